@@ -1,0 +1,45 @@
+"""Exact, fast simulation of online learners of decision lists, in JAX."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mlw_jax.concepts.decision_list import DecisionList as DecisionList
+    from mlw_jax.engines.pure import replay as replay
+    from mlw_jax.engines.pure import rollout as rollout
+    from mlw_jax.engines.simulation import Run as Run
+    from mlw_jax.engines.simulation import simulate as simulate
+    from mlw_jax.environments.bernoulli import Bernoulli as Bernoulli
+    from mlw_jax.learners.balanced_winnow import BalancedWinnow as BalancedWinnow
+    from mlw_jax.learners.hybrid import Hybrid as Hybrid
+    from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
+    from mlw_jax.learners.rivest import Rivest as Rivest
+    from mlw_jax.learners.winnow import Winnow as Winnow
+
+__version__ = "0.1.0.dev0"
+
+# Names load on first use, so that the command line can show its help without importing JAX.
+_MODULES = {
+    "BalancedWinnow": "learners.balanced_winnow",
+    "Bernoulli": "environments.bernoulli",
+    "DecisionList": "concepts.decision_list",
+    "Hybrid": "learners.hybrid",
+    "MultiLayeredWinnow": "learners.multi_layered_winnow",
+    "Rivest": "learners.rivest",
+    "Run": "engines.simulation",
+    "Winnow": "learners.winnow",
+    "replay": "engines.pure",
+    "rollout": "engines.pure",
+    "simulate": "engines.simulation",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})

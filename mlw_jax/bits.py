@@ -1,0 +1,66 @@
+"""The pinned random stream.
+
+JAX does not promise its streams across versions, and its default one costs ten times this one on a CPU.
+Here a key is two words, and every draw is a function of a key and a counter, so draws can be made in any
+order and any batch. Changing anything in this file changes every run: raise `BEHAVIOUR_VERSION` with it.
+"""
+
+import enum
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+
+_WORD = np.uint32
+
+
+class Purpose(enum.IntEnum):
+    """One seed gives an unrelated key for each of these."""
+
+    INSTANCES = 0
+    NOISE = 1
+    LEAP = 2
+    TARGET = 3
+
+
+class Key(NamedTuple):
+    first: Any
+    second: Any
+
+
+def key(seed: Any, purpose: Purpose) -> Key:
+    """The key of a seed. The upper half of a traced 64-bit seed counts too."""
+    seed = checks.seed(seed)
+    upper = seed >> 32 if seed.dtype.itemsize == 8 else 0
+    return fold(Key(_WORD(0x243F6A88), _WORD(0x85A308D3 + purpose)), upper, seed)
+
+
+def fold(key: Key, high: Any, low: Any) -> Key:
+    """A new key for each two-word counter, by four Feistel rounds. No two counters share a key."""
+    left, right = jnp.asarray(high).astype(_WORD), jnp.asarray(low).astype(_WORD)
+    for constant in (0x13198A2E, 0x03707344, 0xA4093822, 0x299F31D0):
+        left, right = right, left ^ words(key, right ^ _WORD(constant))
+    return Key(left, right)
+
+
+def words(key: Key, counter: Any) -> Array:
+    """A random word for each counter. The shifts and multipliers are those of Wellons's `triple32`."""
+    word = jnp.asarray(counter).astype(_WORD) + key.first
+    word = (word ^ (word >> 17)) * _WORD(0xED5AD4BB) ^ key.second
+    word = (word ^ (word >> 11)) * _WORD(0xAC4C1B51)
+    word = (word ^ (word >> 15)) * _WORD(0x31848BAB)
+    return word ^ (word >> 14)
+
+
+def uniforms(key: Key, counter: Any) -> Array:
+    """A float32 in (0, 1] for each counter.
+
+    The key supplies 24 more bits below the word's 31, so that `uniforms(...) <= p` has chance p to
+    float32's relative precision when p is tiny too. At p = 0 and p = 1 it is exact.
+    """
+    upper = (words(key, counter) >> 1).astype(jnp.int32).astype(jnp.float32)
+    lower = ((key.second >> 8) | 1).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+    return (upper + lower) * 2.0**-31

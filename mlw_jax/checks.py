@@ -1,0 +1,81 @@
+"""Checks of users' arguments. Each error names the argument; traced values pass with their shape checked."""
+
+import numbers
+from typing import Any
+
+import jax
+import numpy as np
+
+MAX_WIDTH = 4_000_000
+MAX_SEED = 2**32 - 1
+
+
+def is_traced(value: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    """A whole number in a range. A float such as 1e7 counts as one."""
+    if is_traced(value):
+        raise TypeError(f"{name} is a size, so it cannot be traced: pass a Python int")
+    if isinstance(value, np.ndarray | jax.Array) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not least <= float(value) <= most or value != int(float(value)):
+        raise ValueError(f"{name} must be a whole number from {least:,} to {most:,}, not {value}")
+    return int(float(value))
+
+
+def width(n: Any) -> int:
+    return whole("n", n, 1, MAX_WIDTH)
+
+
+def seed(value: Any) -> Any:
+    """A seed, as one unsigned word where it is concrete."""
+    if not is_traced(value):
+        return np.uint32(whole("seed", value, 0, MAX_SEED))
+    if value.shape or not np.issubdtype(value.dtype, np.integer):
+        raise TypeError(f"seed must be one integer, not {value.dtype} of shape {value.shape}")
+    return value
+
+
+def probability(name: str, value: Any) -> Any:
+    """A number or an array in [0, 1]. A number stays float64, so that results show it as given."""
+    if is_traced(value):
+        return value
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        value = float(value)
+    elif not isinstance(value, np.ndarray | jax.Array):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not np.all((np.asarray(value) >= 0) & (np.asarray(value) <= 1)):
+        raise ValueError(f"{name} must be between 0 and 1, not {value}")
+    return value
+
+
+def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) -> Any:
+    """An array of 0s and 1s, as booleans. A word in `shape` stands for any length."""
+    traced = is_traced(value)
+    try:
+        array = jax.numpy.asarray(value) if traced else np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must have rows of equal length") from None
+    if shape is not None and (
+        array.ndim != len(shape)
+        or any(isinstance(want, int) and want != got for want, got in zip(shape, array.shape, strict=True))
+    ):
+        wanted = f"have shape {shape}".replace("'", "") if shape else "be a single 0 or 1"
+        raise ValueError(f"{name} must {wanted}, but has shape {array.shape}")
+    if not traced and array.dtype != bool:
+        other = (array != 0) & (array != 1)
+        if other.any():
+            raise ValueError(f"{name} must hold only 0 and 1, but holds {array[other].tolist()[0]!r}")
+    return array.astype(bool)
+
+
+def provides(name: str, value: Any, *attributes: str) -> None:
+    """Refuse an argument of the wrong kind, such as a class or two arguments that have changed places."""
+    if isinstance(value, type):
+        raise TypeError(f"{name} must be an instance, as in {value.__name__}(...), not the class itself")
+    if missing := [attribute for attribute in attributes if not hasattr(value, attribute)]:
+        raise TypeError(f"{name} cannot be a {type(value).__name__}, which has no {' or '.join(missing)}")

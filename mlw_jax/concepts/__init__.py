@@ -1,0 +1,1 @@
+"""Targets: the functions that label instances."""

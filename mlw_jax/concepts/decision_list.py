@@ -1,0 +1,177 @@
+"""Monotone decision lists (Nevo and El-Yaniv, section 2)."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from mlw_jax import bits, checks
+from mlw_jax.pytrees import Frozen
+
+MAX_NODES = 100_000
+
+
+class Layer(NamedTuple):
+    """Neighbouring nodes with one output. Their order does not matter."""
+
+    attributes: tuple[int, ...]
+    output: int
+
+
+class DecisionList(Frozen):
+    """A list of nodes "if this attribute is on, say this output", which says 0 if none applies.
+
+    `attributes` are indices into an instance, so they count from 0. Text counts from 1, as the paper
+    does: `x1` is `x[0]`. Both fields are leaves, so lists with equally many nodes stack for vmap.
+
+    >>> target = DecisionList.parse("x3:0 x1:1 x2:1")
+    >>> print(target)
+    if x3 then 0
+    else if x1 or x2 then 1
+    else 0
+    >>> int(target([1, 0, 0])), int(target([1, 0, 1])), target.r, target.depth
+    (1, 0, 3, 2)
+    """
+
+    attributes: Any
+    outputs: Any
+
+    def __init__(self, attributes: Any, outputs: Any) -> None:
+        if not checks.is_traced(attributes):
+            checks.whole("the number of nodes", len(attributes), 0, MAX_NODES)
+            indices = [checks.whole("an attribute", a, 0, checks.MAX_WIDTH - 1) for a in attributes]
+            attributes = np.array(indices, np.int32)
+        self._set(attributes=attributes, outputs=checks.binary("outputs", outputs, (len(attributes),)))
+
+    @classmethod
+    def from_layer_sizes(cls, layer_sizes: Iterable[int]) -> Self:
+        """The list on x1, x2, ... whose layers have these sizes and alternate, the last saying 1.
+
+        >>> DecisionList.from_layer_sizes([1, 2])
+        DecisionList.parse('x1:0 x2:1 x3:1')
+        """
+        if isinstance(layer_sizes, str) or not isinstance(layer_sizes, Iterable):
+            raise TypeError(f"layer_sizes must be a list of whole numbers, not {layer_sizes!r}")
+        sizes = [checks.whole("each of layer_sizes", size, 1, MAX_NODES) for size in layer_sizes]
+        nodes = checks.whole("the sum of layer_sizes", sum(sizes), 0, MAX_NODES)
+        return cls(range(nodes), np.repeat(np.arange(len(sizes), 0, -1) % 2, sizes))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read nodes such as `"x1:0 x2:1"`, separated by white space, commas or semicolons."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a string such as 'x1:0 x2:1', not {text!r}")
+        attributes, outputs = [], []
+        for word in re.findall(r"[^\s,;]+", ":".join(part.strip() for part in text.split(":"))):
+            node = re.fullmatch(r"[xX]0*([1-9][0-9]{0,17}):([01])", word)
+            if node is None:
+                raise ValueError(
+                    f"text has {word!r} where a node such as x3:1 belongs "
+                    "(attributes count from x1, and an output is 0 or 1)"
+                )
+            attributes.append(int(node[1]) - 1)
+            outputs.append(int(node[2]))
+        return cls(attributes, outputs)
+
+    @classmethod
+    def random(cls, n: int, r: int, depth: int, seed: int = 0) -> Self:
+        """A list of `r` of the `n` attributes in exactly `depth` layers.
+
+        The attributes, their order and the places where layers end are uniform. Pure in `seed`.
+
+        >>> target = DecisionList.random(n=200, r=10, depth=4, seed=1)
+        >>> target.r, target.depth
+        (10, 4)
+        """
+        n = checks.width(n)
+        r = checks.whole("r", r, 1, min(n, MAX_NODES))
+        depth = checks.whole("depth", depth, 1, r)
+        key = bits.key(seed, bits.Purpose.TARGET)
+
+        def sample(part: int, count: int, among: int) -> Array:
+            order = jnp.argsort(bits.words(bits.fold(key, 0, part), jnp.arange(among)))
+            return order[:count].astype(jnp.int32)
+
+        starts_layer = jnp.zeros(r, jnp.int32).at[1 + sample(1, depth - 1, r - 1)].set(1)
+        attributes = sample(0, r, n)
+        outputs = (depth - jnp.cumsum(starts_layer)) % 2
+        return cls(attributes if checks.is_traced(seed) else attributes.tolist(), outputs)
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The label of an instance, or of each instance along the last axis."""
+        x = checks.binary("x", x)
+        if x.ndim == 0:
+            raise ValueError("x must be an instance or an array of instances, not a single value")
+        self.check_width(x.shape[-1])
+        nodes = len(self.attributes)
+        on = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
+        # The least of these codes belongs to the first node that is on, and its last bit is the output.
+        codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + self.outputs
+        return jnp.min(jnp.where(on, codes, 2 * nodes), axis=-1, initial=2 * nodes) & 1
+
+    def check_width(self, n: int) -> None:
+        """Refuse instances that lack one of the list's attributes."""
+        if (
+            not checks.is_traced(self.attributes)
+            and (widest := np.asarray(self.attributes).max(initial=-1)) >= n
+        ):
+            raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The normal form: no attribute twice, outputs that alternate, and a last layer that says 1."""
+        first_output: dict[int, int] = {}
+        for attribute, output in self._nodes():
+            first_output.setdefault(attribute, output)
+        groups = itertools.groupby(first_output, key=first_output.__getitem__)
+        layers = tuple(Layer(tuple(attributes), output) for output, attributes in groups)
+        return layers[:-1] if layers and layers[-1].output == 0 else layers
+
+    @property
+    def r(self) -> int:
+        """The number of relevant attributes."""
+        return sum(len(layer.attributes) for layer in self.layers)
+
+    @property
+    def depth(self) -> int:
+        """The number of layers, the paper's D."""
+        return len(self.layers)
+
+    def normalise(self) -> Self:
+        """The same function, with only the nodes of `layers`.
+
+        >>> DecisionList.parse("x2:1 x2:0 x1:1 x3:0").normalise()
+        DecisionList.parse('x2:1 x1:1')
+        """
+        nodes = [(attribute, layer.output) for layer in self.layers for attribute in layer.attributes]
+        return type(self)([attribute for attribute, _ in nodes], [output for _, output in nodes])
+
+    @property
+    def text(self) -> str:
+        """The nodes as `parse` reads them."""
+        return " ".join(f"x{attribute + 1}:{output}" for attribute, output in self._nodes())
+
+    def _nodes(self) -> Iterable[tuple[int, int]]:
+        if not self._is_one_list():
+            raise TypeError("a traced or stacked DecisionList has no single list of nodes")
+        return zip(self.attributes.tolist(), map(int, self.outputs.tolist()), strict=True)
+
+    def _is_one_list(self) -> bool:
+        return not checks.is_traced(self) and np.ndim(self.attributes) == 1
+
+    def __repr__(self) -> str:
+        return f"DecisionList.parse({self.text!r})" if self._is_one_list() else super().__repr__()
+
+    def __str__(self) -> str:
+        if not self._is_one_list():
+            return repr(self)
+        rules = [
+            f"if {' or '.join(f'x{attribute + 1}' for attribute in attributes)} then {output}"
+            for attributes, output in self.layers
+        ]
+        return "\nelse ".join([*rules, "0"])

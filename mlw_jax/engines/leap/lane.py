@@ -1,0 +1,59 @@
+"""The leap engine's loop: refine the mixture when that pays, leap, and play what is kept."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import bits
+from mlw_jax.counts import Count
+from mlw_jax.engines.leap import candidates
+from mlw_jax.engines.leap.chernoff import Coin
+from mlw_jax.engines.leap.proposals import Proposals
+from mlw_jax.engines.runs import Job, Tally
+from mlw_jax.engines.screen import Screen
+from mlw_jax.pytrees import when
+
+_BATCHES_PER_REFINEMENT = 3
+"""A refinement costs about as much as this many batches, so neither can take most of the time in vain."""
+
+
+class Leaping(NamedTuple):
+    tally: Tally
+    key: bits.Key
+    batches: Count
+    screen: Screen
+    proposals: Proposals
+    stale: Array  # the state has changed since the screen was made
+    credit: Array  # batches until the next refinement
+
+    @staticmethod
+    def start(job: Job) -> "Leaping":
+        tally = Tally.start(job)
+        screen = Screen.blank(job.learner, tally.state)
+        key, proposals = bits.key(job.seed, bits.Purpose.LEAP), Proposals.blank(screen, job.target)
+        return Leaping(
+            tally, key, Count.of(0), screen, proposals, jnp.bool_(True), jnp.int32(_BATCHES_PER_REFINEMENT)
+        )
+
+    def advance(self, job: Job) -> "Leaping":
+        environment: Any = job.environment
+        coin = Coin.of(environment.p)
+        screen = when(self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen)
+        due = (self.credit == 0) & ~self.proposals.final
+        proposals = when(due, lambda proposals: proposals.refine(screen, coin, job.target), self.proposals)
+
+        leap = candidates.draw(bits.fold(self.key, *self.batches), proposals, screen, coin, job.target)
+        tally, in_time = self.tally.wait(leap.trials)
+        tally, mistake = when(
+            leap.kept & in_time, lambda c: c[0].play(job, leap.x, leap.y), (tally, jnp.bool_(False))
+        )
+
+        # After a long wait for one mistake, the next is worth leaping to at once.
+        usual = 2 * _BATCHES_PER_REFINEMENT * candidates.batch_length(environment.n)
+        eager = mistake & self.tally.last_mistake.plus(usual).below(tally.trials)
+        credit = jnp.where(mistake | (self.credit == 0), _BATCHES_PER_REFINEMENT, self.credit - 1)
+        proposals = proposals._replace(built=proposals.built & ~mistake, final=proposals.final & ~mistake)
+        return Leaping(
+            tally, self.key, self.batches.plus(1), screen, proposals, mistake, jnp.where(eager, 0, credit)
+        )

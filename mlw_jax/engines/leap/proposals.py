@@ -1,0 +1,101 @@
+"""The mixture that candidates are drawn from.
+
+Instances are split into cells, each with some attributes fixed and so with a known label. A component is a
+cell and a wrong outcome. Its law tilts the free attributes toward that outcome's least likely condition, and
+its mass is the cell's chance times that condition's bound. The first cells are those of the target's nodes:
+cell z has the earlier nodes off and node z on. While a state keeps rejecting, the heaviest cell is split again.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.engines.leap import chernoff
+from mlw_jax.engines.leap.chernoff import FREE, Coin
+from mlw_jax.engines.screen import Screen
+from mlw_jax.learners.exact.thresholds import first
+
+
+class Proposals(NamedTuple):
+    """A row a cell, and a column an outcome. A row whose masses are all zero is vacant."""
+
+    cells: Array
+    log_mass: Array
+    condition: Array
+    tilt: Array
+    ticket_ends: Array  # running totals of the masses, each rounded up to a whole number of tickets
+    log_ticket: Array  # the mass of one ticket
+    built: Array
+    final: Array  # no further split is possible
+
+    @staticmethod
+    def blank(screen: Screen, target: DecisionList) -> "Proposals":
+        n = screen.weights.shape[1]
+        shape = (len(target.attributes) + 2 + min(max(2**22 // n, 16), 244), screen.rows + 1)
+        floats, integers, no = jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.int32), jnp.bool_(False)
+        cells = jnp.zeros((shape[0], n), jnp.int8)
+        return Proposals(cells, floats, integers, floats, integers.ravel(), jnp.float32(0), no, no)
+
+    def refine(self, screen: Screen, coin: Coin, target: DecisionList) -> "Proposals":
+        """Split all instances by the target's nodes or, once that is done, the heaviest cell by one attribute."""
+        capacity, n = self.cells.shape
+        nodes = jnp.append(target.attributes, jnp.int32(0))  # one spare link, so that there is a first
+        link = jnp.arange(len(nodes), dtype=jnp.int32)
+        log_mass = jnp.where(self.built, self.log_mass, -jnp.inf)
+        heaviest, outcome = jnp.divmod(jnp.argmax(log_mass).astype(jnp.int32), screen.rows + 1)
+        vacant = first(log_mass.max(axis=1) == -jnp.inf)
+
+        parent = jnp.where(self.built, self.cells[heaviest], FREE)
+        attribute, helps = _most_telling(screen, parent, outcome)
+        final = self.built & ~(helps & (vacant < capacity))
+        chain = jnp.where(self.built, attribute, nodes)
+        wanted = link < jnp.where(self.built, ~final, len(nodes) - 1)
+        place = jnp.full(n, len(nodes), jnp.int32).at[chain].min(jnp.where(wanted, link, len(nodes)))
+        used = place[chain] == link  # a repeated attribute counts once
+
+        child = jnp.arange(len(nodes) + 1, dtype=jnp.int32)
+        in_chain = (place < len(nodes)) & (place[None] <= child[:, None])
+        cells = jnp.where(in_chain, place[None] == child[:, None], parent[None])
+        logs, tilts = chernoff.chain_bounds(screen, coin, cells[-1], chain, used)
+        needed = jnp.where(_needs(screen.rows)[None], logs[:, None], jnp.inf)
+        condition = needed.argmin(axis=-1).astype(jnp.int32)
+        possible = jnp.append(used, True)[:, None] & screen.is_wrong(target(cells == 1))
+        masses = jnp.where(possible, coin.log_chance(cells)[:, None] + needed.min(axis=-1), -jnp.inf)
+
+        halves = jnp.where(child == len(nodes), heaviest, jnp.where(child == 0, vacant, capacity))
+        rows = jnp.where(self.built, halves, child)
+        log_mass = log_mass.at[rows].set(masses, mode="drop")
+        return Proposals(
+            self.cells.at[rows].set(cells, mode="drop"),
+            log_mass,
+            self.condition.at[rows].set(condition, mode="drop"),
+            self.tilt.at[rows].set(jnp.take_along_axis(tilts, condition, axis=1), mode="drop"),
+            *_tickets(log_mass.ravel()),
+            built=jnp.bool_(True),
+            final=final,
+        )
+
+
+def _needs(rows: int) -> Array:
+    """Which conditions each outcome needs: its own row fires, and those above it are silent."""
+    return jnp.asarray(np.hstack([np.eye(rows + 1, rows), np.tri(rows + 1, rows, -1)]).astype(bool))
+
+
+def _most_telling(screen: Screen, cell: Array, outcome: Array) -> tuple[Array, Array]:
+    """The free attribute that can use up the largest share of a needed condition's slack, if there is one."""
+    slack = jnp.maximum(chernoff.slack(screen, cell), 0).astype(jnp.float32)
+    reach = jnp.where(_needs(screen.rows)[outcome], 1 / (slack + 1), 0)
+    shares = jnp.abs(screen.weights).astype(jnp.float32) * reach[:, None]
+    share = jnp.where(cell == FREE, shares.max(axis=0), 0)
+    return jnp.argmax(share).astype(jnp.int32), share.max() > 0
+
+
+def _tickets(log_mass: Array) -> tuple[Array, Array]:
+    """Whole masses, so that a component is drawn with exactly the chance that is assumed of it."""
+    most = 2 ** min(30 - len(log_mass).bit_length(), 20)
+    top = jnp.maximum(log_mass.max(), -1e30)
+    tickets = jnp.where(log_mass > -jnp.inf, jnp.floor(jnp.exp(log_mass - top) * most) + 1, 0)
+    return jnp.cumsum(tickets.astype(jnp.int32), dtype=jnp.int32), top - float(np.log(most))

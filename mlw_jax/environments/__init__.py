@@ -1,0 +1,21 @@
+"""Sources of instances."""
+
+from typing import Any, Protocol
+
+from jax import Array
+
+
+class Environment(Protocol):
+    """A pytree that gives one instance of `n` booleans a step.
+
+    Two more methods are optional. `flips(state)` says whether noise flips the label of the instance that
+    `step(state)` gives. `skip(state, trials)` is the state that many steps later, which lets the block
+    engine draw its instances side by side.
+    """
+
+    @property
+    def n(self) -> int: ...
+
+    def init(self, seed: Any) -> Any: ...
+
+    def step(self, state: Any) -> tuple[Any, Array]: ...

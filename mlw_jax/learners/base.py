@@ -1,0 +1,84 @@
+"""The trial that all the papers' learners share: predict, and on a mistake update."""
+
+import abc
+from typing import Any, ClassVar, Generic, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.pytrees import Frozen, select
+
+State = TypeVar("State", bound=Any)
+
+MAX_DEPTH = 1_000
+MAX_WEIGHTS = 2**28
+MAX_COUNTER = 2**29
+
+
+class MistakeDriven(Frozen, abc.ABC, Generic[State]):
+    """A learner whose hypothesis is `depth` linear tests, of which the first that fires gives the output.
+
+    Layers count from 0 here, and layer `depth` is the default. A state is a named tuple of integers and
+    flags: first the arrays with an entry an attribute, and last the count of `undecided` trials.
+    """
+
+    conservative: ClassVar[bool] = True
+
+    @abc.abstractmethod
+    def start(self, n: int) -> State:
+        """The state before the first trial."""
+
+    @abc.abstractmethod
+    def first_to_fire(self, state: State, x: Array) -> tuple[Array, Array]:
+        """The first layer that fires on x, and whether that is undecided."""
+
+    @abc.abstractmethod
+    def update(self, state: State, x: Array, fired: Array) -> State:
+        """The state after layer `fired` has made a mistake on x."""
+
+    def output(self, layer: Array) -> Array:
+        """Outputs alternate upward from the default, which says 0."""
+        return (self._depth() - layer) & 1
+
+    def init(self, n: int, seed: Any = 0) -> State:
+        """The first state for instances of n attributes. The papers' learners need no seed."""
+        checks.seed(seed)
+        n = checks.width(n)
+        checks.whole("depth times n", self._depth() * n, 1, MAX_WEIGHTS)
+        return self.start(n)
+
+    def predict(self, state: State, x: Any) -> Array:
+        """The label, 0 or 1, that the state gives to x."""
+        return self._predict(state, checks.binary("x", x, (self._width(state),)))
+
+    def step(self, state: State, x: Any, y: Any) -> tuple[State, Array]:
+        """One trial: the next state, and whether the prediction for x differed from y."""
+        return self._step(state, checks.binary("x", x, (self._width(state),)), checks.binary("y", y, ()))
+
+    @jax.jit
+    def _predict(self, state: State, x: Array) -> Array:
+        return self.output(self.first_to_fire(state, x)[0])
+
+    @jax.jit
+    def _step(self, state: State, x: Array, y: Array) -> tuple[State, Array]:
+        fired, undecided = self.first_to_fire(state, x)
+        mistake = self.output(fired) != y
+        *arrays, count = select(mistake, self.update(state, x, fired), state)
+        # A counter stops at its limit rather than wrap around, and the trial then counts as undecided.
+        for i, array in enumerate(arrays):
+            if array.dtype == jnp.int32:
+                arrays[i] = jnp.clip(array, -MAX_COUNTER, MAX_COUNTER)
+                undecided |= (arrays[i] != array).any()
+        return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
+
+    def _depth(self) -> int:
+        return getattr(self, "depth", 1)
+
+    def _width(self, state: State) -> int:
+        return state[0].shape[-1]
+
+
+def check_depth(depth: int) -> int:
+    return checks.whole("depth", depth, 1, MAX_DEPTH)

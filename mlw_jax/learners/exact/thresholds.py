@@ -1,0 +1,79 @@
+"""The learners' two threshold tests: a float32 filter with an error bound, and the exact sum where it fails."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax.learners.exact import ties
+from mlw_jax.learners.exact.rarely import rarely
+from mlw_jax.learners.exact.ties import SLACK, Verdict
+from mlw_jax.learners.ratio import ONE, Ratio
+
+
+def first(flags: Array) -> Array:
+    """The index of the first true flag, or their number if none is true."""
+    return jnp.min(jnp.where(flags, jnp.arange(len(flags), dtype=jnp.int32), len(flags)))
+
+
+def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio) -> tuple[Array, Array]:
+    """The first row whose active `alpha**exponents` sum to n or more, and whether that is undecided."""
+    depth, n = exponents.shape
+    log_alpha = alpha.log()
+    logs = exponents.astype(jnp.float32) * log_alpha
+    excess = jnp.where(active, jnp.exp(logs), 0).sum(axis=1) - n
+    band = n * SLACK * (n / 8 + 8 + log_alpha + math.log(n))  # n/8 allows any order of summation
+    close = jnp.abs(excess) <= band
+    # At a whole alpha the true excess is a multiple of 1 or of the least term, so a smaller one is zero.
+    grain = jnp.exp(jnp.min(jnp.where(active, logs, 0), axis=1, initial=0))
+    tie = close & (alpha.denominator == 1) & (3 * band < grain)
+    fires = (excess > band) | tie
+    unsure = close & ~tie & (jnp.arange(depth) < first(fires))
+
+    def settle(unsure: Array, fires: Array, exponents: Array, active: Array) -> Verdict:
+        return rarely(unsure, _reaches_n, (exponents, active, alpha), Verdict(fires, jnp.bool_(False)))
+
+    rows = jax.vmap(settle, (0, 0, 0, 0 if active.ndim == 2 else None))(unsure, fires, exponents, active)
+    fired = first(rows.fires)
+    return fired, (rows.undecided & (jnp.arange(depth) <= fired)).any() | ~alpha.exact
+
+
+@jax.jit
+def _reaches_n(exponents: Array, active: Array, alpha: Ratio) -> Verdict:
+    c = jnp.append(active.astype(jnp.int32), jnp.int32(-len(active)))
+    return ties.is_nonnegative(c, jnp.append(exponents, jnp.int32(0)), jnp.zeros_like(c), alpha, ONE)
+
+
+def net_weights(
+    up: Array, down: Array, among: Array, alpha: Ratio, beta: Ratio
+) -> tuple[Array, Array, Array]:
+    """`alpha**up beta**down - beta**up alpha**down`, as `share * exp(logs)` times one common factor.
+
+    Returns `share`, `logs` and a bound on the error of `logs`. The factor is such that no entry `among`
+    those asked for exceeds 1, and the others are 0. Float32 could not hold the weights themselves.
+    """
+    among = among & (up != down)
+    more, fewer = jnp.maximum(up, down), jnp.minimum(up, down)
+    largest = jnp.argmax(jnp.where(among, ties.log_powers(more, fewer, alpha, beta)[0], -jnp.inf))
+    logs, error = ties.log_powers(more - more[largest], fewer - fewer[largest], alpha, beta)
+    top = jnp.max(jnp.where(among, logs + error, 0))  # above 0 only if rounding chose `largest` badly
+    lead = (up - down).astype(jnp.float32)
+    share = -jnp.sign(lead) * jnp.expm1(jnp.abs(lead) * (beta.log() - alpha.log()))
+    return jnp.where(among, share, 0), jnp.where(among, logs - top, -jnp.inf), error + SLACK * top
+
+
+def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Verdict:
+    """Whether the active net weights of Balanced Winnow sum to 0 or more."""
+    share, logs, error = net_weights(up, down, active, alpha, beta)
+    total = jnp.sum(share * jnp.exp(logs))
+    band = jnp.sum(jnp.abs(share) * jnp.exp(logs + error) * (error + SLACK * (len(up) / 8 + 8)))
+    sure = (jnp.abs(total) > band) | (share == 0).all()
+    verdict = rarely(~sure, _balances, (up, down, active, alpha, beta), Verdict(total >= 0, jnp.bool_(False)))
+    return Verdict(verdict.fires, verdict.undecided | ~alpha.exact | ~beta.exact)
+
+
+@jax.jit
+def _balances(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Verdict:
+    c = (active & (up != down)).astype(jnp.int32)
+    return ties.is_nonnegative(jnp.append(c, -c), jnp.append(up, down), jnp.append(down, up), alpha, beta)

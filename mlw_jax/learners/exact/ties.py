@@ -1,0 +1,109 @@
+"""The sign of `sum(c * alpha**a * beta**b)`, for the sums that are too close to zero for float32."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax.learners.exact import long_floats
+from mlw_jax.learners.exact.long_floats import LongFloat
+from mlw_jax.learners.ratio import Ratio
+from mlw_jax.pytrees import select
+
+SLACK = 2.0**-20
+"""Bounds the relative error of a float32 `exp`, and of a few products and sums of `Ratio.log`."""
+
+
+class Verdict(NamedTuple):
+    """Whether a sum is at least zero. Where it is `undecided`, the answer is the best guess."""
+
+    fires: Array
+    undecided: Array
+
+
+class _Sum(NamedTuple):
+    left: Array  # which terms are still to come
+    summed: Array  # which terms are in `fraction`; those before them cancelled exactly
+    unit: Array  # the powers (a, b) of the latest term
+    fraction: LongFloat  # numerator and denominator of the sum so far, in units of the latest term
+    roundings: Array
+    finished: Array
+    verdict: Verdict
+
+
+def log_powers(a: Array, b: Array, alpha: Ratio, beta: Ratio) -> tuple[Array, Array]:
+    """The float32 logarithm of `alpha**a * beta**b`, and a bound on its error."""
+    first, second = a.astype(jnp.float32) * alpha.log(), b.astype(jnp.float32) * beta.log()
+    return first + second, SLACK * (jnp.abs(first) + jnp.abs(second))
+
+
+def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> Verdict:
+    """Add equal terms together, largest first, until the rest cannot change the sign.
+
+    A partial sum counts as exactly zero when it is within its rounding error of zero, which is about 2^-170
+    of its terms, and is also a multiple of four primes. The sum then starts afresh, so terms of any smallness
+    can decide. One that is within its error of zero but is no such multiple is undecided.
+    """
+    bases = jnp.array([[alpha.numerator, beta.numerator], [alpha.denominator, beta.denominator]])
+    zero = long_floats.from_int(jnp.array([0, 1], jnp.int32))
+
+    def log_bound(which: Array, unit: Array) -> Array:
+        logs, error = log_powers(a - unit[0], b - unit[1], alpha, beta)
+        count = jnp.where(which, jnp.abs(c), 0).sum(dtype=jnp.int32)
+        return jnp.max(jnp.where(which, logs + error, -jnp.inf)) + jnp.log(count.astype(jnp.float32))
+
+    def add_largest(total: _Sum) -> _Sum:
+        logs, _ = log_powers(a - total.unit[0], b - total.unit[1], alpha, beta)
+        largest = jnp.argmax(jnp.where(total.left, logs, -jnp.inf))
+        unit = jnp.stack([a[largest], b[largest]])
+        equal = total.left & (a == unit[0]) & (b == unit[1])
+        left, summed = total.left & ~equal, total.summed | equal
+        powers = jnp.where(total.summed.any(), total.unit - unit, 0)
+        fraction = _horner(total.fraction, bases, powers, jnp.where(equal, c, 0).sum(dtype=jnp.int32))
+        roundings = total.roundings + 4 * jnp.abs(powers).astype(jnp.float32).sum() + 16
+
+        numerator, denominator = _part(fraction, 0), _part(fraction, 1)
+        size = long_floats.log_ratio(numerator, denominator)
+        rest, terms = jax.vmap(log_bound, (0, None))(jnp.stack([left, summed]), unit)
+        error = terms + jnp.log(roundings) - long_floats.PRECISION * float(np.log(2))
+        cancelled = (size <= error) & (numerator.residues == 0).all()
+        decided = jnp.where(cancelled, ~left.any(), size > jnp.maximum(rest, error) + 1)
+        finished = decided | (~cancelled & ~(rest > error))
+        verdict = Verdict(cancelled | (numerator.digits[0] >= 0), ~decided)
+        return _Sum(
+            left, summed & ~cancelled, unit, select(cancelled, zero, fraction), roundings, finished, verdict
+        )
+
+    no = jnp.bool_(False)
+    start = _Sum(
+        c != 0, jnp.zeros(c.shape, bool), jnp.zeros(2, jnp.int32), zero, jnp.float32(0), no, Verdict(no, no)
+    )
+    return jax.lax.while_loop(lambda total: ~total.finished, add_largest, start).verdict
+
+
+def _horner(fraction: LongFloat, bases: Array, powers: Array, c: Array) -> LongFloat:
+    """`S/Q * alpha**a * beta**b + c` with no division: it is `(S P + c Q R) / (Q R)` if the power is `P/R`."""
+    # Rows are to become S P, Q R and c Q R. Column 0 gathers alpha's factors, and column 1 beta's.
+    bases = jnp.where(powers >= 0, bases, bases[::-1])[np.array([0, 1, 1])]
+    start = long_floats.from_int(jnp.stack([jnp.ones_like(bases).at[2, 1].set(c), bases]))
+    start = jax.tree.map(
+        lambda whole, part: whole.at[0, :, 0].set(part[np.array([0, 1, 1])]), start, fraction
+    )
+
+    def square_and_multiply(carry: tuple[LongFloat, Array]) -> tuple[LongFloat, Array]:
+        pair, powers = carry  # the products so far, and the repeated squares of the bases
+        product = long_floats.multiply(pair, _part(pair, np.s_[1:]))
+        changes = jnp.stack([powers & 1 == 1, jnp.ones(2, bool)])[:, None, :]
+        masks = LongFloat(changes[..., None], changes, changes[..., None])
+        return jax.tree.map(jnp.where, masks, product, pair), powers >> 1
+
+    pair, _ = jax.lax.while_loop(lambda carry: carry[1].any(), square_and_multiply, (start, jnp.abs(powers)))
+    rows = long_floats.multiply(_part(pair, np.s_[0, :, 0]), _part(pair, np.s_[0, :, 1]))
+    numerator = long_floats.add(_part(rows, 0), _part(rows, 2))
+    return jax.tree.map(lambda *parts: jnp.stack(parts), numerator, _part(rows, 1))
+
+
+def _part(number: LongFloat, index: object) -> LongFloat:
+    return jax.tree.map(lambda field: field[index], number)

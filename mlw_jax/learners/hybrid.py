@@ -1,0 +1,65 @@
+"""The hybrid of Multi-Layered Winnow and Rivest's algorithm (Nevo and El-Yaniv, Figure 7)."""
+
+from typing import ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax.learners import Rows
+from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.exact import thresholds, weights
+from mlw_jax.learners.multi_layered_winnow import demote_and_promote
+from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
+from mlw_jax.pytrees import static
+
+
+class Layers(NamedTuple):
+    """Each weight is `alpha ** exponent`, or 0 for good once it is eliminated."""
+
+    exponents: Array
+    eliminated: Array
+    undecided: Array
+
+
+class Hybrid(MistakeDriven[Layers]):
+    """Predicts and updates as `MultiLayeredWinnow` does. When `Rivest`, reading the same weights, would have
+    made the same mistake, it also eliminates as `Rivest` does.
+
+    >>> learner = Hybrid(depth=2, alpha=2)
+    >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
+    >>> learner.weights(state).tolist()
+    [[0.0, 1.0, 0.0], [2.0, 1.0, 2.0]]
+    """
+
+    name: ClassVar[str] = "hybrid"
+    depth: int = static()
+    alpha: Ratio
+
+    def __init__(self, depth: int = 4, alpha: RatioLike = 2) -> None:
+        self._set(depth=check_depth(depth), alpha=promotion(alpha))
+
+    def start(self, n: int) -> Layers:
+        shape = (self.depth, n)
+        return Layers(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool), undecided=jnp.int32(0))
+
+    def first_to_fire(self, state: Layers, x: Array) -> tuple[Array, Array]:
+        return thresholds.first_to_reach_n(state.exponents, x & ~state.eliminated, self.alpha)
+
+    def update(self, state: Layers, x: Array, fired: Array) -> Layers:
+        """Figure 7, step 7: `fired` is its i*, and `positive` its k*."""
+        positive = thresholds.first((x & ~state.eliminated).any(axis=1))
+        also_wrong = self.output(positive) == self.output(fired)
+        layer = jnp.arange(self.depth)[:, None]
+        eliminated = state.eliminated | (also_wrong & (layer == positive) & x)
+        return state._replace(exponents=demote_and_promote(state.exponents, x, fired), eliminated=eliminated)
+
+    def weights(self, state: Layers) -> Array:
+        """The depth x n weights in float32, for looking at."""
+        return jnp.where(state.eliminated, 0, weights.powers(self.alpha, state.exponents)[0])
+
+    def rows(self, state: Layers) -> Rows:
+        powers, _ = weights.clipped_powers(self.alpha, state.exponents)
+        return Rows(jnp.where(state.eliminated, 0, powers), self._width(state))
+
+    def rounding(self, state: Layers) -> Rows:
+        return Rows(weights.clipped_powers(self.alpha, state.exponents)[1], 0)

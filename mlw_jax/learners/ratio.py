@@ -1,0 +1,101 @@
+"""Alpha and beta, held as exact fractions of two int32 leaves."""
+
+import math
+import numbers
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+
+_INT32_MAX = 2**31 - 1
+
+
+class Ratio(NamedTuple):
+    """A positive fraction. `exact` is false where it stands in for a traced value that would be refused."""
+
+    numerator: Any
+    denominator: Any
+    exact: Any
+
+    def log(self) -> Array:
+        """The float32 logarithm, within 11 units of 2^-24 relative to itself, even next to 1."""
+        excess = (self.numerator - self.denominator).astype(jnp.float32)
+        smaller = jnp.minimum(self.numerator, self.denominator).astype(jnp.float32)
+        return jnp.sign(excess) * jnp.log1p(jnp.abs(excess) / smaller)
+
+    def __float__(self) -> float:
+        return int(self.numerator) / int(self.denominator)
+
+    def __str__(self) -> str:
+        if checks.is_traced(self) or np.ndim(self.numerator) or self.denominator != 1:
+            return f"{self.numerator}/{self.denominator}"
+        return str(self.numerator)
+
+
+RatioLike: TypeAlias = int | float | Fraction | str | Array | np.ndarray[Any, Any] | Ratio
+ONE = Ratio(np.int32(1), np.int32(1), np.True_)
+
+
+def promotion(alpha: RatioLike) -> Ratio:
+    return _ratio("alpha", alpha, 1, math.inf, "greater than 1")
+
+
+def demotion(beta: RatioLike) -> Ratio:
+    return _ratio("beta", beta, 0, 1, "strictly between 0 and 1")
+
+
+def _ratio(name: str, value: RatioLike, above: int, below: float, wanted: str) -> Ratio:
+    if isinstance(value, Ratio):
+        return value
+    if checks.is_traced(value):
+        return _from_traced(jnp.asarray(value, jnp.float32), above, below)
+    # An array means its float32 values, so that it gives the same learner traced or not.
+    is_array = isinstance(value, np.ndarray | jax.Array | np.float32)
+    values = np.asarray(value, np.float32).ravel().tolist() if is_array else [value]
+    fractions = [_fraction(name, item, simplest=not is_array) for item in values]
+    for item, fraction in zip(values, fractions, strict=True):
+        if not above < fraction < below:
+            raise ValueError(f"{name} must be {wanted}, not {item}")
+        if max(fraction.as_integer_ratio()) > _INT32_MAX:
+            raise ValueError(
+                f"{name} must be a fraction of two numbers below 2^31, and {item} is not: "
+                "give a simpler one, such as '3/2' or '1/1000'"
+            )
+    shape = np.shape(value) if is_array else ()
+    numerator, denominator = np.array([f.as_integer_ratio() for f in fractions], np.int32).T.reshape(
+        2, *shape
+    )
+    return Ratio(numerator, denominator, denominator > 0)
+
+
+def _fraction(name: str, value: Any, simplest: bool) -> Fraction:
+    problem = f"{name} must be a finite number or a fraction such as '3/2', not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, str | float | numbers.Rational):
+        raise TypeError(problem)
+    try:
+        fraction = Fraction(value.replace(" ", "") if isinstance(value, str) else value)
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise ValueError(problem) from None
+    if simplest and isinstance(value, float):
+        nearby = (fraction.limit_denominator(2**bits) for bits in range(32))
+        return next((simple for simple in nearby if float(simple) == value), fraction)
+    return fraction
+
+
+def _from_traced(value: Array, above: int, below: float) -> Ratio:
+    """A float32 is an integer over a power of two: take the least power that serves."""
+    usable = jnp.clip(
+        jnp.nan_to_num(value), max(above * (1 + 2.0**-23), 2.0**-30), min(below - 2.0**-24, 2.0**31 - 128)
+    )
+    scaled = usable[..., None] * np.ldexp(np.float32(1), np.arange(31))
+    is_whole = (scaled == jnp.floor(scaled)).at[..., -1].set(True)
+    denominator = 1 << jnp.argmax(is_whole, axis=-1).astype(jnp.int32)
+    numerator = jnp.round(usable * denominator.astype(jnp.float32))
+    return Ratio(
+        numerator.astype(jnp.int32), denominator, numerator == value * denominator.astype(jnp.float32)
+    )

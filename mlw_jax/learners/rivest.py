@@ -1,0 +1,56 @@
+"""The online form of Rivest's algorithm (Nevo and El-Yaniv, Figure 3)."""
+
+from typing import ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax.learners import Rows
+from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.exact.thresholds import first
+from mlw_jax.pytrees import static
+
+
+class Eliminations(NamedTuple):
+    """Each weight is 1, or 0 once it is eliminated. Nothing is ever undecided."""
+
+    eliminated: Array
+    undecided: Array
+
+
+class Rivest(MistakeDriven[Eliminations]):
+    """Starts with every attribute in every layer. The first layer with an active attribute gives the output,
+    and after a mistake it loses its active attributes.
+
+    >>> learner = Rivest(depth=2)
+    >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
+    >>> learner.weights(state).tolist()
+    [[0.0, 1.0, 0.0], [1.0, 1.0, 1.0]]
+    """
+
+    name: ClassVar[str] = "rivest"
+    depth: int = static()
+
+    def __init__(self, depth: int = 4) -> None:
+        self._set(depth=check_depth(depth))
+
+    def start(self, n: int) -> Eliminations:
+        return Eliminations(jnp.zeros((self.depth, n), bool), undecided=jnp.int32(0))
+
+    def first_to_fire(self, state: Eliminations, x: Array) -> tuple[Array, Array]:
+        return first((x & ~state.eliminated).any(axis=1)), jnp.bool_(False)
+
+    def update(self, state: Eliminations, x: Array, fired: Array) -> Eliminations:
+        """Eliminate in the layer that fired. A mistake of the default changes nothing."""
+        layer = jnp.arange(self.depth)[:, None]
+        return state._replace(eliminated=state.eliminated | ((layer == fired) & x))
+
+    def weights(self, state: Eliminations) -> Array:
+        """The depth x n weights in float32, for looking at."""
+        return (~state.eliminated).astype(jnp.float32)
+
+    def rows(self, state: Eliminations) -> Rows:
+        return Rows(self.weights(state), 0.5)
+
+    def rounding(self, state: Eliminations) -> Rows:
+        return Rows(jnp.float32(0), 0)

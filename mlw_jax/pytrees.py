@@ -1,0 +1,75 @@
+"""Frozen pytrees, and the two things that loops do with any pytree."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+Tree = TypeVar("Tree")
+
+
+def static() -> Any:
+    """Mark a field of a `Frozen` as a size: a new value compiles a new program."""
+    return dataclasses.field(metadata={"static": True})
+
+
+class Frozen:
+    """An immutable pytree whose fields are its annotations.
+
+    A subclass checks its arguments in `__init__` and stores them with `_set`. JAX rebuilds a pytree
+    from tracers, axes and other stand-ins, so unflattening does not go through `__init__`.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        fields = dataclasses.fields(dataclasses.dataclass(init=False, repr=False, eq=False)(cls))  # type: ignore[arg-type]
+        sizes = [field.name for field in fields if field.metadata.get("static")]
+        leaves = [field.name for field in fields if field.name not in sizes]
+
+        def flatten(self: Self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+            children = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in leaves]
+            return children, tuple(getattr(self, name) for name in sizes)
+
+        def unflatten(values: tuple[Any, ...], children: Iterable[Any]) -> Self:
+            self = object.__new__(cls)
+            self._set(**dict(zip(sizes + leaves, (*values, *children), strict=True)))
+            return self
+
+        jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+
+    def _set(self, **fields: Any) -> None:
+        vars(self).update(fields)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(f"{type(self).__name__} is frozen: make one with a new {name}")
+
+    def __eq__(self, other: object) -> bool:
+        (mine, my_shape), (theirs, their_shape) = jax.tree.flatten(self), jax.tree.flatten(other)
+        return my_shape == their_shape and all(map(np.array_equal, mine, theirs))  # type: ignore[operator]
+
+    def __hash__(self) -> int:
+        return hash(jax.tree.structure(self))
+
+    def __repr__(self) -> str:
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return f"{type(self).__name__}({', '.join(f'{f.name}={getattr(self, f.name)}' for f in fields)})"
+
+
+def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """`jnp.where` on whole pytrees."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
+
+
+def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    """`change(tree)` if `condition` holds, else `tree`.
+
+    This is a loop of at most one turn. Unlike `lax.cond`, it copies nothing that `change` leaves alone,
+    and under vmap it costs nothing while no lane needs it.
+    """
+    return jax.lax.while_loop(lambda c: c[0], lambda c: (jnp.bool_(False), change(c[1])), (condition, tree))[
+        1
+    ]
