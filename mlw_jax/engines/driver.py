@@ -75,7 +75,13 @@ def _compile(engine: type[Lane], structure: Any, leaves: tuple[Any, ...]) -> tup
     lowered = jax.jit(functools.partial(_chunk, engine), donate_argnums=1).lower(
         jobs, shapes, fresh, np.int32(0)
     )
-    return _interruptibly(lowered.compile), shapes
+    return _interruptibly(lambda: lowered.compile(_compiler_options())), shapes
+
+
+def _compiler_options() -> dict[str, Any]:
+    """The older CPU code generator of jax 0.10 compiles these loops in half the time, and runs them faster."""
+    old = jax.default_backend() == "cpu" and jax.__version_info__ < (0, 11)
+    return {"xla_cpu_use_fusion_emitters": False} if old else {}
 
 
 def _interruptibly(work: Callable[[], Tree]) -> Tree:

@@ -9,8 +9,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.learners import Learner
-
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32
 
 
@@ -25,37 +23,31 @@ class Screen(NamedTuple):
     least: Array
 
     @staticmethod
-    def of(learner: Learner, state: Any) -> "Screen":
-        weights, threshold = (jnp.asarray(part, jnp.float32) for part in learner.rows(state))  # type: ignore[attr-defined]
+    def of(learner: Any, state: Any) -> "Screen":
+        weights, threshold = learner.rows(state)
         rows, n = weights.shape
-        threshold = jnp.broadcast_to(threshold, (rows,))
-        rounding = getattr(learner, "rounding", lambda _: (2.0**-20 * (n / 16 + 64),) * 2)(state)
-        # Each row twice: with its errors taken in favour of firing, then against.
-        favour = jnp.repeat(jnp.array([1, -1], jnp.float32), rows)
-        errors = (
-            jnp.broadcast_to(jnp.float32(e), v.shape)
-            for e, v in zip(rounding, (weights, threshold), strict=True)
-        )
-        weights, threshold, weight_error, threshold_error = (
-            jnp.concatenate([a, a]) for a in (weights, threshold, *errors)
-        )
-        weights *= 1 + favour[:, None] * jnp.sign(weights) * weight_error
-        threshold *= 1 - favour * jnp.sign(threshold) * threshold_error
+        usual = 2.0**-20 * (n / 16 + 64)  # allows for a float32 sum in any order
+        errors = learner.rounding(state) if hasattr(learner, "rounding") else (usual, usual)
+        weights, threshold = jnp.float32(weights), jnp.broadcast_to(jnp.float32(threshold), (rows,))
+        weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
 
         # Where no weight is negative, one that fires alone may as well equal the threshold.
-        monotone = (weights.min(axis=1) >= 0) & (threshold > 0)
-        weights = jnp.minimum(weights, jnp.where(monotone, 2 * threshold, jnp.inf)[:, None])
-        scale = _scale(weights, threshold)
-        least = _round_up(threshold, scale)
-        sign = favour.astype(jnp.int32)[:, None]
-        whole = sign * _round_up(favour[:, None] * weights, scale[:, None])
-        whole = jnp.where(monotone[:, None], jnp.minimum(whole, least[:, None]), whole)
-        return Screen(sign * whole, jnp.where(favour > 0, least, 1 - least))
+        monotone = ((weights - weight_error).min(axis=1) >= 0) & (threshold - threshold_error > 0)
+        cap = jnp.where(monotone, 2 * (threshold + threshold_error), jnp.inf)[:, None]
+        high, low = jnp.minimum(weights + weight_error, cap), jnp.minimum(weights - weight_error, cap)
+        scale = _scale(jnp.maximum(high, -low), jnp.abs(threshold) + threshold_error)
+
+        # A row may fire if its high weights reach its low threshold, and may be silent in the opposite case.
+        least = _round_up(jnp.stack([threshold - threshold_error, threshold + threshold_error]), scale[None])
+        cap = jnp.where(monotone[None], least, 2**30)[..., None]
+        fires = jnp.minimum(_round_up(high, scale[:, None]), cap[0])
+        silent = jnp.maximum(_round_up(-low, scale[:, None]), -cap[1])
+        return Screen(jnp.concatenate([fires, silent]), jnp.concatenate([least[0], 1 - least[1]]))
 
     @staticmethod
-    def blank(learner: Learner, state: Any) -> "Screen":
+    def blank(learner: Any, state: Any) -> "Screen":
         """A placeholder of the right shape."""
-        rows, n = jax.eval_shape(lambda: jnp.asarray(learner.rows(state)[0])).shape  # type: ignore[attr-defined]
+        rows, n = jax.eval_shape(lambda: jnp.asarray(learner.rows(state)[0])).shape
         return Screen(jnp.zeros((2 * rows, n), jnp.int32), jnp.zeros(2 * rows, jnp.int32))
 
     @property
@@ -64,7 +56,13 @@ class Screen(NamedTuple):
 
     def margins(self, xs: Array) -> Array:
         """By how much each instance meets each condition."""
-        return jnp.einsum("bn,kn->bk", xs.astype(jnp.int32), self.weights) - self.least[None]
+        low_bits = 24 - xs.shape[1].bit_length()
+        if low_bits < 30 - 24:
+            return jnp.einsum("bn,kn->bk", xs.astype(jnp.int32), self.weights) - self.least[None]
+        # Float products are faster, and as exact while every partial sum is a whole number below 2^24.
+        halves = jnp.stack([self.weights >> low_bits, self.weights & (2**low_bits - 1)]).astype(jnp.float32)
+        sums = jnp.einsum("bn,hkn->hbk", xs.astype(jnp.float32), halves, precision="highest").astype(jnp.int32)
+        return (sums[0] << low_bits) + sums[1] - self.least[None]
 
     def is_wrong(self, labels: Array) -> Array:
         """Which outcomes are mistakes, for each label."""
@@ -80,13 +78,11 @@ class Screen(NamedTuple):
 
 
 def _scale(weights: Array, threshold: Array) -> Array:
-    """For each row, a power of two that brings the sum of its magnitudes just below 2^29."""
-    largest = jnp.maximum(jnp.abs(weights).max(axis=1), jnp.abs(threshold))
-    above_largest = (largest.view(jnp.int32) >> 23) - 126
+    """For each row of magnitudes, a power of two that brings their sum just below 2^29."""
+    above_largest = (jnp.maximum(weights.max(axis=1), threshold).view(jnp.int32) >> 23) - 126
     coarse = _BITS - weights.shape[1].bit_length() - above_largest
-    scaled = _power_of_two(coarse)
-    total = _round_up(jnp.abs(weights), scaled[:, None]).sum(axis=1, dtype=jnp.int32)
-    total += _round_up(jnp.abs(threshold), scaled)
+    trial = _power_of_two(coarse)
+    total = _round_up(weights, trial[:, None]).sum(axis=1, dtype=jnp.int32) + _round_up(threshold, trial)
     return _power_of_two(coarse + jax.lax.clz(total) - (32 - _BITS))
 
 

@@ -14,6 +14,7 @@ from mlw_jax.engines.leap.chernoff import FREE, Coin
 from mlw_jax.engines.leap.proposals import Proposals
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.exact.thresholds import first
+from mlw_jax.pytrees import when
 
 
 class Leap(NamedTuple):
@@ -67,15 +68,15 @@ def draw(key: bits.Key, proposals: Proposals, screen: Screen, coin: Coin, target
     )
     last = jnp.minimum(first(hopeful), length - 1)
 
-    tickets = proposals.ticket_ends[component[last]] - jnp.where(
-        component[last] > 0, proposals.ticket_ends[component[last] - 1], 0
-    )
-    log_mass = proposals.log_ticket + jnp.log(tickets.astype(jnp.float32))
-    lucky = log_luck[last] <= _log_likelihood_ratio(xs[last], cells[last], pull[last], coin) - log_mass
+    def is_lucky(_: Array) -> Array:
+        tickets = jnp.diff(proposals.ticket_ends, prepend=0)[component[last]]
+        log_mass = proposals.log_ticket + jnp.log(tickets.astype(jnp.float32))
+        return log_luck[last] <= _log_likelihood_ratio(xs[last], cells[last], pull[last], coin) - log_mass
 
+    kept = when(hopeful[last] & ~direct, is_lucky, hopeful[last])
     waits = jnp.where(direct, 1, _geometric(bits.uniforms(key, for_waits), rate))
     trials = Count.total(jnp.where(jnp.arange(length) <= last, waits, 0))
-    return Leap(trials, xs[last], ys[last], hopeful[last] & (direct | lucky))
+    return Leap(trials, xs[last], ys[last], kept)
 
 
 def _geometric(uniforms: Array, rate: Array) -> Array:
