@@ -61,7 +61,9 @@ class Screen(NamedTuple):
             return jnp.einsum("bn,kn->bk", xs.astype(jnp.int32), self.weights) - self.least[None]
         # Float products are faster, and as exact while every partial sum is a whole number below 2^24.
         halves = jnp.stack([self.weights >> low_bits, self.weights & (2**low_bits - 1)]).astype(jnp.float32)
-        sums = jnp.einsum("bn,hkn->hbk", xs.astype(jnp.float32), halves, precision="highest").astype(jnp.int32)
+        sums = jnp.einsum("bn,hkn->hbk", xs.astype(jnp.float32), halves, precision="highest").astype(
+            jnp.int32
+        )
         return (sums[0] << low_bits) + sums[1] - self.least[None]
 
     def is_wrong(self, labels: Array) -> Array:

@@ -30,6 +30,7 @@ def batch_length(n: int) -> int:
     return min(max(2**15 // n, 4), 32)
 
 
+@jax.jit
 def draw(key: bits.Key, proposals: Proposals, screen: Screen, coin: Coin, target: DecisionList) -> Leap:
     """Leap to the first candidate of a batch that might be kept, or to the end of the batch.
 

@@ -8,6 +8,7 @@ cell z has the earlier nodes off and node z on. While a state keeps rejecting, t
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -39,6 +40,7 @@ class Proposals(NamedTuple):
         cells = jnp.zeros((shape[0], n), jnp.int8)
         return Proposals(cells, floats, integers, floats, integers.ravel(), jnp.float32(0), no, no)
 
+    @jax.jit
     def refine(self, screen: Screen, coin: Coin, target: DecisionList) -> "Proposals":
         """Split all instances by the target's nodes or, once that is done, the heaviest cell by one attribute."""
         capacity, n = self.cells.shape

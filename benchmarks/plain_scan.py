@@ -1,0 +1,62 @@
+"""The baseline that one would write first: float32 weights, `jax.random.bernoulli` and vmap(scan).
+
+Prints, as JSON, the CPU seconds that a trial costs for each learner and width, with compilation left out.
+"""
+
+import json
+import time
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+DEPTH, SEEDS = 4, 10
+OUTPUTS = (0, 1, 1, 0, 0, 0, 1, 1, 1, 1, 0)
+
+
+def first(flags: jax.Array) -> jax.Array:
+    return jnp.argmax(jnp.append(flags, True))
+
+
+def layered_step(name: str, weights: jax.Array, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    scores, layer = weights @ x, jnp.arange(DEPTH)[:, None]
+    positive = first(scores > 0)
+    fired = positive if name == "rivest" else first(scores >= len(x))
+    factor = (
+        jnp.where(layer == fired, 0.5, jnp.where(layer == fired - 1, 2.0, 1.0)) if name != "rivest" else 1.0
+    )
+    if name != "mlw":
+        factor = jnp.where((layer == positive) & (positive % 2 == fired % 2), 0.0, factor)
+    mistake = fired % 2 != y
+    return jnp.where(mistake & (x > 0), weights * factor, weights), mistake
+
+
+def balanced_step(weights: jax.Array, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array]:
+    x = jnp.append(x, 1)
+    mistake = ((weights[1] - weights[0]) @ x >= 0) != y
+    factor = jnp.where(jnp.arange(2)[:, None] == y, 2, 1 / 3)
+    return jnp.where(mistake & (x > 0), weights * factor, weights), mistake
+
+
+def run(name: str, n: int, trials: int, key: jax.Array) -> jax.Array:
+    step = balanced_step if name == "balanced" else partial(layered_step, name)
+
+    def trial(weights: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        x = jax.random.bernoulli(key, 0.05, (n,))
+        return step(weights, x.astype(jnp.float32), jnp.array(OUTPUTS)[first(x[:10])])
+
+    weights = jnp.ones((2, n + 1) if name == "balanced" else (DEPTH, n))
+    return jax.lax.scan(trial, weights, jax.random.split(key, trials))[1].sum()
+
+
+def seconds_per_trial(name: str, n: int) -> float:
+    trials, keys = 2_000_000 // (n + 80), jax.random.split(jax.random.key(0), SEEDS)
+    program = jax.jit(jax.vmap(partial(run, name, n, trials))).lower(keys).compile()
+    began = time.process_time()
+    program(keys).block_until_ready()
+    return (time.process_time() - began) / (trials * SEEDS)
+
+
+if __name__ == "__main__":
+    names = ("rivest", "balanced", "mlw", "hybrid")
+    print(json.dumps({f"{name} {n}": seconds_per_trial(name, n) for name in names for n in (20, 200, 2000)}))

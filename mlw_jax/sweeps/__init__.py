@@ -1,0 +1,1 @@
+"""Many runs at once, and tables of their results."""
