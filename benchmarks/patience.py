@@ -1,4 +1,4 @@
-"""Prints, as JSON, the CPU seconds of Table 1's nine MLW cells at two patiences, with compilation left out."""
+"""Prints, as JSON, the CPU seconds of Table 1's nine MLW cells at two patiences, without compilation."""
 
 import json
 import time

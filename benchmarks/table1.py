@@ -79,9 +79,8 @@ def main() -> None:
         }
     usual, long = json.loads(measure(sys.executable, HERE / "patience.py").output)
 
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, jax {version('jax')}"
-    )
+    software = f"Python {platform.python_version()}, jax {version('jax')}"
+    print(f"{platform.machine()}, {os.cpu_count()} cores, {software}")
     print(f"Table 1 is {trials.total():,} trials. Each ratio is to mlw table1.\n")
     print(f"{'':18}{'CPU s':>9}{'ratio':>8}{'peak MB':>10}{'ratio':>8}")
     for title, cost in costs.items():

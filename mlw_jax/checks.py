@@ -22,9 +22,10 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not least <= float(value) <= most or value != int(float(value)):
+    number: Any = value
+    if not least <= number <= most or number != int(number):
         raise ValueError(f"{name} must be a whole number from {least:,} to {most:,}, not {value}")
-    return int(float(value))
+    return int(number)
 
 
 def width(n: Any) -> int:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -30,16 +30,20 @@ class Frozen:
         sizes = [field.name for field in fields if field.metadata.get("static")]
         leaves = [field.name for field in fields if field.name not in sizes]
 
-        def flatten(self: Self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+        def flatten(self: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
             children = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in leaves]
             return children, tuple(getattr(self, name) for name in sizes)
 
-        def unflatten(values: tuple[Any, ...], children: Iterable[Any]) -> Self:
+        def unflatten(values: tuple[Any, ...], children: Iterable[Any]) -> Frozen:
             self = object.__new__(cls)
             self._set(**dict(zip(sizes + leaves, (*values, *children), strict=True)))
             return self
 
         jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+
+    def is_stacked(self) -> bool:
+        """Whether this holds several settings along a leading axis, as vmap takes them."""
+        return any(np.ndim(leaf) > 0 for leaf in jax.tree.leaves(self))
 
     def _set(self, **fields: Any) -> None:
         vars(self).update(fields)

@@ -161,8 +161,11 @@ class DecisionList(Frozen):
             raise TypeError("a traced or stacked DecisionList has no single list of nodes")
         return zip(self.attributes.tolist(), map(int, self.outputs.tolist()), strict=True)
 
+    def is_stacked(self) -> bool:
+        return np.ndim(self.attributes) != 1
+
     def _is_one_list(self) -> bool:
-        return not checks.is_traced(self) and np.ndim(self.attributes) == 1
+        return not (checks.is_traced(self) or self.is_stacked())
 
     def __repr__(self) -> str:
         return f"DecisionList.parse({self.text!r})" if self._is_one_list() else super().__repr__()

@@ -10,7 +10,7 @@ from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import MAX_TRIALS, Count
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
-from mlw_jax.pytrees import select
+from mlw_jax.pytrees import Frozen, select
 
 
 class Job(NamedTuple):
@@ -35,6 +35,9 @@ class Job(NamedTuple):
         checks.provides("learner", learner, "init", "predict", "step", "conservative")
         checks.provides("environment", environment, "n", "init", "step")
         checks.provides("target", target, "check_width")
+        for name, part in {"learner": learner, "environment": environment, "target": target}.items():
+            if isinstance(part, Frozen) and part.is_stacked():
+                raise ValueError(f"{name} holds several settings: give one, or use rollout under jax.vmap")
         target.check_width(environment.n)
         patience = checks.whole("patience", patience, 1, MAX_TRIALS)
         max_trials = checks.whole("max_trials", max_trials, 1, MAX_TRIALS)

@@ -66,7 +66,7 @@ def _ratio(name: str, value: RatioLike, above: int, below: float, wanted: str) -
                 f"{name} must be a fraction of two numbers below 2^31, and {item} is not: "
                 "give a simpler one, such as '3/2' or '1/1000'"
             )
-    shape = np.shape(value) if is_array else ()
+    shape = np.asarray(value).shape if is_array else ()
     numerator, denominator = np.array([f.as_integer_ratio() for f in fractions], np.int32).T.reshape(
         2, *shape
     )

@@ -72,7 +72,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 def layout(runs: pd.DataFrame) -> str:
     """The table as the paper lays it out, in 80 columns, with a key to its marks."""
-    cells = {cell.Index: cell for cell in summarise(runs).itertuples()}
+    cells: dict[Any, Any] = {cell.Index: cell for cell in summarise(runs).itertuples()}
     lines = [
         "     " + "".join(f"  {f' n = {n} ':-^23}" for n in WIDTHS),
         "    p" + f"{'max':>6}{'mean':>7} {'std':>5}{'paper':>6}" * len(WIDTHS),

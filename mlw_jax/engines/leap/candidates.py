@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from mlw_jax import bits
@@ -18,12 +17,62 @@ from mlw_jax.pytrees import when
 
 
 class Leap(NamedTuple):
-    """After `trials` trials comes x with label y. All those before it are right, and so is x unless it is `kept`."""
+    """Some clean trials. If x is `kept`, it is the last of them instead, and may be a mistake."""
 
     trials: Count
     x: Array
     y: Array
     kept: Array
+
+
+class Components(NamedTuple):
+    """Some components of the mixture, one along the first axis for each candidate."""
+
+    cell: Array
+    outcome: Array
+    condition: Array
+    tilt: Array
+    pull: Array  # what the tilt adds to the log-odds of each attribute
+    log_mass: Array
+    direct: Array
+
+    @staticmethod
+    def of(proposals: Proposals, screen: Screen, index: Array) -> "Components":
+        """The components at these places in the table or, if it is `direct`, the environment's own law."""
+        row, outcome = jnp.divmod(index, screen.rows + 1)
+        direct = jnp.broadcast_to(proposals.direct, index.shape)
+        cell = jnp.where(direct[:, None], FREE, proposals.cells[row])
+        tilt, condition = (
+            jnp.where(direct, 0, proposals.tilt[row, outcome]),
+            proposals.condition[row, outcome],
+        )
+        pull = tilt[:, None] * screen.weights[condition].astype(jnp.float32)
+        tickets = proposals.ticket_ends[index] - jnp.where(index > 0, proposals.ticket_ends[index - 1], 0)
+        log_mass = proposals.log_ticket + jnp.log(tickets.astype(jnp.float32))
+        return Components(cell, outcome, condition, tilt, pull, log_mass, direct)
+
+    def law(self, coin: Coin) -> tuple[Array, Array]:
+        """Each attribute's likelier value, and the chance of the other: float32 is coarse next to 1."""
+        log_odds = coin.log_on - coin.log_off + self.pull
+        free = self.cell == FREE
+        return jnp.where(free, log_odds > 0, self.cell == 1), jnp.where(
+            free, 1 / (1 + jnp.exp(jnp.abs(log_odds))), 0
+        )
+
+    def log_hope(self, screen: Screen, xs: Array, ys: Array) -> Array:
+        """A cheap upper bound on `log_keep`, and minus infinity for a candidate that is not its component's.
+
+        A suspect belongs to the first wrong outcome that it may have, so no two components share one.
+        """
+        margins = screen.margins(xs)
+        wrong = screen.first_wrong_outcome(margins, ys)
+        belongs = jnp.where(self.direct, wrong <= screen.rows, wrong == self.outcome)
+        margin = jnp.take_along_axis(margins, self.condition[:, None], axis=1)[:, 0]
+        return jnp.where(belongs, -self.tilt * margin.astype(jnp.float32), -jnp.inf)
+
+    def log_keep(self, coin: Coin, x: Array, which: Array) -> Array:
+        """`log P(x) / (m Q(x))` for one of the components."""
+        return _log_likelihood_ratio(x, self.cell[which], self.pull[which], coin) - self.log_mass[which]
 
 
 def batch_length(n: int) -> int:
@@ -32,52 +81,30 @@ def batch_length(n: int) -> int:
 
 @jax.jit
 def draw(key: bits.Key, proposals: Proposals, screen: Screen, coin: Coin, target: DecisionList) -> Leap:
-    """Leap to the first candidate of a batch that might be kept, or to the end of the batch.
-
-    Until the mixture is built, and while its masses sum past 1/2, every trial is a candidate, drawn untilted.
-    """
+    """Leap to the first candidate of a batch that has hope of being kept, or to the end of the batch."""
     n = screen.weights.shape[1]
     length = batch_length(n)
     counters = jnp.arange(length * (n + 3), dtype=jnp.uint32)
-    for_tickets, for_waits, for_thinning = counters[: 3 * length].reshape(3, length)
+    for_components, for_waits, for_luck = counters[: 3 * length].reshape(3, length)
+    for_attributes = counters[3 * length :].reshape(length, n)
 
-    # Each ticket takes `stride` of the 2^32 words, and the few words left over are void.
-    total = proposals.ticket_ends[-1]
-    stride = np.uint32(2**32 - 1) // jnp.maximum(total, 2).astype(jnp.uint32)
-    rate = jnp.exp(proposals.log_ticket) * (2.0**32 / stride.astype(jnp.float32))
-    direct = ~proposals.built | (rate > 0.5)
-    ticket = (bits.words(key, for_tickets) // stride).astype(jnp.int32)
-    component = jnp.searchsorted(proposals.ticket_ends, ticket, side="right", method="compare_all")
-    row, outcome = jnp.divmod(jnp.minimum(component, len(proposals.ticket_ends) - 1), screen.rows + 1)
+    index, void = proposals.pick(bits.words(key, for_components))
+    components = Components.of(proposals, screen, index)
+    usual, chance = components.law(coin)
+    xs = usual ^ (bits.uniforms(key, for_attributes) <= chance)
+    ys = target(xs)
 
-    cells = jnp.where(direct, FREE, proposals.cells[row])
-    tilt, condition = jnp.where(direct, 0, proposals.tilt[row, outcome]), proposals.condition[row, outcome]
-    pull = tilt[:, None] * screen.weights[condition].astype(jnp.float32)
-    chances = 1 / (1 + jnp.exp(coin.log_off - coin.log_on - pull))
-    xs = jnp.where(
-        cells == FREE, bits.uniforms(key, counters[3 * length :].reshape(length, n)) <= chances, cells == 1
-    )
-    ys, margins = target(xs), screen.margins(xs)
-
-    # A suspect belongs to the first wrong outcome that it may have, so no two components share one.
-    wrong = screen.first_wrong_outcome(margins, ys)
-    # A candidate's chance of being kept is at most exp(-tilt * margin), which settles most of them.
-    log_luck = jnp.log(bits.uniforms(key, for_thinning))
-    margin = jnp.take_along_axis(margins, condition[:, None], axis=1)[:, 0].astype(jnp.float32)
-    hopeful = jnp.where(
-        direct, wrong <= screen.rows, (wrong == outcome) & (ticket < total) & (log_luck <= -tilt * margin)
-    )
+    log_luck = jnp.log(bits.uniforms(key, for_luck))
+    hopeful = (log_luck <= components.log_hope(screen, xs, ys)) & ~void
     last = jnp.minimum(first(hopeful), length - 1)
+    kept = when(
+        hopeful[last] & ~proposals.direct,
+        lambda _: log_luck[last] <= components.log_keep(coin, xs[last], last),
+        hopeful[last],
+    )
 
-    def is_lucky(_: Array) -> Array:
-        tickets = jnp.diff(proposals.ticket_ends, prepend=0)[component[last]]
-        log_mass = proposals.log_ticket + jnp.log(tickets.astype(jnp.float32))
-        return log_luck[last] <= _log_likelihood_ratio(xs[last], cells[last], pull[last], coin) - log_mass
-
-    kept = when(hopeful[last] & ~direct, is_lucky, hopeful[last])
-    waits = jnp.where(direct, 1, _geometric(bits.uniforms(key, for_waits), rate))
-    trials = Count.total(jnp.where(jnp.arange(length) <= last, waits, 0))
-    return Leap(trials, xs[last], ys[last], kept)
+    waits = jnp.where(proposals.direct, 1, _geometric(bits.uniforms(key, for_waits), proposals.rate))
+    return Leap(Count.total(jnp.where(jnp.arange(length) <= last, waits, 0)), xs[last], ys[last], kept)
 
 
 def _geometric(uniforms: Array, rate: Array) -> Array:
@@ -103,5 +130,5 @@ def _sum_in_any_order(terms: Array) -> Array:
     scaled = jnp.clip(terms, -256, 256) * 256
     coarse = jnp.round(scaled)
     parts = jnp.stack([coarse, jnp.round((scaled - coarse) / fine_unit)]).astype(jnp.int32)
-    coarse_sum, fine_sum = jax.lax.convert_element_type(parts.sum(axis=1, dtype=jnp.int32), jnp.float32)
+    coarse_sum, fine_sum = parts.sum(axis=1, dtype=jnp.int32).astype(jnp.float32)
     return (coarse_sum + fine_sum * fine_unit) / 256

@@ -1,10 +1,10 @@
 """Upper bounds on the chance that an instance meets a condition of the screen.
 
-For a tilt t >= 0, the chance that `W @ x >= least` is at most `E exp(t (W @ x - least))`, which factors over the
-attributes. Here it is written as `exp(t slack + sum(cost))`. The slack is the margin of the most favourable
-instance, an exact integer, and each free attribute has a cost <= 0 for the chance that it is unfavourable.
-A loose bound costs only time, so everything is rounded upward, and summed in integers so that no result
-depends on the order of a sum.
+For a tilt t >= 0, the chance that `W @ x >= least` is at most `E exp(t (W @ x - least))`, which factors over
+the attributes. Here it is written as `exp(t slack + sum(cost))`. The slack is the margin of the most
+favourable instance, an exact integer, and each free attribute has a cost <= 0 for the chance that it is
+unfavourable. A loose bound costs only time, so everything is rounded upward, and summed in integers so that
+no result depends on the order of a sum.
 """
 
 from typing import NamedTuple

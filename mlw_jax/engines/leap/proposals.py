@@ -3,7 +3,7 @@
 Instances are split into cells, each with some attributes fixed and so with a known label. A component is a
 cell and a wrong outcome. Its law tilts the free attributes toward that outcome's least likely condition, and
 its mass is the cell's chance times that condition's bound. The first cells are those of the target's nodes:
-cell z has the earlier nodes off and node z on. While a state keeps rejecting, the heaviest cell is split again.
+cell z has the earlier nodes off and node z on. While a state keeps rejecting, the heaviest is split.
 """
 
 from typing import NamedTuple
@@ -40,9 +40,28 @@ class Proposals(NamedTuple):
         cells = jnp.zeros((shape[0], n), jnp.int8)
         return Proposals(cells, floats, integers, floats, integers.ravel(), jnp.float32(0), no, no)
 
+    @property
+    def rate(self) -> Array:
+        """The chance that a trial is a candidate: the mass of all tickets, the void ones too."""
+        return jnp.exp(self.log_ticket) * (2.0**32 / self._words_per_ticket().astype(jnp.float32))
+
+    @property
+    def direct(self) -> Array:
+        """Until the mixture is built, and while it is too heavy to help, every trial is drawn as it comes."""
+        return ~self.built | (self.rate > 0.5)
+
+    def pick(self, words: Array) -> tuple[Array, Array]:
+        """A component for each random word, and whether it is void, as the few words left over are."""
+        ticket = (words // self._words_per_ticket()).astype(jnp.int32)
+        index = jnp.searchsorted(self.ticket_ends[:-1], ticket, side="right", method="compare_all")
+        return index, (ticket >= self.ticket_ends[-1]) & ~self.direct
+
+    def _words_per_ticket(self) -> Array:
+        return np.uint32(2**32 - 1) // jnp.maximum(self.ticket_ends[-1], 2).astype(jnp.uint32)
+
     @jax.jit
     def refine(self, screen: Screen, coin: Coin, target: DecisionList) -> "Proposals":
-        """Split all instances by the target's nodes or, once that is done, the heaviest cell by one attribute."""
+        """Split all instances by the target's nodes or, after that, the heaviest cell by one attribute."""
         capacity, n = self.cells.shape
         nodes = jnp.append(target.attributes, jnp.int32(0))  # one spare link, so that there is a first
         link = jnp.arange(len(nodes), dtype=jnp.int32)

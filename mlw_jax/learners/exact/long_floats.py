@@ -32,7 +32,7 @@ def from_int(value: Array) -> LongFloat:
 
 
 def multiply(a: LongFloat, b: LongFloat) -> LongFloat:
-    # Column k of the schoolbook product is the sum of a[i] b[k - i]; three spare columns guard the last digit.
+    # Column k of the product is the sum of a[i] b[k - i]; three spare columns guard the last digit.
     offset = np.arange(_DIGITS + 3)[:, None] - np.arange(_DIGITS)
     columns = a.digits[..., None, :] * _digits_at(b.digits, offset)
     return _normalise(columns.sum(-1, dtype=jnp.int32), a.exponent + b.exponent, a.residues * b.residues)

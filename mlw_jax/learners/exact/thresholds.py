@@ -1,4 +1,4 @@
-"""The learners' two threshold tests: a float32 filter with an error bound, and the exact sum where it fails."""
+"""The learners' two threshold tests: a float32 filter with an error bound, then the exact sum."""
 
 import math
 

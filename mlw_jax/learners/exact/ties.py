@@ -84,7 +84,7 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> V
 
 
 def _horner(fraction: LongFloat, bases: Array, powers: Array, c: Array) -> LongFloat:
-    """`S/Q * alpha**a * beta**b + c` with no division: it is `(S P + c Q R) / (Q R)` if the power is `P/R`."""
+    """`S/Q * alpha**a * beta**b + c` with no division: `(S P + c Q R) / (Q R)` if the power is `P/R`."""
     # Rows are to become S P, Q R and c Q R. Column 0 gathers alpha's factors, and column 1 beta's.
     bases = jnp.where(powers >= 0, bases, bases[::-1])[np.array([0, 1, 1])]
     start = long_floats.from_int(jnp.stack([jnp.ones_like(bases).at[2, 1].set(c), bases]))

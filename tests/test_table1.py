@@ -1,0 +1,86 @@
+"""`mlw table1` at the paper's protocol, against runs of direct.c that played every trial."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from mlw_jax.sweeps import table1
+
+CELL = ["learner", "n", "p"]
+DIRECT = pd.read_csv(Path(__file__).parent / "golden" / "table1_direct.csv").assign(
+    patience=10**7, max_trials=5 * 10**7, undecided=0
+)
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    path = tmp_path_factory.mktemp("table1") / "runs.csv"
+    arguments = [sys.executable, "-m", "mlw_jax", "table1", "--csv", path]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    return done, pd.read_csv(path)
+
+
+def test_the_csv_has_a_row_a_run_of_the_full_protocol(command):
+    _, runs = command
+    identity = (
+        "learner depth alpha beta environment n p target seed patience max_trials engine behaviour_version"
+    )
+    assert (
+        " ".join(runs.columns) == f"{identity} noise constant mistakes last_mistake trials censored undecided"
+    )
+    assert len(runs.drop_duplicates([*CELL, "seed"])) == len(runs) == 360
+    assert (runs.trials == np.minimum(runs.last_mistake + 10**7, 5 * 10**7)).all()
+    assert (runs.censored == (runs.last_mistake > 4 * 10**7)).all()
+    assert (set(runs.engine), set(runs.undecided), set(runs.beta.dropna())) == ({"leap"}, {0}, {1 / 3})
+
+
+@pytest.mark.parametrize("column", ["mistakes", "last_mistake"])
+def test_all_36_cells_have_the_law_of_the_direct_runs(command, column):
+    theirs = DIRECT.groupby(CELL)[column]
+    z = np.array(
+        [
+            stats.ranksums(ours, theirs.get_group(cell)).statistic
+            for cell, ours in command[1].groupby(CELL)[column]
+        ]
+    )
+    assert len(z) == 36
+    assert np.abs(z).max() < stats.norm.isf(1e-3 / 72)
+    assert abs(z.sum() / 6) < stats.norm.isf(1e-3 / 2)
+    assert stats.chi2.sf(np.sum(z**2), 36) > 1e-3
+
+
+def test_the_table_goes_to_stdout_and_progress_to_stderr(command):
+    done, runs = command
+    assert done.stdout == table1.layout(runs) + "\n"
+    assert "360/360" in done.stderr
+
+
+def test_the_layout_marks_the_best_the_censored_and_the_different():
+    lines = table1.layout(DIRECT).splitlines()
+    rivest, balanced = (
+        lines[lines.index(title) + 1].split() for title in ("Rivest's (4)", "Bal-Winnow (2, 1/3)")
+    )
+    runs = DIRECT.query("learner == 'rivest' and n == 20 and p == 0.01").mistakes
+    assert rivest[:5] == ["0.01", str(runs.max()), f"{runs.mean():.1f}*", f"{runs.std():.1f}", "57.4"]
+    assert (balanced[2], balanced[4], balanced[-1]) == ("71.9", "!63.6", "!>700")
+
+    table = "\n".join(lines[: lines.index("")]).replace("MLW+", "")
+    assert table.count("*") == 9
+    assert table.count("+") == DIRECT.groupby(CELL).censored.any().sum() > 0
+    assert max(map(len, lines)) <= 80
+
+
+def test_one_seed_and_another_patience_are_said_plainly():
+    text = table1.layout(DIRECT.groupby(CELL).head(1).assign(patience=100, undecided=1))
+    assert "nan" not in text
+    assert "The paper waited for 10,000,000" in text
+    assert "36 trials were undecided" in text
+
+
+def test_a_long_patience_raises_the_limit_on_trials():
+    assert [int(table1.jobs(1, patience)[0].max_trials) for patience in (10, 1e12)] == [5 * 10**7, 5 * 10**12]
