@@ -90,7 +90,7 @@ def choose_engine(job: Job, engine: str) -> str:
     if checks.is_traced(job):
         raise TypeError("simulate runs on the host, so it cannot be traced: use rollout under jit and vmap")
     if engine == "auto":
-        if _obstacle(job, "block") or getattr(job.environment, "noise", 0) >= 0.05:
+        if _obstacle(job, "block") or getattr(job.environment, "noise", 0) >= 0.02:
             return "scan"
         short = min(int(job.patience), int(job.max_trials)) <= 10_000
         return "block" if short or _obstacle(job, "leap") else "leap"
