@@ -3,17 +3,19 @@
 import json
 import time
 
+import mlw_jax as mlw
 from mlw_jax.sweeps import table1
-from mlw_jax.sweeps.results import results
 
 
-def seconds(seeds: int, patience: int) -> float:
-    jobs = [job for job in table1.jobs(seeds, patience) if job.learner.name == "mlw"]
+def seconds(patience: int) -> float:
+    arguments = table1.grid(patience=patience, engine="leap").arguments | {
+        "learners": mlw.MultiLayeredWinnow()
+    }
     began = time.process_time()
-    results(jobs, "leap")
+    mlw.sweep(**arguments)
     return time.process_time() - began
 
 
 if __name__ == "__main__":
-    seconds(seeds=1, patience=1)
-    print(json.dumps([seconds(10, 10**7), seconds(10, 10**12)]))
+    seconds(patience=1)
+    print(json.dumps([seconds(10**7), seconds(10**12)]))

@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
     from mlw_jax.learners.rivest import Rivest as Rivest
     from mlw_jax.learners.winnow import Winnow as Winnow
+    from mlw_jax.sweeps.figures import plot_curves as plot_curves
+    from mlw_jax.sweeps.figures import plot_heatmap as plot_heatmap
+    from mlw_jax.sweeps.figures import plot_mistakes as plot_mistakes
+    from mlw_jax.sweeps.reports import report as report
+    from mlw_jax.sweeps.running import sweep as sweep
+    from mlw_jax.sweeps.spec import read_sweep as read_sweep
+    from mlw_jax.sweeps.store import read_results as read_results
+    from mlw_jax.sweeps.summaries import summarise as summarise
 
 __version__ = "0.1.0.dev0"
 
@@ -31,6 +39,14 @@ _MODULES = {
     "replay": "engines.pure",
     "rollout": "engines.pure",
     "simulate": "engines.simulation",
+    "plot_curves": "sweeps.figures",
+    "plot_heatmap": "sweeps.figures",
+    "plot_mistakes": "sweeps.figures",
+    "report": "sweeps.reports",
+    "sweep": "sweeps.running",
+    "read_sweep": "sweeps.spec",
+    "read_results": "sweeps.store",
+    "summarise": "sweeps.summaries",
 }
 __all__ = list(_MODULES)
 

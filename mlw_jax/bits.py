@@ -64,3 +64,9 @@ def uniforms(key: Key, counter: Any) -> Array:
     upper = (words(key, counter) >> 1).astype(jnp.int32).astype(jnp.float32)
     lower = ((key.second >> 8) | 1).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
     return (upper + lower) * 2.0**-31
+
+
+def coins(key: Key, counter: Any, chance: Any) -> Array:
+    """A flag for each counter. The rarer side is the one drawn, since float32 is coarse next to 1."""
+    chance = jnp.float32(chance)
+    return (uniforms(key, counter) <= jnp.minimum(chance, 1 - chance)) ^ (chance > 0.5)

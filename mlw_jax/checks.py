@@ -1,6 +1,9 @@
 """Checks of users' arguments. Each error names the argument; traced values pass with their shape checked."""
 
+import difflib
+import math
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -28,12 +31,36 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return int(number)
 
 
+def positive(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number above 0, not {value}")
+    return float(value)
+
+
+def unknown(what: str, name: str, choices: Sequence[str], owner: str = "") -> str:
+    """The message for a name that is not among the choices."""
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listed = ", ".join(dict.fromkeys(choices))
+    return f"unknown {what} {name!r}{owner and f' for {owner}'}.{hint} The choices are {listed}"
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def width(n: Any) -> int:
     return whole("n", n, 1, MAX_WIDTH)
 
 
 def seed(value: Any) -> Any:
     """A seed, as one unsigned word where it is concrete."""
+    if isinstance(value, jax.Array) and jax.numpy.issubdtype(value.dtype, jax.dtypes.prng_key):
+        raise TypeError("seed must be an integer, not a key of jax.random")
     if not is_traced(value):
         return np.uint32(whole("seed", value, 0, MAX_SEED))
     if value.shape or not np.issubdtype(value.dtype, np.integer):

@@ -7,6 +7,9 @@ import numpy as np
 from jax import Array
 
 MAX_TRIALS = 10**15
+CHECKPOINTS = np.unique(np.round(10 ** (np.arange(8 * 15 + 1) / 8)).astype(np.int64))
+"""The trials at which a learning curve is kept: eight to a power of ten, and the same for every run."""
+
 _BITS = 25  # leaves room to add 32 counts before carrying
 _BASE = 1 << _BITS
 
@@ -18,7 +21,7 @@ class Count(NamedTuple):
     low: Any
 
     @staticmethod
-    def of(number: int) -> "Count":
+    def of(number: Any) -> "Count":
         return Count(*map(np.int32, divmod(number, _BASE)))
 
     @staticmethod
@@ -37,5 +40,9 @@ class Count(NamedTuple):
     def below(self, other: "Count") -> Array:
         return (self.high < other.high) | ((self.high == other.high) & (self.low < other.low))
 
+    def value(self) -> Any:
+        """As int64, on the host."""
+        return np.int64(self.high) * _BASE + self.low
+
     def __int__(self) -> int:
-        return int(self.high) * _BASE + int(self.low)
+        return int(self.value())

@@ -1,7 +1,7 @@
-"""Frozen pytrees, and the two things that loops do with any pytree."""
+"""Frozen pytrees, and what loops and batches do with any pytree."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -63,6 +63,22 @@ class Frozen:
         return f"{type(self).__name__}({', '.join(f'{f.name}={getattr(self, f.name)}' for f in fields)})"
 
 
+def stack(trees: Sequence[Tree]) -> Tree:
+    """Pytrees of one shape as one pytree with a leading axis, on the host."""
+    return jax.tree.map(lambda *leaves: np.array(leaves), *trees)
+
+
+def take(tree: Tree, index: Any) -> Tree:
+    """Index every leaf along its leading axis."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def size_in_bytes(tree: Any) -> int:
+    return sum(
+        leaf.size * leaf.dtype.itemsize if hasattr(leaf, "dtype") else 4 for leaf in jax.tree.leaves(tree)
+    )
+
+
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     """`jnp.where` on whole pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
@@ -74,6 +90,7 @@ def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
     This is a loop of at most one turn. Unlike `lax.cond`, it copies nothing that `change` leaves alone,
     and under vmap it costs nothing while no lane needs it.
     """
-    return jax.lax.while_loop(lambda c: c[0], lambda c: (jnp.bool_(False), change(c[1])), (condition, tree))[
-        1
-    ]
+    _, tree = jax.lax.while_loop(
+        lambda c: c[0], lambda c: (jnp.bool_(False), change(c[1])), (condition, tree)
+    )
+    return tree

@@ -23,6 +23,14 @@ def simulate(**changes):
 REFUSALS = [
     ("alpha", mlw.Winnow, [1, 0.5, -2, "1/0", "two", np.nan, np.inf, None, True, 2**31, np.array([2, 1])]),
     ("beta", lambda beta: mlw.BalancedWinnow(beta=beta), [0, 1, "3/2", 1e-12, np.float32(1e-3)]),
+    ("alpha", mlw.Winnow, [mlw.BalancedWinnow().beta]),
+    (
+        "state",
+        lambda state: LEARNER.predict(state, [0]),
+        [mlw.Hybrid(3).init(1), mlw.Rivest(4).init(1), None],
+    ),
+    ("learner", lambda learner: mlw.replay(learner, [[1]], [1]), [mlw.Winnow(np.array([2, 3]))]),
+    ("seed", lambda seed: mlw.rollout(LEARNER, ENVIRONMENT, TARGET, seed), [jax.random.key(0)]),
     ("constant", lambda constant: mlw.BalancedWinnow(constant=constant), ["no"]),
     ("depth", mlw.Rivest, [0, -1, 2.5, "4", 10**9, 10**400, np.nan]),
     ("depth times n", lambda n: mlw.Hybrid(1000).init(n), [10**6]),

@@ -36,6 +36,11 @@ def test_attributes_are_on_with_chance_p(p, trials):
     assert stats.binomtest(ones(p, 100_000, trials), 100_000 * trials, p).pvalue > 1e-3
 
 
+def test_a_chance_next_to_one_is_as_fine_as_one_next_to_zero():
+    draws = 100_000 * 20_000
+    assert stats.binomtest(draws - ones(1 - 2**-24, 100_000, 20_000), draws, 2**-24).pvalue > 1e-3
+
+
 def test_chances_of_zero_and_one_are_exact():
     assert (ones(0, 100_000, 2_000), ones(1, 100_000, 2_000)) == (0, 200_000_000)
 

@@ -58,3 +58,9 @@ def test_random_lists_are_uniform_over_those_of_the_asked_shape():
     }
     assert stats.chisquare(list(counts.values())).pvalue > 1e-3
     assert jax.tree.map(lambda leaf: leaf[7], targets) == DecisionList.random(4, 3, 2, seed=7)
+
+
+def test_a_random_list_can_be_made_under_jit():
+    assert jax.jit(lambda: mlw.DecisionList.random(5, 3, 2, seed=1))() == mlw.DecisionList.random(
+        5, 3, 2, seed=1
+    )

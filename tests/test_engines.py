@@ -9,10 +9,11 @@ import pytest
 import reference
 
 import mlw_jax as mlw
+from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
-from mlw_jax.engines.runs import Job
-from mlw_jax.engines.screen import Screen
-from mlw_jax.engines.simulation import ENGINES, choose_engine, simulate_many
+from mlw_jax.engines.runs import Horizon, Job
+from mlw_jax.pytrees import stack, take
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
 LEARNERS = [mlw.Winnow(3), mlw.Rivest(4), mlw.BalancedWinnow(), mlw.MultiLayeredWinnow(4, 1.5), mlw.Hybrid(4)]
@@ -125,26 +126,33 @@ def test_rollout_under_three_vmaps_follows_the_figure():
         assert result[seed, t, a].tolist() == expected
 
 
+def test_block_finds_every_mistake_after_a_long_drift():
+    setting = mlw.BalancedWinnow(10, "1/100"), mlw.Bernoulli(2, 0.5, 0.1), mlw.DecisionList.parse("x1:1"), 0
+    run = mlw.simulate(*setting, max_trials=20_000, engine="block")
+    assert run.mistakes == mlw.rollout(*setting, trials=20_000)[1].sum()
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_batch_size_and_chunk_length_change_no_run(engine):
-    patience = 10**9 if engine == "leap" else 300
-    jobs = [
-        Job.checked(mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(12, p), TARGET, seed, patience)
-        for seed, (alpha, p) in enumerate([(2, 0.1), (1.5, 0.5), (3, 0.02), (2, 0.3), (4, 0.1)])
-    ]
-    alone = dict(drive(ENGINES[engine], jobs))
-    assert len({int(tally.last_mistake) for tally in alone.values()}) == len(jobs)
-    for lanes, turns in [(1, 1), (1, 7), (3, None), (3, 5)]:
-        assert same(dict(drive(ENGINES[engine], jobs, lanes, turns)), alone)
-    assert same(dict(drive(ENGINES[engine], jobs[:2], lanes=3)), {0: alone[0], 1: alone[1]})
+    horizon = Horizon(10**9 if engine == "leap" else 300, 10**10, curve=True)
+    settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (2, 0.3), (4, 0.1)]
+    jobs = stack(
+        [
+            Job.checked(mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(12, p), TARGET, horizon, seed)
+            for seed, (alpha, p) in enumerate(settings)
+        ]
+    )
 
+    def tallies(tickets, lanes, turns):
+        batching = Batching(lanes=lanes, queue=2, keep_state=True)
+        chunks = drive(ENGINES[engine], lambda some: take(jobs, some), [np.array(tickets)], batching, turns)
+        return {ticket: take(tally, i) for ended, tally in chunks for i, ticket in enumerate(ended.tolist())}
 
-def test_jobs_of_mixed_shapes_come_back_under_their_own_indices():
-    settings = [
-        (learner, mlw.Bernoulli(12, p), TARGET, 0, 500) for p in (0.1, 0.4) for learner in LEARNERS[1:3]
-    ]
-    together = dict(simulate_many([Job.checked(*setting) for setting in settings]))
-    assert together == {index: mlw.simulate(*setting) for index, setting in enumerate(settings)}
+    alone = {ticket: tallies([ticket], 1, None)[ticket] for ticket in range(5)}
+    assert len({int(tally.last_mistake) for tally in alone.values()}) == 5
+    for lanes, turns in [(1, 1), (1, 7), (1, None), (3, None), (3, 5)]:
+        assert same(tallies([4, 0, 2, 1, 3], lanes, turns), alone)
+    assert same(tallies([1], 3, None), {1: alone[1]})
 
 
 @pytest.mark.parametrize("x64", [False, True])
@@ -204,23 +212,12 @@ def test_a_users_learner_with_rows_can_leap():
     ],
 )
 def test_auto_chooses_an_engine_that_applies(learner, noise, patience, engine):
-    assert (
-        choose_engine(Job.checked(learner, mlw.Bernoulli(12, 0.1, noise), TARGET, 0, patience), "auto")
-        == engine
-    )
-
-
-@pytest.mark.parametrize("n", [7, 4097, 2**18 - 1, 2**18])
-def test_margins_are_exact_integers_at_any_width(n):
-    rng = np.random.default_rng(n)
-    weights = (rng.integers(0, 2**29 // n, (2, n)) * [[1], [-1]]).astype(np.int32)
-    xs = rng.random((3, n)) < [[0.01], [0.5], [1]]
-    margins = Screen(weights, np.zeros(2, np.int32)).margins(jnp.asarray(xs))
-    assert np.array_equal(margins, xs.astype(np.int64) @ weights.T)
+    job = Job.checked(learner, mlw.Bernoulli(12, 0.1, noise), TARGET, Horizon(patience), 0)
+    assert choose_engine(job, "auto") == engine
 
 
 def test_undecided_trials_are_warned_of():
     learner = jax.jit(mlw.Winnow)(0.5)
-    with pytest.warns(RuntimeWarning, match="9 trials of this run were undecided"):
+    with pytest.warns(RuntimeWarning, match="9 trials were undecided"):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.5), TARGET, max_trials=9, engine="scan")
     assert run.undecided == 9

@@ -15,9 +15,7 @@ from mlw_jax import bits
 from mlw_jax.engines.leap import candidates
 from mlw_jax.engines.leap.chernoff import Coin
 from mlw_jax.engines.leap.proposals import Proposals
-from mlw_jax.engines.runs import Job
 from mlw_jax.engines.screen import Screen
-from mlw_jax.engines.simulation import simulate_many
 
 N = 9
 CUBE = np.array(list(itertools.product([False, True], repeat=N)))
@@ -125,8 +123,7 @@ def test_drawn_mistakes_come_as_often_as_enumeration_says(kind, p, refinements):
     ids=["mlw", "balanced", "rivest"],
 )
 def test_whole_runs_off_the_table_have_the_law_of_block(learner, n, p, target):
-    jobs = [Job.checked(learner, mlw.Bernoulli(n, p), target, seed, 20_000, 60_000) for seed in range(300)]
-    leap, block = ([run for _, run in simulate_many(jobs, engine)] for engine in ("leap", "block"))
+    runs = mlw.sweep(learner, mlw.Bernoulli(n, p), target, 300, 20_000, 60_000, engine=["leap", "block"])
     for name in ("mistakes", "last_mistake"):
-        ours, theirs = ([getattr(run, name) for run in runs] for runs in (leap, block))
-        assert stats.mannwhitneyu(ours, theirs).pvalue > 1e-3
+        block, leap = (values for _, values in runs.groupby("engine")[name])
+        assert stats.mannwhitneyu(leap, block).pvalue > 1e-3

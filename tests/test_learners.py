@@ -13,6 +13,7 @@ import reference
 import mlw_jax as mlw
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.base import MAX_COUNTER
+from mlw_jax.pytrees import stack
 
 N = 6
 ALPHAS = ["2", "3", "4", "3/2", "6/5", "313/312", "1000"]
@@ -24,10 +25,6 @@ SETTINGS = {
     "Hybrid": [{"depth": 4, "alpha": alpha} for alpha in ALPHAS],
 }
 CUBE = np.array(list(itertools.product([False, True], repeat=N)))
-
-
-def stack(trees):
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *trees)
 
 
 def noisy_sequence(rng, trials=150):
@@ -84,6 +81,7 @@ def test_a_step_from_python_equals_replay_and_resumes():
         (2, "2"),
         (1.1, "11/10"),
         (4 / 3, "4/3"),
+        (np.linspace(1.1, 4, 30)[1], "6/5"),
         (np.float64(1.7), "17/10"),
         (np.int64(3), "3"),
         (Fraction(7, 5), "7/5"),

@@ -30,9 +30,11 @@ def test_the_csv_has_a_row_a_run_of_the_full_protocol(command):
     identity = (
         "learner depth alpha beta environment n p target seed patience max_trials engine behaviour_version"
     )
-    assert (
-        " ".join(runs.columns) == f"{identity} noise constant mistakes last_mistake trials censored undecided"
+    further, outcome = (
+        "noise constant target_r target_depth",
+        "mistakes last_mistake trials censored undecided",
     )
+    assert " ".join(runs.columns) == f"{identity} {further} {outcome}"
     assert len(runs.drop_duplicates([*CELL, "seed"])) == len(runs) == 360
     assert (runs.trials == np.minimum(runs.last_mistake + 10**7, 5 * 10**7)).all()
     assert (runs.censored == (runs.last_mistake > 4 * 10**7)).all()
@@ -83,4 +85,5 @@ def test_one_seed_and_another_patience_are_said_plainly():
 
 
 def test_a_long_patience_raises_the_limit_on_trials():
-    assert [int(table1.jobs(1, patience)[0].max_trials) for patience in (10, 1e12)] == [5 * 10**7, 5 * 10**12]
+    limits = [table1.grid(1, patience).arguments["max_trials"] for patience in (10, 1e12)]
+    assert limits == [[5 * 10**7], [5 * 10**12]]

@@ -3,16 +3,23 @@
 import os
 import signal
 import sys
+import threading
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
 
 from mlw_jax import __version__
-from mlw_jax.cli.console import stderr
+from mlw_jax.cli.console import say, stderr
+from mlw_jax.cli.report import report
+from mlw_jax.cli.sweep import sweep
 from mlw_jax.cli.table1 import table1
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(table1)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (table1, sweep, report):
+    app.command()(command)
+
+_SECONDS_TO_SAVE = 1.5
 
 
 @app.callback(invoke_without_command=True)
@@ -26,27 +33,46 @@ def _top(
         raise typer.Exit
 
 
+class _Stop(BaseException):
+    """A signal, on its way through the `finally` blocks that save finished runs."""
+
+
 def main() -> NoReturn:
-    signal.signal(signal.SIGINT, _stop_at_once)
+    # JAX reads this when it is imported. It treats a CPU as one device unless told otherwise.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
     try:
         sys.exit(app(prog_name="mlw", standalone_mode=False))
-    except (ValueError, TypeError, OSError) as error:
+    except _Stop as stop:
+        _leave(*stop.args)
+    except OSError as error:
+        _fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+    except (ValueError, TypeError, ImportError) as error:
         _fail(str(error))
     except Exception as error:
-        if not hasattr(
-            error, "format_message"
-        ):  # typer's usage errors have no class that all its versions export
+        # Typer's usage errors have no class that all its versions export.
+        if not hasattr(error, "format_message"):
             raise
         _fail(error.format_message())
 
 
 def _fail(message: str) -> NoReturn:
-    print("mlw: error:", *message.split(), file=sys.stderr)
+    say(f"error: {message}")
     sys.exit(2)
 
 
-def _stop_at_once(*_: object) -> NoReturn:
-    """A KeyboardInterrupt can be lost in one of JAX's callbacks, and a normal exit waits for the device."""
+def _stop(number: int, _: object) -> NoReturn:
+    """An exception can be lost in one of JAX's callbacks, so a timer makes sure of the exit."""
+    signal.signal(number, signal.SIG_IGN)
+    threading.Timer(_SECONDS_TO_SAVE, _leave, [number]).start()
+    raise _Stop(number)
+
+
+def _leave(number: int) -> NoReturn:
+    """A normal exit would wait for the device."""
     stderr.show_cursor()
     os.write(2, b"\nmlw: interrupted\n")
-    os._exit(130)
+    os._exit(128 + number)

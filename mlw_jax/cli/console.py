@@ -1,7 +1,10 @@
-"""Progress goes to stderr, so that stdout holds only the result."""
+"""Progress and messages go to stderr, so that stdout holds only the result."""
 
 import contextlib
+import os
+import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -9,11 +12,21 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 stderr = Console(stderr=True)
 
 
+def say(message: str) -> None:
+    print("mlw:", *message.split(), file=sys.stderr, flush=True)
+
+
+def check_writable(option: str, path: Path | None) -> None:
+    """Before the work, so that none is lost."""
+    if path and not (path.parent.is_dir() and os.access(path if path.exists() else path.parent, os.W_OK)):
+        raise ValueError(f"{option} cannot write to {path}: its folder is missing or read-only")
+
+
 @contextlib.contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """A bar, and the function that advances it. A log or a pipe gets one line at the end instead."""
     with Progress(
         title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=stderr, refresh_per_second=4
     ) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda: bar.advance(task)
+        task = bar.add_task(title, total=total, completed=done)
+        yield lambda steps: bar.advance(task, steps)

@@ -1,12 +1,11 @@
 """`mlw table1`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from mlw_jax.cli.console import progress
+from mlw_jax.cli.console import check_writable, progress
 
 
 def table1(
@@ -31,15 +30,16 @@ def table1(
     ] = None,
 ) -> None:
     """Reproduce Table 1 of Nevo and El-Yaniv, beside the printed values."""
-    if csv and not (csv.parent.is_dir() and os.access(csv if csv.exists() else csv.parent, os.W_OK)):
-        raise ValueError(f"--csv cannot write to {csv}: its folder is missing or read-only")
+    check_writable("--csv", csv)
 
     from mlw_jax.sweeps import table1 as table
-    from mlw_jax.sweeps.results import results
+    from mlw_jax.sweeps.plan import Plan
+    from mlw_jax.sweeps.running import Sweep
 
-    jobs = table.jobs(seeds, patience, max_trials)
-    with progress("Table 1", len(jobs)) as advance:
-        runs = results(jobs, engine, advance)
+    work = Sweep(Plan(table.grid(seeds, patience, max_trials, engine)))
+    with progress("Table 1", work.plan.missing.sum()) as advance:
+        work.run(advance)
+    runs = work.frame()
     try:
         print(table.layout(runs), flush=True)
     finally:  # the file is written even if the reader of stdout has gone

@@ -100,7 +100,7 @@ class DecisionList(Frozen):
         starts_layer = jnp.zeros(r, jnp.int32).at[1 + sample(1, depth - 1, r - 1)].set(1)
         attributes = sample(0, r, n)
         outputs = (depth - jnp.cumsum(starts_layer)) % 2
-        return cls(attributes if checks.is_traced(seed) else attributes.tolist(), outputs)
+        return cls(attributes if checks.is_traced(attributes) else attributes.tolist(), outputs)
 
     def __call__(self, x: ArrayLike) -> Array:
         """The label of an instance, or of each instance along the last axis."""

@@ -13,7 +13,7 @@ from jax import Array
 from mlw_jax.engines.runs import Job, Tally, draw
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.exact.thresholds import first
-from mlw_jax.pytrees import when
+from mlw_jax.pytrees import take, when
 
 
 def block_length(n: int) -> int:
@@ -48,7 +48,7 @@ class Block(NamedTuple):
         tally, mistake = when(
             suspects[last] & in_time, lambda c: c[0].play(job, x, y), (tally, jnp.bool_(False))
         )
-        return Block(tally, jax.tree.map(lambda leaf: leaf[last], positions), screen, stale=mistake)
+        return Block(tally, take(positions, last), screen, stale=mistake)
 
 
 def _draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:

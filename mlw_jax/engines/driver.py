@@ -1,81 +1,102 @@
-"""The host's loop: it calls short compiled chunks, retires finished runs and refills their lanes."""
+"""The host's loop: deal jobs to the devices, call short compiled chunks, and collect the runs that end."""
 
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from threading import Thread
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
 
+from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.chunk import Pool, Queue, chunk
 from mlw_jax.engines.runs import Job, Lane, Tally
-from mlw_jax.pytrees import Tree, select
+from mlw_jax.pytrees import Tree, take
 
 CHUNK_SECONDS = 0.2
 
+Tickets = NDArray[np.integer]
+
 
 def drive(
-    engine: type[Lane], jobs: Sequence[Job], lanes: int = 1, turns: int | None = None
-) -> Iterator[tuple[int, Tally]]:
-    """Run jobs of one shape, `lanes` at a time, and yield each one's index and tally as it ends.
+    engine: type[Lane],
+    jobs: Callable[[Tickets], Job],
+    tickets: Iterable[Tickets],
+    batching: Batching,
+    turns: int | None = None,
+) -> Iterator[tuple[Tickets, Tally]]:
+    """Run a job for each ticket. After each chunk, yield the tickets that ended in it, with their tallies.
 
-    A chunk is `turns` turns of the engine's loop, or by default as many as take `CHUNK_SECONDS`. Neither
-    number changes any result.
+    `jobs` gives the stacked jobs of some tickets, which are numbers below 2^31, and is asked only for the
+    next few. A chunk is `turns` turns of the engine's loop, or by default as many as take `CHUNK_SECONDS`.
     """
-    waiting = iter(range(lanes, len(jobs)))
-    playing: list[int | None] = [lane if lane < len(jobs) else None for lane in range(lanes)]
-    batch = [jobs[index or 0] for index in playing]
-    fresh = np.array([index is not None for index in playing])
-    stacked = _stack(batch)
-    chunk, state = _prepare(engine, stacked)
-    budget = turns or 1
+    devices, supply = batching.devices, iter(tickets)
+    slots = devices * batching.queue
+    waiting, busy, budget = np.zeros(0, np.int32), 0, turns or 1
+    program = pool = None
 
-    while any(index is not None for index in playing):
+    while True:
+        while len(waiting) < slots and (more := next(supply, None)) is not None:
+            waiting = np.append(waiting, more.astype(np.int32))
+        if not (busy or len(waiting)):
+            return
+        if len(waiting):
+            # Dealt like cards, so that the last few jobs spread over all devices.
+            dealt = np.resize(waiting[:slots], (batching.queue, devices)).T.ravel()
+            stacked = jobs(dealt)
+        place = np.arange(min(len(waiting), slots))
+        queue = Queue(np.bincount(place % devices, minlength=devices).astype(np.int32), dealt, stacked)
+        if program is None:
+            program, pool = _prepare(engine, batching, queue)
+
         began = time.perf_counter()
-        state, running, taken = chunk(stacked, state, fresh, np.int32(budget))
-        running, taken = jax.device_get((running, taken))
-        if turns is None and taken == budget:
+        pool, report = program(pool, queue, np.int32(budget))
+        report = jax.device_get(report)
+        if turns is None and report.turns.max() >= budget:
             budget = math.ceil(min(budget * CHUNK_SECONDS / (time.perf_counter() - began), 8 * budget, 2**30))
 
-        fresh = np.zeros(lanes, bool)
-        ended = [
-            (lane, index) for lane, index in enumerate(playing) if index is not None and not running[lane]
-        ]
-        tallies = jax.tree.map(np.array, state.tally) if ended else None
-        for lane, index in ended:
-            yield index, jax.tree.map(lambda leaf, lane=lane: leaf[lane].copy(), tallies)
-            playing[lane] = following = next(waiting, None)
-            if following is not None:
-                batch[lane], fresh[lane] = jobs[following], True
-        if fresh.any():
-            stacked = _stack(batch)
+        waiting = np.delete(waiting, place[place // devices < report.taken[place % devices]])
+        busy += report.taken.sum() - report.ended.sum()
+        ended = np.arange(report.tickets.shape[1]) < report.ended[:, None]
+        yield take((report.tickets, report.tallies), ended)
 
 
-def _stack(jobs: list[Job]) -> Job:
-    return jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *jobs))
-
-
-def _prepare(engine: type[Lane], jobs: Job) -> tuple[Callable[..., Any], Any]:
-    """The compiled chunk, and lanes that hold ended runs."""
-    leaves, structure = jax.tree.flatten(jobs)
-    chunk, shapes = _compile(engine, structure, tuple(jax.ShapeDtypeStruct(a.shape, a.dtype) for a in leaves))
-    return chunk, jax.tree.map(lambda leaf: jax.device_put(np.zeros(leaf.shape, leaf.dtype)), shapes)
-
-
-@functools.lru_cache(maxsize=128)
-def _compile(engine: type[Lane], structure: Any, leaves: tuple[Any, ...]) -> tuple[Callable[..., Any], Any]:
-    jobs = jax.tree.unflatten(structure, leaves)
-    shapes = jax.eval_shape(jax.vmap(engine.start), jobs)
-    fresh = jax.ShapeDtypeStruct(jobs.seed.shape, bool)
-    lowered = jax.jit(functools.partial(_chunk, engine), donate_argnums=1).lower(
-        jobs, shapes, fresh, np.int32(0)
+def _prepare(engine: type[Lane], batching: Batching, queue: Queue) -> tuple[Callable[..., Any], Pool]:
+    """The compiled chunk, and a pool whose lanes are all idle."""
+    leaves, structure = jax.tree.flatten(queue)
+    types = tuple((leaf.shape, jax.dtypes.canonicalize_dtype(leaf.dtype)) for leaf in leaves)
+    program, pool = _compile(engine, batching, structure, types, jax.config.read("jax_enable_x64"))
+    return program, jax.tree.map(
+        lambda leaf: jax.device_put(np.zeros(leaf.shape, leaf.dtype), leaf.sharding), pool
     )
-    return _interruptibly(lambda: lowered.compile(_compiler_options())), shapes
+
+
+@functools.lru_cache(maxsize=64)
+def _compile(
+    engine: type[Lane], batching: Batching, structure: Any, types: tuple[Any, ...], x64: bool
+) -> tuple[Callable[..., Any], Pool]:
+    mesh = Mesh(np.array(jax.local_devices()[: batching.devices]), ("runs",))
+    split, whole = PartitionSpec("runs"), PartitionSpec()
+    shaped = functools.partial(jax.ShapeDtypeStruct, sharding=NamedSharding(mesh, split))
+
+    queue = jax.tree.unflatten(structure, [shaped(*kind) for kind in types])
+    lanes = jax.eval_shape(jax.vmap(engine.start), queue.jobs)
+    pool = Pool(shaped((1,), bool), queue.tickets, queue.jobs, lanes)
+    pool = jax.tree.map(
+        lambda leaf: shaped((batching.devices * batching.lanes, *leaf.shape[1:]), leaf.dtype), pool
+    )
+
+    on_one_device = functools.partial(chunk, engine, batching.keep_state)
+    on_all = jax.shard_map(
+        on_one_device, mesh=mesh, in_specs=(split, split, whole), out_specs=split, check_vma=False
+    )
+    lowered = jax.jit(on_all, donate_argnums=0).lower(pool, queue, np.int32(0))
+    return _interruptibly(lambda: lowered.compile(_compiler_options())), pool
 
 
 def _compiler_options() -> dict[str, Any]:
@@ -98,25 +119,3 @@ def _interruptibly(work: Callable[[], Tree]) -> Tree:
 
     Thread(target=serve, daemon=True).start()
     return future.result()
-
-
-def _chunk(
-    engine: type[Lane], jobs: Job, lanes: Lane, fresh: Array, turns: Array
-) -> tuple[Lane, Array, Array]:
-    """Start the fresh lanes, then advance until all runs have ended or the turns are spent."""
-
-    def play(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array, Array]:
-        lane, taken = jax.lax.while_loop(
-            lambda carry: carry[0].tally.running() & (carry[1] < turns),
-            lambda carry: (carry[0].advance(job), carry[1] + 1),
-            (select(fresh, engine.start(job), lane), jnp.int32(0)),
-        )
-        return lane, lane.tally.running(), taken
-
-    if len(fresh) == 1:
-        result = jax.tree.map(
-            lambda leaf: leaf[None], play(*jax.tree.map(lambda leaf: leaf[0], (jobs, lanes, fresh)))
-        )
-    else:
-        result = jax.vmap(play)(jobs, lanes, fresh)
-    return result[0], result[1], result[2].max()

@@ -9,7 +9,7 @@ from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.engines.runs import Job, draw
+from mlw_jax.engines.runs import Horizon, Job, draw
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
 
@@ -54,7 +54,8 @@ def rollout(
     (3, 10)
     """
     return _rollout(
-        Job.checked(learner, environment, target, seed), checks.whole("trials", trials, 0, MAX_ROLLOUT)
+        Job.checked(learner, environment, target, Horizon(), seed),
+        checks.whole("trials", trials, 0, MAX_ROLLOUT),
     )
 
 

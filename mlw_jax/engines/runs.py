@@ -2,15 +2,38 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.counts import MAX_TRIALS, Count
+from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
-from mlw_jax.pytrees import Frozen, select
+from mlw_jax.pytrees import Frozen, select, static
+
+
+class Horizon(Frozen):
+    """When a run ends, and whether it keeps a learning curve on the way."""
+
+    patience: Count
+    max_trials: Count
+    curve: bool = static()
+
+    def __init__(
+        self, patience: float = MAX_TRIALS, max_trials: float = MAX_TRIALS, curve: bool = False
+    ) -> None:
+        self._set(
+            patience=Count.of(checks.whole("patience", patience, 1, MAX_TRIALS)),
+            max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)),
+            curve=checks.flag("curve", curve),
+        )
+
+    def deadline(self, last_mistake: Count) -> Count:
+        converged = last_mistake.plus(self.patience)
+        return select(converged.below(self.max_trials), converged, self.max_trials)
 
 
 class Job(NamedTuple):
@@ -19,29 +42,33 @@ class Job(NamedTuple):
     learner: Learner
     environment: Environment
     target: DecisionList
+    horizon: Horizon
     seed: Any
-    patience: Count
-    max_trials: Count
 
     @staticmethod
     def checked(
-        learner: Learner,
-        environment: Environment,
-        target: DecisionList,
-        seed: Any,
-        patience: int = MAX_TRIALS,
-        max_trials: int = MAX_TRIALS,
+        learner: Learner, environment: Environment, target: DecisionList, horizon: Horizon, seed: Any
     ) -> "Job":
-        checks.provides("learner", learner, "init", "predict", "step", "conservative")
-        checks.provides("environment", environment, "n", "init", "step")
-        checks.provides("target", target, "check_width")
-        for name, part in {"learner": learner, "environment": environment, "target": target}.items():
-            if isinstance(part, Frozen) and part.is_stacked():
-                raise ValueError(f"{name} holds several settings: give one, or use rollout under jax.vmap")
+        for role, part in {"learner": learner, "environment": environment, "target": target}.items():
+            check_part(role, part)
         target.check_width(environment.n)
-        patience = checks.whole("patience", patience, 1, MAX_TRIALS)
-        max_trials = checks.whole("max_trials", max_trials, 1, MAX_TRIALS)
-        return Job(learner, environment, target, checks.seed(seed), Count.of(patience), Count.of(max_trials))
+        return Job(learner, environment, target, horizon, checks.seed(seed))
+
+
+_NEEDS = {
+    "learner": ("init", "predict", "step", "conservative"),
+    "environment": ("n", "init", "step"),
+    "target": ("check_width",),
+}
+
+
+def check_part(role: str, part: Any) -> None:
+    checks.provides(role, part, *_NEEDS[role])
+    if isinstance(part, Frozen) and part.is_stacked():
+        raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
+    for leaf in jax.tree.leaves(part):
+        if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
+            raise TypeError(f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}")
 
 
 class Tally(NamedTuple):
@@ -52,11 +79,13 @@ class Tally(NamedTuple):
     mistakes: Count
     last_mistake: Count
     deadline: Count  # the run ends at this trial unless a mistake comes first
+    curve: Count | None  # the mistakes so far that came by each of the `CHECKPOINTS`
 
     @staticmethod
     def start(job: Job) -> "Tally":
-        zero = Count.of(0)
-        return Tally(job.learner.init(job.environment.n, job.seed), zero, zero, zero, _deadline(job, zero))
+        state, zero = job.learner.init(job.environment.n, job.seed), Count.of(0)
+        curve = Count.of(0 * CHECKPOINTS) if job.horizon.curve else None
+        return Tally(state, zero, zero, zero, job.horizon.deadline(zero), curve)
 
     def running(self) -> Array:
         return self.trials.below(self.deadline)
@@ -72,12 +101,10 @@ class Tally(NamedTuple):
         state, mistake = job.learner.step(self.state, x, y)
         mistake = jnp.asarray(mistake, bool)
         last = select(mistake, self.trials, self.last_mistake)
-        return Tally(state, self.trials, self.mistakes.plus(mistake), last, _deadline(job, last)), mistake
-
-
-def _deadline(job: Job, last_mistake: Count) -> Count:
-    converged = last_mistake.plus(job.patience)
-    return select(converged.below(job.max_trials), converged, job.max_trials)
+        curve = self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials))
+        return Tally(
+            state, self.trials, self.mistakes.plus(mistake), last, job.horizon.deadline(last), curve
+        ), mistake
 
 
 def draw(job: Job, position: Any) -> tuple[Any, Array, Array]:

@@ -31,8 +31,9 @@ class Screen(NamedTuple):
         weights, threshold = jnp.float32(weights), jnp.broadcast_to(jnp.float32(threshold), (rows,))
         weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
 
-        # Where no weight is negative, one that fires alone may as well equal the threshold.
-        monotone = ((weights - weight_error).min(axis=1) >= 0) & (threshold - threshold_error > 0)
+        # Where no weight is negative, one that fires alone may as well equal the threshold. Not so under a
+        # tiny threshold: scaling up to it would magnify the entries that only stand for a sign.
+        monotone = ((weights - weight_error).min(axis=1) >= 0) & (threshold - threshold_error > 2.0**-40)
         cap = jnp.where(monotone, 2 * (threshold + threshold_error), jnp.inf)[:, None]
         high, low = jnp.minimum(weights + weight_error, cap), jnp.minimum(weights - weight_error, cap)
         scale = _scale(jnp.maximum(high, -low), jnp.abs(threshold) + threshold_error)

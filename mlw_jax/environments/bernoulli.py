@@ -42,12 +42,12 @@ class Bernoulli(Frozen):
         )
 
     def step(self, state: Position) -> tuple[Position, Array]:
-        draws = bits.uniforms(bits.fold(state.instances, *state.trials), jnp.arange(self.n, dtype=jnp.uint32))
-        return self.skip(state, 1), draws <= jnp.float32(self.p)
+        key = bits.fold(state.instances, *state.trials)
+        return self.skip(state, 1), bits.coins(key, jnp.arange(self.n, dtype=jnp.uint32), self.p)
 
     def flips(self, state: Position) -> Array:
         """Whether noise flips the label of the instance that `step(state)` gives."""
-        return bits.uniforms(bits.fold(state.noise, *state.trials), 0) <= jnp.float32(self.noise)
+        return bits.coins(bits.fold(state.noise, *state.trials), 0, self.noise)
 
     def skip(self, state: Position, trials: Array | int) -> Position:
         """The state after this many steps, which may be up to 2^30."""

@@ -3,9 +3,9 @@
 from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
+from mlw_jax import checks
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.exact import thresholds, ties, weights
@@ -40,9 +40,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
     constant: bool = static()
 
     def __init__(self, alpha: RatioLike = 2, beta: RatioLike = "1/3", constant: bool = True) -> None:
-        if not isinstance(constant, bool | np.bool_):
-            raise TypeError(f"constant must be True or False, not {constant!r}")
-        self._set(alpha=promotion(alpha), beta=demotion(beta), constant=bool(constant))
+        self._set(alpha=promotion(alpha), beta=demotion(beta), constant=checks.flag("constant", constant))
 
     def start(self, n: int) -> Counters:
         zeros = jnp.zeros(n + self.constant, jnp.int32)

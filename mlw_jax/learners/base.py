@@ -1,6 +1,7 @@
 """The trial that all the papers' learners share: predict, and on a mistake update."""
 
 import abc
+import functools
 from typing import Any, ClassVar, Generic, TypeVar
 
 import jax
@@ -51,11 +52,11 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     def predict(self, state: State, x: Any) -> Array:
         """The label, 0 or 1, that the state gives to x."""
-        return self._predict(state, checks.binary("x", x, (self._width(state),)))
+        return self._predict(state, self._checked(state, x))
 
     def step(self, state: State, x: Any, y: Any) -> tuple[State, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
-        return self._step(state, checks.binary("x", x, (self._width(state),)), checks.binary("y", y, ()))
+        return self._step(state, self._checked(state, x), checks.binary("y", y, ()))
 
     @jax.jit
     def _predict(self, state: State, x: Array) -> Array:
@@ -73,11 +74,28 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
                 undecided |= (arrays[i] != array).any()
         return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
 
+    def _checked(self, state: State, x: Any) -> Array:
+        if self.is_stacked():
+            raise ValueError("learner holds several settings: vmap over it")
+        if _layout(state) != _expected_layout(jax.tree.structure(self)):
+            raise ValueError(f"state must come from the init of a learner of this kind and depth, {self}")
+        return checks.binary("x", x, (self._width(state),))
+
     def _depth(self) -> int:
         return getattr(self, "depth", 1)
 
     def _width(self, state: State) -> int:
         return state[0].shape[-1]
+
+
+def _layout(state: Any) -> Any:
+    """The kind of a state and its shapes, apart from the width."""
+    return type(state), [jnp.shape(leaf)[:-1] for leaf in jax.tree.leaves(state)]
+
+
+@functools.cache
+def _expected_layout(learner: Any) -> Any:
+    return _layout(jax.eval_shape(lambda: learner.unflatten([1] * learner.num_leaves).start(1)))
 
 
 def check_depth(depth: int) -> int:

@@ -51,6 +51,10 @@ def demotion(beta: RatioLike) -> Ratio:
 
 def _ratio(name: str, value: RatioLike, above: int, below: float, wanted: str) -> Ratio:
     if isinstance(value, Ratio):
+        if not checks.is_traced(value):
+            quotients = np.asarray(value.numerator) / np.asarray(value.denominator)
+            if not np.all((above < quotients) & (quotients < below)):
+                raise ValueError(f"{name} must be {wanted}, not {value}")
         return value
     if checks.is_traced(value):
         return _from_traced(jnp.asarray(value, jnp.float32), above, below)
@@ -67,9 +71,8 @@ def _ratio(name: str, value: RatioLike, above: int, below: float, wanted: str) -
                 "give a simpler one, such as '3/2' or '1/1000'"
             )
     shape = np.asarray(value).shape if is_array else ()
-    numerator, denominator = np.array([f.as_integer_ratio() for f in fractions], np.int32).T.reshape(
-        2, *shape
-    )
+    pairs = np.array([fraction.as_integer_ratio() for fraction in fractions], np.int32)
+    numerator, denominator = pairs.T.reshape(2, *shape)
     return Ratio(numerator, denominator, denominator > 0)
 
 
@@ -82,8 +85,13 @@ def _fraction(name: str, value: Any, simplest: bool) -> Fraction:
     except (ValueError, ZeroDivisionError, OverflowError):
         raise ValueError(problem) from None
     if simplest and isinstance(value, float):
-        nearby = (fraction.limit_denominator(2**bits) for bits in range(32))
-        return next((simple for simple in nearby if float(simple) == value), fraction)
+        nearby = [fraction.limit_denominator(2**bits) for bits in range(32)]
+        nearby = [simple for simple in nearby if simple.numerator <= _INT32_MAX]
+        # No fraction that fits rounds to 1.2000000000000002, which `linspace` gives for 6/5.
+        for ulps in (0, 4):
+            for simple in nearby:
+                if abs(float(simple) - value) <= ulps * math.ulp(value):
+                    return simple
     return fraction
 
 

@@ -1,1 +1,1 @@
-"""Many runs at once, and tables of their results."""
+"""Grids of runs: declared, planned, executed, stored and reported."""

@@ -1,49 +1,96 @@
 """The results table: a row a run, with its identity first and its outcome last."""
 
-import dataclasses
-import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from mlw_jax.engines.runs import Job
-from mlw_jax.engines.simulation import BEHAVIOUR_VERSION, Run, simulate_many
-from mlw_jax.learners.ratio import Ratio
+from mlw_jax.counts import CHECKPOINTS
 
-IDENTITY = (
-    *("learner", "depth", "alpha", "beta", "environment", "n", "p", "target"),
-    *("seed", "patience", "max_trials", "engine", "behaviour_version"),
-)
-OUTCOME = ("mistakes", "last_mistake", "trials", "censored", "undecided")
-
-
-def results(jobs: Sequence[Job], engine: str, on_run: Callable[[], None] = lambda: None) -> pd.DataFrame:
-    """Run the jobs, calling `on_run` as each ends. The rows keep the order of the jobs."""
-    rows = {}
-    for index, run in simulate_many(jobs, engine):
-        rows[index] = _row(jobs[index], run)
-        on_run()
-    frame = pd.DataFrame([rows[index] for index in range(len(jobs))])
-    further = [column for column in frame if column not in IDENTITY + OUTCOME]
-    return frame[[*IDENTITY, *further, *OUTCOME]].astype({"depth": "Int64"})
-
-
-def _row(job: Job, run: Run) -> dict[str, Any]:
-    return {
-        **dict.fromkeys(IDENTITY, math.nan),
-        **_parameters("learner", job.learner),
-        **_parameters("environment", job.environment),
-        "target": job.target.text,
-        "seed": int(job.seed),
-        "patience": int(job.patience),
-        "max_trials": int(job.max_trials),
-        "engine": run.engine,
-        "behaviour_version": BEHAVIOUR_VERSION,
-        **{name: getattr(run, name) for name in OUTCOME},
+SCHEMA = pa.schema(
+    {
+        "learner": pa.string(),
+        "depth": pa.int64(),
+        "alpha": pa.float64(),
+        "beta": pa.float64(),
+        "environment": pa.string(),
+        "n": pa.int64(),
+        "p": pa.float64(),
+        "target": pa.string(),
+        "seed": pa.int64(),
+        "patience": pa.int64(),
+        "max_trials": pa.int64(),
+        "engine": pa.string(),
+        "behaviour_version": pa.int64(),
+        "noise": pa.float64(),
+        "constant": pa.bool_(),
+        "target_r": pa.int64(),
+        "target_depth": pa.int64(),
+        "mistakes": pa.int64(),
+        "last_mistake": pa.int64(),
+        "trials": pa.int64(),
+        "censored": pa.bool_(),
+        "undecided": pa.int64(),
+        "curve_trials": pa.list_(pa.int64()),
+        "curve_mistakes": pa.list_(pa.int64()),
     }
+)
+"""The columns of every stored part. A user's learner or environment adds one for each further parameter."""
+
+OF_TARGET = ["target_r", "target_depth"]
+OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
+CURVE = ["curve_trials", "curve_mistakes"]
 
 
-def _parameters(role: str, part: Any) -> dict[str, Any]:
-    values = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-    return {role: part.name} | {name: float(v) if isinstance(v, Ratio) else v for name, v in values.items()}
+def identity(columns: Iterable[str]) -> list[str]:
+    return [column for column in columns if column not in OF_TARGET + OUTCOME + CURVE]
+
+
+class Outcomes(NamedTuple):
+    """What some runs came to, as int64 arrays. `curves` has a column for each checkpoint, or none."""
+
+    tickets: Any
+    mistakes: Any
+    last_mistake: Any
+    trials: Any
+    undecided: Any
+    curves: Any
+
+    @staticmethod
+    def joined(several: Iterable["Outcomes"]) -> "Outcomes":
+        return Outcomes(*map(np.concatenate, zip(*several, strict=True)))
+
+    def columns(self, patience: Any) -> dict[str, Any]:
+        counts = {name: getattr(self, name) for name in OUTCOME if name != "censored"}
+        curves = self._curves() if self.curves.size else {}
+        return counts | {"censored": self.trials - self.last_mistake < patience} | curves
+
+    def _curves(self) -> dict[str, Any]:
+        """A run keeps the checkpoints before its last trial, and then that trial."""
+        kept = np.searchsorted(CHECKPOINTS, self.trials) + 1
+        within = np.arange(len(CHECKPOINTS)) < kept[:, None]
+        offsets = np.append(0, np.cumsum(kept))
+        lists = np.minimum(CHECKPOINTS, self.trials[:, None]), self.curves
+        return {
+            name: pa.ListArray.from_arrays(offsets, values[within])
+            for name, values in zip(CURVE, lists, strict=True)
+        }
+
+
+def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
+    """One table with the columns of `SCHEMA` and of all the others, empty where a table lacks one."""
+    return pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="permissive")
+
+
+def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
+    """Each run once, sorted by identity. Where a run is there twice, the copy with a curve stays."""
+    table = concatenate(tables)
+    keys = identity(table.column_names)
+    with_curves = table["curve_trials"].null_count < len(table)
+    frame = table.select(keys + OF_TARGET + OUTCOME + CURVE * with_curves).to_pandas()
+    if with_curves:
+        frame = frame.sort_values("curve_trials", key=pd.isna)
+    frame = frame.drop_duplicates(keys).astype({"depth": "Int64", "constant": "boolean"})
+    return frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)

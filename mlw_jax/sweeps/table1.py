@@ -1,6 +1,5 @@
 """Table 1 of Nevo and El-Yaniv: its runs, and their summary beside the printed values."""
 
-import itertools
 from importlib import resources
 from typing import Any
 
@@ -8,43 +7,37 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import MAX_TRIALS
-from mlw_jax.engines.runs import Job
-from mlw_jax.environments.bernoulli import Bernoulli
-from mlw_jax.learners import Learner
-from mlw_jax.learners.balanced_winnow import BalancedWinnow
-from mlw_jax.learners.hybrid import Hybrid
-from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
-from mlw_jax.learners.rivest import Rivest
+from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.spec import read_sweep
 
-LEARNERS: dict[str, Learner] = {
-    "Rivest's (4)": Rivest(depth=4),
-    "Bal-Winnow (2, 1/3)": BalancedWinnow(alpha=2, beta="1/3"),
-    "ML-Winnow (4, 2)": MultiLayeredWinnow(depth=4, alpha=2),
-    "MLW+Rivest (4, 2)": Hybrid(depth=4, alpha=2),
+TITLES = {
+    "rivest": "Rivest's (4)",
+    "balanced": "Bal-Winnow (2, 1/3)",
+    "mlw": "ML-Winnow (4, 2)",
+    "hybrid": "MLW+Rivest (4, 2)",
 }
-WIDTHS = (20, 200, 2000)
-DENSITIES = (0.01, 0.05, 0.5)
-TARGET = DecisionList.from_layer_sizes([1, 2, 3, 4])
 PAPER_SEEDS, PAPER_PATIENCE, PAPER_MAX_TRIALS = 10, 10**7, 5 * 10**7
-MAX_SEEDS = 10_000
 
 _CELL = ["learner", "n", "p"]
 _UNCONVERGED = 700  # the paper prints one cell only as "> 700"
 
 
-def jobs(
-    seeds: int = PAPER_SEEDS, patience: float = PAPER_PATIENCE, max_trials: float | None = None
-) -> list[Job]:
-    """The table's runs. Unless it is given, `max_trials` is the paper's or five times the patience."""
-    seeds = checks.whole("seeds", seeds, 1, MAX_SEEDS)
-    patience = checks.whole("patience", patience, 1, MAX_TRIALS)
-    limit: Any = min(max(PAPER_MAX_TRIALS, 5 * patience), MAX_TRIALS) if max_trials is None else max_trials
-    grid = itertools.product(LEARNERS.values(), WIDTHS, DENSITIES, range(seeds))
-    return [
-        Job.checked(learner, Bernoulli(n, p), TARGET, seed, patience, limit) for learner, n, p, seed in grid
-    ]
+def grid(
+    seeds: int = PAPER_SEEDS,
+    patience: float = PAPER_PATIENCE,
+    max_trials: float | None = None,
+    engine: str = "auto",
+) -> Grid:
+    """The table's sweep file, with changes. `max_trials` is by default 5e7 or five times the patience."""
+    if max_trials is None:
+        max_trials = min(
+            max(PAPER_MAX_TRIALS, 5 * checks.whole("patience", patience, 1, MAX_TRIALS)), MAX_TRIALS
+        )
+    with resources.as_file(resources.files(__package__) / "table1.toml") as path:
+        arguments = read_sweep(path)
+    arguments.update(seeds=seeds, patience=patience, max_trials=max_trials, engine=engine)
+    return Grid(**arguments)
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
@@ -73,13 +66,14 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 def layout(runs: pd.DataFrame) -> str:
     """The table as the paper lays it out, in 80 columns, with a key to its marks."""
     cells: dict[Any, Any] = {cell.Index: cell for cell in summarise(runs).itertuples()}
+    widths, densities = np.unique(runs.n), np.unique(runs.p)
     lines = [
-        "     " + "".join(f"  {f' n = {n} ':-^23}" for n in WIDTHS),
-        "    p" + f"{'max':>6}{'mean':>7} {'std':>5}{'paper':>6}" * len(WIDTHS),
+        "     " + "".join(f"  {f' n = {n} ':-^23}" for n in widths),
+        "    p" + f"{'max':>6}{'mean':>7} {'std':>5}{'paper':>6}" * len(widths),
     ]
-    for title, learner in LEARNERS.items():
+    for learner, title in TITLES.items():
         lines.append(title)
-        lines += [f"{p:5}" + "".join(_cell(cells[learner.name, n, p]) for n in WIDTHS) for p in DENSITIES]
+        lines += [f"{p:5}" + "".join(_cell(cells[learner, n, p]) for n in widths) for p in densities]
     return "\n".join([*lines, "", *_key(runs)])
 
 

@@ -19,7 +19,7 @@ from mlw_jax.engines.screen import Screen
 FREE = -1
 """In a cell, an attribute is `FREE`, or fixed at 0 or 1."""
 
-_TILTS = np.append(0, 2.0 ** np.arange(-31, 5.5, 0.5)).astype(np.float32)
+TILTS = np.append(0, 2.0 ** np.arange(-31, 5.5, 0.5)).astype(np.float32)
 _OCTAVES = 31
 _LEAST_COST = -31.0
 
@@ -62,14 +62,14 @@ def chain_bounds(screen: Screen, coin: Coin, rest: Array, chain: Array, used: Ar
     slacks = slack(screen, rest)[None] + jnp.pad(links, [(0, 1), (0, 0)]) + _later(jnp.maximum(links, 0))
 
     margin = 2.0**-18  # for the rounding of these floats
-    logs = _TILTS[None, None] * slacks[..., None].astype(jnp.float32) * (1 + margin)
+    logs = TILTS[None, None] * slacks[..., None].astype(jnp.float32) * (1 + margin)
     logs += costs.astype(jnp.float32) * (unit * (1 - margin)) + (len(rest) + 1000) * 2.0**-22
-    return jnp.where(slacks < 0, -jnp.inf, logs.min(axis=-1)), jnp.asarray(_TILTS)[logs.argmin(axis=-1)]
+    return jnp.where(slacks < 0, -jnp.inf, logs.min(axis=-1)), jnp.asarray(TILTS)[logs.argmin(axis=-1)]
 
 
 def _cost(weights: Array, coin: Coin) -> Array:
     """`log E exp(t (w x - max(w, 0)))` for one attribute, with the tilts along the last axis."""
-    exponent = weights * _TILTS[(None,) * (weights.ndim - 1)]
+    exponent = weights * TILTS[(None,) * (weights.ndim - 1)]
     cost = jnp.logaddexp(coin.log_on + jnp.minimum(exponent, 0), coin.log_off - jnp.maximum(exponent, 0))
     return jnp.where(exponent == 0, 0, jnp.clip(cost, _LEAST_COST, 0))
 

@@ -1,5 +1,6 @@
 """Float32 pictures of exact weights, each with a bound on its relative error."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -15,11 +16,17 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     """`alpha**exponents`. The error is 0 where the value is exact, which lets the engines see a tie."""
     logs = exponents.astype(jnp.float32) * alpha.log()
     value = jnp.exp(logs)
-    whole = (exponents == 0) | ((alpha.denominator == 1) & (exponents > 0) & (value < 2.0**14))
-    binary = (alpha.denominator == 1) & (alpha.numerator & (alpha.numerator - 1) == 0)
-    # The nearest power of two: round the mantissa away.
-    nearest = ((value.view(jnp.int32) + 0x00400000) & 0x7F800000).view(jnp.float32)
-    value = jnp.where(binary, nearest, jnp.where(whole, jnp.round(value), value))
+    binary = (alpha.denominator == 1) & _is_power_of_two(alpha.numerator)
+    # Over a power of two, the value is a whole number of known units, and rounding finds a small one.
+    halvings = jnp.clip(exponents, 0, 14) * (31 - jax.lax.clz(alpha.denominator))
+    units = (1 << jnp.minimum(halvings, 14)).astype(jnp.float32)
+    small = (
+        _is_power_of_two(alpha.denominator) & (exponents > 0) & (value * units < 2.0**14) & (exponents < 14)
+    )
+    whole = (exponents == 0) | small
+    value = jnp.where(
+        binary, _nearest_power_of_two(value), jnp.where(whole, jnp.round(value * units) / units, value)
+    )
     return value, jnp.where(binary | whole, 0, SLACK * (jnp.abs(logs) + 1))
 
 
@@ -32,9 +39,31 @@ def clipped_powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
 
 
 def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tuple[Array, Array]:
-    """Balanced Winnow's `w1 - w0`, scaled so that the largest is at most 1."""
+    """Balanced Winnow's `w1 - w0`, scaled so that the largest is about 1 or less.
+
+    The usual tie is between the last weight, the constant's, and one of equal size. The scale is free,
+    so it is chosen to make the weights of that size exact, and the engines can see the tie.
+    """
     share, logs, error = net_weights(up, down, jnp.ones(up.shape, bool), alpha, beta)
     tiny = logs + error < _LOG_TINY
     # Taking the largest value that the error allows keeps the relative error below 1.
     value = share * jnp.exp(jnp.maximum(logs + error, _LOG_TINY))
-    return value, jnp.where(tiny, 0, jnp.minimum(2 * error, 1) + 4 * SLACK)
+    error = jnp.minimum(2 * error, 1) + 4 * SLACK
+
+    inverse = (alpha.numerator == beta.denominator) & (alpha.denominator == beta.numerator)
+    lead, fewer = jnp.abs(up - down), jnp.minimum(up, down)
+    usable = (jnp.abs(value[-1]) > 2.0**-40) & (error[-1] < 2.0**-10)
+    equal = usable & (lead == lead[-1]) & (inverse | (fewer == fewer[-1]))
+    size = jnp.where(usable, jnp.abs(value[-1]), 1)
+    exact = _nearest_power_of_two(size)
+    value = jnp.where(equal, jnp.sign(share) * exact, value * (exact / size))
+    return value, jnp.where(tiny | equal, 0, jnp.where(usable, 1.01 * (error + error[-1]), error))
+
+
+def _is_power_of_two(number: Array) -> Array:
+    return number & (number - 1) == 0
+
+
+def _nearest_power_of_two(value: Array) -> Array:
+    """Round the mantissa away."""
+    return ((value.view(jnp.int32) + 0x00400000) & 0x7F800000).view(jnp.float32)

@@ -1,0 +1,72 @@
+"""`mlw sweep`."""
+
+import contextlib
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mlw_jax.cli.console import progress, say
+
+
+def sweep(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC.toml", help="The sweep file.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder, new or not.")] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/K", help="Take every K-th run. I goes from 0 to K - 1.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None,
+    memory: Annotated[
+        float | None,
+        typer.Option(metavar="GB", help="The budget for batches.", show_default="half of the device's"),
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Print the runs, the programs and the memory, and write nothing."),
+    ] = False,
+) -> None:
+    """Compute the runs of a sweep file that a results folder lacks.
+
+    Example: mlw sweep alphas.toml --out results
+    """
+    if out is None and not dry_run:
+        raise ValueError("--out is missing: name a folder for the results")
+    part = None if shard is None else _shard(shard)
+
+    from mlw_jax.sweeps.dry_run import describe
+    from mlw_jax.sweeps.plan import Plan
+    from mlw_jax.sweeps.running import Sweep
+    from mlw_jax.sweeps.spec import read_grid
+
+    plan = Plan(read_grid(spec), part)
+    with _client(scheduler) as client:
+        work = Sweep(plan, out, client, memory)
+        work.take_stock(set_aside=not dry_run)
+        if dry_run:
+            print(describe(plan, work.memory))
+            return
+        total, missing = plan.wanted.sum(), plan.missing.sum()
+        with progress("Runs", total, total - missing) as advance:
+            work.run(advance)
+    print(f"{total:,} runs are in {out}: {missing:,} computed, {total - missing:,} already there.")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise ValueError(f"--shard must be I/K with I from 0 to K - 1, such as 0/4 or 3/4, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _client(address: str | None) -> Any:
+    if address is None:
+        return contextlib.nullcontext()
+    from mlw_jax.sweeps.cluster import connect
+
+    client = connect(address)
+    if not client.nthreads():
+        say(f"waiting for a worker to join {address}")
+    return client

@@ -1,0 +1,71 @@
+"""How many runs go side by side, within a memory budget. Nothing here changes any result."""
+
+import math
+import os
+from typing import Any, NamedTuple
+
+import jax
+
+from mlw_jax.engines.block import Block, block_length
+from mlw_jax.engines.leap import candidates, chernoff
+from mlw_jax.engines.leap.lane import Leaping
+from mlw_jax.engines.runs import Job, Lane
+from mlw_jax.pytrees import size_in_bytes
+
+
+class Batching(NamedTuple):
+    """Each device advances `lanes` runs at once, and refills them from a `queue` of jobs of its own."""
+
+    devices: int = 1
+    lanes: int = 1
+    queue: int = 1
+    keep_state: bool = False
+
+    @staticmethod
+    def of(engine: type[Lane], job: Job, runs: int, memory: float) -> "Batching":
+        """For `runs` jobs shaped like `job`. `memory` is in bytes, for a whole CPU or for one accelerator."""
+        on_cpu, n = jax.default_backend() == "cpu", job.environment.n
+        fit = check_fit(engine, job, memory)
+        devices = min(jax.local_device_count(), runs, fit if on_cpu else runs)
+        # One run of block or leap already fills a CPU core, and its rare branches stay rare without vmap.
+        useful = min(2**22 // n, 4096) if not on_cpu else 1 if engine in (Block, Leaping) else 2**11 // n
+        share = math.ceil(runs / devices)
+        lanes = _power_of_two_within(min(useful, share, fit // devices if on_cpu else fit))
+        queue = min(max(4096, 8 * lanes), 2 * share - 1, max(2**23 // size_in_bytes(job), lanes))
+        return Batching(devices, lanes, _power_of_two_within(queue))
+
+
+def check_fit(engine: type[Lane], job: Job, memory: float) -> int:
+    """How many such runs fit in memory at once, which must be one or more."""
+    if (needed := run_bytes(engine, job)) > memory:
+        raise ValueError(
+            f"memory is limited to {memory / 1e9:.3g} GB, but one run of {job.learner!r:.60} at "
+            f"n = {job.environment.n:,} needs about {needed / 1e9:.3g} GB"
+        )
+    return int(memory // needed)
+
+
+def run_bytes(engine: type[Lane], job: Job) -> int:
+    """An estimate of the memory of one lane: its own arrays, and the temporary ones of a turn."""
+    lane: Any = jax.eval_shape(engine.start, job)
+    n = job.environment.n
+    total = 3 * size_in_bytes(lane) + 4 * size_in_bytes(lane.tally.state) + 64 * n
+    if engine is Block:
+        total += 12 * block_length(n) * n + 2 * size_in_bytes(lane.screen)
+    if engine is Leaping:
+        conditions, cells = len(lane.screen.least), len(job.target.attributes) + 2
+        total += 24 * candidates.batch_length(n) * n + 6 * size_in_bytes(lane.screen)
+        total += 4 * conditions * (4 * len(chernoff.TILTS) * (cells + 64) + cells * conditions)
+    return total
+
+
+def default_memory() -> float:
+    """Half of what the device has, in bytes."""
+    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
+        return limit / 2
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 if os.name == "posix" else 4e9
+
+
+def _power_of_two_within(most: int) -> int:
+    """So that few programs serve all numbers of runs."""
+    return 2 ** max(most.bit_length() - 1, 0)

@@ -1,0 +1,120 @@
+"""What one device does between two visits of the host: advance its lanes, and refill them from a queue."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax.engines.runs import Job, Lane, Tally
+from mlw_jax.pytrees import select, take
+
+_TURNS_BETWEEN_REFILLS = 16
+
+
+class Pool(NamedTuple):
+    """The runs in progress, one along the first axis for each lane."""
+
+    busy: Any
+    tickets: Array
+    jobs: Job
+    lanes: Lane
+
+
+class Queue(NamedTuple):
+    """Jobs that wait for a lane, and the host's number for each. Those past `length` are padding."""
+
+    length: Any
+    tickets: Any
+    jobs: Job
+
+
+class Report(NamedTuple):
+    """The first `ended` of `tickets` and `tallies` are the runs that ended."""
+
+    turns: Array
+    taken: Array
+    ended: Array
+    tickets: Array
+    tallies: Tally
+
+
+class Undecided(NamedTuple):
+    """All that is kept of a state where the state itself is not wanted."""
+
+    undecided: Any
+
+
+def chunk(
+    engine: type[Lane], keep_state: bool, pool: Pool, queue: Queue, turns: Array
+) -> tuple[Pool, Report]:
+    """Work until the turns are spent or no run is left."""
+    width, room = len(pool.busy), len(pool.busy) + len(queue.tickets)
+
+    def kept(tally: Tally) -> Tally:
+        undecided = getattr(tally.state, "undecided", jnp.zeros(width, jnp.int32))
+        return tally if keep_state else tally._replace(state=Undecided(undecided))
+
+    def unfinished(carry: tuple[Pool, Report]) -> Array:
+        pool, report = carry
+        return (report.turns < turns) & (pool.busy.any() | (report.taken < queue.length[0]))
+
+    def refill_and_advance(carry: tuple[Pool, Report]) -> tuple[Pool, Report]:
+        pool, report = carry
+        place = report.taken + _rank(~pool.busy)
+        fresh = ~pool.busy & (place < queue.length[0])
+        following = take((queue.tickets, queue.jobs), place)
+        tickets, jobs = jax.vmap(select)(fresh, following, (pool.tickets, pool.jobs))
+
+        allowed = (
+            turns - report.turns if width == 1 else jnp.minimum(turns - report.turns, _TURNS_BETWEEN_REFILLS)
+        )
+        lanes, spent = _advance_all(engine, jobs, pool.lanes, fresh, allowed)
+
+        busy = lanes.tally.running()
+        ended = (pool.busy | fresh) & ~busy
+        slot = jnp.where(ended, report.ended + _rank(ended), room)
+        results = jax.tree.map(
+            lambda so_far, new: so_far.at[slot].set(new, mode="drop"),
+            (report.tickets, report.tallies),
+            (tickets, kept(lanes.tally)),
+        )
+        counts = (report.turns + spent, report.taken + _count(fresh), report.ended + _count(ended))
+        return Pool(busy, tickets, jobs, lanes), Report(*counts, *results)
+
+    blank = jax.tree.map(
+        lambda leaf: jnp.zeros((room, *leaf.shape[1:]), leaf.dtype), (pool.tickets, kept(pool.lanes.tally))
+    )
+    zero = jnp.int32(0)
+    pool, report = jax.lax.while_loop(
+        unfinished, refill_and_advance, (pool, Report(zero, zero, zero, *blank))
+    )
+    return pool, take(report, np.newaxis)
+
+
+def _advance_all(
+    engine: type[Lane], jobs: Job, lanes: Lane, fresh: Array, turns: Array
+) -> tuple[Lane, Array]:
+    """Start the fresh lanes, and advance each until its run ends or the turns are spent."""
+
+    def advance(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array]:
+        return jax.lax.while_loop(
+            lambda carry: carry[0].tally.running() & (carry[1] < turns),
+            lambda carry: (carry[0].advance(job), carry[1] + 1),
+            (select(fresh, engine.start(job), lane), jnp.int32(0)),
+        )
+
+    if len(fresh) == 1:
+        lane, spent = advance(*take((jobs, lanes, fresh), 0))
+        return take(lane, np.newaxis), spent
+    lanes, spent = jax.vmap(advance)(jobs, lanes, fresh)
+    return lanes, spent.max()
+
+
+def _rank(flags: Array) -> Array:
+    return jnp.cumsum(flags, dtype=jnp.int32) - 1
+
+
+def _count(flags: Array) -> Array:
+    return flags.sum(dtype=jnp.int32)

@@ -1,0 +1,46 @@
+"""Means over two axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.patches import Rectangle
+
+from mlw_jax.plots import axes, literal
+
+_MOST_TICKS = 14
+
+
+def draw(
+    means: Any,
+    censored: Any,
+    ticks: tuple[Sequence[str], Sequence[str]],
+    labels: tuple[str, str, str],
+    ax: Axes | None = None,
+) -> Axes:
+    """`means` has a row for each y tick. `ticks` are those of x and y, and `labels` also name the colour."""
+    ax = axes(ax)
+    norm = LogNorm() if 0 < 30 * np.nanmin(means) <= np.nanmax(means) else Normalize()
+    image = ax.imshow(means, origin="lower", aspect="auto", norm=norm)
+    ax.figure.colorbar(image, ax=ax, label=literal(labels[2]))
+    for axis, names, label in zip((ax.xaxis, ax.yaxis), ticks, labels, strict=False):
+        shown = range(0, len(names), -(-len(names) // _MOST_TICKS))
+        axis.set_ticks(shown, [literal(names[place]) for place in shown])
+        axis.set_label_text(literal(label))
+
+    if max(means.shape) <= _MOST_TICKS:
+        for row, column in np.argwhere(~np.isnan(means)):
+            mean = means[row, column]
+            text = "≥" * bool(censored[row, column]) + f"{mean:.{0 if mean >= 100 else 1}f}"
+            ax.text(
+                column, row, text, ha="center", va="center", color="black" if norm(mean) > 0.6 else "white"
+            )
+    for row, column in np.argwhere(censored):
+        ax.add_patch(
+            Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, hatch="//", color="grey", linewidth=0)
+        )
+    if censored.any():
+        ax.set_title("hatched: lower bound (censored runs)", loc="right", fontsize="small")
+    return ax

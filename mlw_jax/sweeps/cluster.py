@@ -1,0 +1,136 @@
+"""Runs a plan on a Dask cluster. Workers send outcomes as runs end, and never touch the results folder."""
+
+import contextlib
+import functools
+import itertools
+import math
+import time
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
+from mlw_jax.engines.driver import Tickets
+from mlw_jax.engines.runs import Job
+from mlw_jax.pytrees import size_in_bytes, take
+from mlw_jax.sweeps.local import Local, compute
+from mlw_jax.sweeps.plan import Plan
+from mlw_jax.sweeps.results import Outcomes
+
+try:
+    import distributed
+except ImportError:
+    raise ImportError("a Dask cluster needs the dask extra: pip install 'mlw-jax[dask]'") from None
+
+_TASKS_A_WORKER = 8
+_TASK_BYTES = 2**22
+_POLL_SECONDS = 0.1
+
+
+def connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+class Cluster:
+    """An executor like `Local`. Dask gives a lost worker's task to another, so a run may come twice."""
+
+    def __init__(self, client: Any) -> None:
+        checks.provides("client", client, "submit", "nthreads")
+        self.client = client
+
+    def machine(self) -> dict[str, Any]:
+        return self.client.submit(Local().machine, pure=False).result()
+
+    def memory(self) -> float:
+        return self.client.submit(Local().memory, pure=False).result()
+
+    def run(self, plan: Plan, memory: float) -> Generator[Outcomes | None, None, None]:
+        queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
+        submit = functools.partial(
+            self.client.submit, _work, BEHAVIOUR_VERSION, queue, stop, memory, pure=False
+        )
+        tasks = self._tasks(plan)
+        running: list[Any] = []
+        try:
+            while True:
+                room = max(2 * self._workers() - len(running), 0)
+                running += [submit(*task) for task in itertools.islice(tasks, room)]
+                if not running:
+                    return
+                time.sleep(_POLL_SECONDS)
+                # A task has sent everything by the time it is done, so ask in this order.
+                done = [future for future in running if future.done()]
+                for message in queue.get(batch=True):
+                    yield Outcomes(*(np.array(column, np.int64) for column in message))
+                yield Outcomes(*np.zeros((6, 0), np.int64))
+                for future in done:
+                    _raise_if_failed(future)
+                    running.remove(future)
+        finally:
+            if self.client.status == "running":
+                with contextlib.suppress(OSError):
+                    stop.set()
+                    self.client.cancel(running)
+                    queue.close()
+
+    def _workers(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def _tasks(self, plan: Plan) -> Iterator[tuple[str, "_Sealed", Tickets, int]]:
+        """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
+        total = np.count_nonzero(plan.missing)
+        for program in plan.programs:
+            runs, most = plan.count_missing(program), _TASK_BYTES // size_in_bytes(program.example)
+            size = max(min(math.ceil(total / (_TASKS_A_WORKER * self._workers())), runs, most), 1)
+            for tickets in plan.missing_tickets(program):
+                for start in range(0, len(tickets), size):
+                    some = tickets[start : start + size]
+                    yield program.engine, _Sealed(program.jobs(some)), some, size
+
+
+class _Sealed:
+    """Dask searches tuples for work of its own, and rebuilds them on the way."""
+
+    def __init__(self, jobs: Job) -> None:
+        self.jobs = jobs
+
+
+def _work(
+    behaviour_version: int,
+    queue: Any,
+    stop: Any,
+    memory: float,
+    engine: str,
+    sealed: _Sealed,
+    tickets: Tickets,
+    size: int,
+) -> None:
+    if behaviour_version != BEHAVIOUR_VERSION:
+        raise ValueError(
+            "a worker's version of mlw-jax gives other runs than the client's: install the same one"
+        )
+    batching = Batching.of(ENGINES[engine], take(sealed.jobs, 0), size, memory)
+    for outcomes in compute(
+        engine, functools.partial(take, sealed.jobs), [np.arange(len(tickets))], batching
+    ):
+        if stop.is_set():
+            return
+        if len(outcomes.tickets):
+            queue.put([column.tolist() for column in outcomes._replace(tickets=tickets[outcomes.tickets])])
+
+
+def _raise_if_failed(future: Any) -> None:
+    try:
+        future.result()
+    except distributed.KilledWorker:
+        raise OSError(
+            "one task has ended several workers in turn: perhaps they need a lower memory budget"
+        ) from None
+    except distributed.CancelledError:
+        raise OSError("the Dask scheduler has gone, or has cancelled the sweep's tasks") from None

@@ -1,0 +1,175 @@
+"""A grid of runs. Each run has a ticket, one number that gives its place along every axis."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
+from mlw_jax.engines.driver import Tickets
+from mlw_jax.engines.runs import Horizon, check_part
+from mlw_jax.sweeps import parameters, results
+
+MAX_RUNS = 50_000_000
+MAX_AXIS = 100_000
+
+
+class Axis(NamedTuple):
+    """Distinct members, and a row of the results' columns for each."""
+
+    members: list[Any]
+    columns: pa.Table
+
+    @staticmethod
+    def of(name: str, members: Iterable[Any], describe: Callable[[Any], dict[str, Any]]) -> "Axis":
+        distinct: dict[Any, Any] = {}
+        for member in members:
+            row = tuple(describe(member).items())
+            if type(distinct.setdefault(row, member)) is not type(member):
+                raise ValueError(f"{name} has two kinds with the same name and parameters: {dict(row)}")
+        rows, columns = list(map(dict, distinct)), {}
+        for key in dict.fromkeys(key for row in rows for key in row):
+            kind = results.SCHEMA.field(key).type if key in results.SCHEMA.names else None
+            try:
+                columns[key] = pa.array([row.get(key) for row in rows], kind)
+            except (pa.ArrowException, OverflowError) as error:
+                raise TypeError(f"{name} have values of {key} that do not fit one column: {error}") from None
+        return Axis(list(distinct.values()), pa.table(columns))
+
+    def find(self, rows: pa.Table) -> Any:
+        """The member that each row was run with, or -1."""
+
+        def codes(table: pa.Table) -> pd.MultiIndex:
+            names = results.identity(self.columns.column_names)
+            found = (pc.index_in(table[name], self.columns[name].cast(rows[name].type)) for name in names)
+            return pd.MultiIndex.from_arrays([column.fill_null(-1).to_numpy() for column in found])
+
+        return codes(self.columns).get_indexer(codes(rows))
+
+
+class Grid:
+    """Every combination of the arguments of `sweep`, each of which is one value or an axis of them."""
+
+    def __init__(
+        self,
+        learners: Any,
+        environments: Any,
+        targets: Any,
+        seeds: Any,
+        patience: Any,
+        max_trials: Any,
+        engine: Any,
+        curve: bool = False,
+    ) -> None:
+        given = {"learners": learners, "environments": environments, "targets": targets}
+        given |= {"patience": patience, "max_trials": max_trials, "engine": engine}
+        lists = {name: _listed(name, value) for name, value in given.items()}
+        seeds = (
+            _listed("seeds", seeds, MAX_RUNS)
+            if _is_axis(seeds)
+            else checks.whole("seeds", seeds, 1, MAX_RUNS)
+        )
+        check_size([seeds if isinstance(seeds, int) else len(seeds), *map(len, lists.values())])
+        checks.whole("the number of horizons", len(lists["patience"]) * len(lists["max_trials"]), 1, MAX_AXIS)
+        self.arguments = lists | {"seeds": seeds, "curve": curve}
+        self.curve, self.requested_engines, self.seeds = curve, lists["engine"], _seeds(seeds)
+
+        horizons = itertools.product(lists["patience"], lists["max_trials"], [curve])
+        self.learners = Axis.of("learners", lists["learners"], functools.partial(_describe, "learner"))
+        self.environments = Axis.of(
+            "environments", lists["environments"], functools.partial(_describe, "environment")
+        )
+        self.targets = Axis.of("targets", lists["targets"], functools.partial(_describe, "target"))
+        self.horizons = Axis.of("horizons", itertools.starmap(Horizon, horizons), _describe_horizon)
+        # All engines have a place, since `auto` may choose any of them for one run.
+        self.engines = Axis.of(
+            "engines", ENGINES, lambda e: {"engine": e, "behaviour_version": BEHAVIOUR_VERSION}
+        )
+        self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
+        self.shape = (*(len(axis.members) for axis in self.axes), len(self.seeds))
+
+        if both := set(self.learners.columns.column_names) & set(self.environments.columns.column_names):
+            raise ValueError(f"learners and environments both have a parameter {min(both)}: rename one")
+        narrowest = min(environment.n for environment in self.environments.members)
+        for target in self.targets.members:
+            target.check_width(narrowest)
+
+    def column_names(self) -> list[str]:
+        of_axes = [name for axis in self.axes for name in axis.columns.column_names]
+        return [*of_axes, "seed", *results.OUTCOME, *(results.CURVE if self.curve else [])]
+
+    def rows(self, outcomes: results.Outcomes) -> pa.Table:
+        *places, seeds = np.unravel_index(outcomes.tickets, self.shape)
+        columns = {"seed": self.seeds[seeds].astype(np.int64)}
+        for axis, place in zip(self.axes, places, strict=True):
+            columns |= {name: axis.columns[name].take(place) for name in axis.columns.column_names}
+        return results.concatenate([pa.table(columns | outcomes.columns(np.asarray(columns["patience"])))])
+
+    def tickets(self, rows: pa.Table) -> Tickets:
+        """The ticket of each stored row, or -1 if it is not on the grid or lacks a curve that is wanted."""
+        rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in self.axes), rows])
+        seeds = rows["seed"].to_numpy().astype(np.uint32)
+        places = [*(axis.find(rows) for axis in self.axes), np.searchsorted(self.seeds, seeds)]
+        found = (np.min(places, axis=0) >= 0) & (self.seeds.take(places[-1], mode="clip") == seeds)
+
+        for name in set(results.identity(rows.column_names)) - set(self.column_names()):
+            found &= rows[name].is_null().to_numpy()
+        if self.curve:
+            found &= rows["curve_trials"].is_valid().to_numpy()
+        return np.where(found, np.ravel_multi_index(places, self.shape, mode="clip"), -1)
+
+    def spec(self) -> dict[str, Any]:
+        """The axes as plain data, for a manifest."""
+        spec: dict[str, Any] = {
+            name: [{k: v for k, v in row.items() if v is not None} for row in axis.columns.to_pylist()]
+            for name, axis in zip(
+                ("learners", "environments", "targets", "horizons"), self.axes, strict=False
+            )
+        }
+        seeds = len(self.seeds) if self.seeds[-1] == len(self.seeds) - 1 else self.seeds.tolist()
+        return spec | {"seeds": seeds, "engine": self.requested_engines, "curve": bool(self.curve)}
+
+
+def check_size(lengths: Sequence[int]) -> None:
+    if (runs := math.prod(lengths)) > MAX_RUNS:
+        raise ValueError(f"the grid has {runs:,} runs, and the limit is {MAX_RUNS:,}: split it into several")
+
+
+def _seeds(seeds: int | list[Any]) -> Any:
+    if isinstance(seeds, int):
+        return np.arange(seeds, dtype=np.uint32)
+    return np.unique(
+        np.array([checks.whole("each of seeds", s, 0, checks.MAX_SEED) for s in seeds], np.uint32)
+    )
+
+
+def _is_axis(value: Any) -> bool:
+    """A named tuple is one learner or environment, not an axis."""
+    single = isinstance(value, str) or hasattr(value, "_fields") or getattr(value, "ndim", None) == 0
+    return isinstance(value, Iterable) and not single
+
+
+def _listed(name: str, value: Any, most: int = MAX_AXIS) -> list[Any]:
+    members = list(itertools.islice(value, most + 1)) if _is_axis(value) else [value]
+    if not 0 < len(members) <= most:
+        raise ValueError(f"{name} has over {most:,} values" if members else f"{name} is an empty list")
+    return members
+
+
+def _describe(role: str, part: Any) -> dict[str, Any]:
+    check_part(role, part)
+    if checks.is_traced(part):
+        raise TypeError("sweep runs on the host, so it cannot be traced: use rollout under jit and vmap")
+    return parameters.of_target(part) if isinstance(part, DecisionList) else parameters.of_part(role, part)
+
+
+def _describe_horizon(horizon: Horizon) -> dict[str, Any]:
+    return {"patience": int(horizon.patience), "max_trials": int(horizon.max_trials)}

@@ -1,0 +1,49 @@
+"""Runs a plan on the devices of this machine."""
+
+import platform
+from collections.abc import Callable, Generator, Iterable, Iterator
+from importlib.metadata import version
+from typing import Any
+
+import jax
+import numpy as np
+
+from mlw_jax import __version__
+from mlw_jax.engines.batching import Batching, default_memory
+from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
+from mlw_jax.engines.driver import Tickets, drive
+from mlw_jax.engines.runs import Job
+from mlw_jax.sweeps.plan import Plan
+from mlw_jax.sweeps.results import Outcomes
+
+
+class Local:
+    """An executor. Its `run` yields outcomes every second or sooner, and `None` before it falls silent."""
+
+    def machine(self) -> dict[str, Any]:
+        libraries = {name: version(name) for name in ("jax", "jaxlib", "numpy", "pyarrow")}
+        return {
+            "versions": {"mlw-jax": __version__, "python": platform.python_version(), **libraries},
+            "behaviour_version": BEHAVIOUR_VERSION,
+            "device": jax.local_devices()[0].device_kind,
+            "device_count": jax.local_device_count(),
+        }
+
+    def memory(self) -> float:
+        return default_memory()
+
+    def run(self, plan: Plan, memory: float) -> Generator[Outcomes | None, None, None]:
+        for program in plan.programs:
+            if runs := plan.count_missing(program):
+                batching = Batching.of(ENGINES[program.engine], program.example, runs, memory)
+                yield from compute(program.engine, program.jobs, plan.missing_tickets(program), batching)
+                yield None  # compiling the next program may take a while
+
+
+def compute(
+    engine: str, jobs: Callable[[Tickets], Job], tickets: Iterable[Tickets], batching: Batching
+) -> Iterator[Outcomes]:
+    for ended, tally in drive(ENGINES[engine], jobs, tickets, batching):
+        counts = (count.value() for count in (tally.mistakes, tally.last_mistake, tally.trials))
+        curves = np.zeros((len(ended), 0), np.int64) if tally.curve is None else tally.curve.value()
+        yield Outcomes._make([ended, *counts, tally.state.undecided.astype(np.int64), curves])

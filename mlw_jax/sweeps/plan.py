@@ -1,0 +1,131 @@
+"""The planner sorts a grid's runs into compiled programs, and keeps track of which runs are missing."""
+
+import dataclasses
+import functools
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.engines.choice import ENGINES, choose_engine
+from mlw_jax.engines.driver import Tickets
+from mlw_jax.engines.runs import Job
+from mlw_jax.pytrees import stack, take
+from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
+
+MAX_PROGRAMS = 10_000
+_TICKETS_AT_ONCE = 2**16
+
+
+@dataclasses.dataclass(eq=False)
+class Family:
+    """The members of an axis that have one shape, and so can share a program."""
+
+    axis: Axis
+    places: Any
+
+    @staticmethod
+    def all_of(axis: Axis) -> list["Family"]:
+        places = defaultdict(list)
+        for place, member in enumerate(axis.members):
+            leaves, structure = jax.tree.flatten(member)
+            types = tuple((leaf.shape, leaf.dtype) for leaf in map(np.asarray, leaves))
+            places[structure, types, getattr(member, "conservative", None)].append(place)
+        return [Family(axis, np.array(family)) for family in places.values()]
+
+    @property
+    def example(self) -> Any:
+        return self.axis.members[self.places[0]]
+
+    def at(self, places: Any) -> Any:
+        """The members at these places of the axis, stacked."""
+        return take(self._stacked, np.searchsorted(self.places, places))
+
+    @functools.cached_property
+    def _stacked(self) -> Any:
+        return stack([self.axis.members[place] for place in self.places])
+
+
+@dataclasses.dataclass(eq=False)
+class Program:
+    """The runs of one engine and one shape: a product of learners, settings, targets and seeds."""
+
+    grid: Grid
+    engine: str
+    families: tuple[Family, ...]  # of the learners, environments, targets and horizons
+    settings: Any  # the places of an environment and a horizon, which together decide the engine
+
+    @property
+    def example(self) -> Job:
+        return Job._make([*(family.example for family in self.families), self.grid.seeds[0]])
+
+    def jobs(self, tickets: Tickets) -> Job:
+        *places, _, seeds = np.unravel_index(tickets, self.grid.shape)
+        return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds]])
+
+    def tickets(self) -> Iterator[Tickets]:
+        learners, _, targets, _ = (family.places for family in self.families)
+        shape = len(learners), len(self.settings), len(targets), len(self.grid.seeds)
+        runs, engine = math.prod(shape), list(ENGINES).index(self.engine)
+        for start in range(0, runs, _TICKETS_AT_ONCE):
+            ordinals = np.arange(start, min(start + _TICKETS_AT_ONCE, runs))
+            learner, setting, target, seed = np.unravel_index(ordinals, shape)
+            environment, horizon = self.settings[setting].T
+            places = learners[learner], environment, targets[target], horizon, engine, seed
+            yield np.ravel_multi_index(places, self.grid.shape)
+
+
+class Plan:
+    """Shard i of k has every k-th run of the grid, whatever has been computed."""
+
+    def __init__(self, grid: Grid, shard: tuple[int, int] | None = None) -> None:
+        index, count = _check_shard((0, 1) if shard is None else shard)
+        self.grid, self.programs = grid, programs(grid)
+        self.wanted = np.zeros(math.prod(grid.shape), bool)
+        before = 0
+        for program in self.programs:
+            for tickets in program.tickets():
+                self.wanted[tickets[(index - before) % count :: count]] = True
+                before += len(tickets)
+        self.missing = self.wanted.copy()
+
+    def missing_tickets(self, program: Program) -> Iterator[Tickets]:
+        return (tickets[self.missing[tickets]] for tickets in program.tickets())
+
+    def count_missing(self, program: Program) -> int:
+        return sum(map(len, self.missing_tickets(program)))
+
+
+def programs(grid: Grid) -> list[Program]:
+    families = [
+        Family.all_of(axis) for axis in (grid.learners, grid.environments, grid.targets, grid.horizons)
+    ]
+    if (shapes := math.prod(map(len, families))) > MAX_PROGRAMS:
+        raise ValueError(
+            f"the grid needs {shapes:,} programs, and the limit is {MAX_PROGRAMS:,}: each kind of "
+            "learner, with a depth, an n and a length of target is compiled by itself"
+        )
+    found = []
+    for together in itertools.product(*families):
+        learners, environments, targets, horizons = together
+        settings = defaultdict(list)
+        for e, h in itertools.product(environments.places, horizons.places):
+            job = Job(
+                learners.example, grid.environments.members[e], targets.example, grid.horizons.members[h], 0
+            )
+            for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
+                settings[engine].append((e, h))
+        found += [Program(grid, engine, together, np.array(settings[engine])) for engine in sorted(settings)]
+    return found
+
+
+def _check_shard(shard: Any) -> tuple[int, int]:
+    if not (isinstance(shard, tuple | list) and len(shard) == 2):
+        raise TypeError(f"shard must be a pair such as (0, 4), not {shard!r}")
+    count = checks.whole("shard i of k: k", shard[1], 1, MAX_RUNS)
+    return checks.whole(f"shard i of {count}: i", shard[0], 0, count - 1), count

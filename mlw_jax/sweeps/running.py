@@ -1,0 +1,132 @@
+"""A sweep from start to end: see what is stored, compute the rest, and keep rows as they come."""
+
+import contextlib
+import math
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.engines.batching import check_fit
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.environments import Environment
+from mlw_jax.learners import Learner
+from mlw_jax.sweeps import results
+from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.local import Local
+from mlw_jax.sweeps.plan import Plan
+from mlw_jax.sweeps.results import Outcomes
+from mlw_jax.sweeps.store import ROWS_AT_ONCE, Store
+
+SAVE_SECONDS = 20
+
+
+def sweep(
+    learners: Learner | Iterable[Learner],
+    environments: Environment | Iterable[Environment],
+    targets: DecisionList | Iterable[DecisionList],
+    seeds: int | Iterable[int] = 1000,
+    patience: int | Iterable[int] = 10**7,
+    max_trials: int | Iterable[int] = 5 * 10**7,
+    engine: str | Iterable[str] = "auto",
+    out: str | os.PathLike[str] | None = None,
+    *,
+    curve: bool = False,
+    shard: tuple[int, int] | None = None,
+    client: Any = None,
+    memory: float | None = None,
+) -> pd.DataFrame:
+    """Run `simulate` for every combination, on all local devices, and return a row a run.
+
+    A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. Runs already in the folder `out` are
+    not computed again, and new ones are saved there as they end. `curve` keeps learning curves,
+    `shard=(i, k)` takes every k-th run, and `client` is a Dask client to run on. `memory` is the budget for
+    batches in GB, by default half of the device's.
+
+    >>> import mlw_jax as mlw
+    >>> learners = [mlw.Winnow(alpha) for alpha in (1.5, 2, 4)]
+    >>> target = mlw.DecisionList.parse("x1:1 x2:1")
+    >>> frame = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000)
+    >>> frame.groupby("alpha").size().to_dict()
+    {1.5: 10, 2.0: 10, 4.0: 10}
+    """
+    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, curve)
+    work = Sweep(Plan(grid, shard), out, client, memory)
+    work.take_stock()
+    work.run()
+    return work.frame()
+
+
+class Sweep:
+    """A plan, with a place for its rows and an executor. Making one checks everything and changes nothing."""
+
+    def __init__(self, plan: Plan, out: Any = None, client: Any = None, memory: float | None = None) -> None:
+        self.plan, self.store = plan, None if out is None else Store(out)
+        self.executor = Local() if client is None else _cluster(client)
+        self.memory = self.executor.memory() if memory is None else checks.positive("memory", memory) * 1e9
+        for program in plan.programs:
+            check_fit(ENGINES[program.engine], program.example, self.memory)
+        self._unstored: list[pa.Table] = []
+
+    def take_stock(self, set_aside: bool = True) -> None:
+        """Strike the stored runs off the missing ones."""
+        for rows in self.store.tables(set_aside) if self.store else ():
+            tickets = self.plan.grid.tickets(rows)
+            self.plan.missing[tickets[tickets >= 0]] = False
+
+    def run(self, on_runs: Callable[[int], None] = lambda runs: None) -> None:
+        if not self.plan.missing.any():
+            return
+        machine = self.executor.machine()
+        if self.store:
+            self.store.record({"spec": self.plan.grid.spec(), **machine})
+        unsaved: list[Outcomes] = []
+        rows, undecided, began, due = 0, 0, time.monotonic(), math.inf
+        try:
+            with contextlib.closing(self.executor.run(self.plan, self.memory)) as stream:
+                for outcomes in stream:
+                    now = time.monotonic()
+                    if outcomes is not None and (new := self.plan.missing[outcomes.tickets]).any():
+                        unsaved.append(Outcomes(*(column[new] for column in outcomes)))
+                        self.plan.missing[outcomes.tickets] = False
+                        on_runs(int(new.sum()))
+                        rows, undecided = rows + new.sum(), undecided + unsaved[-1].undecided.sum()
+                        # A young sweep saves more often, so that its first rows can be looked at soon.
+                        due = min(due, now + min((now - began) / 8, SAVE_SECONDS))
+                    if outcomes is None or now >= due or rows >= ROWS_AT_ONCE:
+                        self._save(unsaved, machine)
+                        unsaved, rows, due = [], 0, math.inf
+        finally:
+            self._save(unsaved, machine)
+        warn_if_undecided(undecided)
+
+    def frame(self) -> pd.DataFrame:
+        """The plan's own rows, whatever else the folder holds."""
+        tables = []
+        for rows in self.store.tables() if self.store else self._unstored:
+            tickets = self.plan.grid.tickets(rows)
+            rows = rows.filter(np.logical_and(tickets >= 0, self.plan.wanted[tickets]))
+            tables.append(rows.select(self.plan.grid.column_names()))
+        return results.as_frame(tables)
+
+    def _save(self, unsaved: list[Outcomes], machine: dict[str, Any]) -> None:
+        if not unsaved:
+            return
+        rows = self.plan.grid.rows(Outcomes.joined(unsaved))
+        if self.store:
+            self.store.add(rows, machine)
+        else:
+            self._unstored.append(rows)
+
+
+def _cluster(client: Any) -> Any:
+    from mlw_jax.sweeps.cluster import Cluster
+
+    return Cluster(client)

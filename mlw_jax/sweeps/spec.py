@@ -1,0 +1,125 @@
+"""Sweep files: TOML that declares the arguments of `sweep`."""
+
+import inspect
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.environments.bernoulli import Bernoulli
+from mlw_jax.learners.balanced_winnow import BalancedWinnow
+from mlw_jax.learners.hybrid import Hybrid
+from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
+from mlw_jax.learners.rivest import Rivest
+from mlw_jax.learners.winnow import Winnow
+from mlw_jax.sweeps import plan
+from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
+from mlw_jax.sweeps.running import sweep
+from mlw_jax.sweeps.toml_tables import Table
+
+FORMAT_VERSION = 1
+MAX_RANDOM = 10_000
+
+_KINDS: dict[str, dict[str, Any]] = {
+    "learner": {kind.name: kind for kind in (Winnow, Rivest, BalancedWinnow, MultiLayeredWinnow, Hybrid)},
+    "environment": {Bernoulli.name: Bernoulli},
+}
+_SECTIONS = ("learners", "environments", "targets")
+_SETTINGS = ("seeds", "patience", "max_trials", "engine", "curve")
+_TARGET_FORMS = {"layer_sizes": (), "text": (), "random": ("r", "depth", "n", "seed")}
+
+Maker = tuple[Table, Callable[..., Any], dict[str, Any]]
+"""A table of the file, a constructor and an axis for each argument, so as to count before making."""
+
+
+def read_sweep(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The checked arguments of a sweep file, as in `mlw.sweep(**mlw.read_sweep(path), out=...)`."""
+    return read_grid(path).arguments
+
+
+def read_grid(path: str | os.PathLike[str]) -> Grid:
+    top = Table.read(path)
+    if (version := top.values.get("format_version", 1)) != FORMAT_VERSION:
+        top.refuse(
+            f"format_version is {version!r}, and this mlw-jax reads version {FORMAT_VERSION}: upgrade it"
+        )
+    top.allow([*_SECTIONS, *_SETTINGS, "format_version"])
+    defaults = inspect.signature(sweep).parameters
+    settings = {key: top.values.get(key, defaults[key].default) for key in _SETTINGS}
+    settings["engine"] = [top.one_of("engine", e, ["auto", *ENGINES]) for e in top.axis("engine", "auto")]
+    makers = {
+        "learners": [maker for table in top.tables("learners") for maker in _parts("learner", table)],
+        "environments": [
+            maker for table in top.tables("environments") for maker in _parts("environment", table)
+        ],
+        "targets": [_targets(table) for table in top.tables("targets")],
+    }
+
+    with top.blamed():
+        sizes = [checks.whole(f"the number of {key}", _count(makers[key]), 1, MAX_AXIS) for key in _SECTIONS]
+        seeds = settings["seeds"]
+        check_size(
+            [*sizes, len(seeds) if isinstance(seeds, list) else checks.whole("seeds", seeds, 1, MAX_RUNS)]
+        )
+    learners, environments = list(_make(makers["learners"])), list(_make(makers["environments"]))
+    narrowest = min(environment.n for environment in environments)
+    targets = list(_make(makers["targets"], lambda target: target.check_width(narrowest)))
+    with top.blamed():
+        grid = Grid(learners, environments, targets, **settings)
+        plan.programs(grid)  # refuses an engine that does not apply
+    return grid
+
+
+def _parts(role: str, table: Table) -> Iterator[Maker]:
+    kinds = _KINDS[role]
+    if "name" not in table.values:
+        table.allow(["name", *(key for kind in kinds.values() for key in inspect.signature(kind).parameters)])
+        table.require(["name"])
+    for name in table.axis("name"):
+        kind = kinds[table.one_of(role, name, list(kinds), key="name")]
+        parameters = inspect.signature(kind).parameters
+        table.allow(["name", *parameters], owner=kind.name, top_level=_SETTINGS)
+        table.require([key for key, parameter in parameters.items() if parameter.default is parameter.empty])
+        yield table, kind, {key: table.axis(key) for key in table.values if key != "name"}
+
+
+def _targets(table: Table) -> Maker:
+    table.allow([*_TARGET_FORMS, *_TARGET_FORMS["random"]], top_level=_SETTINGS)
+    forms = [form for form in _TARGET_FORMS if form in table.values]
+    if len(forms) != 1:
+        table.refuse("a target needs exactly one of layer_sizes, text and random")
+    table.allow([*forms, *_TARGET_FORMS[forms[0]]], owner=f"a target given by {forms[0]}")
+    if forms == ["text"]:
+        return table, DecisionList.parse, {"text": table.axis("text")}
+    if forms == ["layer_sizes"]:
+        sizes = table.axis("layer_sizes")
+        several = all(isinstance(entry, list) and entry for entry in sizes)
+        return table, DecisionList.from_layer_sizes, {"layer_sizes": sizes if several else [sizes]}
+
+    table.require(["r", "depth"])
+    with table.blamed():
+        count = checks.whole("random", table.values["random"], 1, MAX_RANDOM)
+        first = checks.whole("seed", table.values.get("seed", 0), 0, checks.MAX_SEED - count)
+    axes = {key: table.axis(key) for key in ("r", "depth", "n") if key in table.values}
+    return table, _random_list, axes | {"seed": range(first, first + count)}
+
+
+def _random_list(r: Any, depth: Any, seed: int, n: Any = None) -> DecisionList:
+    return DecisionList.random(checks.whole("r", r, 1, checks.MAX_WIDTH) if n is None else n, r, depth, seed)
+
+
+def _count(makers: list[Maker]) -> int:
+    return sum(math.prod(map(len, axes.values())) for _, _, axes in makers)
+
+
+def _make(makers: list[Maker], check: Callable[[Any], None] = lambda made: None) -> Iterator[Any]:
+    for table, kind, axes in makers:
+        with table.blamed():
+            for values in itertools.product(*axes.values()):
+                made = kind(**dict(zip(axes, values, strict=True)))
+                check(made)
+                yield made

@@ -1,0 +1,145 @@
+"""A results folder: a manifest, and Parquet parts that are each named after the digest of their bytes."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import uuid
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mlw_jax.sweeps import results
+
+FORMAT, FORMAT_VERSION = "mlw-jax results", 1
+MANIFEST = "_manifest.json"  # readers of Parquet folders pass over names that start with _ or .
+ROWS_AT_ONCE = 50_000
+
+_HEADER = {"format": FORMAT, "format_version": FORMAT_VERSION}
+_PART = re.compile(r"part-[0-9a-f]{32}\.parquet")
+
+
+def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    """Every run in a results folder, a row each, sorted by parameters and then by seed.
+
+    It changes nothing, so it may be called while a sweep is writing. It warns of a damaged part and skips it.
+    """
+    store = Store(folder)
+    if not store.exists:
+        raise ValueError(
+            f"{store.path} holds no results: it is {'empty' if store.path.exists() else 'missing'}"
+        )
+    return results.as_frame(store.tables())
+
+
+class Store:
+    """Processes may share a folder, since a file appears whole or not at all and a part never changes."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        if not isinstance(folder, str | os.PathLike):
+            raise TypeError(f"a results folder must be given as a path, not {folder!r}")
+        self.path = Path(folder).expanduser()
+        if self.path.is_file():
+            raise ValueError(f"{self.path} is a file, not a results folder")
+        names = [name for name in self._names() if not name.startswith(".")]
+        self.exists = bool(names)
+        if MANIFEST in names:
+            self._manifest()
+        elif others := [name for name in names if not _PART.search(name)]:
+            raise ValueError(
+                f"{self.path} is not a results folder: it has no {MANIFEST}, and holds {others[0]}"
+            )
+
+    def record(self, sweep: dict[str, Any]) -> None:
+        """Add a sweep to the manifest. Processes that start together may overwrite one another's entries."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        manifest: Any = self._manifest() if (self.path / MANIFEST).exists() else _HEADER | {"sweeps": []}
+        if sweep not in manifest["sweeps"]:
+            manifest["sweeps"].append(sweep)
+            self._write(MANIFEST, json.dumps(manifest, indent=1).encode())
+
+    def add(self, rows: pa.Table, machine: dict[str, Any]) -> None:
+        sink = pa.BufferOutputStream()
+        about = {"mlw_jax": json.dumps(_HEADER | machine)}
+        pq.write_table(rows.replace_schema_metadata(about), sink, compression="zstd")
+        data = sink.getvalue().to_pybytes()
+        self._write(_name_of(data), data)
+
+    def tables(self, set_aside: bool = False) -> Iterator[pa.Table]:
+        """All sound rows, some at a time. `set_aside` renames damaged parts, so that no reader meets them."""
+        batch: list[pa.Table] = []
+        rows = 0
+        for name in filter(_PART.fullmatch, self._names()):
+            with contextlib.suppress(FileNotFoundError):  # another process has set it aside
+                if (table := self._read(self.path / name, set_aside)) is not None:
+                    batch.append(table)
+                    rows += len(table)
+            if rows >= ROWS_AT_ONCE:
+                yield results.concatenate(batch)
+                batch, rows = [], 0
+        if batch:
+            yield results.concatenate(batch)
+
+    def _names(self) -> list[str]:
+        return sorted(os.listdir(self.path)) if self.path.exists() else []
+
+    def _read(self, part: Path, set_aside: bool) -> pa.Table | None:
+        data = part.read_bytes()
+        if _name_of(data) == part.name:
+            table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+            _check_header(part, json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
+            return table
+        if set_aside:
+            part.replace(part.with_name(f"_{part.name}.damaged"))
+        remedy = (
+            "it is set aside, and its runs count as missing"
+            if set_aside
+            else "running the sweep again mends it"
+        )
+        warnings.warn(f"{part} is damaged: {remedy}", RuntimeWarning, stacklevel=2)
+        return None
+
+    def _manifest(self) -> dict[str, Any]:
+        path = self.path / MANIFEST
+        try:
+            manifest = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise ValueError(
+                f"{path} is damaged ({error}): delete it, and the parts can still be used"
+            ) from None
+        _check_header(path, manifest)
+        return {"sweeps": []} | manifest
+
+    def _write(self, name: str, data: bytes) -> None:
+        unfinished = self.path / f".{uuid.uuid4().hex}.unfinished"
+        try:
+            with unfinished.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            unfinished.replace(self.path / name)
+        except OSError as error:
+            reason = f"cannot write to {self.path}: {error.strerror}. What it held is intact"
+            raise OSError(error.errno, reason) from None
+        finally:
+            with contextlib.suppress(OSError):
+                unfinished.unlink()
+
+
+def _name_of(data: bytes) -> str:
+    return f"part-{hashlib.sha256(data).hexdigest()[:32]}.parquet"
+
+
+def _check_header(path: Path, header: Any) -> None:
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise ValueError(f"{path.parent} is not a results folder: mlw-jax did not write its {path.name}")
+    if (version := header.get("format_version")) != FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this mlw-jax reads {FORMAT_VERSION}: upgrade it"
+        )

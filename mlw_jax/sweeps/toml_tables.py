@@ -1,0 +1,108 @@
+"""The tables of a TOML file, which can say where in the file a key is. Letter case does not matter."""
+
+import contextlib
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mlw_jax import checks
+
+MAX_BYTES = 10_000_000
+
+
+class Table:
+    def __init__(
+        self, path: Path, text: str, values: dict[str, Any], section: str = "", number: int = 0
+    ) -> None:
+        self.path, self.text, self.section, self.number = path, text, section, number
+        self.values: dict[str, Any] = {}
+        for key, value in values.items():
+            if _plain(key) in self.values:
+                self.refuse(f"{key} is given twice", _plain(key))
+            self.values[_plain(key)] = value
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> "Table":
+        path = Path(path).expanduser()
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a sweep file")
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+            values = tomllib.loads(text)
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as error:
+            raise ValueError(f"{path} is not valid TOML: {error}") from None
+        return Table(path, text, values)
+
+    def tables(self, key: str) -> list["Table"]:
+        if key not in self.values:
+            self.refuse(f"there is no [[{key}]] table", "")
+        entries = self.axis(key)
+        if not all(isinstance(entry, dict) for entry in entries):
+            self.refuse(f"{key} must be tables, each under a line [[{key}]]", key)
+        return [Table(self.path, self.text, entry, key, number) for number, entry in enumerate(entries, 1)]
+
+    def axis(self, key: str, default: Any = None) -> list[Any]:
+        value = self.values.get(key, default)
+        if value == []:
+            self.refuse(f"{key} is an empty list", key)
+        return value if isinstance(value, list) else [value]
+
+    def one_of(self, what: str, value: Any, choices: Sequence[str], key: str | None = None) -> str:
+        if _plain(str(value)) not in choices:
+            self.refuse(checks.unknown(what, str(value), choices), key or what)
+        return _plain(value)
+
+    def allow(self, keys: Sequence[str], owner: str = "", top_level: Sequence[str] = ()) -> None:
+        for key in self.values:
+            if key in top_level and key not in keys:
+                self.refuse(f"{key} belongs at the top of the file, above the first table", key)
+            if key not in keys:
+                self.refuse(checks.unknown("key", key, keys, owner), key)
+
+    def require(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if key not in self.values:
+                self.refuse(f"{key} is missing", "")
+
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give a place to an error that names one of this table's keys."""
+        try:
+            yield
+        except (ValueError, TypeError) as error:
+            self.refuse(str(error), kind=TypeError if isinstance(error, TypeError) else ValueError)
+
+    def refuse(self, message: str, key: str | None = None, kind: type[Exception] = ValueError) -> NoReturn:
+        """By default the key is the one that the message starts by naming."""
+        if key is None:
+            key = next((word for word in message.split()[:4] if word in self.values), "")
+        place = str(self.path)
+        if line := self._line(key):
+            place += f", line {line}"
+        if self.section:
+            place += f", [[{self.section}]] table {self.number}"
+        raise kind(f"{place}: {message}") from None
+
+    def _line(self, key: str) -> int | None:
+        """The key's line, or else that of the table's heading. `tomllib` keeps no positions."""
+        current, seen, heading = "", 0, None
+        for number, line in enumerate(_plain(self.text).split("\n"), 1):
+            if match := re.match(r"""\s*\[+\s*([a-z_]+)\s*]+\s*(#|$)""", line):
+                current = match[1]
+                seen += current == self.section
+                if (current, seen) == (self.section, self.number) or (not self.section and current == key):
+                    heading = heading or number
+            elif (current, seen) == (self.section, self.number) and line.split("=")[0].strip(
+                " \t\"'"
+            ) == key != "":
+                return number
+        return heading
+
+
+def _plain(word: str) -> str:
+    return word.lower().replace("-", "_")
