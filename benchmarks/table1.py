@@ -6,38 +6,13 @@ the lengths of the table's runs. Needs a C compiler and a Unix, and takes about 
 
 import csv
 import json
-import os
-import platform
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections import Counter
-from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
-HERE = Path(__file__).resolve().parent
-COLD = {"JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONPATH": str(HERE.parent)}
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: str = ""
-
-
-def measure(*command: object) -> Cost:
-    """The CPU time and peak memory of a command. The peak is never below this script's own, about 15 MB."""
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | COLD
-    ) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(map(str, command))} failed")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6, output)
+from measuring import HERE, Cost, machine, measure
 
 
 def direct(folder: Path, trials: Counter[tuple[str, str, str]]) -> Cost:
@@ -79,8 +54,7 @@ def main() -> None:
         }
     usual, long = json.loads(measure(sys.executable, HERE / "patience.py").output)
 
-    software = f"Python {platform.python_version()}, jax {version('jax')}"
-    print(f"{platform.machine()}, {os.cpu_count()} cores, {software}")
+    print(machine())
     print(f"Table 1 is {trials.total():,} trials. Each ratio is to mlw table1.\n")
     print(f"{'':18}{'CPU s':>9}{'ratio':>8}{'peak MB':>10}{'ratio':>8}")
     for title, cost in costs.items():

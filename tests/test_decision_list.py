@@ -61,6 +61,4 @@ def test_random_lists_are_uniform_over_those_of_the_asked_shape():
 
 
 def test_a_random_list_can_be_made_under_jit():
-    assert jax.jit(lambda: mlw.DecisionList.random(5, 3, 2, seed=1))() == mlw.DecisionList.random(
-        5, 3, 2, seed=1
-    )
+    assert jax.jit(lambda: DecisionList.random(5, 3, 2, seed=1))() == DecisionList.random(5, 3, 2, seed=1)

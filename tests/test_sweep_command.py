@@ -1,4 +1,4 @@
-"""One sweep gives the same rows whole, killed and resumed, in shards, on two devices and on a Dask cluster."""
+"""One sweep gives the same rows whole, killed and resumed, in shards, on two devices and on Dask."""
 
 import os
 import random
