@@ -27,6 +27,11 @@ def suspects(learner, states):
     return jax.vmap(one)(states)
 
 
+def exact(ratio):
+    """A bare Fraction raised to an array would turn into a float."""
+    return np.array(Fraction(ratio), object)
+
+
 def states(learner, *arrays):
     arrays = [np.array(array, np.int32) for array in arrays]
     return type(learner.init(N))(*arrays, np.zeros(len(arrays[0]), np.int32))
@@ -43,7 +48,7 @@ def test_balanced_winnow_with_weights_of_any_spread(alpha, beta):
     rng, learner = np.random.default_rng(0), mlw.BalancedWinnow(alpha, beta)
     counters = rng.integers(0, 3, (2, 600, N + 1)) + rng.choice([0, 0, 1, 25, 200], (2, 600, N + 1))
     counters[:, :200] %= 3  # these tie often
-    a, b = Fraction(alpha), Fraction(beta)
+    a, b = exact(alpha), exact(beta)
     up, down = counters.astype(object)
     net = a**up * b**down - b**up * a**down
     fires = (net[:, :N] @ CUBE.T.astype(object) + net[:, N:]) >= 0
@@ -56,7 +61,7 @@ def test_winnow_with_sums_near_the_threshold(alpha):
         mlw.Winnow(alpha),
         np.random.default_rng(0).choice([-90, -2, -1, 0, 1, 2, 3, 6], (600, N)),
     )
-    fires = Fraction(alpha) ** exponents.astype(object) @ CUBE.T.astype(object) >= N
+    fires = exact(alpha) ** exponents.astype(object) @ CUBE.T.astype(object) >= N
     assert_every_mistake_is_suspected(suspects(learner, states(learner, exponents)), fires)
 
 

@@ -29,6 +29,7 @@ SMALL = {
     "targets": TARGETS,
     "seeds": 4,
     "patience": 100,
+    "max_trials": 5000,
 }
 
 
@@ -98,7 +99,7 @@ def test_only_sizes_and_engines_need_programs_of_their_own():
 
 
 def test_batches_shrink_to_the_memory_budget_and_give_the_same_rows():
-    [program] = Plan(Grid(**SMALL, max_trials=1000, engine="scan")).programs
+    [program] = Plan(Grid(**SMALL, engine="scan")).programs
     one_run = run_bytes(ENGINES["scan"], program.example)
     batching = Batching.of(ENGINES["scan"], program.example, 16, 2.5 * one_run)
     assert batching.lanes == 2 < Batching.of(ENGINES["scan"], program.example, 16, 1e9).lanes

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 RUNS = 3600
 SPEC = """
 seeds = 300
-patience = 20_000
+patience = 5_000
 engine = ["scan", "block", "leap"]
 curve = true
 
@@ -94,17 +94,17 @@ def assert_each_run_is_stored_once(folder, whole):
 
 
 def test_killed_at_random_moments_and_resumed(start, whole, tmp_path):
-    moments = random.Random(0)
-    for number in (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
-        child = start()
-        wait_for_more_rows(tmp_path, child)
-        time.sleep(moments.uniform(0, 0.2))
-        child.send_signal(number)
-        assert child.wait() == (-9 if number == signal.SIGKILL else 143)
-        assert len(mlw.read_results(tmp_path / "out")) == stored(tmp_path)
-    kept = stored(tmp_path)
-    assert 0 < kept < RUNS
-    assert f"{RUNS - kept:,} computed, {kept:,} already there" in finish(start())
+    moments, kept = random.Random(0), []
+    for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        if stored(tmp_path) < RUNS:  # a fast device may end a whole program between two kills
+            child = start()
+            wait_for_more_rows(tmp_path, child)
+            time.sleep(moments.uniform(0, 0.2))
+            child.send_signal(number)
+            assert child.wait() in (0, -9 if number == signal.SIGKILL else 143)
+            kept.append(len(mlw.read_results(tmp_path / "out")))
+    assert 0 < kept[0] < kept[1] < RUNS
+    assert f"{RUNS - kept[-1]:,} computed, {kept[-1]:,} already there" in finish(start())
     assert_each_run_is_stored_once(tmp_path, whole)
 
 

@@ -63,7 +63,7 @@ def test_the_table_goes_to_stdout_and_progress_to_stderr(command):
 
 
 def test_the_layout_marks_the_best_the_censored_and_the_different():
-    lines = table1.layout(DIRECT).splitlines()
+    lines = table1.layout(DIRECT.assign(censored=DIRECT.index.isin([0, 1, 500]))).splitlines()
     rivest, balanced = (
         lines[lines.index(title) + 1].split() for title in ("Rivest's (4)", "Bal-Winnow (2, 1/3)")
     )
@@ -73,7 +73,7 @@ def test_the_layout_marks_the_best_the_censored_and_the_different():
 
     table = "\n".join(lines[: lines.index("")]).replace("MLW+", "")
     assert table.count("*") == 9
-    assert table.count("+") == DIRECT.groupby(CELL).censored.any().sum() > 0
+    assert table.count("+") == 2
     assert max(map(len, lines)) <= 80
 
 
