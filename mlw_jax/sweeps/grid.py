@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,10 +158,12 @@ def _is_axis(value: Any) -> bool:
 
 
 def _listed(name: str, value: Any, most: int = MAX_AXIS) -> list[Any]:
-    members = list(itertools.islice(value, most + 1)) if _is_axis(value) else [value]
+    members = value if _is_axis(value) else [value]
+    if not isinstance(members, Sized):
+        members = list(itertools.islice(members, most + 1))
     if not 0 < len(members) <= most:
-        raise ValueError(f"{name} has over {most:,} values" if members else f"{name} is an empty list")
-    return members
+        raise ValueError(f"{name} has over {most:,} values" if len(members) else f"{name} is an empty list")
+    return list(members)
 
 
 def _describe(role: str, part: Any) -> dict[str, Any]:

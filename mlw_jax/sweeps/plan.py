@@ -35,7 +35,8 @@ class Family:
         for place, member in enumerate(axis.members):
             leaves, structure = jax.tree.flatten(member)
             types = tuple((leaf.shape, leaf.dtype) for leaf in map(np.asarray, leaves))
-            places[structure, types, getattr(member, "conservative", None)].append(place)
+            sizes = str(structure)  # its own hash leaves them out
+            places[structure, sizes, types, getattr(member, "conservative", None)].append(place)
         return [Family(axis, np.array(family)) for family in places.values()]
 
     @property
