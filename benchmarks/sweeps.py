@@ -12,8 +12,7 @@ from measuring import Cost, machine, measure
 
 SPEC = """
 seeds = {seeds}
-patience = {patience}
-max_trials = {max_trials}
+max_trials = {trials}
 
 [[learners]]
 name = "mlw"
@@ -33,14 +32,12 @@ depth = 4
 CORES = sorted(os.sched_getaffinity(0))
 
 
-def sweep(alphas: int, seeds: int, targets: int, short: bool = False, cores: int = 2) -> Cost:
-    """A short run is 100 trials. Any other goes on until 1,000 trials in a row are clean."""
+def sweep(alphas: int, seeds: int, targets: int, trials: int = 1000, cores: int = 2) -> Cost:
     rates = [(30 + step) / 20 for step in range(alphas)]
-    horizon = {"patience": 1000, "max_trials": 100 if short else 10**6}
     os.sched_setaffinity(0, CORES[:cores])
     with tempfile.TemporaryDirectory() as name:
         spec = Path(name) / "sweep.toml"
-        spec.write_text(SPEC.format(seeds=seeds, alphas=rates, targets=targets, **horizon))
+        spec.write_text(SPEC.format(seeds=seeds, alphas=rates, targets=targets, trials=trials))
         return measure(sys.executable, "-m", "mlw_jax", "sweep", spec, "--out", Path(name) / "results")
 
 
@@ -57,12 +54,12 @@ def main() -> None:
     if len(CORES) < 2:
         sys.exit("The benchmark needs two cores.")
     print(machine())
-    print("Each ratio is to the first line of its pair.\n")
+    print("Runs are 1,000 trials long unless stated. Each ratio is to the first line of its pair.\n")
     print(f"{'':38}{'programs':>9}{'wall s':>8}{'ratio':>7}{'peak MB':>9}{'ratio':>7}")
     grid = sweep(100, 100, 10)
     compare({"1 alpha x 1 seed x 1 target": sweep(1, 1, 1), "100 alphas x 100 seeds x 10 targets": grid})
     compare({"That grid on two cores": grid, "That grid on one core": sweep(100, 100, 10, cores=1)})
-    compare({f"{1000 * seeds:,} short runs": sweep(100, seeds, 10, short=True) for seeds in (100, 1000)})
+    compare({f"{1000 * seeds:,} runs of 100 trials": sweep(100, seeds, 10, 100) for seeds in (100, 1000)})
 
 
 if __name__ == "__main__":

@@ -202,7 +202,8 @@ def test_a_users_learner_with_rows_can_leap():
     ("learner", "noise", "patience", "engine"),
     [
         (mlw.Hybrid(), 0, 10**7, "leap"),
-        (mlw.Hybrid(), 0, 1000, "block"),
+        (mlw.Hybrid(), 0, 1000, "scan"),
+        (mlw.Hybrid(), 0, 1001, "block"),
         (mlw.Hybrid(), 0.001, 10**7, "block"),
         (mlw.Hybrid(), 0.2, 10**7, "scan"),
         (mlw.Hybrid(depth=500), 0, 10**7, "block"),

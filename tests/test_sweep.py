@@ -58,7 +58,7 @@ def computed(monkeypatch):
 def test_each_row_is_the_run_that_simulate_gives():
     learners = [mlw.Winnow(1.1), mlw.Rivest(2), mlw.Winnow("4/3")]
     environments = [mlw.Bernoulli(8, 0.1), mlw.Bernoulli(8, 0.3, noise=0.1)]
-    frame = mlw.sweep(learners, environments, TARGETS, [2**32 - 1, 3], patience=[20, 200], max_trials=300)
+    frame = mlw.sweep(learners, environments, TARGETS, [2**32 - 1, 3], patience=[20, 1200], max_trials=1500)
     assert len(frame) == 3 * 2 * 2 * 2 * 2
     assert (set(frame.alpha.dropna()), set(frame.p)) == ({1.1, 4 / 3}, {0.1, 0.3})
     assert (set(frame.engine), set(frame.censored)) == ({"scan", "block"}, {False, True})

@@ -1,10 +1,12 @@
 """Monotone decision lists (Nevo and El-Yaniv, section 2)."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -91,15 +93,7 @@ class DecisionList(Frozen):
         n = checks.width(n)
         r = checks.whole("r", r, 1, min(n, MAX_NODES))
         depth = checks.whole("depth", depth, 1, r)
-        key = bits.key(seed, bits.Purpose.TARGET)
-
-        def sample(part: int, count: int, among: int) -> Array:
-            order = jnp.argsort(bits.words(bits.fold(key, 0, part), jnp.arange(among)))
-            return order[:count].astype(jnp.int32)
-
-        starts_layer = jnp.zeros(r, jnp.int32).at[1 + sample(1, depth - 1, r - 1)].set(1)
-        attributes = sample(0, r, n)
-        outputs = (depth - jnp.cumsum(starts_layer)) % 2
+        attributes, outputs = _random_nodes(n, r, depth, checks.seed(seed))
         return cls(attributes if checks.is_traced(attributes) else attributes.tolist(), outputs)
 
     def __call__(self, x: ArrayLike) -> Array:
@@ -178,3 +172,15 @@ class DecisionList(Frozen):
             for attributes, output in self.layers
         ]
         return "\nelse ".join([*rules, "0"])
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _random_nodes(n: int, r: int, depth: int, seed: Any) -> tuple[Array, Array]:
+    key = bits.key(seed, bits.Purpose.TARGET)
+
+    def sample(part: int, count: int, among: int) -> Array:
+        order = jnp.argsort(bits.words(bits.fold(key, 0, part), jnp.arange(among)))
+        return order[:count].astype(jnp.int32)
+
+    starts_layer = jnp.zeros(r, jnp.int32).at[1 + sample(1, depth - 1, r - 1)].set(1)
+    return sample(0, r, n), (depth - jnp.cumsum(starts_layer)) % 2

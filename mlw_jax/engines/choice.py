@@ -21,15 +21,21 @@ def choose_engine(job: Job, engine: str) -> str:
     if checks.is_traced(job):
         raise TypeError("simulate runs on the host, so it cannot be traced: use rollout under jit and vmap")
     if engine == "auto":
-        if _obstacle(job, "block") or getattr(job.environment, "noise", 0) >= 0.02:
-            return "scan"
-        short = min(int(job.horizon.patience), int(job.horizon.max_trials)) <= 10_000
-        return "block" if short or _obstacle(job, "leap") else "leap"
+        return _fastest(job)
     if engine not in tuple(ENGINES):
         raise ValueError(f"engine must be auto, scan, block or leap, not {engine!r}")
     if obstacle := _obstacle(job, engine):
         raise ValueError(f"engine {engine!r} does not apply: it needs {obstacle}")
     return engine
+
+
+def _fastest(job: Job) -> str:
+    """Scan is the fastest while mistakes are frequent, as they are under noise and early in any run."""
+    patience, max_trials = int(job.horizon.patience), int(job.horizon.max_trials)
+    early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
+    if early or _obstacle(job, "block") or getattr(job.environment, "noise", 0) >= 0.02:
+        return "scan"
+    return "block" if min(patience, max_trials) <= 10_000 or _obstacle(job, "leap") else "leap"
 
 
 def _obstacle(job: Job, engine: str) -> str | None:
