@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax.sweeps.summaries import where
 
 FOLDER = Path(__file__).parent / "formats" / "results-1"
 
@@ -166,3 +167,37 @@ def test_the_command_refuses_in_one_line(arguments, message):
     done = command(*arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
+
+
+def test_a_blank_parameter_is_a_value_and_an_added_column_is_not(runs):
+    assert len(mlw.summarise(runs.replace({"alpha": {4.0: np.nan}}))) == 6
+    table = mlw.summarise(runs.assign(rate=runs.mistakes / runs.n).reset_index(), of="rate")
+    assert table.runs.tolist() == [5] * 6
+    assert table["mean"].between(1, 2).all()
+
+
+def test_pooling_two_horizons_of_one_seed_is_warned_of(runs):
+    runs.insert(1, "max_trials", 900)
+    with pytest.warns(RuntimeWarning, match="several values of max_trials"):
+        mlw.summarise(pd.concat([runs, runs.assign(max_trials=950)]), by=["n", "engine"])
+
+
+def test_long_targets_get_short_names_that_differ_and_can_be_selected():
+    targets = [mlw.DecisionList.from_layer_sizes([9, k]) for k in (1, 2)]
+    targets += [mlw.DecisionList.random(100, 100, 4, seed) for seed in (1, 2)]
+    runs = pd.DataFrame({"target": [t.text for t in targets], "alpha": 1.5, "mistakes": 1, "censored": False})
+    names = [line.split("  ")[0] for line in mlw.report(runs).splitlines()[1:]]
+    assert {"layers 9+1", "layers 9+2"} < set(names)
+    assert [len(where(runs, [f"target={name}", "alpha=3/2"])) for name in set(names)] == [1] * 4
+
+
+def test_a_heat_map_pools_on_request(runs, ax):
+    mlw.plot_heatmap(runs, "n", "learner", by=["n", "learner"], ax=ax)
+    assert ax.images[0].get_array()[0, 0] == runs.query("learner == 'mlw' and n == 20").mistakes.mean()
+
+
+def test_the_legend_of_forty_lines_fits_in_the_figure():
+    runs = pd.DataFrame({"alpha": np.arange(80) // 2, "n": [1, 2] * 40, "mistakes": 1, "censored": False})
+    ax = mlw.plot_mistakes(runs, "n")
+    ax.figure.draw_without_rendering()
+    assert ax.figure.bbox.count_contains(ax.get_legend().get_window_extent().corners()) == 4

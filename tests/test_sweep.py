@@ -1,6 +1,7 @@
 """A sweep's rows are those of `simulate`, and its folder remembers them."""
 
 import errno
+import functools
 import json
 import shutil
 from pathlib import Path
@@ -19,6 +20,7 @@ from mlw_jax.engines.batching import Batching, run_bytes
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.sweeps import local
 from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
 
 FIXTURES = Path(__file__).parent / "formats"
@@ -125,7 +127,7 @@ def test_running_again_computes_only_what_is_missing(tmp_path, computed):
     [
         {"patience": 101},
         {"max_trials": 999},
-        {"engine": "scan"},
+        {"engine": "block"},
         {"seeds": range(4, 8)},
         {"environments": [mlw.Bernoulli(8, p, 0.001) for p in (0.1, 0.5)]},
     ],
@@ -287,3 +289,30 @@ def test_a_bad_sweep_is_refused_before_any_work(change, message, tmp_path):
     with pytest.raises((ValueError, TypeError), match=message):
         sweep(out=tmp_path / "results", **change)
     assert not (tmp_path / "results").exists()
+
+
+def test_closures_are_told_apart_by_what_they_hold():
+    class Ruled(NamedTuple):
+        rule: object
+
+    def closure(k):
+        return lambda x: x[:k]
+
+    def rules():
+        closures = [closure(1), closure(2)]
+        partials = [functools.partial(sweep, seeds=k) for k in (1, 2)]
+        return [*closures, *partials, lambda x: x + 1, lambda x: x - 1, lambda x, k=np.e: k, sweep]
+
+    once, again = ([of_part("learner", Ruled(rule))["rule"] for rule in rules()] for _ in range(2))
+    assert once == again
+    assert len(set(once)) == 8
+    with pytest.raises(TypeError, match="rule holds an object"):
+        of_part("learner", Ruled(object()))
+
+
+def test_a_folder_opens_with_a_figure_a_renamed_part_and_no_manifest(tmp_path):
+    frame = sweep(out=tmp_path)
+    (tmp_path / "_manifest.json").rename(tmp_path / "figure.png")
+    part = next(tmp_path.glob("*.parquet"))
+    part.rename(part.with_stem(f"{part.stem} (1)"))
+    assert_frame_equal(mlw.read_results(tmp_path), frame)

@@ -41,6 +41,7 @@ def main() -> NoReturn:
     # JAX reads this when it is imported. It treats a CPU as one device unless told otherwise.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))
+    os.environ["MPLBACKEND"] = "agg"  # figures go to files, so no window is wanted
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -20,6 +21,16 @@ def check_writable(option: str, path: Path | None) -> None:
     """Before the work, so that none is lost."""
     if path and not (path.parent.is_dir() and os.access(path if path.exists() else path.parent, os.W_OK)):
         raise ValueError(f"{option} cannot write to {path}: its folder is missing or read-only")
+
+
+def check_figure(path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".png", ".pdf", ".svg", ".eps", ".jpg"):
+        raise ValueError(f"--plot needs a name that ends in .png, .pdf, .svg, .eps or .jpg, not {path}")
+    check_writable("--plot", path)
+
+
+def save_figure(axes: Any, path: Path) -> None:
+    axes.figure.savefig(path)
 
 
 @contextlib.contextmanager

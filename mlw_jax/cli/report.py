@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mlw_jax.cli.console import check_writable
+from mlw_jax.cli.console import check_figure, save_figure
 
 
 def report(
@@ -41,9 +41,7 @@ def report(
         raise ValueError("--x, --y and --curves describe a figure, so they need --plot FILE")
     if (y and not x) or (curves and (x or y or of != "mistakes")):
         raise ValueError("a heat map needs both --x and --y, and --curves takes none of --x, --y and --of")
-    if plot and not plot.suffix:
-        raise ValueError(f"--plot needs a name that ends in a format, such as {plot}.png")
-    check_writable("--plot", plot)
+    check_figure(plot)
     keys = None if by is None else ",".join(by).replace(",", " ").lower().split()
 
     import mlw_jax as mlw
@@ -52,14 +50,11 @@ def report(
     runs = summaries.where(summaries.as_runs(folder), where or [])
     text = mlw.report(runs, format, keys, of)
     if plot:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(8, 4.5), layout="constrained")
         if curves:
-            mlw.plot_curves(runs, keys, ax=figure.subplots())
+            axes = mlw.plot_curves(runs, keys)
         elif x and y:
-            mlw.plot_heatmap(runs, x.lower(), y.lower(), of, ax=figure.subplots())
+            axes = mlw.plot_heatmap(runs, x.lower(), y.lower(), keys, of)
         else:
-            mlw.plot_mistakes(runs, x and x.lower(), keys, of, ax=figure.subplots())
-        figure.savefig(plot)
+            axes = mlw.plot_mistakes(runs, x and x.lower(), keys, of)
+        save_figure(axes, plot)
     print(text)

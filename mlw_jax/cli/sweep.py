@@ -51,7 +51,10 @@ def sweep(
         total, missing = plan.wanted.sum(), plan.missing.sum()
         with progress("Runs", total, total - missing) as advance:
             work.run(advance)
-    print(f"{total:,} runs are in {out}: {missing:,} computed, {total - missing:,} already there.")
+    owner = "this sweep" if part is None else f"shard {shard}"
+    print(f"Runs of {owner} in {out}: {missing:,} computed, {total - missing:,} already there.")
+    if work.censored:
+        print(f"Censored: {work.censored:,} of those computed reached max_trials before their patience.")
 
 
 def _shard(text: str) -> tuple[int, int]:

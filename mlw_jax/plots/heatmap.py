@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Rectangle
 
-from mlw_jax.plots import axes, literal
+from mlw_jax.plots import axes, literal, slant_long_ticks
 
 _MOST_TICKS = 14
 
@@ -29,6 +29,7 @@ def draw(
         shown = range(0, len(names), -(-len(names) // _MOST_TICKS))
         axis.set_ticks(shown, [literal(names[place]) for place in shown])
         axis.set_label_text(literal(label))
+    slant_long_ticks(ax)
 
     if max(means.shape) <= _MOST_TICKS:
         for row, column in np.argwhere(~np.isnan(means)):

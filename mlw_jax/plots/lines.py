@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from mlw_jax.plots import axes, literal
+from mlw_jax.plots import axes, literal, slant_long_ticks
 
 MAX_LINES = 40
 _DASHES = ("-", "--", "-.", ":")
@@ -30,7 +30,8 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
             f"the plot would have {len(lines):,} lines, and the limit is {MAX_LINES}: "
             "select fewer runs, or say which columns to group by"
         )
-    ax = axes(ax)
+    longest = max(len(line.label) for line in lines)
+    ax = axes(ax, width=6.5 + min(longest, 120) / 14, height=max(4.5, 1 + len(lines) / 5))
     key = []
     for number, line in enumerate(lines):
         colour, label = f"C{number % 10}", literal(line.label)
@@ -40,8 +41,12 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
             key.append((ax.axhline(line.mean[0], **style), label))
             ax.axhspan(line.low[0], line.high[0], color=colour, alpha=0.2, linewidth=0)
             continue
-        key.append((ax.plot(line.x, line.mean, marker="o" if dots else "", markersize=4, **style)[0], label))
-        ax.fill_between(line.x, line.low, line.high, color=colour, alpha=0.2, linewidth=0)
+        if len(line.x) == 1 or line.x.dtype.kind == "U":
+            key.append((ax.plot(line.x, line.mean, "o", markersize=4, color=colour)[0], label))
+            ax.vlines(line.x, line.low, line.high, color=colour)
+        else:
+            key.append((ax.plot(line.x, line.mean, marker="o" * dots, markersize=4, **style)[0], label))
+            ax.fill_between(line.x, line.low, line.high, color=colour, alpha=0.2, linewidth=0)
         if line.censored.any():
             where = line.x[line.censored], line.mean[line.censored]
             ax.scatter(*where, s=60, c="white", marker="^", edgecolors=colour, zorder=3)
@@ -55,6 +60,8 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
             *zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
         )
     ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
+    if any(line.x.dtype.kind == "U" for line in placed):
+        slant_long_ticks(ax)
     if _spans([line.x for line in placed], 30):
         ax.set_xscale("log")
     if dots and _spans([line.mean for line in lines], 100):

@@ -68,10 +68,12 @@ class Cluster:
                 done = [future for future in running if future.done()]
                 for message in queue.get(batch=True):
                     yield Outcomes(*(np.array(column, np.int64) for column in message))
-                yield Outcomes(*np.zeros((6, 0), np.int64))
+                yield Outcomes.none()  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
                     running.remove(future)
+        except (OSError, distributed.CancelledError) as error:
+            raise OSError(f"the Dask cluster has failed, and finished runs are kept: {error}") from None
         finally:
             if self.client.status == "running":
                 with contextlib.suppress(OSError):
@@ -132,5 +134,3 @@ def _raise_if_failed(future: Any) -> None:
         raise OSError(
             "one task has ended several workers in turn: perhaps they need a lower memory budget"
         ) from None
-    except distributed.CancelledError:
-        raise OSError("the Dask scheduler has gone, or has cancelled the sweep's tasks") from None

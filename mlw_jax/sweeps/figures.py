@@ -1,6 +1,5 @@
 """Plots of a results table. Each takes a table or a folder, and returns matplotlib axes."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,15 +42,22 @@ def plot_mistakes(
     return lines.draw(drawn, x, f"mean {of}", ax)
 
 
-def plot_heatmap(results: Results, x: str, y: str, of: str = "mistakes", ax: Axes | None = None) -> Axes:
-    """The mean over the columns `x` and `y`. Only the seed may vary too. Censored cells are hatched."""
+def plot_heatmap(
+    results: Results, x: str, y: str, by: Columns = None, of: str = "mistakes", ax: Axes | None = None
+) -> Axes:
+    """The mean over the columns `x` and `y`. Censored cells are hatched.
+
+    Only the seed may vary within a cell, unless `by=[x, y]` asks to pool everything else.
+    """
     runs = as_runs(results)
     _check_axes(runs, [x, y])
-    if others := grouping(runs, None, [x, y]):
-        raise ValueError(f"a heat map of {x} and {y} would mix several values of {others[0]}: select one")
+    if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
+        raise ValueError(
+            f"a heat map would mix several values of {others[0]}: select one, or pool them by {x},{y}"
+        )
     table = summarise(runs, [x, y], of)
     means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
-    ticks = [_short(v) for v in means.columns], [_short(v) for v in means.index]
+    ticks = [label(value, x) for value in means.columns], [label(value, y) for value in means.index]
     return heatmap.draw(means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"mean {of}"), ax)
 
 
@@ -100,16 +106,11 @@ def _busiest(runs: pd.DataFrame) -> str:
 def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
     groups: Any = table.groupby(keys, dropna=False, observed=True) if keys else [((), table)]
     for values, group in groups:
-        named = ((key, _short(value)) for key, value in zip(keys, values, strict=True))
+        named = ((key, label(value, key)) for key, value in zip(keys, values, strict=True))
         yield ", ".join(text if key == "learner" else f"{key} = {text}" for key, text in named if text), group
 
 
 def _places(values: "pd.Series[Any]") -> Any:
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
         return values.to_numpy(float)
-    return np.array([literal(label(value)) for value in values])
-
-
-def _short(value: Any) -> str:
-    text = label(value)
-    return textwrap.shorten(text, 40, placeholder=" ...") if " " in text else text
+    return np.array([literal(label(value, str(values.name))) for value in values])

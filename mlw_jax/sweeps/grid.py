@@ -153,12 +153,12 @@ def _seeds(seeds: int | list[Any]) -> Any:
 
 def _is_axis(value: Any) -> bool:
     """A named tuple is one learner or environment, not an axis."""
-    single = isinstance(value, str) or hasattr(value, "_fields") or getattr(value, "ndim", None) == 0
+    single = isinstance(value, str | dict) or hasattr(value, "_fields") or getattr(value, "ndim", None) == 0
     return isinstance(value, Iterable) and not single
 
 
 def _listed(name: str, value: Any, most: int = MAX_AXIS) -> list[Any]:
-    members = value if _is_axis(value) else [value]
+    members: Any = value if _is_axis(value) else [value]
     if not isinstance(members, Sized):
         members = list(itertools.islice(members, most + 1))
     if not 0 < len(members) <= most:

@@ -1,7 +1,9 @@
 """The columns that tell one learner, environment or target from another."""
 
 import dataclasses
+import functools
 import hashlib
+import types
 from typing import Any
 
 import jax
@@ -25,7 +27,7 @@ def of_part(role: str, part: Any) -> dict[str, Any]:
     for name, value in fields.items():
         clashes = name in SCHEMA.names and name not in _OWN_COLUMNS[role]
         if name != "name":
-            columns[f"{role}_{name}" if clashes else name] = _cell(value)
+            columns[f"{role}_{name}" if clashes else name] = _cell(name, value)
     return columns
 
 
@@ -35,15 +37,43 @@ def _fields(part: Any) -> dict[str, Any]:
     return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))
 
 
-def _cell(value: Any) -> Any:
-    """A number or a text stays as it is, a function is known by its name, and anything else by a digest."""
+def _cell(name: str, value: Any) -> Any:
+    """A number or a text stays as it is, a global function is known by its name, and the rest by a digest."""
     if isinstance(value, Ratio):
         return float(value)
     if isinstance(value, np.generic | np.ndarray | jax.Array) and np.ndim(value) == 0:
         return value.item()
     if isinstance(value, str | int | float | None):
         return value
-    if hasattr(value, "__qualname__"):
+    if "<" not in getattr(value, "__qualname__", "<") and not isinstance(value, types.MethodType):
         return value.__qualname__
-    plain = jax.tree.map(lambda leaf: np.asarray(leaf).tolist(), value)
-    return hashlib.sha256(repr(plain).encode()).hexdigest()[:16]
+    if " at 0x" in (contents := repr(_contents(value))):
+        raise TypeError(
+            f"{name} holds an object that cannot be told from others in a table: give it a __repr__"
+        )
+    return hashlib.sha256(contents.encode()).hexdigest()[:16]
+
+
+def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """Plain data that is the same in every process, and differs between closures of one function."""
+    if id(value) in within:
+        return "itself"
+    of = functools.partial(_contents, within=(*within, id(value)))
+    match value:
+        case np.generic() | np.ndarray() | jax.Array():
+            return value.tolist()
+        case functools.partial():
+            return of([value.func, value.args, value.keywords])
+        case types.MethodType():
+            return of([value.__func__, value.__self__])
+        case types.CodeType():
+            return of([value.co_code, value.co_names, value.co_consts])
+        case types.FunctionType() if "<" in value.__qualname__:
+            captured = [cell.cell_contents for cell in value.__closure__ or ()]
+            return of([value.__code__, value.__defaults__, value.__kwdefaults__, captured])
+        case set() | frozenset():
+            return sorted(map(repr, value))
+    leaves, _ = jax.tree.flatten_with_path(value)
+    if jax.tree_util.all_leaves([value]):
+        return getattr(value, "__qualname__", value)
+    return type(value).__name__, [(path, of(leaf)) for path, leaf in leaves]

@@ -63,18 +63,23 @@ def _columns(table: pd.DataFrame, style: _Style) -> list[_Column]:
     def rounded(value: float) -> str:
         return "" if pd.isna(value) else f"{value:.1f}"
 
+    def interval(low: float, high: float, censored: int) -> str:
+        return "" if pd.isna(low) else f"{low:.1f} or more" if censored else f"{low:.1f} to {high:.1f}"
+
     parameters = table.drop(columns=list(STATISTICS))
-    intervals = (
-        rounded(low) and f"{low:.1f} to {high:.1f}" for low, high in zip(table.low, table.high, strict=True)
-    )
     return [
-        *(column(str(key), map(label, v), pd.api.types.is_numeric_dtype(v)) for key, v in parameters.items()),
+        *(
+            column(
+                key, [label(value, key) for value in table[key]], pd.api.types.is_numeric_dtype(table[key])
+            )
+            for key in parameters.columns
+        ),
         column("runs", map(str, table.runs)),
         column("censored", map(str, table.censored)),
         column("max", map(str, table["max"]), marked=True),
         column("mean", map(rounded, table["mean"]), marked=True),
         column("std", map(rounded, table["std"])),
-        column("95% interval", intervals),
+        column("95% interval", map(interval, table.low, table.high, table.censored)),
     ]
 
 

@@ -59,6 +59,10 @@ class Outcomes(NamedTuple):
     curves: Any
 
     @staticmethod
+    def none() -> "Outcomes":
+        return Outcomes._make(np.zeros(0, np.int64) for _ in Outcomes._fields)
+
+    @staticmethod
     def joined(several: Iterable["Outcomes"]) -> "Outcomes":
         return Outcomes(*map(np.concatenate, zip(*several, strict=True)))
 
@@ -81,7 +85,12 @@ class Outcomes(NamedTuple):
 
 def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
     """One table with the columns of `SCHEMA` and of all the others, empty where a table lacks one."""
-    return pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="permissive")
+    try:
+        return pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="permissive")
+    except pa.ArrowTypeError as error:
+        raise TypeError(
+            f"a parameter has changed its type, so it needs a new results folder: {error}"
+        ) from None
 
 
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:

@@ -74,6 +74,7 @@ class Sweep:
         for program in plan.programs:
             check_fit(ENGINES[program.engine], program.example, self.memory)
         self._unstored: list[pa.Table] = []
+        self.censored = self._undecided = 0  # among the runs computed here
 
     def take_stock(self, set_aside: bool = True) -> None:
         """Strike the stored runs off the missing ones."""
@@ -87,25 +88,20 @@ class Sweep:
         machine = self.executor.machine()
         if self.store:
             self.store.record({"spec": self.plan.grid.spec(), **machine})
-        unsaved: list[Outcomes] = []
-        rows, undecided, began, due = 0, 0, time.monotonic(), math.inf
+        unsaved = _Unsaved()
         try:
             with contextlib.closing(self.executor.run(self.plan, self.memory)) as stream:
                 for outcomes in stream:
-                    now = time.monotonic()
-                    if outcomes is not None and (new := self.plan.missing[outcomes.tickets]).any():
-                        unsaved.append(Outcomes(*(column[new] for column in outcomes)))
+                    if outcomes is not None:
+                        new = self.plan.missing[outcomes.tickets]  # a cluster may send a run twice
                         self.plan.missing[outcomes.tickets] = False
+                        unsaved.add(Outcomes._make(column[new] for column in outcomes))
                         on_runs(int(new.sum()))
-                        rows, undecided = rows + new.sum(), undecided + unsaved[-1].undecided.sum()
-                        # A young sweep saves more often, so that its first rows can be looked at soon.
-                        due = min(due, now + min((now - began) / 8, SAVE_SECONDS))
-                    if outcomes is None or now >= due or rows >= ROWS_AT_ONCE:
+                    if outcomes is None or unsaved.is_due():
                         self._save(unsaved, machine)
-                        unsaved, rows, due = [], 0, math.inf
         finally:
             self._save(unsaved, machine)
-        warn_if_undecided(undecided)
+        warn_if_undecided(self._undecided)
 
     def frame(self) -> pd.DataFrame:
         """The plan's own rows, whatever else the folder holds."""
@@ -116,14 +112,39 @@ class Sweep:
             tables.append(rows.select(self.plan.grid.column_names()))
         return results.as_frame(tables)
 
-    def _save(self, unsaved: list[Outcomes], machine: dict[str, Any]) -> None:
-        if not unsaved:
+    def _save(self, unsaved: "_Unsaved", machine: dict[str, Any]) -> None:
+        if not unsaved.outcomes:
             return
-        rows = self.plan.grid.rows(Outcomes.joined(unsaved))
+        rows = self.plan.grid.rows(Outcomes.joined(unsaved.outcomes))
         if self.store:
             self.store.add(rows, machine)
         else:
             self._unstored.append(rows)
+        unsaved.clear()
+        self.censored += int(np.sum(rows["censored"].to_numpy()))
+        self._undecided += int(np.sum(rows["undecided"].to_numpy()))
+
+
+class _Unsaved:
+    """Finished runs that wait to make a part. A young sweep saves more often, to show its first rows soon."""
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self.clear()
+
+    def clear(self) -> None:
+        self.outcomes: list[Outcomes] = []
+        self._rows, self._deadline = 0, math.inf
+
+    def add(self, outcomes: Outcomes) -> None:
+        if len(outcomes.tickets):
+            now = time.monotonic()
+            self.outcomes.append(outcomes)
+            self._rows += len(outcomes.tickets)
+            self._deadline = min(self._deadline, now + min((now - self._began) / 8, SAVE_SECONDS))
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._deadline or self._rows >= ROWS_AT_ONCE
 
 
 def _cluster(client: Any) -> Any:

@@ -44,9 +44,8 @@ def read_sweep(path: str | os.PathLike[str]) -> dict[str, Any]:
 def read_grid(path: str | os.PathLike[str]) -> Grid:
     top = Table.read(path)
     if (version := top.values.get("format_version", 1)) != FORMAT_VERSION:
-        top.refuse(
-            f"format_version is {version!r}, and this mlw-jax reads version {FORMAT_VERSION}: upgrade it"
-        )
+        advice = "upgrade mlw-jax" if type(version) is int and version > FORMAT_VERSION else "correct it"
+        top.refuse(f"format_version is {version!r}, and this mlw-jax reads {FORMAT_VERSION}: {advice}")
     top.allow([*_SECTIONS, *_SETTINGS, "format_version"])
     defaults = inspect.signature(sweep).parameters
     settings = {key: top.values.get(key, defaults[key].default) for key in _SETTINGS}
@@ -80,6 +79,7 @@ def _parts(role: str, table: Table) -> Iterator[Maker]:
         table.allow(["name", *(key for kind in kinds.values() for key in inspect.signature(kind).parameters)])
         table.require(["name"])
     for name in table.axis("name"):
+        name = {kind.__name__.lower(): kind.name for kind in kinds.values()}.get(str(name).lower(), name)
         kind = kinds[table.one_of(role, name, list(kinds), key="name")]
         parameters = inspect.signature(kind).parameters
         table.allow(["name", *parameters], owner=kind.name, top_level=_SETTINGS)
@@ -88,6 +88,8 @@ def _parts(role: str, table: Table) -> Iterator[Maker]:
 
 
 def _targets(table: Table) -> Maker:
+    if "length" in table.values:
+        table.refuse("length is called r, as in the paper")
     table.allow([*_TARGET_FORMS, *_TARGET_FORMS["random"]], top_level=_SETTINGS)
     forms = [form for form in _TARGET_FORMS if form in table.values]
     if len(forms) != 1:

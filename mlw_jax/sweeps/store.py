@@ -22,7 +22,7 @@ MANIFEST = "_manifest.json"  # readers of Parquet folders pass over names that s
 ROWS_AT_ONCE = 50_000
 
 _HEADER = {"format": FORMAT, "format_version": FORMAT_VERSION}
-_PART = re.compile(r"part-[0-9a-f]{32}\.parquet")
+_PART = re.compile(r"part-[0-9a-f]{32}.*\.parquet")  # a file manager may add " (1)" to a copy
 
 
 def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
@@ -47,13 +47,13 @@ class Store:
         self.path = Path(folder).expanduser()
         if self.path.is_file():
             raise ValueError(f"{self.path} is a file, not a results folder")
-        names = [name for name in self._names() if not name.startswith(".")]
+        names = [name for name in self._names() if not name.startswith(".") and name != "lost+found"]
         self.exists = bool(names)
         if MANIFEST in names:
             self._manifest()
-        elif others := [name for name in names if not _PART.search(name)]:
+        elif names and not any(map(_PART.search, names)):
             raise ValueError(
-                f"{self.path} is not a results folder: it has no {MANIFEST}, and holds {others[0]}"
+                f"{self.path} is not a results folder: it has no {MANIFEST}, and holds {names[0]}"
             )
 
     def record(self, sweep: dict[str, Any]) -> None:
@@ -69,7 +69,7 @@ class Store:
         about = {"mlw_jax": json.dumps(_HEADER | machine)}
         pq.write_table(rows.replace_schema_metadata(about), sink, compression="zstd")
         data = sink.getvalue().to_pybytes()
-        self._write(_name_of(data), data)
+        self._write(f"part-{_digest(data)}.parquet", data)
 
     def tables(self, set_aside: bool = False) -> Iterator[pa.Table]:
         """All sound rows, some at a time. `set_aside` renames damaged parts, so that no reader meets them."""
@@ -91,7 +91,7 @@ class Store:
 
     def _read(self, part: Path, set_aside: bool) -> pa.Table | None:
         data = part.read_bytes()
-        if _name_of(data) == part.name:
+        if part.name.startswith(f"part-{_digest(data)}"):
             table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
             _check_header(part, json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
             return table
@@ -132,8 +132,8 @@ class Store:
                 unfinished.unlink()
 
 
-def _name_of(data: bytes) -> str:
-    return f"part-{hashlib.sha256(data).hexdigest()[:32]}.parquet"
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def _check_header(path: Path, header: Any) -> None:

@@ -1,7 +1,10 @@
 """Statistics of a results table, in groups."""
 
+import hashlib
 import os
+import warnings
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,14 +12,17 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.sweeps.results import CURVE, OF_TARGET, identity
 from mlw_jax.sweeps.store import read_results
 
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str] | None
 
-MEASURES = ("mistakes", "last_mistake", "trials")
 STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high")
+
+_PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
+_LONGEST_TARGET = 30
 
 
 def summarise(results: Results, by: Columns = None, of: str = "mistakes") -> pd.DataFrame:
@@ -31,10 +37,11 @@ def summarise(results: Results, by: Columns = None, of: str = "mistakes") -> pd.
     [[20.0, 2.0, 0.0, 12.0], [200.0, 1.0, 1.0, 50.0]]
     """
     runs = as_runs(results)
-    if of not in MEASURES:
-        raise ValueError(checks.unknown("measure", str(of), MEASURES))
     check_columns(runs, [of, "censored"])
+    if not pd.api.types.is_numeric_dtype(runs[of]):
+        raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
     keys = grouping(runs, by)
+    _warn_of_repeats(runs, keys)
     groups = runs.assign(undecided=runs.get("undecided", 0)).groupby(
         keys or np.zeros(len(runs)), dropna=False, observed=True
     )
@@ -64,7 +71,7 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
         if taken := set(keys) & set(STATISTICS):
             raise ValueError(f"by cannot name {min(taken)}, which is a column of the summary")
     else:
-        keys = [key for key in identity(runs.columns) if key != "seed" and runs[key].nunique() > 1]
+        keys = [key for key in _parameters(runs) if key != "seed" and _varies(runs, key)]
         if set(axes) & set(OF_TARGET):  # such an axis asks for lists of one size to be taken together
             keys = [key for key in keys if key != "target"] + [
                 key for key in OF_TARGET if runs[key].nunique() > 1
@@ -75,21 +82,59 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
     return [key for key in keys if key not in axes]
 
 
+def _parameters(runs: pd.DataFrame) -> list[str]:
+    """Columns that a user has added lie before `learner` or after the outcome."""
+    columns = list(runs.columns)
+    if "learner" in columns and "mistakes" in columns[columns.index("learner") :]:
+        columns = columns[columns.index("learner") : columns.index("mistakes")]
+    return identity(columns)
+
+
+def _varies(runs: pd.DataFrame, key: str) -> bool:
+    """A blank counts as a value, unless it only says that this kind of learner lacks the parameter."""
+    if runs[key].nunique() != 1 or not runs[key].hasnans:
+        return runs[key].nunique() > 1
+    kinds = [runs[column] for column in ("learner", "environment") if column in runs]
+    return not kinds or bool(runs[key].isna().groupby(kinds).nunique().max() > 1)
+
+
+def _warn_of_repeats(runs: pd.DataFrame, keys: list[str]) -> None:
+    pooled = [key for key in _PROTOCOL if key in runs and key not in keys and runs[key].nunique() > 1]
+    if pooled and runs.duplicated([key for key in _parameters(runs) if key not in pooled]).any():
+        message = f"a group counts the same seed under several values of {' or '.join(pooled)}: select one"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
 def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     """The runs that meet conditions such as `n=200` or `learner=mlw,hybrid`."""
+    kept = np.ones(len(runs), bool)
     for condition in conditions:
-        column, equals, wanted = (part.strip() for part in condition.partition("="))
-        if not equals:
-            raise ValueError(f"a condition looks like n=200 or learner=mlw,hybrid, not {condition!r}")
-        check_columns(runs, [column := column.lower()])
-        values, words = runs[column].dropna().unique(), [word.strip().lower() for word in wanted.split(",")]
-        numbers = pd.to_numeric(pd.Series(words), errors="coerce").tolist()
-        for word, number in zip(words, numbers, strict=True):
-            if not any(label(value).lower() == word or value == number for value in values):
-                some = ", ".join(map(label, values[:10])) or "nothing"
+        column, equals, wanted = (part.strip().lower() for part in condition.partition("="))
+        if not equals or column.endswith(("<", ">", "!")):
+            raise ValueError(
+                f"a condition lists values, as in n=200 or learner=mlw,hybrid, not {condition!r}"
+            )
+        check_columns(runs, [column])
+        values, chosen = runs[column].dropna().unique(), []
+        for word in map(str.strip, wanted.split(",")):
+            matches = [
+                v for v in values if word in (label(v).lower(), label(v, column)) or v == _number(word)
+            ]
+            if not matches:
+                some = ", ".join(label(value, column) for value in values[:10]) or "nothing"
                 raise ValueError(f"no run has {column} = {word}: the column holds {some}")
-        runs = runs[runs[column].isin([v for v in values if label(v).lower() in words or v in numbers])]
-    return runs
+            chosen += matches
+        kept &= runs[column].isin(chosen).to_numpy()
+    if not kept.any():
+        raise ValueError(f"no run meets {' and '.join(conditions)}: list alternatives as in p=0.1,0.3")
+    return runs[kept]
+
+
+def _number(word: str) -> float:
+    try:
+        return float(Fraction(word) if "/" in word else word)
+    except (ValueError, ZeroDivisionError):
+        return np.nan
 
 
 def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
@@ -99,8 +144,21 @@ def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
             raise ValueError(checks.unknown("column", str(column), choices))
 
 
-def label(value: Any) -> str:
+def label(value: Any, column: str = "") -> str:
     """A parameter as a person would write it."""
     if pd.isna(value):
         return ""
+    if column == "target" and len(str(value)) > _LONGEST_TARGET:
+        return _short_target(value)
     return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _short_target(text: str) -> str:
+    try:
+        target = DecisionList.parse(text)
+    except ValueError:
+        return text  # a user's own name for it
+    sizes = [len(layer.attributes) for layer in target.layers]
+    if len(sizes) <= 8 and target == DecisionList.from_layer_sizes(sizes):
+        return f"layers {'+'.join(map(str, sizes))}"
+    return f"{len(target.attributes)} nodes #{hashlib.sha256(text.encode()).hexdigest()[:8]}"

@@ -97,11 +97,13 @@ class Table:
                 seen += current == self.section
                 if (current, seen) == (self.section, self.number) or (not self.section and current == key):
                     heading = heading or number
-            elif (current, seen) == (self.section, self.number) and line.split("=")[0].strip(
-                " \t\"'"
-            ) == key != "":
+            elif key and (current, seen) == (self.section, self.number) and _key_of(line) == key:
                 return number
         return heading
+
+
+def _key_of(line: str) -> str:
+    return line.split("=")[0].strip(" \t\"'")
 
 
 def _plain(word: str) -> str:
