@@ -8,11 +8,15 @@ order and any batch. Changing anything in this file changes every run: raise `BE
 import enum
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mlw_jax import checks
+
+FEW = 16
+"""`sample` draws up to this many."""
 
 _WORD = np.uint32
 
@@ -24,6 +28,10 @@ class Purpose(enum.IntEnum):
     NOISE = 1
     LEAP = 2
     TARGET = 3
+    WALK = 4
+    START = 5
+    KILL = 6
+    EXAMPLES = 7
 
 
 class Key(NamedTuple):
@@ -70,3 +78,43 @@ def coins(key: Key, counter: Any, chance: Any) -> Array:
     """A flag for each counter. The rarer side is the one drawn, since float32 is coarse next to 1."""
     chance = jnp.float32(chance)
     return (uniforms(key, counter) <= jnp.minimum(chance, 1 - chance)) ^ (chance > 0.5)
+
+
+def below(key: Key, counter: Any, count: Any) -> Array:
+    """An int32 from 0 to `count - 1`. It is made of the words 2 * counter and the next, so it has no bias."""
+    count = jnp.asarray(count).astype(_WORD)
+    upper, lower = words(key, 2 * counter), words(key, 2 * counter + 1)
+    carry = upper * count > ~_high_word(lower, count)
+    return (_high_word(upper, count) + carry).astype(jnp.int32)
+
+
+def sample(key: Key, count: int, among: int) -> Array:
+    """A `FEW` distinct numbers below `among`, by Floyd's algorithm. The set is uniform; its order is not."""
+    places = jnp.arange(count, dtype=jnp.int32)
+    chosen = below(key, places, among - count + 1 + places)
+    for i in range(1, count):
+        chosen = chosen.at[i].set(jnp.where((chosen[:i] == chosen[i]).any(), among - count + i, chosen[i]))
+    return chosen
+
+
+def subset(key: Key, count: int, among: int) -> Array:
+    """`among` flags, of which a uniform set of `count` are on."""
+    places = jnp.arange(among, dtype=jnp.int32)
+    if count == among:
+        return jnp.ones(among, bool)
+    if count <= FEW:
+        return (places[:, None] == sample(key, count, among)[None]).any(axis=1)
+    ranks = words(key, places)  # no two are equal
+
+    def settle_bit(i: Array, cut: Array) -> Array:
+        higher = cut | (_WORD(2**31) >> jnp.asarray(i).astype(_WORD))
+        return jnp.where((ranks < higher).sum(dtype=jnp.int32) <= count, higher, cut)
+
+    return ranks < jax.lax.fori_loop(0, 32, settle_bit, _WORD(0))
+
+
+def _high_word(a: Array, b: Array) -> Array:
+    """Of the 64-bit product. `lax.mulhi` fails under `shard_map`."""
+    (a1, a0), (b1, b0) = (a >> 16, a & 0xFFFF), (b >> 16, b & 0xFFFF)
+    middle = a1 * b0 + (a0 * b0 >> 16)
+    return a1 * b1 + (middle >> 16) + ((a0 * b1 + (middle & 0xFFFF)) >> 16)

@@ -107,3 +107,9 @@ def provides(name: str, value: Any, *attributes: str) -> None:
         raise TypeError(f"{name} must be an instance, as in {value.__name__}(...), not the class itself")
     if missing := [attribute for attribute in attributes if not hasattr(value, attribute)]:
         raise TypeError(f"{name} cannot be a {type(value).__name__}, which has no {' or '.join(missing)}")
+
+
+def chance_to_stay(value: Any, name: str = "stay") -> Any:
+    if not is_traced(value := probability(name, value)) and np.any(value == 1):
+        raise ValueError(f"{name} must be below 1, or the walk would never move")
+    return value

@@ -1,6 +1,8 @@
 """Frozen pytrees, and what loops and batches do with any pytree."""
 
 import dataclasses
+import functools
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -43,7 +45,8 @@ class Frozen:
 
     def is_stacked(self) -> bool:
         """Whether this holds several settings along a leading axis, as vmap takes them."""
-        return any(np.ndim(leaf) > 0 for leaf in jax.tree.leaves(self))
+        parts = jax.tree.leaves(self, is_leaf=lambda node: node is not self and isinstance(node, Frozen))
+        return any(part.is_stacked() if isinstance(part, Frozen) else np.ndim(part) > 0 for part in parts)
 
     def _set(self, **fields: Any) -> None:
         vars(self).update(fields)
@@ -63,14 +66,56 @@ class Frozen:
         return f"{type(self).__name__}({', '.join(f'{f.name}={getattr(self, f.name)}' for f in fields)})"
 
 
+class Shared(Frozen):
+    """Large tables, of which a whole batch of runs uses one copy. `stack` and `take` pass them through."""
+
+    def is_stacked(self) -> bool:
+        return False
+
+    @functools.cached_property
+    def digest(self) -> str:
+        found = hashlib.sha256()
+        for leaf in map(np.ascontiguousarray, jax.tree.leaves(self)):
+            found.update(f"{leaf.shape} {leaf.dtype}".encode())
+            found.update(leaf.data)
+        return found.hexdigest()[:16]
+
+
+class _Hole(Frozen):
+    """Where `split_shared` took something out."""
+
+
+def split_shared(tree: Tree) -> tuple[Tree, list[Shared]]:
+    """The tree with holes in place of its shared parts, and those parts."""
+    nodes, structure = jax.tree.flatten(tree, is_leaf=_is_shared)
+    rest = structure.unflatten([_Hole() if _is_shared(node) else node for node in nodes])
+    return rest, list(filter(_is_shared, nodes))
+
+
+def join_shared(tree: Tree, shared: Sequence[Shared]) -> Tree:
+    """The reverse of `split_shared`."""
+    parts = iter(shared)
+    return jax.tree.map(
+        lambda node: next(parts) if isinstance(node, _Hole) else node,
+        tree,
+        is_leaf=lambda node: isinstance(node, _Hole),
+    )
+
+
+def _is_shared(node: Any) -> bool:
+    return isinstance(node, Shared)
+
+
 def stack(trees: Sequence[Tree]) -> Tree:
-    """Pytrees of one shape as one pytree with a leading axis, on the host."""
-    return jax.tree.map(lambda *leaves: np.array(leaves), *trees)
+    """Pytrees of one shape, and with the same shared parts, as one pytree with a leading axis, on the host."""
+    return jax.tree.map(
+        lambda *nodes: nodes[0] if _is_shared(nodes[0]) else np.array(nodes), *trees, is_leaf=_is_shared
+    )
 
 
 def take(tree: Tree, index: Any) -> Tree:
     """Index every leaf along its leading axis."""
-    return jax.tree.map(lambda leaf: leaf[index], tree)
+    return jax.tree.map(lambda node: node if _is_shared(node) else node[index], tree, is_leaf=_is_shared)
 
 
 def size_in_bytes(tree: Any) -> int:

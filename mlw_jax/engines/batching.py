@@ -10,7 +10,7 @@ from mlw_jax.engines.block import Block, block_length
 from mlw_jax.engines.leap import candidates, chernoff
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.runs import Job, Lane
-from mlw_jax.pytrees import size_in_bytes
+from mlw_jax.pytrees import size_in_bytes, split_shared
 
 
 class Batching(NamedTuple):
@@ -28,21 +28,30 @@ class Batching(NamedTuple):
         fit = check_fit(engine, job, memory)
         devices = min(jax.local_device_count(), runs, fit if on_cpu else runs)
         # One run of block or leap already fills a CPU core, and its rare branches stay rare without vmap.
-        useful = min(2**22 // n, 4096) if not on_cpu else 1 if engine in (Block, Leaping) else 2**11 // n
+        # Under vmap each turn copies the state, so a large one is better alone.
+        breadth = max(n, size_in_bytes(jax.eval_shape(engine.start, job).tally.state) // 20)
+        useful = (
+            min(2**22 // breadth, 4096) if not on_cpu else 1 if engine in (Block, Leaping) else 2**11 // breadth
+        )
         share = math.ceil(runs / devices)
         lanes = _power_of_two_within(min(useful, share, fit // devices if on_cpu else fit))
-        queue = min(max(4096, 8 * lanes), 2 * share - 1, max(2**23 // size_in_bytes(job), lanes))
+        queue = min(max(4096, 8 * lanes), 2 * share - 1, max(2**23 // job_bytes(job), lanes))
         return Batching(devices, lanes, _power_of_two_within(queue))
 
 
 def check_fit(engine: type[Lane], job: Job, memory: float) -> int:
     """How many such runs fit in memory at once, which must be one or more."""
-    if (needed := run_bytes(engine, job)) > memory:
+    shared, each = size_in_bytes(split_shared(job)[1]), run_bytes(engine, job)
+    if (needed := shared + each) > memory:
         raise ValueError(
             f"memory is limited to {memory / 1e9:.3g} GB, but one run of {job.learner!r:.60} at "
             f"n = {job.environment.n:,} needs about {needed / 1e9:.3g} GB"
         )
-    return int(memory // needed)
+    return int((memory - shared) // each)
+
+
+def job_bytes(job: Job) -> int:
+    return size_in_bytes(split_shared(job)[0])
 
 
 def run_bytes(engine: type[Lane], job: Job) -> int:

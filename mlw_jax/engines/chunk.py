@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax.engines.runs import Job, Lane, Tally
-from mlw_jax.pytrees import select, take
+from mlw_jax.pytrees import Shared, join_shared, select, take
 
 _TURNS_BETWEEN_REFILLS = 16
 
@@ -47,9 +47,9 @@ class Undecided(NamedTuple):
 
 
 def chunk(
-    engine: type[Lane], keep_state: bool, pool: Pool, queue: Queue, turns: Array
+    engine: type[Lane], keep_state: bool, pool: Pool, queue: Queue, shared: list[Shared], turns: Array
 ) -> tuple[Pool, Report]:
-    """Work until the turns are spent or no run is left."""
+    """Work until the turns are spent or no run is left. The jobs have holes where `shared` belongs."""
     width, room = len(pool.busy), len(pool.busy) + len(queue.tickets)
 
     def kept(tally: Tally) -> Tally:
@@ -70,7 +70,7 @@ def chunk(
         allowed = (
             turns - report.turns if width == 1 else jnp.minimum(turns - report.turns, _TURNS_BETWEEN_REFILLS)
         )
-        lanes, spent = _advance_all(engine, jobs, pool.lanes, fresh, allowed)
+        lanes, spent = _advance_all(engine, jobs, shared, pool.lanes, fresh, allowed)
 
         busy = lanes.tally.running()
         ended = (pool.busy | fresh) & ~busy
@@ -94,11 +94,12 @@ def chunk(
 
 
 def _advance_all(
-    engine: type[Lane], jobs: Job, lanes: Lane, fresh: Array, turns: Array
+    engine: type[Lane], jobs: Job, shared: list[Shared], lanes: Lane, fresh: Array, turns: Array
 ) -> tuple[Lane, Array]:
     """Start the fresh lanes, and advance each until its run ends or the turns are spent."""
 
     def advance(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array]:
+        job = join_shared(job, shared)
         return jax.lax.while_loop(
             lambda carry: carry[0].tally.running() & (carry[1] < turns),
             lambda carry: (carry[0].advance(job), carry[1] + 1),

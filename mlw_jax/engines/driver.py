@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool, Queue, chunk
 from mlw_jax.engines.runs import Job, Lane, Tally
-from mlw_jax.pytrees import Tree, take
+from mlw_jax.pytrees import Shared, Tree, join_shared, split_shared, take
 
 CHUNK_SECONDS = 0.2
+_SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
 
 Tickets = NDArray[np.integer]
 
@@ -48,14 +49,14 @@ def drive(
         if len(waiting):
             # Dealt like cards, so that the last few jobs spread over all devices.
             dealt = np.resize(waiting[:slots], (batching.queue, devices)).T.ravel()
-            stacked = jobs(dealt)
+            stacked, shared = split_shared(jobs(dealt))
         place = np.arange(min(len(waiting), slots))
         queue = Queue(np.bincount(place % devices, minlength=devices).astype(np.int32), dealt, stacked)
         if program is None:
-            program, pool = _prepare(engine, batching, queue)
+            program, pool = _prepare(engine, batching, queue, shared)
 
         began = time.perf_counter()
-        pool, report = program(pool, queue, np.int32(budget))
+        pool, report = program(pool, queue, budget)
         report = jax.device_get(report)
         if turns is None and report.turns.max() >= budget:
             budget = math.ceil(min(budget * CHUNK_SECONDS / (time.perf_counter() - began), 8 * budget, 2**30))
@@ -66,37 +67,42 @@ def drive(
         yield take((report.tickets, report.tallies), ended)
 
 
-def _prepare(engine: type[Lane], batching: Batching, queue: Queue) -> tuple[Callable[..., Any], Pool]:
-    """The compiled chunk, and a pool whose lanes are all idle."""
-    leaves, structure = jax.tree.flatten(queue)
-    types = tuple((leaf.shape, jax.dtypes.canonicalize_dtype(leaf.dtype)) for leaf in leaves)
+def _prepare(
+    engine: type[Lane], batching: Batching, queue: Queue, shared: list[Shared]
+) -> tuple[Callable[..., Any], Pool]:
+    """The compiled chunk, with a copy of `shared` on each device, and a pool whose lanes are all idle."""
+    leaves, structure = jax.tree.flatten((queue, shared))
+    types = tuple((np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
     program, pool = _compile(engine, batching, structure, types, jax.config.read("jax_enable_x64"))
-    return program, jax.tree.map(
-        lambda leaf: jax.device_put(np.zeros(leaf.shape, leaf.dtype), leaf.sharding), pool
-    )
+    shared = jax.device_put(shared, NamedSharding(_mesh(batching), _WHOLE))
+    idle = jax.tree.map(lambda leaf: jax.device_put(np.zeros(leaf.shape, leaf.dtype), leaf.sharding), pool)
+    return lambda pool, queue, turns: program(pool, queue, shared, np.int32(turns)), idle
 
 
 @functools.lru_cache(maxsize=64)
 def _compile(
     engine: type[Lane], batching: Batching, structure: Any, types: tuple[Any, ...], x64: bool
 ) -> tuple[Callable[..., Any], Pool]:
-    mesh = Mesh(np.array(jax.local_devices()[: batching.devices]), ("runs",))
-    split, whole = PartitionSpec("runs"), PartitionSpec()
-    shaped = functools.partial(jax.ShapeDtypeStruct, sharding=NamedSharding(mesh, split))
-
-    queue = jax.tree.unflatten(structure, [shaped(*kind) for kind in types])
-    lanes = jax.eval_shape(jax.vmap(engine.start), queue.jobs)
-    pool = Pool(shaped((1,), bool), queue.tickets, queue.jobs, lanes)
+    mesh, width = _mesh(batching), batching.devices * batching.lanes
+    queue, shared = jax.tree.unflatten(structure, [jax.ShapeDtypeStruct(*kind) for kind in types])
+    start = jax.vmap(lambda job, shared: engine.start(join_shared(job, shared)), (0, None))
+    lanes = jax.eval_shape(start, queue.jobs, shared)
+    split = NamedSharding(mesh, _SPLIT)
     pool = jax.tree.map(
-        lambda leaf: shaped((batching.devices * batching.lanes, *leaf.shape[1:]), leaf.dtype), pool
+        lambda leaf: jax.ShapeDtypeStruct((width, *leaf.shape[1:]), leaf.dtype, sharding=split),
+        Pool(np.zeros(1, bool), queue.tickets, queue.jobs, lanes),
     )
 
     on_one_device = functools.partial(chunk, engine, batching.keep_state)
-    on_all = jax.shard_map(
-        on_one_device, mesh=mesh, in_specs=(split, split, whole), out_specs=split, check_vma=False
-    )
-    lowered = jax.jit(on_all, donate_argnums=0).lower(pool, queue, np.int32(0))
+    specs = _SPLIT, _SPLIT, _WHOLE, _WHOLE
+    on_all = jax.shard_map(on_one_device, mesh=mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
+    program = jax.jit(on_all, in_shardings=[NamedSharding(mesh, spec) for spec in specs], donate_argnums=0)
+    lowered = program.lower(pool, queue, shared, np.int32(0))
     return _interruptibly(lambda: lowered.compile(_compiler_options())), pool
+
+
+def _mesh(batching: Batching) -> Mesh:
+    return Mesh(np.array(jax.local_devices()[: batching.devices]), ("runs",))
 
 
 def _compiler_options() -> dict[str, Any]:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.batching import Batching, job_bytes
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.runs import Job
-from mlw_jax.pytrees import size_in_bytes, take
+from mlw_jax.pytrees import take
 from mlw_jax.sweeps.local import Local, compute
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.results import Outcomes
@@ -88,7 +88,7 @@ class Cluster:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
         total = np.count_nonzero(plan.missing)
         for program in plan.programs:
-            runs, most = plan.count_missing(program), _TASK_BYTES // size_in_bytes(program.example)
+            runs, most = plan.count_missing(program), _TASK_BYTES // job_bytes(program.example)
             size = max(min(math.ceil(total / (_TASKS_A_WORKER * self._workers())), runs, most), 1)
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):

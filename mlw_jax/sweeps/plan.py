@@ -15,7 +15,7 @@ from mlw_jax import checks
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.runs import Job
-from mlw_jax.pytrees import stack, take
+from mlw_jax.pytrees import split_shared, stack, take
 from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
 
 MAX_PROGRAMS = 10_000
@@ -24,7 +24,7 @@ _TICKETS_AT_ONCE = 2**16
 
 @dataclasses.dataclass(eq=False)
 class Family:
-    """The members of an axis that have one shape, and so can share a program."""
+    """The members of an axis that have one shape and the same shared tables, and so can be stacked."""
 
     axis: Axis
     places: Any
@@ -36,7 +36,8 @@ class Family:
             leaves, structure = jax.tree.flatten(member)
             types = tuple((leaf.shape, leaf.dtype) for leaf in map(np.asarray, leaves))
             sizes = str(structure)  # its own hash leaves them out
-            places[structure, sizes, types, getattr(member, "conservative", None)].append(place)
+            shared = tuple(part.digest for part in split_shared(member)[1])
+            places[structure, sizes, types, shared, getattr(member, "conservative", None)].append(place)
         return [Family(axis, np.array(family)) for family in places.values()]
 
     @property

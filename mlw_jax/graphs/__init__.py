@@ -1,0 +1,1 @@
+"""Explicit and implicit graphs, and one step of a walk on each."""

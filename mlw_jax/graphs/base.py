@@ -1,0 +1,139 @@
+"""What every graph offers: a step of its walk on the device, and the law of that step on the host."""
+
+import abc
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from mlw_jax import bits, checks
+from mlw_jax.pytrees import Frozen
+
+MAX_VERTICES = 2**31 - 1
+MAX_LISTED = 10**8
+"""The most vertices or arcs that are ever written out as an array."""
+
+
+class Arcs(NamedTuple):
+    """Moves out of some vertices. `sources` are places in that list, and `targets` are vertex numbers."""
+
+    sources: Any
+    targets: Any
+    chances: Any
+
+    @staticmethod
+    def of(targets: Any, chances: Any) -> "Arcs":
+        """From tables with a row for each vertex."""
+        chances = np.broadcast_to(chances, targets.shape)
+        sources, columns = np.nonzero(chances)
+        return Arcs(sources, targets[sources, columns], chances[sources, columns])
+
+    @staticmethod
+    def mixture(parts: list["Arcs"], shares: list[float]) -> "Arcs":
+        scaled = [part._replace(chances=part.chances * s) for part, s in zip(parts, shares, strict=True) if s]
+        return Arcs(*map(np.concatenate, zip(*scaled, strict=True)))
+
+
+class Walkable(Frozen, abc.ABC):
+    """A reversible Markov chain on the vertices 0 to `size - 1`.
+
+    On the device a vertex is its int32 number, or in a product the vector of its factors' numbers.
+    """
+
+    @property
+    @abc.abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The number of vertices, or that of each factor of a product."""
+
+    @abc.abstractmethod
+    def move(self, vertex: Array, key: bits.Key) -> Array:
+        """One step of the walk."""
+
+    @abc.abstractmethod
+    def draw(self, key: bits.Key) -> Array:
+        """A vertex from the stationary law."""
+
+    @abc.abstractmethod
+    def arcs(self, vertices: Any) -> Arcs:
+        """The law of `move` from each of these vertex numbers, in float64. An arc may come in several pieces."""
+
+    @abc.abstractmethod
+    def count_arcs(self, vertices: Any) -> int:
+        """The length of `arcs`, or a little more, without making them."""
+
+    @abc.abstractmethod
+    def _stationary(self, vertices: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def distance_from(self, centre: int) -> Any:
+        """The number of edges to each vertex: an array, or a pytree function of NumPy or JAX vertices."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def stationary(self, vertex: Any = None) -> Any:
+        """The stationary chance of one vertex, or by default of each."""
+        if vertex is None:
+            return self._stationary(self.every_vertex())
+        return float(self._stationary(np.array([self.number(vertex)]))[0])
+
+    def transitions(self) -> Any:
+        """The transition matrix, as a SciPy sparse array."""
+        vertices = self.every_vertex()
+        checks.whole(f"the number of arcs of {self} to list", self.count_arcs(vertices), 0, MAX_LISTED)
+        sources, targets, chances = self.arcs(vertices)
+        return sparse.csr_array((chances, (sources, targets)), shape=(self.size, self.size))
+
+    def lazy(self, stay: float = 0.5) -> "Walkable":
+        """The walk that stays where it is with chance `stay`, and else moves like this one."""
+        from mlw_jax.graphs.combined import Lazy
+
+        return Lazy(self, stay)
+
+    def component(self, start: int | None) -> "Walkable":
+        """The part that a walk from `start` can reach, with the same numbers. Warns if that is not all."""
+        return self
+
+    def number(self, vertex: Any, role: str = "vertex") -> int:
+        """The number of a vertex as a user gives it. `role` is the argument's name, for errors."""
+        if isinstance(vertex, str) and vertex.strip().isdecimal():
+            vertex = int(vertex)
+        if not isinstance(vertex, numbers.Real | np.ndarray | Array):
+            raise ValueError(f"{role} {vertex!r} is not in {self}, whose vertices are numbers")
+        return checks.whole(role, vertex, 0, self.size - 1)
+
+    def name(self, number: int) -> Any:
+        """The reverse of `number`."""
+        return number
+
+    def vertices(self, numbers: Any) -> Any:
+        """Vertex numbers in the form that the device takes."""
+        coordinates = np.unravel_index(numbers, self.shape)
+        return (np.stack(coordinates, axis=-1) if len(self.shape) > 1 else coordinates[0]).astype(np.int32)
+
+    def every_vertex(self) -> Any:
+        return np.arange(checks.whole(f"the number of vertices of {self} to list", self.size, 1, MAX_LISTED))
+
+
+def namespace(array: Any) -> Any:
+    """NumPy for the host's arrays and `jax.numpy` for the device's, so that one formula serves both."""
+    return jnp if isinstance(array, Array) else np
+
+
+def look_up(table: Any, vertices: Any, dimensions: int) -> Any:
+    """The entries for some vertices, of a table whose first axes have the shape of their graph."""
+    table = namespace(vertices).asarray(table)
+    return table[tuple(vertices[..., axis] for axis in range(dimensions)) if dimensions > 1 else vertices]
+
+
+def check_graph(graph: Any) -> Walkable:
+    if not isinstance(graph, Walkable):
+        raise TypeError(
+            f"graph must be one of mlw.walks, such as Line(9) or Graph.from_edges(...), not {graph!r:.60}"
+        )
+    return graph

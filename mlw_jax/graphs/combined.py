@@ -1,0 +1,141 @@
+"""Graphs made of other graphs."""
+
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+
+from mlw_jax import bits, checks
+from mlw_jax.graphs.base import Arcs, Walkable, check_graph, look_up
+
+MAX_PRODUCT = 2**62
+
+
+class Lazy(Walkable):
+    """What `graph.lazy(stay)` gives."""
+
+    graph: Walkable
+    stay: Any
+
+    def __init__(self, graph: Walkable, stay: float) -> None:
+        self._set(graph=graph, stay=checks.chance_to_stay(stay))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.graph.shape
+
+    def move(self, vertex: Array, key: bits.Key) -> Array:
+        return jnp.where(bits.coins(key, 0, self.stay), vertex, self.graph.move(vertex, bits.fold(key, 0, 0)))
+
+    def draw(self, key: bits.Key) -> Array:
+        return self.graph.draw(key)
+
+    def arcs(self, vertices: Any) -> Arcs:
+        return Arcs.mixture(
+            [Arcs.of(vertices[:, None], 1.0), self.graph.arcs(vertices)], [self.stay, 1 - self.stay]
+        )
+
+    def count_arcs(self, vertices: Any) -> int:
+        return len(vertices) + self.graph.count_arcs(vertices)
+
+    def distance_from(self, centre: int) -> Any:
+        return self.graph.distance_from(centre)
+
+    def component(self, start: int | None) -> Walkable:
+        return Lazy(self.graph.component(start), self.stay)
+
+    def number(self, vertex: Any, role: str = "vertex") -> int:
+        return self.graph.number(vertex, role)
+
+    def name(self, number: int) -> Any:
+        return self.graph.name(number)
+
+    def _stationary(self, vertices: Any) -> Any:
+        return self.graph._stationary(vertices)
+
+    def __repr__(self) -> str:
+        return f"{self.graph}.lazy({self.stay})"
+
+
+class Product(Walkable):
+    """A vertex is a vertex of each factor, and a step moves in one factor, chosen uniformly.
+
+    Give a vertex as a tuple, or by its number in row-major order.
+
+    >>> from mlw_jax.walks import BinaryTree, Complete, Line
+    >>> graph = Product(Line(101), BinaryTree(20), Complete(1000))
+    >>> graph.size, graph.number((0, 1, 2))
+    (211812251000, 1002)
+    """
+
+    factors: tuple[Walkable, ...]
+
+    def __init__(self, *factors: Walkable) -> None:
+        flat = [
+            graph
+            for factor in map(check_graph, factors)
+            for graph in (factor.factors if isinstance(factor, Product) else [factor])
+        ]
+        if len(flat) < 2 or any(len(factor.shape) > 1 for factor in flat):
+            raise ValueError("a product needs two or more factors, of which none is a lazy product")
+        self._set(factors=tuple(flat))
+        checks.whole("the number of vertices of a product", self.size, 1, MAX_PRODUCT)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(factor.size for factor in self.factors)
+
+    def move(self, vertex: Array, key: bits.Key) -> Array:
+        moves = [factor.move(vertex[i], bits.fold(key, 0, 0)) for i, factor in enumerate(self.factors)]
+        return jnp.where(jnp.arange(len(moves)) == bits.below(key, 0, len(moves)), jnp.stack(moves), vertex)
+
+    def draw(self, key: bits.Key) -> Array:
+        return jnp.stack([factor.draw(bits.fold(key, 0, i)) for i, factor in enumerate(self.factors)])
+
+    def arcs(self, vertices: Any) -> Arcs:
+        parts = []
+        for i, (factor, coordinates) in enumerate(self._split(vertices)):
+            sources, targets, chances = factor.arcs(coordinates)
+            shift = (targets - coordinates[sources]) * math.prod(self.shape[i + 1 :])
+            parts.append(Arcs(sources, vertices[sources] + shift, chances))
+        return Arcs.mixture(parts, [1 / len(parts)] * len(parts))
+
+    def count_arcs(self, vertices: Any) -> int:
+        return sum(factor.count_arcs(coordinates) for factor, coordinates in self._split(vertices))
+
+    def distance_from(self, centre: int) -> Any:
+        return Partial(_total, [factor.distance_from(int(c)) for factor, c in self._split(centre)])
+
+    def component(self, start: int | None) -> Walkable:
+        split = self._split(start or 0)
+        return Product(*(factor.component(None if start is None else int(c)) for factor, c in split))
+
+    def number(self, vertex: Any, role: str = "vertex") -> int:
+        if not (isinstance(vertex, tuple | list) or np.ndim(vertex)):
+            vertex = [factor.name(int(c)) for factor, c in self._split(super().number(vertex, role))]
+        if len(vertex) != len(self.factors):
+            raise ValueError(f"{role} must name a vertex of each of {len(self.factors)} factors, not {vertex}")
+        coordinates = [factor.number(v, role) for factor, v in zip(self.factors, vertex, strict=True)]
+        return int(np.ravel_multi_index(coordinates, self.shape))
+
+    def name(self, number: int) -> Any:
+        return tuple(factor.name(int(coordinate)) for factor, coordinate in self._split(number))
+
+    def _stationary(self, vertices: Any) -> Any:
+        return math.prod(factor._stationary(coordinates) for factor, coordinates in self._split(vertices))
+
+    def _split(self, numbers: Any) -> list[tuple[Walkable, Any]]:
+        return list(zip(self.factors, np.unravel_index(numbers, self.shape), strict=True))
+
+    def __repr__(self) -> str:
+        return f"Product({', '.join(map(repr, self.factors))})"
+
+
+def _total(distances: list[Any], vertex: Any) -> Any:
+    return sum(
+        distance(vertex[..., i]) if callable(distance) else look_up(distance, vertex[..., i], 1)
+        for i, distance in enumerate(distances)
+    )

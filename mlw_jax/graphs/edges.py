@@ -1,0 +1,68 @@
+"""From a list of edges to a symmetric matrix."""
+
+import array
+import numbers
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+MAX_NUMBER = 50_000_000
+"""Integer vertices past this count as names, so that a few large ids take little memory."""
+MAX_WEIGHT = 1e290
+
+
+def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
+    if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
+        raise TypeError(f"edges must be a list of pairs or triples, not {edges!r:.60}; see Graph.from_file")
+    if hasattr(edges, "itertuples"):
+        edges = edges.itertuples(index=False)
+    ends, weights, names = _from_array(edges) or _from_rows(edges)
+    if not (sound := (weights >= 0) & (weights <= MAX_WEIGHT)).all():
+        u, v = (end if names is None else names[end] for end in ends[sound.argmin()].tolist())
+        raise ValueError(bad_weight(f"the edge ({u!r}, {v!r})", weights[sound.argmin()]))
+    if len(weights) == 0:
+        raise ValueError("edges is empty")
+
+    if names is not None and all(isinstance(n, numbers.Integral) and 0 <= int(n) <= MAX_NUMBER for n in names):
+        ends, names = np.array(names, np.int32)[ends], None
+    size = int(ends.max()) + 1
+    # Halving a loop lets the sum with the transpose count it once.
+    half = sparse.csr_array((weights / (1 + (ends[:, 0] == ends[:, 1])), tuple(ends.T)), shape=(size, size))
+    return half + half.T, names
+
+
+def bad_weight(owner: str, weight: Any) -> str:
+    return f"{owner} has weight {weight}, and a weight must be a number from 0 to {MAX_WEIGHT}"
+
+
+def as_integer(name: Any) -> Any:
+    """The integer that a text spells, or else the name as it is."""
+    return int(name) if isinstance(name, str) and re.fullmatch(r"-?[0-9]{1,30}", name) else name
+
+
+def _from_array(edges: Any) -> tuple[Any, Any, None] | None:
+    """The quick way, for an array of plain vertex numbers."""
+    if getattr(edges, "shape", ())[1:] not in ((2,), (3,)) or edges.dtype.kind not in "iuf":
+        return None
+    table = np.asarray(edges)
+    ends = table[:, :2]
+    if not ((ends >= 0) & (ends <= MAX_NUMBER) & (ends % 1 == 0)).all():
+        return None
+    return ends.astype(np.int32), table[:, 2] * 1.0 if table.shape[1] == 3 else np.ones(len(table)), None
+
+
+def _from_rows(edges: Iterable[Any]) -> tuple[Any, Any, list[Any]]:
+    places: dict[Any, int] = {}
+    ends, weights = array.array("i"), array.array("d")
+    for index, edge in enumerate(edges.tolist() if hasattr(edges, "tolist") else edges):
+        try:
+            u, v, weight = (*edge, 1) if len(edge) == 2 else edge
+            ends.extend((places.setdefault(u, len(places)), places.setdefault(v, len(places))))
+            weights.append(weight)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"edge {index} must be (u, v) or (u, v, weight), not {edge!r:.60}") from None
+    names = [int(name) if isinstance(name, float) and name.is_integer() else name for name in places]
+    return np.array(ends).reshape(-1, 2), np.array(weights), names

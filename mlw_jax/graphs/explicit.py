@@ -1,0 +1,189 @@
+"""Weighted graphs that list their edges."""
+
+import difflib
+import functools
+import numbers
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from mlw_jax import bits, checks
+from mlw_jax.graphs import alias, edges
+from mlw_jax.graphs.base import MAX_LISTED, Arcs, Walkable
+from mlw_jax.pytrees import Shared
+
+
+class Graph(Walkable, Shared):
+    """An undirected graph. The walk takes an edge with a chance in proportion to its weight.
+
+    `Graph(weights)` takes a symmetric matrix, sparse or dense. A loop adds its weight to its vertex's degree
+    once. `weights` and `names` stay on the host, and only the tables for one step are leaves.
+
+    >>> graph = Graph.from_edges([(0, 1, 3.0), (1, 2, 1.0)])
+    >>> graph.stationary().tolist()
+    [0.375, 0.5, 0.125]
+    """
+
+    offsets: Any
+    slots: Any
+
+    def __init__(self, weights: Any, names: Sequence[Any] | None = None) -> None:
+        matrix = _checked(weights)
+        if names is not None and not len(names) == len(set(names)) == matrix.shape[0]:
+            raise ValueError(f"names must be {matrix.shape[0]:,} distinct values, one for each vertex")
+        # One more row leads to every vertex by its degree, so that a stationary draw is a move too.
+        degrees = matrix.sum(axis=1)
+        with_hub = sparse.vstack([matrix, sparse.csr_array(degrees[None])], format="csr")
+        self._set(offsets=with_hub.indptr.astype(np.int32), slots=alias.tables(with_hub))
+        self._set(_weights=matrix, _names=None if names is None else tuple(names), _law=degrees / degrees.sum())
+
+    @classmethod
+    def from_edges(cls, edge_list: Iterable[Any]) -> "Graph":
+        """From pairs `(u, v)` or triples `(u, v, weight)`. The weights of a repeated edge add up.
+
+        Integer vertices keep their numbers. Any others are `names`, numbered as they first appear.
+        """
+        return cls(*edges.matrix_and_names(edge_list))
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> "Graph":
+        """From a text file with two vertices and perhaps a weight on each line."""
+        from mlw_jax.graphs.edge_files import read_edges
+
+        return cls.from_edges(read_edges(path))
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "Graph":
+        """From a symmetric matrix of weights."""
+        return cls(matrix)
+
+    @classmethod
+    def from_networkx(cls, graph: Any, weight: str | None = "weight") -> "Graph":
+        """From an undirected graph or multigraph. An edge without the attribute `weight` has weight 1."""
+        checks.provides("graph", graph, "edges", "is_directed")
+        if graph.is_directed():
+            raise ValueError("graph is directed, and the walk must be reversible: pass graph.to_undirected()")
+        weighted = [(u, v, data.get(weight, 1)) for u, v, data in graph.edges(data=True)]
+        return cls(*edges.matrix_and_names([*((node, node, 0) for node in graph), *weighted]))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.offsets.shape[-1] - 2,)
+
+    @property
+    def weights(self) -> Any:
+        """The symmetric matrix, as a SciPy sparse array."""
+        return self._on_host("_weights")
+
+    @property
+    def names(self) -> tuple[Any, ...] | None:
+        """The name of each vertex, or `None` if they are just numbers."""
+        return self._on_host("_names")
+
+    def move(self, vertex: Array, key: bits.Key) -> Array:
+        offsets, slots = jnp.asarray(self.offsets), jnp.asarray(self.slots)
+        first = offsets[vertex]
+        threshold, neighbour, other = slots[first + bits.below(key, 0, offsets[vertex + 1] - first)]
+        return jnp.where(bits.words(key, 2) < threshold, neighbour, other).astype(jnp.int32)
+
+    def draw(self, key: bits.Key) -> Array:
+        return self.move(jnp.int32(self.size), key)
+
+    def arcs(self, vertices: Any) -> Arcs:
+        rows = self.weights[vertices]
+        sources = np.arange(len(vertices)).repeat(np.diff(rows.indptr))
+        return Arcs(sources, rows.indices.astype(np.int64), rows.data / rows.sum(axis=1)[sources])
+
+    def count_arcs(self, vertices: Any) -> int:
+        return int((self.offsets[vertices + 1] - self.offsets[vertices]).sum(dtype=np.int64))
+
+    def distance_from(self, centre: int) -> Any:
+        """What cannot be reached counts as 0, since no walk from the centre meets it."""
+        distances = csgraph.dijkstra(self.weights, indices=centre, unweighted=True)
+        return np.nan_to_num(distances, posinf=0).astype(np.int32)
+
+    def component(self, start: int | None) -> "Graph":
+        labels, used = self._components, self.stationary() > 0
+        inside = labels == labels[used.argmax() if start is None else start]
+        if inside[used].all():
+            return self
+        where = "" if start is None else f", which has {inside.sum():,} of {used.sum():,} vertices"
+        message = f"the graph is disconnected, so a walk stays in the component of its start{where}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return self if start is None else Graph(self.weights.multiply(inside[:, None]), self.names)
+
+    def number(self, vertex: Any, role: str = "vertex") -> int:
+        if self.names is not None and (found := self._find(vertex)) is not None:
+            number = found
+        elif self.names is None or (isinstance(vertex, numbers.Integral) and self._named_by_text):
+            number = super().number(vertex, role)
+        else:
+            nearest = difflib.get_close_matches(str(vertex), list(map(str, self.names[:100_000])), n=1)
+            hint = f". Did you mean {nearest[0]!r}?" if nearest else ""
+            raise ValueError(f"{role} {vertex!r} is not a vertex of the graph{hint}")
+        if role == "start" and self.offsets[number] == self.offsets[number + 1]:
+            raise ValueError(f"start {vertex!r} is isolated: it has no edge of positive weight")
+        return number
+
+    def name(self, number: int) -> Any:
+        return number if self.names is None else self.names[number]
+
+    def _stationary(self, vertices: Any) -> Any:
+        return self._on_host("_law")[vertices]
+
+    def _find(self, vertex: Any) -> int | None:
+        """By its name, or by that name as the command line spells it."""
+        return self._numbers.get(vertex, self._numbers.get(edges.as_integer(vertex)))
+
+    @functools.cached_property
+    def _numbers(self) -> dict[Any, int]:
+        return {name: number for number, name in enumerate(self.names or ())}
+
+    @functools.cached_property
+    def _named_by_text(self) -> bool:
+        return not any(isinstance(name, numbers.Number) for name in self.names or ())
+
+    @functools.cached_property
+    def _components(self) -> Any:
+        return csgraph.connected_components(self.weights, connection="strong")[1]  # needs no transpose
+
+    def _on_host(self, name: str) -> Any:
+        if name not in vars(self):
+            raise TypeError("this Graph has been through JAX, so it can only be walked: use the original")
+        return vars(self)[name]
+
+    def __repr__(self) -> str:
+        digest = "traced" if checks.is_traced(self) else self.digest
+        return f"Graph({self.size} vertices, {digest})"
+
+
+def _checked(weights: Any) -> Any:
+    shape = np.shape(weights)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"weights must be a square matrix, but have shape {shape}; see Graph.from_edges")
+    checks.whole("the number of vertices", shape[0], 1, MAX_LISTED)
+    matrix = sparse.csr_array(weights, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if matrix.nnz == 0:
+        raise ValueError("the graph has no edge of positive weight")
+    checks.whole("the number of arcs", matrix.nnz, 1, 10 * MAX_LISTED)
+    if not (sound := (matrix.data > 0) & (matrix.data <= edges.MAX_WEIGHT)).all():
+        u, v = (int(ends[sound.argmin()]) for ends in matrix.tocoo().coords)
+        raise ValueError(edges.bad_weight(f"the edge ({u}, {v})", matrix[u, v]))
+    # Weights that were computed, say from distances, may differ from their mirror images by rounding.
+    if (lopsided := abs(matrix - matrix.T).tocoo()).nnz:
+        if (wrong := lopsided.data > 1e-12 * matrix[lopsided.coords]).any():
+            u, v = (int(ends[wrong.argmax()]) for ends in lopsided.coords)
+            raise ValueError(
+                f"weights must be symmetric, but ({u}, {v}) is {matrix[u, v]} and ({v}, {u}) is {matrix[v, u]}"
+            )
+        matrix = (matrix + matrix.T) / 2
+    return matrix

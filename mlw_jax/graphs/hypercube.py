@@ -1,0 +1,69 @@
+"""The hypercube, with a walk that redraws bits."""
+
+import itertools
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+
+from mlw_jax import checks
+from mlw_jax.bits import Key, coins, fold, subset
+from mlw_jax.graphs.base import Arcs, Walkable, namespace
+from mlw_jax.pytrees import static
+
+
+class Hypercube(Walkable):
+    """Bit j of a vertex is variable j. A step redraws `resample` distinct bits, each on with chance `p`.
+
+    For more than 30 bits, see the environment `HypercubeWalk`.
+    """
+
+    bits: int = static()
+    p: Any
+    resample: int = static()
+
+    def __init__(self, bits: int, p: float = 0.5, resample: int = 1) -> None:
+        bits, p = checks.whole("bits", bits, 1, 30), checks.probability("p", p)
+        if not checks.is_traced(p) and p in (0, 1):
+            raise ValueError(f"p must be above 0 and below 1 for the walk to reach every vertex, not {p}")
+        self._set(bits=bits, p=p, resample=checks.whole("resample", resample, 1, bits))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (2**self.bits,)
+
+    def move(self, vertex: Array, key: Key) -> Array:
+        redrawn = _pack(subset(fold(key, 0, 0), self.resample, self.bits))
+        return vertex & ~redrawn | self.draw(key) & redrawn
+
+    def draw(self, key: Key) -> Array:
+        return _pack(coins(key, jnp.arange(self.bits), self.p))
+
+    def arcs(self, vertices: Any) -> Arcs:
+        chosen = 2 ** np.array(list(itertools.combinations(range(self.bits), self.resample)))
+        values = np.array(list(itertools.product((0, 1), repeat=self.resample)))
+        targets = vertices[:, None, None] & ~chosen.sum(axis=1)[:, None] | chosen @ values.T
+        chances = np.where(values, self.p, 1 - self.p).prod(axis=1) / len(chosen)
+        return Arcs.of(targets.reshape(len(vertices), -1), np.tile(chances, len(chosen)))
+
+    def count_arcs(self, vertices: Any) -> int:
+        return len(vertices) * math.comb(self.bits, self.resample) * 2**self.resample
+
+    def distance_from(self, centre: int) -> Any:
+        """Hamming's, however many bits a step redraws."""
+        return Partial(_hamming, np.int32(centre))
+
+    def _stationary(self, vertices: Any) -> Any:
+        ones = _hamming(0, vertices)
+        return self.p**ones * (1 - self.p) ** (self.bits - ones)
+
+
+def _pack(flags: Array) -> Array:
+    return (flags.astype(jnp.int32) << jnp.arange(len(flags), dtype=jnp.int32)).sum(dtype=jnp.int32)
+
+
+def _hamming(centre: Any, vertex: Any) -> Any:
+    return namespace(vertex).bitwise_count(vertex ^ centre).astype(np.int32)

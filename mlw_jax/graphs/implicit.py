@@ -1,0 +1,195 @@
+"""Graphs that store nothing but their size."""
+
+import abc
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+
+from mlw_jax import bits, checks
+from mlw_jax.graphs.base import MAX_VERTICES, Arcs, Walkable, namespace
+from mlw_jax.pytrees import static
+
+
+class Unweighted(Walkable):
+    """A graph that is given by a formula for the k-th neighbour of a vertex, for the host and the device."""
+
+    @abc.abstractmethod
+    def degree(self, vertex: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def neighbour(self, vertex: Any, k: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def distance(self, centre: Any, vertex: Any) -> Any: ...
+
+    def move(self, vertex: Array, key: bits.Key) -> Array:
+        return self.neighbour(vertex, bits.below(key, 0, self.degree(vertex)))
+
+    def draw(self, key: bits.Key) -> Array:
+        return bits.below(key, 0, self.size)
+
+    def arcs(self, vertices: Any) -> Arcs:
+        degrees = np.broadcast_to(self.degree(vertices), vertices.shape)[:, None]
+        ks = np.arange(degrees.max())[None]
+        return Arcs.of(self.neighbour(vertices[:, None], ks), (ks < degrees) / degrees)
+
+    def count_arcs(self, vertices: Any) -> int:
+        return int(np.broadcast_to(self.degree(vertices), vertices.shape).sum(dtype=np.int64))
+
+    def distance_from(self, centre: int) -> Any:
+        return Partial(type(self).distance, self, np.int32(centre))
+
+    def _stationary(self, vertices: Any) -> Any:
+        return np.full(len(vertices), 1 / self.size)
+
+
+class Tree(Unweighted):
+    """Each vertex but 0 has an edge to its parent, which is its first neighbour."""
+
+    def draw(self, key: bits.Key) -> Array:
+        """A uniform end of a uniform edge."""
+        child = 1 + bits.below(key, 0, self.size - 1)
+        return jnp.where(bits.coins(key, 2, 0.5), child, self.neighbour(child, 0))
+
+    def _stationary(self, vertices: Any) -> Any:
+        return self.degree(vertices) / (2.0 * (self.size - 1))
+
+
+class Line(Tree):
+    """The vertices 0 to `size - 1` in a row. The ends reflect.
+
+    >>> Line(4).stationary().round(3).tolist()
+    [0.167, 0.333, 0.333, 0.167]
+    """
+
+    length: int = static()
+
+    def __init__(self, size: int) -> None:
+        self._set(length=checks.whole("size", size, 2, MAX_VERTICES))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.length,)
+
+    def degree(self, vertex: Any) -> Any:
+        return namespace(vertex).where((vertex == 0) | (vertex == self.size - 1), 1, 2)
+
+    def neighbour(self, vertex: Any, k: Any) -> Any:
+        return abs(vertex + 2 * k - 1)
+
+    def distance(self, centre: Any, vertex: Any) -> Any:
+        return abs(vertex - centre)
+
+    def __repr__(self) -> str:
+        return f"Line(size={self.size})"
+
+
+class BinaryTree(Tree):
+    """The complete binary tree with leaves at depth `height`. The parent of u is (u - 1) // 2."""
+
+    height: int = static()
+
+    def __init__(self, height: int) -> None:
+        self._set(height=checks.whole("height", height, 1, 30))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (2 ** (self.height + 1) - 1,)
+
+    def degree(self, vertex: Any) -> Any:
+        return namespace(vertex).where(vertex < self.size // 2, 2, 0) + (vertex > 0)
+
+    def neighbour(self, vertex: Any, k: Any) -> Any:
+        k = k + (vertex == 0)
+        return namespace(vertex).where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
+
+    def distance(self, centre: Any, vertex: Any) -> Any:
+        """Counted from 1, a vertex spells its path from the root in binary."""
+        xp = namespace(vertex)
+        a, b = centre + 1, vertex + 1
+        gap = _bit_length(a) - _bit_length(b)
+        return abs(gap) + 2 * _bit_length((a >> xp.maximum(gap, 0)) ^ (b >> xp.maximum(-gap, 0)))
+
+
+class Cycle(Unweighted):
+    """The vertices 0 to `size - 1` in a ring."""
+
+    length: int = static()
+
+    def __init__(self, size: int) -> None:
+        self._set(length=checks.whole("size", size, 3, MAX_VERTICES))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.length,)
+
+    def degree(self, vertex: Any) -> Any:
+        return 2
+
+    def neighbour(self, vertex: Any, k: Any) -> Any:
+        return (vertex + 2 * k - 1) % self.size
+
+    def distance(self, centre: Any, vertex: Any) -> Any:
+        return namespace(vertex).minimum((vertex - centre) % self.size, (centre - vertex) % self.size)
+
+    def __repr__(self) -> str:
+        return f"Cycle(size={self.size})"
+
+
+class Torus(Unweighted):
+    """A square grid whose edges wrap around. A vertex is `row * side + column`."""
+
+    side: int = static()
+
+    def __init__(self, side: int) -> None:
+        self._set(side=checks.whole("side", side, 3, math.isqrt(MAX_VERTICES)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.side**2,)
+
+    def degree(self, vertex: Any) -> Any:
+        return 4
+
+    def neighbour(self, vertex: Any, k: Any) -> Any:
+        row, column, sign = vertex // self.side, vertex % self.side, k % 2 * 2 - 1
+        return (row + sign * (k < 2)) % self.side * self.side + (column + sign * (k >= 2)) % self.side
+
+    def distance(self, centre: Any, vertex: Any) -> Any:
+        return sum(map(Cycle(self.side).distance, divmod(centre, self.side), divmod(vertex, self.side)))
+
+
+class Complete(Unweighted):
+    """Every pair is an edge. With `loops`, the walk draws independent uniform vertices: Valiant's model."""
+
+    order: int = static()
+    loops: bool = static()
+
+    def __init__(self, size: int, loops: bool = True) -> None:
+        self._set(order=checks.whole("size", size, 2, MAX_VERTICES), loops=checks.flag("loops", loops))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.order,)
+
+    def degree(self, vertex: Any) -> Any:
+        return self.size - 1 + self.loops
+
+    def neighbour(self, vertex: Any, k: Any) -> Any:
+        return k + ((k >= vertex) & (not self.loops))
+
+    def distance(self, centre: Any, vertex: Any) -> Any:
+        return (vertex != centre).astype(np.int32)
+
+    def __repr__(self) -> str:
+        return f"Complete(size={self.size}, loops={self.loops})"
+
+
+def _bit_length(number: Any) -> Any:
+    for shift in (1, 2, 4, 8, 16):
+        number = number | number >> shift
+    return namespace(number).bitwise_count(number).astype(np.int32)

@@ -1,0 +1,40 @@
+"""Graphs as the command line and sweep files spell them: `line:101`, `tree:6*complete:16`, or a file."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from mlw_jax import checks
+from mlw_jax.graphs.base import Walkable
+from mlw_jax.graphs.combined import Product
+from mlw_jax.graphs.explicit import Graph
+from mlw_jax.graphs.hypercube import Hypercube
+from mlw_jax.graphs.implicit import BinaryTree, Complete, Cycle, Line, Torus
+
+FAMILIES: dict[str, Any] = {
+    "line": Line,
+    "cycle": Cycle,
+    "torus": Torus,
+    "tree": BinaryTree,
+    "complete": Complete,
+    "hypercube": Hypercube,
+}
+
+
+def parse_graph(text: str, folder: Path = Path()) -> Walkable:
+    """A file's path is taken from `folder`."""
+    if not isinstance(text, str):
+        raise TypeError(f"graph must be a text such as 'line:101', or the path of a file, not {text!r}")
+    if (path := folder / Path(text).expanduser()).is_file() or path.is_fifo():
+        return Graph.from_file(path)
+    if "*" in text:
+        return Product(*(parse_graph(part.strip(), folder) for part in text.split("*")))
+    match = re.fullmatch(r"\s*([a-z_-]+)\s*(?::\s*([0-9][0-9_]{0,20}))?\s*", text.lower())
+    if not match:
+        raise ValueError(f"graph {text!r} is neither a file nor a family with its size, such as line:101")
+    family = re.sub("^binary[_-]?", "", match[1])
+    if family not in FAMILIES:
+        raise ValueError(f"{checks.unknown('graph', family, list(FAMILIES))}, or a file")
+    if not match[2]:
+        raise ValueError(f"graph {family} needs a size, as in {family}:10")
+    return FAMILIES[family](int(match[2].replace("_", "")))
