@@ -4,12 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mlw_jax import walks as walks
     from mlw_jax.concepts.decision_list import DecisionList as DecisionList
     from mlw_jax.engines.pure import replay as replay
     from mlw_jax.engines.pure import rollout as rollout
     from mlw_jax.engines.simulation import Run as Run
     from mlw_jax.engines.simulation import simulate as simulate
     from mlw_jax.environments.bernoulli import Bernoulli as Bernoulli
+    from mlw_jax.environments.graph_walk import GraphWalk as GraphWalk
+    from mlw_jax.environments.hypercube_walk import HypercubeWalk as HypercubeWalk
     from mlw_jax.learners.balanced_winnow import BalancedWinnow as BalancedWinnow
     from mlw_jax.learners.hybrid import Hybrid as Hybrid
     from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
@@ -31,6 +34,8 @@ _MODULES = {
     "BalancedWinnow": "learners.balanced_winnow",
     "Bernoulli": "environments.bernoulli",
     "DecisionList": "concepts.decision_list",
+    "GraphWalk": "environments.graph_walk",
+    "HypercubeWalk": "environments.hypercube_walk",
     "Hybrid": "learners.hybrid",
     "MultiLayeredWinnow": "learners.multi_layered_winnow",
     "Rivest": "learners.rivest",
@@ -48,14 +53,16 @@ _MODULES = {
     "read_results": "sweeps.store",
     "summarise": "sweeps.summaries",
 }
-__all__ = list(_MODULES)
+__all__ = [*_MODULES, "walks"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "walks":
+        return importlib.import_module(f"{__name__}.walks")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_MODULES})
+    return sorted({*globals(), *__all__})

@@ -11,12 +11,13 @@ import typer
 
 from mlw_jax import __version__
 from mlw_jax.cli.console import say, stderr
+from mlw_jax.cli.records import records
 from mlw_jax.cli.report import report
 from mlw_jax.cli.sweep import sweep
 from mlw_jax.cli.table1 import table1
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (table1, sweep, report):
+for command in (table1, sweep, report, records):
     app.command()(command)
 
 _SECONDS_TO_SAVE = 1.5

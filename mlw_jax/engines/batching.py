@@ -30,9 +30,10 @@ class Batching(NamedTuple):
         # One run of block or leap already fills a CPU core, and its rare branches stay rare without vmap.
         # Under vmap each turn copies the state, so a large one is better alone.
         breadth = max(n, size_in_bytes(jax.eval_shape(engine.start, job).tally.state) // 20)
-        useful = (
-            min(2**22 // breadth, 4096) if not on_cpu else 1 if engine in (Block, Leaping) else 2**11 // breadth
-        )
+        if not on_cpu:
+            useful = min(2**22 // breadth, 4096)
+        else:
+            useful = 1 if engine in (Block, Leaping) else 2**11 // breadth
         share = math.ceil(runs / devices)
         lanes = _power_of_two_within(min(useful, share, fit // devices if on_cpu else fit))
         queue = min(max(4096, 8 * lanes), 2 * share - 1, max(2**23 // job_bytes(job), lanes))

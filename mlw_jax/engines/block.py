@@ -4,12 +4,14 @@ It meets the same instances as the scan engine, so their runs are identical.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax.engines import increments
 from mlw_jax.engines.runs import Job, Tally, draw
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.exact.thresholds import first
@@ -34,21 +36,32 @@ class Block(NamedTuple):
         return Block(tally, job.environment.init(job.seed), screen, stale=jnp.bool_(True))
 
     def advance(self, job: Job) -> "Block":
-        positions, xs, ys = _draw_block(job, self.position)
-        screen = self.screen
-        if screen is None:
-            suspects = jax.vmap(job.learner.predict, (None, 0))(self.tally.state, xs) != ys
-        else:
-            screen = when(self.stale, lambda _: Screen.of(job.learner, self.tally.state), screen)
-            suspects = screen.first_wrong_outcome(screen.margins(xs), ys) <= screen.rows
-
-        last = jnp.minimum(first(suspects), len(xs) - 1)
+        screen = self.screen and when(
+            self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen
+        )
+        suspects, ys, arrive = _look_ahead(job, self.position, self.tally.state, screen)
+        last = jnp.minimum(first(suspects), len(ys) - 1)
+        (position, x), y = arrive(last), ys[last]
         tally, in_time = self.tally.wait(last + 1)
-        x, y = xs[last], ys[last]
         tally, mistake = when(
             suspects[last] & in_time, lambda c: c[0].play(job, x, y), (tally, jnp.bool_(False))
         )
-        return Block(tally, take(positions, last), screen, stale=mistake)
+        return Block(tally, position, screen, stale=mistake)
+
+
+def _look_ahead(
+    job: Job, position: Any, state: Any, screen: Screen | None
+) -> tuple[Array, Array, Callable[[Array], Any]]:
+    """Which of the next trials may be mistakes, their labels, and the way to a trial's position and instance."""
+    if screen and increments.applies(job):
+        margins, ys, arrive = increments.follow(job, position, screen)
+        return screen.suspects(margins, ys), ys, arrive
+    positions, xs, ys = _draw_block(job, position)
+    if screen:
+        suspects = screen.suspects(screen.margins(xs), ys)
+    else:
+        suspects = jax.vmap(job.learner.predict, (None, 0))(state, xs) != ys
+    return suspects, ys, functools.partial(take, (positions, xs))
 
 
 def _draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:

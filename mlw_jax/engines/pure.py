@@ -27,9 +27,10 @@ def replay(learner: Learner, xs: Any, ys: Any, state: Any = None) -> tuple[Any, 
     [True, False, False]
     """
     checks.provides("learner", learner, "init", "step")
-    xs = checks.binary("xs", xs, ("trials", "n"))
+    own_check = getattr(learner, "check_instances", None)  # for a learner whose instances are not bits
+    xs = own_check(xs) if own_check else checks.binary("xs", xs, ("trials", "n"))
     ys = checks.binary("ys", ys, (len(xs),))
-    return _replay(learner, learner.init(xs.shape[1]) if state is None else state, xs, ys)
+    return _replay(learner, learner.init(xs.shape[-1]) if state is None else state, xs, ys)
 
 
 @jax.jit

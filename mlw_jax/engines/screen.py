@@ -79,6 +79,10 @@ class Screen(NamedTuple):
         suspect = may_fire & (outcomes <= must_fire[:, None]) & self.is_wrong(labels)
         return jnp.min(jnp.where(suspect, outcomes, self.rows + 1), axis=1)
 
+    def suspects(self, margins: Array, labels: Array) -> Array:
+        """Which instances may be mistakes."""
+        return self.first_wrong_outcome(margins, labels) <= self.rows
+
 
 def _scale(weights: Array, threshold: Array) -> Array:
     """For each row of magnitudes, a power of two that brings their sum just below 2^29."""

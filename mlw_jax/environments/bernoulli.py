@@ -10,10 +10,25 @@ from mlw_jax.counts import Count
 from mlw_jax.pytrees import Frozen, static
 
 
-class Position(NamedTuple):
+class Clock(NamedTuple):
+    """The random bits of one trial, which depend on the seed and the trial's number alone."""
+
     instances: bits.Key
     noise: bits.Key
     trials: Count
+
+    @staticmethod
+    def of(seed: Any) -> "Clock":
+        return Clock(bits.key(seed, bits.Purpose.INSTANCES), bits.key(seed, bits.Purpose.NOISE), Count.of(0))
+
+    def later(self, trials: Array | int) -> "Clock":
+        return self._replace(trials=self.trials.plus(trials))
+
+    def coins(self, attributes: Array, p: Any) -> Array:
+        return bits.coins(bits.fold(self.instances, *self.trials), attributes, p)
+
+    def flips(self, noise: Any) -> Array:
+        return bits.coins(bits.fold(self.noise, *self.trials), 0, noise)
 
 
 class Bernoulli(Frozen):
@@ -36,19 +51,16 @@ class Bernoulli(Frozen):
     def __init__(self, n: int, p: Any, noise: Any = 0.0) -> None:
         self._set(n=checks.width(n), p=checks.probability("p", p), noise=checks.probability("noise", noise))
 
-    def init(self, seed: Any = 0) -> Position:
-        return Position(
-            bits.key(seed, bits.Purpose.INSTANCES), bits.key(seed, bits.Purpose.NOISE), Count.of(0)
-        )
+    def init(self, seed: Any = 0) -> Clock:
+        return Clock.of(seed)
 
-    def step(self, state: Position) -> tuple[Position, Array]:
-        key = bits.fold(state.instances, *state.trials)
-        return self.skip(state, 1), bits.coins(key, jnp.arange(self.n, dtype=jnp.uint32), self.p)
+    def step(self, state: Clock) -> tuple[Clock, Array]:
+        return state.later(1), state.coins(jnp.arange(self.n, dtype=jnp.uint32), self.p)
 
-    def flips(self, state: Position) -> Array:
+    def flips(self, state: Clock) -> Array:
         """Whether noise flips the label of the instance that `step(state)` gives."""
-        return bits.coins(bits.fold(state.noise, *state.trials), 0, self.noise)
+        return state.flips(self.noise)
 
-    def skip(self, state: Position, trials: Array | int) -> Position:
+    def skip(self, state: Clock, trials: Array | int) -> Clock:
         """The state after this many steps, which may be up to 2^30."""
-        return state._replace(trials=state.trials.plus(trials))
+        return state.later(trials)

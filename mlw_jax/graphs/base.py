@@ -99,6 +99,14 @@ class Walkable(Frozen, abc.ABC):
         """The part that a walk from `start` can reach, with the same numbers. Warns if that is not all."""
         return self
 
+    def reachable(self) -> Any:
+        """A flag for each vertex that is not isolated."""
+        return np.ones(len(self.every_vertex()), bool)
+
+    def marginals(self) -> list[tuple["Walkable", float]]:
+        """Each coordinate of the walk is itself a lazy walk: on which graph, and with what chance to stay."""
+        return [(self, 0.0)]
+
     def number(self, vertex: Any, role: str = "vertex") -> int:
         """The number of a vertex as a user gives it. `role` is the argument's name, for errors."""
         if isinstance(vertex, str) and vertex.strip().isdecimal():

@@ -47,6 +47,12 @@ class Lazy(Walkable):
     def component(self, start: int | None) -> Walkable:
         return Lazy(self.graph.component(start), self.stay)
 
+    def reachable(self) -> Any:
+        return self.graph.reachable()
+
+    def marginals(self) -> list[tuple[Walkable, float]]:
+        return [(graph, 1 - (1 - stay) * (1 - self.stay)) for graph, stay in self.graph.marginals()]
+
     def number(self, vertex: Any, role: str = "vertex") -> int:
         return self.graph.number(vertex, role)
 
@@ -63,7 +69,7 @@ class Lazy(Walkable):
 class Product(Walkable):
     """A vertex is a vertex of each factor, and a step moves in one factor, chosen uniformly.
 
-    Give a vertex as a tuple, or by its number in row-major order.
+    Give a vertex as a tuple, as a text with commas, or by its number in row-major order.
 
     >>> from mlw_jax.walks import BinaryTree, Complete, Line
     >>> graph = Product(Line(101), BinaryTree(20), Complete(1000))
@@ -113,11 +119,22 @@ class Product(Walkable):
         split = self._split(start or 0)
         return Product(*(factor.component(None if start is None else int(c)) for factor, c in split))
 
+    def reachable(self) -> Any:
+        return np.all([factor.reachable()[c] for factor, c in self._split(self.every_vertex())], axis=0)
+
+    def marginals(self) -> list[tuple[Walkable, float]]:
+        own = [marginal for factor in self.factors for marginal in factor.marginals()]
+        return [(graph, 1 - (1 - stay) / len(own)) for graph, stay in own]
+
     def number(self, vertex: Any, role: str = "vertex") -> int:
+        if isinstance(vertex, str) and "," in vertex:
+            vertex = [name.strip() for name in vertex.strip("() ").split(",")]
         if not (isinstance(vertex, tuple | list) or np.ndim(vertex)):
             vertex = [factor.name(int(c)) for factor, c in self._split(super().number(vertex, role))]
         if len(vertex) != len(self.factors):
-            raise ValueError(f"{role} must name a vertex of each of {len(self.factors)} factors, not {vertex}")
+            raise ValueError(
+                f"{role} must name a vertex of each of {len(self.factors)} factors, not {vertex}"
+            )
         coordinates = [factor.number(v, role) for factor, v in zip(self.factors, vertex, strict=True)]
         return int(np.ravel_multi_index(coordinates, self.shape))
 

@@ -67,7 +67,9 @@ def _fields(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = (_NETWORKX_DATA.sub(r" \1", line) if "{" in line else line).replace("\t", " ").strip()
     if '"' in line:
-        return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        return [
+            field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
     return line.split() if separator == " " else [field.strip() for field in line.split(separator)]
 
 
@@ -80,7 +82,9 @@ def _lines_above_the_edges(lines: list[tuple[int, str]], separator: str) -> int:
         if weighted or place == len(lines) - 1 or all(isinstance(as_integer(w), int) for w in words):
             return place
         others = (text for _, text in lines[place + 1 :] if any(word in text for word in words))
-        if (len(words) == 2 and len(fields) <= 3) and any(words & {*_fields(t, separator)[:2]} for t in others):
+        if (len(words) == 2 and len(fields) <= 3) and any(
+            words & {*_fields(t, separator)[:2]} for t in others
+        ):
             return place
         if _headings(fields):
             return place + 1
@@ -112,7 +116,10 @@ def _edge(fields: list[str], columns: list[int] | None, separator: str) -> tuple
             fields.pop()
         u, v, weight, *extra = *fields, *[""] * (3 - len(fields))
     else:
-        u, v, weight, *extra = *(fields[i] if i < len(fields) else "" for i in columns), *[""] * (3 - len(columns))
+        u, v, weight, *extra = (
+            *(fields[i] if i < len(fields) else "" for i in columns),
+            *[""] * (3 - len(columns)),
+        )
     if extra or not (u and v):
         raise ValueError(f"expected two vertices and perhaps a weight, but found {fields}")
     if not weight and columns and len(columns) == 3:

@@ -26,7 +26,9 @@ def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
     if len(weights) == 0:
         raise ValueError("edges is empty")
 
-    if names is not None and all(isinstance(n, numbers.Integral) and 0 <= int(n) <= MAX_NUMBER for n in names):
+    if names is not None and all(
+        isinstance(n, numbers.Integral) and 0 <= int(n) <= MAX_NUMBER for n in names
+    ):
         ends, names = np.array(names, np.int32)[ends], None
     size = int(ends.max()) + 1
     # Halving a loop lets the sum with the transpose count it once.

@@ -42,7 +42,9 @@ class Graph(Walkable, Shared):
         degrees = matrix.sum(axis=1)
         with_hub = sparse.vstack([matrix, sparse.csr_array(degrees[None])], format="csr")
         self._set(offsets=with_hub.indptr.astype(np.int32), slots=alias.tables(with_hub))
-        self._set(_weights=matrix, _names=None if names is None else tuple(names), _law=degrees / degrees.sum())
+        self._set(
+            _weights=matrix, _names=None if names is None else tuple(names), _law=degrees / degrees.sum()
+        )
 
     @classmethod
     def from_edges(cls, edge_list: Iterable[Any]) -> "Graph":
@@ -110,7 +112,7 @@ class Graph(Walkable, Shared):
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
 
     def component(self, start: int | None) -> "Graph":
-        labels, used = self._components, self.stationary() > 0
+        labels, used = self._components, self.reachable()
         inside = labels == labels[used.argmax() if start is None else start]
         if inside[used].all():
             return self
@@ -118,6 +120,9 @@ class Graph(Walkable, Shared):
         message = f"the graph is disconnected, so a walk stays in the component of its start{where}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return self if start is None else Graph(self.weights.multiply(inside[:, None]), self.names)
+
+    def reachable(self) -> Any:
+        return np.diff(self.weights.indptr) > 0
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
         if self.names is not None and (found := self._find(vertex)) is not None:

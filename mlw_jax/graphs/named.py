@@ -21,10 +21,10 @@ FAMILIES: dict[str, Any] = {
 }
 
 
-def parse_graph(text: str, folder: Path = Path()) -> Walkable:
+def parse_graph(text: str, folder: Path = Path(), lazy: float = 0.0) -> Walkable:
     """A file's path is taken from `folder`."""
-    if not isinstance(text, str):
-        raise TypeError(f"graph must be a text such as 'line:101', or the path of a file, not {text!r}")
+    if checks.chance_to_stay(lazy, "lazy"):
+        return parse_graph(text, folder).lazy(lazy)
     if (path := folder / Path(text).expanduser()).is_file() or path.is_fifo():
         return Graph.from_file(path)
     if "*" in text:

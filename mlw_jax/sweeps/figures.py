@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mlw_jax.counts import CHECKPOINTS
+from mlw_jax.intervals import interval
 from mlw_jax.plots import heatmap, lines, literal
 from mlw_jax.sweeps.summaries import (
     Columns,
@@ -15,7 +16,6 @@ from mlw_jax.sweeps.summaries import (
     as_runs,
     check_columns,
     grouping,
-    interval,
     label,
     summarise,
 )

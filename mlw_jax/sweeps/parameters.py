@@ -10,10 +10,14 @@ import jax
 import numpy as np
 
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.environments.graph_walk import GraphWalk
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.sweeps.results import SCHEMA
 
-_OWN_COLUMNS = {"learner": ("depth", "alpha", "beta", "constant"), "environment": ("n", "p", "noise")}
+_OWN_COLUMNS = {
+    "learner": ("depth", "alpha", "beta", "constant", "buffer"),
+    "environment": ("n", "p", "noise", "resample", "graph", "start", "placement", "examples"),
+}
 
 
 def of_target(target: DecisionList) -> dict[str, Any]:
@@ -32,6 +36,8 @@ def of_part(role: str, part: Any) -> dict[str, Any]:
 
 
 def _fields(part: Any) -> dict[str, Any]:
+    if isinstance(part, GraphWalk):
+        return part.parameters()
     if dataclasses.is_dataclass(part):
         return {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
     return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))

@@ -26,6 +26,12 @@ SCHEMA = pa.schema(
         "behaviour_version": pa.int64(),
         "noise": pa.float64(),
         "constant": pa.bool_(),
+        "buffer": pa.int64(),
+        "resample": pa.int64(),
+        "graph": pa.string(),
+        "start": pa.string(),
+        "placement": pa.int64(),
+        "examples": pa.string(),
         "target_r": pa.int64(),
         "target_depth": pa.int64(),
         "mistakes": pa.int64(),
@@ -39,6 +45,8 @@ SCHEMA = pa.schema(
 )
 """The columns of every stored part. A user's learner or environment adds one for each further parameter."""
 
+OF_WALKS = ["buffer", "resample", "graph", "start", "placement", "examples"]
+"""A pandas table has these only where some run does."""
 OF_TARGET = ["target_r", "target_depth"]
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
 CURVE = ["curve_trials", "curve_mistakes"]
@@ -96,10 +104,12 @@ def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     """Each run once, sorted by identity. Where a run is there twice, the copy with a curve stays."""
     table = concatenate(tables)
-    keys = identity(table.column_names)
+    unused = [name for name in OF_WALKS if table[name].null_count == len(table)]
+    keys = identity(name for name in table.column_names if name not in unused)
     with_curves = table["curve_trials"].null_count < len(table)
     frame = table.select(keys + OF_TARGET + OUTCOME + CURVE * with_curves).to_pandas()
     if with_curves:
         frame = frame.sort_values("curve_trials", key=pd.isna)
-    frame = frame.drop_duplicates(keys).astype({"depth": "Int64", "constant": "boolean"})
+    kinds = {"constant": "boolean"} | dict.fromkeys(["depth", "buffer", "resample", "placement"], "Int64")
+    frame = frame.drop_duplicates(keys).astype({key: kind for key, kind in kinds.items() if key in keys})
     return frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)

@@ -1,5 +1,6 @@
 """Sweep files: TOML that declares the arguments of `sweep`."""
 
+import functools
 import inspect
 import itertools
 import math
@@ -11,6 +12,9 @@ from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.environments.bernoulli import Bernoulli
+from mlw_jax.environments.graph_walk import GraphWalk
+from mlw_jax.environments.hypercube_walk import HypercubeWalk
+from mlw_jax.graphs.named import parse_graph
 from mlw_jax.learners.balanced_winnow import BalancedWinnow
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
@@ -20,13 +24,15 @@ from mlw_jax.sweeps import plan
 from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.sweeps.toml_tables import Table
+from mlw_jax.walks.occam_list import OccamList
 
 FORMAT_VERSION = 1
 MAX_RANDOM = 10_000
 
+_LEARNERS = Winnow, Rivest, BalancedWinnow, MultiLayeredWinnow, Hybrid, OccamList
 _KINDS: dict[str, dict[str, Any]] = {
-    "learner": {kind.name: kind for kind in (Winnow, Rivest, BalancedWinnow, MultiLayeredWinnow, Hybrid)},
-    "environment": {Bernoulli.name: Bernoulli},
+    "learner": {kind.name: kind for kind in _LEARNERS},
+    "environment": {kind.name: kind for kind in (Bernoulli, HypercubeWalk, GraphWalk)},
 }
 _SECTIONS = ("learners", "environments", "targets")
 _SETTINGS = ("seeds", "patience", "max_trials", "engine", "curve")
@@ -75,16 +81,34 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
 
 def _parts(role: str, table: Table) -> Iterator[Maker]:
     kinds = _KINDS[role]
+    makers = {name: _graph_walks(table) if kind is GraphWalk else kind for name, kind in kinds.items()}
     if "name" not in table.values:
-        table.allow(["name", *(key for kind in kinds.values() for key in inspect.signature(kind).parameters)])
+        table.allow(
+            ["name", *(key for make in makers.values() for key in inspect.signature(make).parameters)]
+        )
         table.require(["name"])
     for name in table.axis("name"):
         name = {kind.__name__.lower(): kind.name for kind in kinds.values()}.get(str(name).lower(), name)
-        kind = kinds[table.one_of(role, name, list(kinds), key="name")]
-        parameters = inspect.signature(kind).parameters
-        table.allow(["name", *parameters], owner=kind.name, top_level=_SETTINGS)
+        name = table.one_of(role, name, list(kinds), key="name")
+        parameters = inspect.signature(makers[name]).parameters
+        table.allow(["name", *parameters], owner=name, top_level=_SETTINGS)
         table.require([key for key, parameter in parameters.items() if parameter.default is parameter.empty])
-        yield table, kind, {key: table.axis(key) for key in table.values if key != "name"}
+        yield table, makers[name], {key: table.axis(key) for key in table.values if key != "name"}
+
+
+def _graph_walks(table: Table) -> Callable[..., GraphWalk]:
+    """A file that a sweep file names lies beside it, and is read once."""
+    read = functools.cache(functools.partial(parse_graph, folder=table.path.parent))
+
+    def make(
+        graph: Any, n: Any, p: Any, placement: Any = 0, start: Any = None, lazy: Any = 0.0, noise: Any = 0.0
+    ) -> GraphWalk:
+        if not isinstance(graph, str):
+            raise TypeError(f"graph must be a text such as 'line:101', or the path of a file, not {graph!r}")
+        walked = read(graph).lazy(lazy) if checks.chance_to_stay(lazy, "lazy") else read(graph)
+        return GraphWalk(walked, n, p, placement=placement, start=start, noise=noise)
+
+    return make
 
 
 def _targets(table: Table) -> Maker:

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.intervals import interval
 from mlw_jax.sweeps.results import CURVE, OF_TARGET, identity
 from mlw_jax.sweeps.store import read_results
 
@@ -49,11 +49,6 @@ def summarise(results: Results, by: Columns = None, of: str = "mistakes") -> pd.
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
     return table[list(STATISTICS)].reset_index(drop=not keys)
-
-
-def interval(mean: Any, std: Any, count: Any) -> tuple[Any, Any]:
-    half = stdtrit(count - 1, 0.975) * std / np.sqrt(count)
-    return mean - half, mean + half
 
 
 def as_runs(results: Results) -> pd.DataFrame:

@@ -1,0 +1,80 @@
+"""`mlw records`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from mlw_jax.cli.console import check_figure, save_figure, stderr
+
+
+def records(
+    graph: Annotated[
+        str,
+        typer.Argument(
+            metavar="GRAPH",
+            help="An edge-list file, or line:SIZE, cycle:SIZE, torus:SIDE, tree:HEIGHT, complete:SIZE or "
+            "hypercube:BITS. Join several with * for their product.",
+        ),
+    ],
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERTEX",
+            help="For a product, one of each factor, with commas between.",
+            show_default="the first vertex, or the middle of a line",
+        ),
+    ] = None,
+    sets: Annotated[
+        Literal["auto", "balls", "order"],
+        typer.Option(
+            case_sensitive=False,
+            help="Balls around the start, or the vertices in order. Auto takes order on a complete graph only.",
+        ),
+    ] = "auto",
+    steps: Annotated[
+        float | None, typer.Option(metavar="T", help="The walk's length.", show_default="1000")
+    ] = None,
+    kill: Annotated[
+        float | None,
+        typer.Option(metavar="CHANCE", help="Instead, end it before each step with this chance."),
+    ] = None,
+    lazy: Annotated[float, typer.Option(metavar="CHANCE", help="The chance that a step stays put.")] = 0.0,
+    seeds: Annotated[int, typer.Option(metavar="N", help="The number of walks.")] = 10_000,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Also draw a figure: .png, .pdf or .svg."),
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV, in full precision.")] = False,
+) -> None:
+    """Count the records of a random walk, beside their exact mean and Aldous and Vazirani's bound.
+
+    Example: mlw records "line:101*tree:10*complete:64" --steps 1e4 --plot records.png
+    """
+    check_figure(plot)
+
+    from mlw_jax.graphs.named import parse_graph
+    from mlw_jax.walks import comparison
+
+    walked = parse_graph(graph, lazy=lazy)
+    vertex = comparison.usual_start(walked) if start is None else start
+    if steps is None and kill is None:
+        steps = 1000
+    with stderr.status("Walking"):
+        table = comparison.compare(walked, sets, vertex, steps, kill, seeds)
+    if plot:
+        save_figure(comparison.plot(table, "mean lifetime t = 1 / kill" if kill else "steps t"), plot)
+    if csv:
+        print(table.to_csv(index=False), end="")
+        return
+    name = walked.name(walked.number(vertex))
+    print(f"Records after time 0 on {graph}, from {name}, over {seeds:,} walks\n")
+    print(
+        table.to_string(
+            index=False, na_rep="-", float_format="{:,.3f}".format, formatters={"t": "{:,.10g}".format}
+        )
+    )
+    print("\nlow, high: the 95% interval of the mean")
+    print("bound: Lemma 1, for walks killed with chance 1 / t" if kill else "bound: the main theorem")
+    if table.exact.isna().any():
+        print("-: too costly to compute exactly")

@@ -1,0 +1,59 @@
+"""A block of a walk that redraws few bits, at a cost that follows the redraws and not the width.
+
+The screen's margins are integer sums, so following them change by change gives exactly the same numbers.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import bits
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.screen import Screen
+from mlw_jax.environments.hypercube_walk import Corner, HypercubeWalk
+
+REDRAWS = 256
+_MAX_NODES = 1_000
+
+
+def applies(job: Job) -> bool:
+    walk = job.environment
+    few = type(walk) is HypercubeWalk and walk.resample <= bits.FEW
+    return few and hasattr(job.learner, "rows") and len(job.target.attributes) <= _MAX_NODES
+
+
+def follow(job: Job, corner: Corner, screen: Screen) -> tuple[Array, Array, Callable[[Array], Any]]:
+    """The margins and labels of the next trials, and a function from a trial to its position and instance."""
+    walk: Any = job.environment
+    trials = jnp.arange(REDRAWS // walk.resample, dtype=jnp.int32)
+    ahead = jax.vmap(lambda trial: corner._replace(clock=corner.clock.later(trial)))(trials)
+    attributes, values = jax.vmap(walk.redraws)(ahead)
+    changes = values.astype(jnp.int32) - _overwritten(corner.instance, attributes, values)
+
+    # Each node of the target is one more sum, which is 1 while its attribute is on.
+    nodes = job.target.attributes
+    weights = jnp.concatenate([screen.weights.T[attributes], attributes[..., None] == nodes[None, None]], -1)
+    margins = jnp.where(corner.instance[None], screen.weights, 0).sum(axis=1, dtype=jnp.int32) - screen.least
+    before = jnp.concatenate([margins, corner.instance[nodes]])
+    sums = before[None] + jnp.cumsum((changes[..., None] * weights).sum(axis=1, dtype=jnp.int32), axis=0)
+    margins, on = jnp.split(sums, [len(margins)], axis=1)
+    labels = DecisionList(jnp.arange(len(nodes)), job.target.outputs)(on) ^ jax.vmap(walk.flips)(ahead)
+
+    def arrive(last: Array) -> tuple[Corner, Array]:
+        so_far = jnp.where(trials[:, None] <= last, changes, 0).astype(jnp.int8)
+        x = corner.instance.astype(jnp.int8).at[attributes].add(so_far) > 0
+        return corner._replace(clock=corner.clock.later(last + 1), instance=x), x
+
+    return margins, labels, arrive
+
+
+def _overwritten(instance: Array, attributes: Array, values: Array) -> Array:
+    """What each redraw replaces: the last earlier redraw of its attribute, or else the instance's bit."""
+    flat, order = attributes.ravel(), jnp.arange(attributes.size, dtype=jnp.int32)
+    earlier = (flat[:, None] == flat[None]) & (order[None] < order[:, None])
+    last = jnp.where(earlier, (2 * order + values.ravel())[None], -1).max(axis=1).reshape(attributes.shape)
+    return jnp.where(last < 0, instance[attributes], last & 1)

@@ -1,0 +1,133 @@
+"""Examples that sit on the vertices of a graph, as in Aldous and Vazirani's model."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import bits, checks
+from mlw_jax.environments.bernoulli import Clock
+from mlw_jax.graphs.base import Walkable, look_up
+from mlw_jax.graphs.walking import Walker, first_vertex
+from mlw_jax.pytrees import Frozen, Shared, static
+
+
+class Visit(NamedTuple):
+    clock: Clock
+    walker: Walker
+
+
+class Hashed(Frozen):
+    """Examples that are computed from their vertices."""
+
+    n: int = static()
+    p: Any
+    placement: Any
+
+    def __init__(self, n: int, p: Any, placement: Any) -> None:
+        if not checks.is_traced(placement):
+            placement = np.uint32(checks.whole("placement", placement, 0, checks.MAX_SEED))
+        self._set(n=checks.width(n), p=checks.probability("p", p), placement=placement)
+
+    def at(self, vertex: Array) -> Array:
+        key = bits.key(self.placement, bits.Purpose.EXAMPLES)
+        for coordinate in jnp.atleast_1d(vertex):
+            key = bits.fold(key, 0, coordinate)
+        return bits.coins(key, jnp.arange(self.n), self.p)
+
+    def parameters(self) -> dict[str, Any]:
+        return {"p": self.p, "placement": self.placement}
+
+
+class Listed(Shared):
+    """Examples in a table whose first axes have the shape of the graph."""
+
+    table: Any
+
+    def __init__(self, graph: Walkable, examples: Any) -> None:
+        table = checks.binary("examples", examples, (graph.size, "n"))
+        self._set(table=table.reshape(*graph.shape, checks.width(table.shape[1])))
+
+    @property
+    def n(self) -> int:
+        return self.table.shape[-1]
+
+    def at(self, vertex: Array) -> Array:
+        return look_up(self.table, vertex, self.table.ndim - 1)
+
+    def parameters(self) -> dict[str, Any]:
+        return {"examples": self.digest}
+
+    def __repr__(self) -> str:
+        return f"a table of {self.n} attributes"
+
+
+class GraphWalk(Frozen):
+    """A walk on `graph` that shows the example of each vertex it visits, from X_0 on.
+
+    Give `examples`, an array with a row of 0s and 1s for each vertex, or else `n` and `p`. Then each vertex
+    holds a draw from `Bernoulli(n, p)`, which depends on the vertex and the seed `placement` alone. Without a
+    `start`, X_0 comes from the stationary law. Each trial's label is flipped with chance `noise`.
+
+    >>> from mlw_jax.walks import Line
+    >>> environment = GraphWalk(Line(2), examples=[[1, 0, 0], [0, 1, 1]], start=0)
+    >>> state, x = environment.step(environment.init(seed=0))
+    >>> x.tolist(), environment.step(state)[1].tolist()
+    ([True, False, False], [False, True, True])
+    """
+
+    name: ClassVar[str] = "graph"
+    graph: Walkable
+    examples: Hashed | Listed
+    start: Any
+    noise: Any
+
+    def __init__(
+        self,
+        graph: Walkable,
+        n: int | None = None,
+        p: Any = None,
+        *,
+        examples: Any = None,
+        placement: Any = 0,
+        start: Any = None,
+        noise: Any = 0.0,
+    ) -> None:
+        vertex = first_vertex(graph, start)
+        self._set(graph=graph, noise=checks.probability("noise", noise))
+        self._set(start=None if vertex is None else tuple(vertex) if len(graph.shape) > 1 else vertex)
+        if examples is None and n is not None and p is not None:
+            self._set(examples=Hashed(n, p, placement))
+        elif examples is not None and n is None and p is None:
+            self._set(examples=Listed(graph, examples))
+        else:
+            raise ValueError("a walk on a graph needs either examples, or both n and p")
+
+    @property
+    def n(self) -> int:
+        return self.examples.n
+
+    def example(self, vertex: Any) -> Array:
+        """The instance on a vertex, which is given as `walk` gives it."""
+        return self.examples.at(jnp.asarray(vertex))
+
+    def init(self, seed: Any = 0) -> Visit:
+        return Visit(Clock.of(seed), Walker.of(self.graph, self.start, seed))
+
+    def step(self, state: Visit) -> tuple[Visit, Array]:
+        clock, walker = state
+        return Visit(clock.later(1), walker.moved(self.graph, clock.trials)), self.example(walker.vertex)
+
+    def flips(self, state: Visit) -> Array:
+        return state.clock.flips(self.noise)
+
+    def parameters(self) -> dict[str, Any]:
+        """Its columns in a results table."""
+        start = "stationary"
+        if self.start is not None:
+            start = str(
+                self.graph.name(int(np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape)))
+            )
+        return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples.parameters()

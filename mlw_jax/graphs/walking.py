@@ -1,0 +1,60 @@
+"""The walk of a seed. Everything that walks a graph takes these steps, so one seed means one path."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import bits, checks
+from mlw_jax.counts import Count
+from mlw_jax.graphs.base import Walkable, check_graph
+
+MAX_STEPS = 2**31 - 2
+
+
+class Walker(NamedTuple):
+    key: bits.Key
+    vertex: Array
+
+    @staticmethod
+    def of(graph: Walkable, start: Any, seed: Any) -> "Walker":
+        """At time 0. `start` comes from `first_vertex`."""
+        vertex = graph.draw(bits.key(seed, bits.Purpose.START)) if start is None else start
+        return Walker(bits.key(seed, bits.Purpose.WALK), jnp.asarray(vertex, jnp.int32))
+
+    def moved(self, graph: Walkable, time: Count | Array) -> "Walker":
+        """From X_time to X_(time + 1)."""
+        key = bits.fold(self.key, *Count.of(0).plus(time))
+        return self._replace(vertex=graph.move(self.vertex, key))
+
+
+def first_vertex(graph: Walkable, start: Any) -> Any:
+    """A user's start in the device's form, or `None` for a stationary one. Warns of a disconnected graph."""
+    if checks.is_traced((check_graph(graph), start)):
+        return start
+    number = None if start is None else graph.number(start, "start")
+    graph.component(number)
+    return None if number is None else graph.vertices(number)
+
+
+def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: Any = 0) -> Array:
+    """The numbers of the vertices X_0 to X_steps, or in a product their coordinates.
+
+    Without a `start`, X_0 comes from the stationary law. The graph, the start and the seed may be traced.
+
+    >>> from mlw_jax.walks import Line
+    >>> jax.vmap(lambda seed: walk(Line(2), start=0, steps=3, seed=seed))(jnp.arange(2)).tolist()
+    [[0, 1, 0, 1], [0, 1, 0, 1]]
+    """
+    steps = checks.whole("steps", steps, 0, MAX_STEPS)
+    return _walk(graph, first_vertex(graph, start), steps, checks.seed(seed))
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _walk(graph: Walkable, start: Any, steps: int, seed: Any) -> Array:
+    def step(walker: Walker, time: Array) -> tuple[Walker, Array]:
+        return walker.moved(graph, time), walker.vertex
+
+    return jax.lax.scan(step, Walker.of(graph, start, seed), jnp.arange(steps + 1, dtype=jnp.int32))[1]

@@ -1,0 +1,101 @@
+"""Mean records of the paper's three examples, at sizes that the lifted chain cannot reach.
+
+Each takes `steps` or `kill` as `expected_records` does, and the chance `stay` of a lazy walk. A factor of a
+product of k graphs is a lazy walk with `stay = 1 - 1/k`, and under `Lexicographic` the factors' records add.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.graphs.base import MAX_VERTICES
+from mlw_jax.graphs.explicit import Graph
+from mlw_jax.walks.expectations import expected_records
+from mlw_jax.walks.nested import Nested
+from mlw_jax.walks.problem import Duration, plain
+
+_TERMS = 64
+
+
+def line_records(radius: int, steps: Any = None, kill: Any = None, stay: float = 0.0) -> Any:
+    """With balls, from the middle of `Line(2 * radius + 1)` or from an end of `Line(radius + 1)`.
+
+    On a long line the mean grows as sqrt(pi t / 2).
+
+    >>> round(line_records(10**9, steps=10**6), 1)
+    1252.8
+    """
+    radius, duration = checks.whole("radius", radius, 1, MAX_VERTICES), Duration.checked(steps, kill)
+    moving = 1 - checks.chance_to_stay(stay)
+    if duration.kill == 1:
+        return 0.0
+    if duration.kill:
+        excess = _excess(duration.kill, moving)
+        rate = math.log1p(excess + math.sqrt(excess * (2 + excess)))  # arccosh(1 / g)
+        return float((1 / np.cosh(rate * np.arange(1, min(radius, math.ceil(45 / rate)) + 1))).sum())
+    return plain(np.vectorize(_line_in_steps, otypes=[float])(radius, duration.steps, moving))
+
+
+def tree_records(height: int, steps: Any = None, kill: Any = None, stay: float = 0.0) -> Any:
+    """With balls, from the root of `BinaryTree(height)`. A record comes about every three steps.
+
+    >>> round(tree_records(30, steps=60) - tree_records(30, steps=30), 1)
+    9.7
+    """
+    height, duration = checks.whole("height", height, 1, 30), Duration.checked(steps, kill)
+    moving = 1 - checks.chance_to_stay(stay)
+    if duration.kill == 1:
+        return 0.0
+    if duration.kill:
+        inverse = 1 + _excess(duration.kill, moving)
+        u = [1.0, inverse]
+        while len(u) <= height and u[-1] < 1e100:
+            u.append((3 * u[-1] * inverse - u[-2]) / 2)
+        return sum(1 / term for term in u[1:])
+    # The depth alone walks on a line whose weights double, and has surely met a leaf after 2,000 moves.
+    depths = Graph.from_edges((depth, depth + 1, 2.0**depth) for depth in range(height)).lazy(stay)
+    enough = np.minimum(duration.steps, math.ceil(2000 / moving))
+    return expected_records(depths, Nested(np.arange(height + 1)), 0, enough).mean
+
+
+def complete_records(levels: Any, start: int, steps: Any = None, kill: Any = None, stay: float = 0.0) -> Any:
+    """With `Nested(levels)`, from the vertex `start` of `Complete(len(levels))`, which has loops.
+
+    A level is a record value if the walk meets it before any higher one.
+
+    >>> round(complete_records(range(4), start=0, steps=1000), 6)  # 1/3 + 1/2 + 1
+    1.833333
+    """
+    levels, duration = Nested(levels).levels, Duration.checked(steps, kill)
+    start = checks.whole("start", start, 0, len(levels) - 1)
+    sizes = np.unique(levels[levels > levels[start]], return_counts=True)[1]
+    tails = sizes[::-1].cumsum()[::-1]
+    hit = (1 - checks.chance_to_stay(stay)) * tails / len(levels)
+    if duration.kill:
+        return float(sizes / tails @ (1 - duration.kill / (duration.kill + (1 - duration.kill) * hit)))
+    return plain(
+        np.vectorize(lambda t: sizes / tails @ -np.expm1(t * np.log1p(-hit)), [float])(duration.steps)
+    )
+
+
+def _excess(kill: float, moving: float) -> float:
+    """1 / g - 1, where g is the chance to live until the next move."""
+    return kill / ((1 - kill) * moving)
+
+
+def _line_in_steps(radius: int, t: int, moving: float) -> float:
+    """The sum over m of the chance to have left (-m, m), each by the eigenvalues of the walk inside.
+
+    No walk gets ten standard deviations away, and only eigenvalues next to 1 and -1 outlast t steps.
+    """
+    m = np.arange(1, min(radius, t, math.ceil(10 * math.sqrt(moving * t)) + 40) + 1)
+    inside = np.zeros(len(m))
+    for term in range(2 * _TERMS):
+        j = term if term < _TERMS else np.maximum(m - 2 * _TERMS, 0) + term
+        half_angle = (2 * j + 1) * np.pi / (4 * m)
+        gap = 2 * moving * np.sin(half_angle) ** 2
+        power = np.where(gap < 0.5, np.exp(t * np.log1p(-np.minimum(gap, 0.5))), (1 - gap) ** t)
+        inside += np.where(j < m, (-1) ** j * power / np.tan(half_angle), 0)
+    return float((1 - inside / m).sum())

@@ -1,0 +1,130 @@
+"""Simulation, exact means and bounds side by side, as `mlw records` shows them."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mlw_jax import checks
+from mlw_jax.graphs.base import Walkable
+from mlw_jax.graphs.implicit import BinaryTree, Complete, Line
+from mlw_jax.intervals import interval
+from mlw_jax.plots import axes
+from mlw_jax.walks import bounds, closed_forms
+from mlw_jax.walks.expectations import expect
+from mlw_jax.walks.lifted import TooLarge
+from mlw_jax.walks.nested import Lexicographic, Nested
+from mlw_jax.walks.problem import Duration, Problem
+from mlw_jax.walks.records import count_records
+
+_QUICK_STATES = 200_000
+_MOST_LEVELS_TO_SUM = 10**7
+
+
+def usual_start(graph: Walkable) -> Any:
+    """The middle of a line, and in any other graph the first vertex that has an edge."""
+    names = []
+    for factor, _ in graph.marginals():
+        first = int(factor.reachable().argmax()) if hasattr(factor, "weights") else 0
+        names.append(factor.name(factor.size // 2 if isinstance(factor, Line) else first))
+    return tuple(names) if len(names) > 1 else names[0]
+
+
+def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds: int) -> pd.DataFrame:
+    """A row for each of a few times t up to `steps`, or mean lifetimes t up to 1 / `kill`.
+
+    `sets` is `balls`, `order` (by vertex number), or `auto` for the paper's: `order` on a complete graph only.
+    """
+    longest, seeds = Duration.checked(steps, kill), checks.whole("seeds", seeds, 2, 10**7)
+    number = graph.number(start, "start")
+    graph = graph.component(number)
+    parts = [
+        _Coordinate(factor, stay, int(coordinate), sets)
+        for (factor, stay), coordinate in zip(
+            graph.marginals(), np.unravel_index(number, graph.shape), strict=True
+        )
+    ]
+    family = Lexicographic(*(part.sets for part in parts)) if len(parts) > 1 else parts[0].sets
+    problem = Problem(graph, family.on(graph), number)
+
+    last = 1 / longest.kill if longest.kill else int(longest.steps)
+    times = np.array(
+        [*(t for power in range(10) for t in (10**power, 3 * 10**power) if t < last * 0.99), last]
+    )
+    durations = [Duration(None, 1 / t) for t in times] if longest.kill else [Duration(times, 0.0)]
+    counts = np.column_stack([count_records(problem, duration, seeds) for duration in durations])
+    mean = counts.mean(axis=0)
+    low, high = interval(mean, counts.std(axis=0, ddof=1), seeds)
+    exact = sum(np.hstack([part.exact(duration) for duration in durations]) for part in parts)
+    bound = sum(np.hstack([part.bound(duration) for duration in durations]) for part in parts)
+    return pd.DataFrame({"t": times, "mean": mean, "low": low, "high": high, "exact": exact, "bound": bound})
+
+
+def plot(table: pd.DataFrame, xlabel: str = "steps t", ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    errors = table["mean"] - table.low, table.high - table["mean"]
+    ax.errorbar(table.t, table["mean"], errors, fmt="o", markersize=4, label="simulated, 95% interval")
+    if table.exact.notna().any():
+        ax.plot(table.t, table.exact, label="exact")
+    ax.plot(table.t, table.bound, "--", color="grey", label="bound")
+    if table.t.min() > 0:
+        ax.set(xscale="log", yscale="log")
+    ax.set(xlabel=xlabel, ylabel="mean records")
+    ax.legend(frameon=False)
+    return ax
+
+
+class _Coordinate:
+    """One factor of a product, or the whole of any other graph. Exact means and bounds add over these."""
+
+    def __init__(self, graph: Walkable, stay: float, start: int, sets: str) -> None:
+        self.graph, self.stay, self.start = graph, stay, start
+        self.balls = sets == "balls" or (sets == "auto" and not isinstance(graph, Complete))
+        self.sets = Nested(graph.distance_from(start) if self.balls else _itself)
+        self.too_large = False
+
+    def bound(self, duration: Duration) -> Any:
+        pi = self.graph.stationary(self.graph.name(self.start))
+        return (
+            bounds.lemma1_bound(duration.kill, pi)
+            if duration.kill
+            else bounds.theorem_bound(duration.steps, pi)
+        )
+
+    def exact(self, duration: Duration) -> Any:
+        """NaN where it would take more than a few seconds."""
+        with contextlib.suppress(TooLarge):
+            if (found := self._closed_form(duration)) is not None:
+                return found
+        problem = Problem(self.graph.lazy(self.stay) if self.stay else self.graph, self.sets, self.start)
+        if duration.kill:
+            with contextlib.suppress(TooLarge):
+                if not self.too_large:
+                    return expect(problem, duration, _QUICK_STATES).mean
+            self.too_large = True  # and so are the longer lives that follow
+            return np.nan
+        steps, means = duration.steps, np.full(len(duration.steps), np.nan)
+        while len(steps):
+            try:
+                means[: len(steps)] = expect(problem, Duration(steps, 0.0), _QUICK_STATES).mean
+                break
+            except TooLarge as error:
+                steps = steps[steps <= error.steps]
+        return means
+
+    def _closed_form(self, duration: Duration) -> Any:
+        graph, start = self.graph, self.start
+        walk = {"steps": duration.steps, "kill": duration.kill or None, "stay": self.stay}
+        if self.balls and isinstance(graph, Line) and start in (0, (graph.size - 1) / 2, graph.size - 1):
+            return closed_forms.line_records(max(start, graph.size - 1 - start), **walk)
+        if self.balls and isinstance(graph, BinaryTree) and start == 0:
+            return closed_forms.tree_records(graph.height, **walk)
+        if isinstance(graph, Complete) and graph.loops and graph.size <= _MOST_LEVELS_TO_SUM:
+            return closed_forms.complete_records(self.sets.level(graph.every_vertex()), start, **walk)
+        return None
+
+
+def _itself(vertex: Any) -> Any:
+    return vertex

@@ -1,0 +1,100 @@
+"""The exact mean and variance of the number of records, in float64 on the host.
+
+Let Q be the lifted chain's matrix, M its part that makes records, and g = 1 - kill. From each state, the
+mean m and the second moment s of a walk that is one step longer are
+
+    m' = g (Q m + M 1)        s' = g (Q s + M (2 m + 1))
+
+and those of a killed walk are the fixed point.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import linalg
+
+from mlw_jax import checks
+from mlw_jax.graphs.base import Walkable
+from mlw_jax.walks.lifted import Lifted, TooLarge, lift
+from mlw_jax.walks.problem import Duration, Problem, plain
+
+MAX_STATES = 1_000_000
+
+_WORK_A_STATE = 10_000
+_WORK_A_STEP = 10_000  # what a step of the recursion costs in Python, in moves
+_MOST_VERTICES_TO_FACTOR = 3_000
+
+
+class Expectation(NamedTuple):
+    """Of the records after time 0. The strict Occam learner errs `first_mistake` more times, at time 0."""
+
+    mean: Any
+    variance: Any
+    first_mistake: float
+
+
+def expected_records(
+    graph: Walkable,
+    sets: Any,
+    start: Any = None,
+    steps: Any = None,
+    kill: Any = None,
+    *,
+    max_states: int = MAX_STATES,
+) -> Expectation:
+    """The records of a walk from `start`, or by default from the stationary law.
+
+    `sets` is `Nested(levels)`, a dict from each vertex to its level, a list of lists of vertices, or a table
+    of flags with a row a set. One set must cover the graph. The walk takes `steps` steps, which may be a list,
+    or else is killed before each step with chance `kill`.
+
+    >>> from mlw_jax.walks import Line
+    >>> expected_records(Line(3), [[0], [0, 1], [0, 1, 2]], start=0, steps=2)
+    Expectation(mean=1.5, variance=0.25, first_mistake=0.0)
+    """
+    duration, max_states = Duration.checked(steps, kill), checks.whole("max_states", max_states, 1, 10**8)
+    return expect(Problem.checked(graph, sets, start), duration, max_states)
+
+
+def expect(problem: Problem, duration: Duration, max_states: int) -> Expectation:
+    steps = np.array(_negligible_after(duration.kill)) if duration.kill else duration.steps
+    try:
+        chain = lift(problem, int(steps.max()), max_states)
+    except TooLarge as error:
+        raise TooLarge(error.what, max_states, 0 if duration.kill else error.steps) from None
+    affordable = _WORK_A_STATE * max(max_states, 1000) // (chain.moves.nnz + _WORK_A_STEP)
+    # The factors of a large graph's matrix may be dense.
+    if duration.kill and problem.graph.size <= _MOST_VERTICES_TO_FACTOR and steps > affordable / 10:
+        mean, second = _solve(chain, 1 - duration.kill)
+    elif steps.max() <= affordable:
+        mean, second = _iterate(chain, 1 - duration.kill, steps)
+    else:
+        raise TooLarge("arithmetic", max_states, 0 if duration.kill else affordable)
+    return Expectation(plain(mean), plain(np.maximum(second - mean**2, 0)), chain.first_mistake)
+
+
+def _negligible_after(kill: float) -> int:
+    """The steps past which a killed walk adds less than 1e-16 to either moment."""
+    return 0 if kill == 1 else math.ceil(math.log(1e-18 * kill**2) / math.log1p(-kill))
+
+
+def _iterate(chain: Lifted, g: float, steps: Any) -> tuple[Any, Any]:
+    moves, records, first = g * chain.moves, g * chain.records, chain.first
+    chance = records.sum(axis=1)
+    mean = second = np.zeros(len(chance))
+    stops, places = np.unique(steps, return_inverse=True)
+    moments = []
+    for more in np.diff(stops, prepend=0):
+        for _ in range(more):
+            mean, second = moves @ mean + chance, moves @ second + 2 * (records @ mean) + chance
+        moments.append([first @ mean[: len(first)], first @ second[: len(first)]])
+    return tuple(np.array(moments)[places].T)
+
+
+def _solve(chain: Lifted, g: float) -> tuple[Any, Any]:
+    solve = linalg.factorized((sparse.eye_array(chain.moves.shape[0]) - g * chain.moves).tocsc())
+    mean = solve(g * chain.records.sum(axis=1))
+    second = solve(g * (chain.records @ (2 * mean + 1)))
+    return chain.first @ mean[: len(chain.first)], chain.first @ second[: len(chain.first)]

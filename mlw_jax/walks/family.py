@@ -1,0 +1,42 @@
+"""An ordered class of concepts, each given by a set of vertices A_0, A_1, ...
+
+A learner's memory is a vector of words that says which sets are still in the running. The same formulas
+update it on the device, for simulation, and on the host, for exact expectations.
+"""
+
+import abc
+from typing import Any
+
+from mlw_jax.graphs.base import Walkable
+from mlw_jax.pytrees import Frozen
+
+
+class Family(Frozen, abc.ABC):
+    """Sets in order. Each method also takes a batch of vertices or memories along leading axes."""
+
+    @abc.abstractmethod
+    def blank(self) -> Any:
+        """The memory before any vertex."""
+
+    @abc.abstractmethod
+    def keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+        """The memory of those sets that have the vertex inside, or outside. If none has, it stays."""
+
+    @abc.abstractmethod
+    def first(self, memory: Any) -> Any:
+        """The index of the first set that is left."""
+
+    @abc.abstractmethod
+    def holds(self, memory: Any, vertex: Any) -> Any:
+        """Whether that set holds the vertex."""
+
+    @abc.abstractmethod
+    def on(self, graph: Walkable) -> "Family":
+        """This family, checked against a connected graph and shaped for it."""
+
+    @abc.abstractmethod
+    def graph_shape(self) -> tuple[int, ...]:
+        """The shape of the graph that this is for, or nothing if it fits any."""
+
+    def is_stacked(self) -> bool:
+        return False

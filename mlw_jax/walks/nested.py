@@ -1,0 +1,118 @@
+"""Sets that are given by levels, so that a memory is the highest level so far."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from mlw_jax import checks
+from mlw_jax.graphs.base import MAX_VERTICES, Walkable, check_graph, look_up, namespace
+from mlw_jax.walks.family import Family
+
+MAX_LEVEL = 2**31 - 1
+
+
+class Nested(Family):
+    """Increasing sets: A_v holds the vertices whose level is at most v, for v = 0, 1, ...
+
+    `levels` has a whole number for each vertex, in the order of their numbers. For a graph too large to list,
+    it may be a function that works on arrays of vertices, both NumPy's and JAX's.
+
+    >>> from mlw_jax.walks import Line, expected_records
+    >>> expected_records(Line(3), Nested([0, 1, 2]), start=0, steps=2).mean
+    1.5
+    """
+
+    levels: Any
+
+    def __init__(self, levels: Any) -> None:
+        if callable(levels):
+            levels = levels if isinstance(levels, Partial) else Partial(levels)
+        elif not checks.is_traced(levels):
+            levels = _checked_levels(levels)
+        self._set(levels=levels)
+
+    @staticmethod
+    def balls(graph: Walkable, centre: Any) -> "Nested":
+        """A_v holds the vertices that are at most v edges from `centre`."""
+        return Nested(check_graph(graph).distance_from(graph.number(centre, "centre")))
+
+    def level(self, vertex: Any) -> Any:
+        found = (
+            self.levels(vertex) if callable(self.levels) else look_up(self.levels, vertex, self.levels.ndim)
+        )
+        return namespace(vertex).asarray(found, np.int32)
+
+    def blank(self) -> Any:
+        return np.zeros(1, np.int32)
+
+    def keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+        return namespace(vertex).maximum(memory, self._signature(vertex) * inside)
+
+    def first(self, memory: Any) -> Any:
+        return memory[..., 0]
+
+    def holds(self, memory: Any, vertex: Any) -> Any:
+        return (self._signature(vertex) <= memory).all(axis=-1)
+
+    def on(self, graph: Walkable) -> "Nested":
+        if callable(self.levels):
+            found = jax.eval_shape(lambda vertices: self.levels(vertices), graph.vertices(np.zeros(7, int)))
+            if np.shape(found) != (7,) or found.dtype.kind not in "iub":
+                raise TypeError("levels must give an integer for each of an array of vertices")
+            return self
+        if self.levels.shape not in ((graph.size,), graph.shape):
+            raise ValueError(f"levels has shape {self.levels.shape}, but {graph} has {graph.size:,} vertices")
+        return Nested(self.levels.reshape(graph.shape))
+
+    def graph_shape(self) -> tuple[int, ...]:
+        return getattr(self.levels, "shape", ())
+
+    def _signature(self, vertex: Any) -> Any:
+        return self.level(vertex)[..., None]
+
+
+class Lexicographic(Nested):
+    """For a product of graphs, the products of one nested set of each factor, in lexicographic order.
+
+    They are not nested. A set's index is a vector, and a record is a record in one of the factors.
+    """
+
+    def __init__(self, *factors: Nested) -> None:
+        if not all(type(factor) is Nested for factor in factors):
+            raise TypeError("Lexicographic takes a Nested for each factor of the graph")
+        self._set(levels=factors)
+
+    def level(self, vertex: Any) -> Any:
+        return namespace(vertex).stack([f.level(vertex[..., i]) for i, f in enumerate(self.levels)], axis=-1)
+
+    def blank(self) -> Any:
+        return np.zeros(len(self.levels), np.int32)
+
+    def first(self, memory: Any) -> Any:
+        return memory
+
+    def on(self, graph: Walkable) -> "Lexicographic":
+        if not 1 < len(self.levels) == len(graph.shape):
+            raise ValueError(f"sets are for a product of {len(self.levels)} graphs, which {graph} is not")
+        return Lexicographic(
+            *(f.on(factor) for f, (factor, _) in zip(self.levels, graph.marginals(), strict=True))
+        )
+
+    def graph_shape(self) -> tuple[int, ...]:
+        return tuple((factor.graph_shape() or [MAX_VERTICES])[0] for factor in self.levels)
+
+    def _signature(self, vertex: Any) -> Any:
+        return self.level(vertex)
+
+
+def _checked_levels(levels: Any) -> Any:
+    array = np.asarray(levels)
+    if array.dtype.kind not in "iufb" or array.ndim == 0:
+        raise TypeError(f"levels must be an array of whole numbers, or a function, not {levels!r:.60}")
+    if not (sound := (array >= 0) & (array <= MAX_LEVEL) & (np.floor(array) == array)).all():
+        raise ValueError(
+            f"levels must be whole numbers from 0 to {MAX_LEVEL:,}, not {array[~sound][0]}: use their ranks"
+        )
+    return array.astype(np.int32)

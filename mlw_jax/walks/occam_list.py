@@ -1,0 +1,91 @@
+"""A strict Occam learner for decision lists, with a limited memory (Aldous and Vazirani, section 5)."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.learners.base import check_depth
+from mlw_jax.learners.rivest import Eliminations, Rivest
+from mlw_jax.pytrees import Frozen, static
+
+MAX_BUFFER = 10_000_000
+MAX_BITS = 2**33
+"""The most buffer times n."""
+
+
+class Recollection(NamedTuple):
+    """Rivest's state, and a ring of examples with eight attributes to a byte. An empty slot fits any list."""
+
+    rivest: Eliminations
+    instances: Array
+    labels: Array
+    newest: Array
+
+
+class OccamList(Frozen):
+    """Rivest's update, replayed after each mistake over the last `buffer` examples until none is wrong.
+
+    Write a list as the vector of its attributes' layers. The lists that fit some examples are closed under
+    the pointwise minimum, and the replay finds the least of them, which is also the first in lexicographic
+    order. So this is a strict Occam learner while the buffer holds every example, and `Rivest` at
+    `buffer=0`. An example that repeats the one before it takes no slot.
+
+    >>> import mlw_jax as mlw
+    >>> xs, ys = [[1, 1], [1, 0], [0, 1], [1, 1]], [1, 0, 0, 1]
+    >>> [int(mlw.replay(OccamList(depth=3, buffer=size), xs, ys)[1].sum()) for size in (0, 10)]
+    [3, 2]
+    """
+
+    name: ClassVar[str] = "occam"
+    conservative: ClassVar[bool] = False  # it also remembers what it gets right
+    depth: int = static()
+    buffer: int = static()
+
+    def __init__(self, depth: int = 4, buffer: int = 1000) -> None:
+        self._set(depth=check_depth(depth), buffer=checks.whole("buffer", buffer, 0, MAX_BUFFER))
+
+    def init(self, n: int, seed: Any = 0) -> Recollection:
+        rivest, slots = Rivest(self.depth).init(n, seed), self.buffer + 1  # one for the current example
+        checks.whole("buffer times n", self.buffer * n, 0, MAX_BITS)
+        instances = jnp.zeros((slots, (int(n) + 7) // 8), jnp.uint8)
+        return Recollection(rivest, instances, jnp.zeros(slots, bool), newest=jnp.int32(0))
+
+    def predict(self, state: Recollection, x: Any) -> Array:
+        return Rivest(self.depth).predict(state.rivest, x)
+
+    def step(self, state: Recollection, x: Any, y: Any) -> tuple[Recollection, Array]:
+        x, y = checks.binary("x", x, (state.rivest.eliminated.shape[-1],)), checks.binary("y", y, ())
+        return self._step(state, x, y)
+
+    def weights(self, state: Recollection) -> Array:
+        return Rivest(self.depth).weights(state.rivest)
+
+    @jax.jit
+    def _step(self, state: Recollection, x: Array, y: Array) -> tuple[Recollection, Array]:
+        mistake = self.predict(state, x) != y
+        state = _remember(state, jnp.packbits(x), y)
+
+        def replay(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            after = self._eliminate(carry[0], state)
+            return after, (after != carry[0]).any()
+
+        eliminated, _ = jax.lax.while_loop(lambda carry: carry[1], replay, (state.rivest.eliminated, mistake))
+        return state._replace(rivest=state.rivest._replace(eliminated=eliminated)), mistake
+
+    def _eliminate(self, eliminated: Array, state: Recollection) -> Array:
+        """Rivest's update for all stored examples at once."""
+        fires = (state.instances[:, None] & jnp.packbits(~eliminated, axis=1)[None]).any(axis=2)
+        layer = jnp.arange(self.depth, dtype=jnp.int32)[None]
+        fired = jnp.where(fires, layer, self.depth).min(axis=1)
+        erred = (Rivest(self.depth).output(fired) != state.labels)[:, None] & (fired[:, None] == layer)
+        active = jnp.bitwise_or.reduce(jnp.where(erred[..., None], state.instances[:, None], 0), axis=0)
+        return eliminated | jnp.unpackbits(active, axis=1, count=eliminated.shape[1]).astype(bool)
+
+
+def _remember(state: Recollection, x: Array, y: Array) -> Recollection:
+    fresh = (state.instances[state.newest] != x).any() | (state.labels[state.newest] != y)
+    slot = (state.newest + fresh) % len(state.labels)
+    return Recollection(state.rivest, state.instances.at[slot].set(x), state.labels.at[slot].set(y), slot)

@@ -1,0 +1,151 @@
+"""Records of simulated walks: the strict Occam learner's mistakes after time 0."""
+
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from mlw_jax import bits, checks
+from mlw_jax.graphs.base import Walkable
+from mlw_jax.graphs.walking import MAX_STEPS, Walker
+from mlw_jax.walks.problem import Duration, Problem
+from mlw_jax.walks.strict_occam import StrictOccam
+
+MAX_COUNTS = 10**8
+"""The most seeds times values of steps."""
+
+_STEPS_A_CALL = 1024  # so that Ctrl-C is heard
+
+
+class _Run(NamedTuple):
+    walker: Walker
+    state: Array
+
+    @staticmethod
+    def start(graph: Walkable, learner: StrictOccam, start: Any, seed: Any) -> "_Run":
+        walker = Walker.of(graph, start, seed)
+        return _Run(walker, learner.step(learner.init(), walker.vertex)[0])
+
+    def step(self, graph: Walkable, learner: StrictOccam, time: Array) -> tuple["_Run", Array]:
+        walker = self.walker.moved(graph, time)
+        state, record = learner.step(self.state, walker.vertex)
+        return _Run(walker, state), record
+
+
+def simulate_records(
+    graph: Walkable, sets: Any, start: Any = None, steps: Any = None, kill: Any = None, seeds: Any = 10_000
+) -> Any:
+    """The number of records of the walk of each seed, as a NumPy array.
+
+    The arguments are those of `expected_records`. `seeds` is a count or a list. A list of `steps` gives a
+    column for each, all from the same walks.
+
+    >>> from mlw_jax.walks import Line, Nested
+    >>> simulate_records(Line(3), Nested([0, 1, 2]), start=0, steps=[0, 1, 1000], seeds=2).tolist()
+    [[0, 1, 2], [0, 1, 2]]
+    """
+    duration = Duration.checked(steps, kill)
+    return count_records(Problem.checked(graph, sets, start), duration, seeds)
+
+
+def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
+    seeds = _checked_seeds(seeds, MAX_COUNTS // np.size(duration.steps))
+    graph, learner = jax.device_put((problem.graph, StrictOccam(problem.sets)))
+    stops, columns = np.unique(MAX_STEPS if duration.kill else duration.steps, return_inverse=True)
+    lives = _lives(seeds, duration)
+    order = np.argsort(lives, kind="stable")  # so that the walks of a batch end together
+    lanes = _lanes(len(seeds), problem.sets.blank().nbytes)
+
+    counts = np.zeros((len(seeds), len(stops)), np.int64)
+    for first in range(0, len(seeds), lanes):
+        batch = np.resize(order[first : first + lanes], lanes)
+        runs, time = _start_all(graph, learner, problem.first_vertex(), seeds[batch]), 0
+        for column, stop in enumerate(np.minimum(stops, lives[batch].max()).tolist()):
+            while time < stop:
+                until = min(time + _STEPS_A_CALL, stop)
+                runs = jax.block_until_ready(_advance_all(graph, learner, runs, lives[batch], time, until))
+                time = until
+            counts[batch, column] = runs[1]
+    return counts[:, columns]
+
+
+def trace_records(
+    graph: Walkable, sets: Any, start: Any = None, steps: Any = None, kill: Any = None, seed: int = 0
+) -> pd.DataFrame:
+    """The `time`, `value` and `place` of each record of one walk: the walk that `seed` has everywhere.
+
+    A value is the index of a set, counted from 0, and a place is a vertex.
+
+    >>> from mlw_jax.walks import Line, Nested
+    >>> trace_records(Line(2), Nested([0, 5]), start=0, steps=10).values.tolist()
+    [[1, 5, 1]]
+    """
+    if np.ndim(steps):
+        raise TypeError(f"steps must be one number here, not {steps!r:.60}")
+    duration, seed = Duration.checked(steps, kill), checks.seed(seed)
+    problem = Problem.checked(graph, sets, start)
+    life = int(_lives(np.array([seed]), duration)[0])
+    walked, learner = jax.device_put((problem.graph, StrictOccam(problem.sets)))
+    run, rows = _Run.start(walked, learner, problem.first_vertex(), seed), []
+    for time in range(0, life, _STEPS_A_CALL):
+        run, found = _trace(walked, learner, run, time)
+        records, values, places = jax.device_get(found)
+        for i in np.flatnonzero(records[: life - time]):
+            value, number = values[i].tolist(), np.ravel_multi_index(np.atleast_1d(places[i]), graph.shape)
+            rows.append((time + i + 1, tuple(value) if values.ndim > 1 else value, graph.name(int(number))))
+    return pd.DataFrame(rows, columns=["time", "value", "place"])
+
+
+@jax.jit
+def _start_all(graph: Walkable, learner: StrictOccam, start: Any, seeds: Array) -> tuple[_Run, Array]:
+    return jax.vmap(functools.partial(_Run.start, graph, learner, start))(seeds), jnp.zeros(
+        len(seeds), jnp.int32
+    )
+
+
+@jax.jit
+def _advance_all(
+    graph: Walkable, learner: StrictOccam, runs: tuple[_Run, Array], lives: Array, time: Array, until: Array
+) -> tuple[_Run, Array]:
+    def step(time: Array, carry: tuple[_Run, Array]) -> tuple[_Run, Array]:
+        runs, records = jax.vmap(lambda run: run.step(graph, learner, time))(carry[0])
+        return runs, carry[1] + (records & (time < lives))
+
+    return jax.lax.fori_loop(jnp.int32(time), jnp.int32(until), step, runs)
+
+
+@jax.jit
+def _trace(graph: Walkable, learner: StrictOccam, run: _Run, time: Array) -> tuple[_Run, tuple[Array, ...]]:
+    def step(run: _Run, time: Array) -> tuple[_Run, tuple[Array, ...]]:
+        run, record = run.step(graph, learner, time)
+        return run, (record, learner.hypothesis(run.state), run.walker.vertex)
+
+    return jax.lax.scan(step, run, jnp.int32(time) + jnp.arange(_STEPS_A_CALL, dtype=jnp.int32))
+
+
+def _lives(seeds: Any, duration: Duration) -> Any:
+    """The steps that each walk takes. A killed one takes s or more with chance (1 - kill)^s."""
+    if not duration.kill or duration.kill == 1:
+        return np.full(len(seeds), 0 if duration.kill else duration.steps.max(), np.int32)
+    key = jax.vmap(lambda seed: bits.key(seed, bits.Purpose.KILL))(seeds)
+    uniform = (np.asarray(key.first) + (np.asarray(key.second) + 0.5) * 2.0**-32) * 2.0**-32
+    return (np.log(uniform) / math.log1p(-duration.kill)).astype(np.int32)
+
+
+def _lanes(seeds: int, bytes_each: int) -> int:
+    """A power of two, so that few programs serve all numbers of seeds."""
+    most = 2**10 if jax.default_backend() == "cpu" else 2**16
+    return 2 ** (min(seeds, most, max(most * 2**10 // bytes_each, 1)) - 1).bit_length()
+
+
+def _checked_seeds(seeds: Any, most: int) -> Any:
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str) and np.ndim(seeds):
+        checks.whole("the number of seeds", np.size(seeds), 1, most)
+        return np.array([checks.seed(seed) for seed in np.asarray(seeds).tolist()], np.uint32)
+    return np.arange(checks.whole("seeds", seeds, 1, most), dtype=np.uint32)

@@ -1,0 +1,135 @@
+"""Sets that need not be nested, so that a memory has a bit for each."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.graphs.base import Walkable, look_up, namespace
+from mlw_jax.pytrees import static
+from mlw_jax.walks.family import Family
+from mlw_jax.walks.nested import Nested
+
+MAX_SETS = 100_000
+MAX_TABLE = 4 * 10**9
+"""The most sets times vertices."""
+
+
+class Sets(Family):
+    """Any sets, from a table of flags with a row for each set and a column for each vertex.
+
+    For concepts with a table of `predictions`, the paper's sets are `Sets(predictions == labels)`.
+    """
+
+    count: int = static()
+    outside: Any  # a row of bytes for each vertex, whose bit v says that A_v lacks it
+
+    def __init__(self, table: Any) -> None:
+        table = checks.binary("table", table, ("sets", "vertices"))
+        self._set(count=_checked_count(*table.shape), outside=_pack(~table.T))
+
+    @staticmethod
+    def of(graph: Walkable, lists: Iterable[Iterable[Any]]) -> "Sets":
+        """From a list of vertices for each set."""
+        lists = list(lists)
+        count = _checked_count(len(lists), graph.size)
+        outside = np.tile(_pack(np.ones(count, bool)), (graph.size, 1))
+        number = functools.cache(lambda vertex: graph.number(vertex, "in sets, vertex"))
+        for v, members in enumerate(lists):
+            if isinstance(members, str) or not isinstance(members, Iterable):
+                raise TypeError(
+                    f"sets must be lists of vertices, but set {v} is {members!r}: for levels, use Nested(levels)"
+                )
+            members = members.tolist() if hasattr(members, "tolist") else members
+            numbers = [number(tuple(member) if isinstance(member, list) else member) for member in members]
+            outside[numbers, v // 8] &= 255 - 2 ** (v % 8)
+        return Sets._packed(count, outside.reshape(*graph.shape, -1))
+
+    def table(self) -> Any:
+        """The flags, as the constructor takes them."""
+        return np.unpackbits(self._rows(), axis=1, count=self.count, bitorder="little").T == 0
+
+    def blank(self) -> Any:
+        return ~_pack(np.ones(self.count, bool))
+
+    def keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+        xp, outside = namespace(vertex), self._outside(vertex)
+        after = memory | xp.where(inside, outside, ~outside)
+        return xp.where((after == 255).all(axis=-1, keepdims=True), memory, after)
+
+    def first(self, memory: Any) -> Any:
+        xp = namespace(memory)
+        place = xp.argmax(memory != 255, axis=-1, keepdims=True)
+        byte = xp.take_along_axis(memory, place, axis=-1)
+        return (8 * place + xp.bitwise_count(byte & ~(byte + 1)))[..., 0].astype(np.int32)
+
+    def holds(self, memory: Any, vertex: Any) -> Any:
+        v = self.first(memory)[..., None]
+        byte = namespace(vertex).take_along_axis(self._outside(vertex), v // 8, axis=-1)
+        return (byte >> v % 8 & 1)[..., 0] == 0
+
+    def on(self, graph: Walkable) -> Family:
+        """Cut after the first set that covers the graph, and as levels if they turn out to be nested."""
+        if len(rows := self._rows()) != graph.size:
+            raise ValueError(f"sets are for {len(rows):,} vertices, but {graph} has {graph.size:,}")
+        reached = graph.reachable()
+        lacking = np.bitwise_or.reduce(rows[reached], axis=0) | self.blank()
+        if (lacking == 255).all():
+            missed = np.flatnonzero(reached & (rows[:, -1] >> (self.count - 1) % 8 & 1 == 1))[0]
+            raise ValueError(
+                "none of the sets covers the graph, as the target's must: "
+                f"the last one lacks vertex {graph.name(int(missed))!r}"
+            )
+        count = int(self.first(lacking)) + 1
+        kept = _pack(np.ones(count, bool))
+        rows = np.where(reached[:, None], rows[:, : len(kept)] & kept, 0)
+        if np.array_equal(levels := self.first(rows), np.bitwise_count(rows).sum(axis=1)):
+            return Nested(levels).on(graph)
+        return Sets._packed(count, rows.reshape(*graph.shape, -1))
+
+    def graph_shape(self) -> tuple[int, ...]:
+        return self.outside.shape[:-1]
+
+    @staticmethod
+    def _packed(count: int, outside: Any) -> "Sets":
+        sets = object.__new__(Sets)
+        sets._set(count=count, outside=outside)
+        return sets
+
+    def _rows(self) -> Any:
+        return self.outside.reshape(-1, self.outside.shape[-1])
+
+    def _outside(self, vertex: Any) -> Any:
+        return look_up(self.outside, vertex, self.outside.ndim - 1)
+
+    def __repr__(self) -> str:
+        return f"Sets({self.count} sets of {len(self._rows())} vertices)"
+
+
+def as_family(graph: Walkable, sets: Any) -> Family:
+    """From any form that users give sets in: see `expected_records`."""
+    if isinstance(sets, Mapping):
+        levels = np.zeros(len(graph.every_vertex()))
+        numbers = [graph.number(vertex, "in sets, vertex") for vertex in sets]
+        if len(missing := np.setdiff1d(np.flatnonzero(graph.reachable()), numbers)):
+            raise ValueError(f"sets gives no level for vertex {graph.name(int(missing[0]))!r}")
+        levels[numbers] = list(sets.values())
+        sets = Nested(levels)
+    elif getattr(sets, "dtype", None) == np.bool_:
+        sets = Sets(sets)
+    elif isinstance(sets, Iterable) and not isinstance(sets, str):
+        sets = Sets.of(graph, sets)
+    if not isinstance(sets, Family):
+        raise TypeError(f"sets must be Nested(levels) or a list of lists of vertices, not {sets!r:.60}")
+    return sets.on(graph)
+
+
+def _pack(flags: Any) -> Any:
+    return np.packbits(flags, axis=-1, bitorder="little")
+
+
+def _checked_count(sets: int, vertices: int) -> int:
+    checks.whole("the number of sets times the number of vertices", sets * vertices, 0, MAX_TABLE)
+    return checks.whole("the number of sets", sets, 1, MAX_SETS)

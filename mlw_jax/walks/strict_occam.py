@@ -1,0 +1,70 @@
+"""The strict Occam learner (Aldous and Vazirani, section 2)."""
+
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.pytrees import Frozen
+from mlw_jax.walks.family import Family
+
+
+class StrictOccam(Frozen):
+    """Predicts with the first concept that fits every example so far. Its instance `x` is a vertex.
+
+    Concept v says 1 on the set A_v of `concepts`. With every label 1, A_v is where the concept is right, as
+    in the paper, and each mistake after time 0 is a record. An example that fits no survivor is ignored.
+
+    >>> import mlw_jax as mlw
+    >>> learner = StrictOccam(mlw.walks.Nested([0, 2, 1, 3]))
+    >>> state, mistakes = mlw.replay(learner, xs=[0, 1, 2, 3], ys=[1, 1, 1, 1])
+    >>> mistakes.tolist(), int(learner.hypothesis(state))
+    ([False, True, False, True], 3)
+    """
+
+    name: ClassVar[str] = "strict_occam"
+    conservative: ClassVar[bool] = False  # an example that it gets right can still refute later concepts
+    concepts: Family
+
+    def __init__(self, concepts: Family) -> None:
+        if not isinstance(concepts, Family):
+            raise TypeError(f"concepts must be Nested(levels) or Sets.of(graph, lists), not {concepts!r:.60}")
+        self._set(concepts=concepts)
+
+    def init(self, n: int = 1, seed: Any = 0) -> Array:
+        """Every concept survives. The arguments are only there to match the other learners."""
+        return jnp.asarray(self.concepts.blank())
+
+    def hypothesis(self, state: Array) -> Array:
+        """The index of the first survivor, the paper's Z."""
+        return self.concepts.first(state)
+
+    def predict(self, state: Array, x: Any) -> Array:
+        return self.concepts.holds(state, self._checked("x", x, 0)).astype(jnp.int32)
+
+    def step(self, state: Array, x: Any, y: Any = 1) -> tuple[Array, Array]:
+        x, y = self._checked("x", x, 0), checks.binary("y", y, ())
+        return self.concepts.keep(state, x, y), self.concepts.holds(state, x) != y
+
+    def check_instances(self, xs: Any) -> Array:
+        return self._checked("xs", xs, 1)
+
+    def _checked(self, name: str, vertices: Any, leading: int) -> Array:
+        traced, shape = checks.is_traced(vertices), self.concepts.graph_shape()
+        vertices = vertices if isinstance(vertices, jax.Array) else np.asarray(vertices)
+        forms = [(len(shape),) * (len(shape) > 1)] if shape else [(), vertices.shape[-1:]]
+        if (
+            vertices.dtype.kind not in "iu"
+            or vertices.ndim < leading
+            or vertices.shape[leading:] not in forms
+        ):
+            raise TypeError(
+                f"{name} must be {'vertices' if leading else 'a vertex'} as walk gives them, not {vertices.dtype} "
+                f"of shape {vertices.shape}: the strict Occam learner runs in replay and simulate_records"
+            )
+        if not traced and not ((vertices >= 0) & (vertices < np.array(shape or 2**31 - 1))).all():
+            raise ValueError(f"{name} holds a vertex that the concepts do not know")
+        return jnp.asarray(vertices, jnp.int32)
