@@ -88,7 +88,7 @@ class _Hole(Frozen):
 def split_shared(tree: Tree) -> tuple[Tree, list[Shared]]:
     """The tree with holes in place of its shared parts, and those parts."""
     nodes, structure = jax.tree.flatten(tree, is_leaf=_is_shared)
-    rest = structure.unflatten([_Hole() if _is_shared(node) else node for node in nodes])
+    rest = jax.tree.unflatten(structure, [_Hole() if _is_shared(node) else node for node in nodes])
     return rest, list(filter(_is_shared, nodes))
 
 
@@ -107,7 +107,7 @@ def _is_shared(node: Any) -> bool:
 
 
 def stack(trees: Sequence[Tree]) -> Tree:
-    """Pytrees of one shape, and with the same shared parts, as one pytree with a leading axis, on the host."""
+    """Pytrees of one shape, with the same shared parts, as one pytree with a leading axis, on the host."""
     return jax.tree.map(
         lambda *nodes: nodes[0] if _is_shared(nodes[0]) else np.array(nodes), *trees, is_leaf=_is_shared
     )

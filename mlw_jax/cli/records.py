@@ -29,7 +29,7 @@ def records(
         Literal["auto", "balls", "order"],
         typer.Option(
             case_sensitive=False,
-            help="Balls around the start, or the vertices in order. Auto takes order on a complete graph only.",
+            help="Balls around the start, or vertices in order. Auto takes order on complete graphs.",
         ),
     ] = "auto",
     steps: Annotated[

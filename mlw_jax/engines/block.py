@@ -52,7 +52,7 @@ class Block(NamedTuple):
 def _look_ahead(
     job: Job, position: Any, state: Any, screen: Screen | None
 ) -> tuple[Array, Array, Callable[[Array], Any]]:
-    """Which of the next trials may be mistakes, their labels, and the way to a trial's position and instance."""
+    """Which of the next trials may be mistakes, their labels, and the way to a position and instance."""
     if screen and increments.applies(job):
         margins, ys, arrive = increments.follow(job, position, screen)
         return screen.suspects(margins, ys), ys, arrive

@@ -59,7 +59,7 @@ class Walkable(Frozen, abc.ABC):
 
     @abc.abstractmethod
     def arcs(self, vertices: Any) -> Arcs:
-        """The law of `move` from each of these vertex numbers, in float64. An arc may come in several pieces."""
+        """The law of `move` from each of these vertex numbers, in float64. An arc may come in pieces."""
 
     @abc.abstractmethod
     def count_arcs(self, vertices: Any) -> int:

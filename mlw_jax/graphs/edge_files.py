@@ -56,7 +56,7 @@ def _lines(path: Path) -> list[tuple[int, str]]:
 
 
 def _separator(sample: list[str]) -> str:
-    """The first of the usual ones that at least half of the lines have. A space stands for any white space."""
+    """The first of the usual ones that at least half of the lines have. A space means any white space."""
     bare = [re.sub(r'"[^"]*"|\{.*\}|(?<=\s)\d+,\d+\s*$(?<!, )', "0", line).strip() for line in sample]
     if all(re.fullmatch(r"[^\s,;|]+\s+[^\s,;|]+(\s+[-+\d.eE]+)?", line) for line in bare):
         return " "

@@ -108,7 +108,7 @@ class Graph(Walkable, Shared):
 
     def distance_from(self, centre: int) -> Any:
         """What cannot be reached counts as 0, since no walk from the centre meets it."""
-        distances = csgraph.dijkstra(self.weights, indices=centre, unweighted=True)
+        distances = csgraph.dijkstra(self.weights, indices=[centre], unweighted=True)[0]
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
 
     def component(self, start: int | None) -> "Graph":
@@ -188,7 +188,8 @@ def _checked(weights: Any) -> Any:
         if (wrong := lopsided.data > 1e-12 * matrix[lopsided.coords]).any():
             u, v = (int(ends[wrong.argmax()]) for ends in lopsided.coords)
             raise ValueError(
-                f"weights must be symmetric, but ({u}, {v}) is {matrix[u, v]} and ({v}, {u}) is {matrix[v, u]}"
+                f"weights must be symmetric, but ({u}, {v}) is {matrix[u, v]} "
+                f"and ({v}, {u}) is {matrix[v, u]}"
             )
         matrix = (matrix + matrix.T) / 2
     return matrix

@@ -1,4 +1,4 @@
-"""Learning along a random walk, after Aldous and Vazirani: graphs, strict Occam learners, records and bounds."""
+"""Learning along a random walk, after Aldous and Vazirani: graphs, Occam learners, records and bounds."""
 
 from mlw_jax.graphs.combined import Product
 from mlw_jax.graphs.explicit import Graph

@@ -74,7 +74,8 @@ def complete_bound(size: int, concepts: int) -> float:
 def conjecture_ratio(records: Any, steps: Any, concepts: int, pi: float) -> Any:
     """`records / (sqrt(t) (1 + ln k) (1 + ln 1/pi))`, which the paper conjectures to be bounded for any sets.
 
-    The paper omits the two 1s, and so fails as pi nears 1. `concepts` is k, the place of the first covering set.
+    The paper omits the two 1s, and so fails as pi nears 1. `concepts` is k: the kth set is the first
+    that covers the graph.
     """
     scale = np.sqrt(np.maximum(Duration.checked(steps, None).steps, 1)) * _log_count(concepts) * _log_size(pi)
     return plain(np.asarray(records) / scale)

@@ -35,7 +35,7 @@ def usual_start(graph: Walkable) -> Any:
 def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds: int) -> pd.DataFrame:
     """A row for each of a few times t up to `steps`, or mean lifetimes t up to 1 / `kill`.
 
-    `sets` is `balls`, `order` (by vertex number), or `auto` for the paper's: `order` on a complete graph only.
+    `sets` is `balls`, `order` (by vertex number), or `auto`, which is `order` on a complete graph only.
     """
     longest, seeds = Duration.checked(steps, kill), checks.whole("seeds", seeds, 2, 10**7)
     number = graph.number(start, "start")

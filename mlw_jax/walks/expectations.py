@@ -47,8 +47,8 @@ def expected_records(
     """The records of a walk from `start`, or by default from the stationary law.
 
     `sets` is `Nested(levels)`, a dict from each vertex to its level, a list of lists of vertices, or a table
-    of flags with a row a set. One set must cover the graph. The walk takes `steps` steps, which may be a list,
-    or else is killed before each step with chance `kill`.
+    of flags with a row a set. One set must cover the graph. The walk takes `steps` steps, which may be a
+    list, or else is killed before each step with chance `kill`.
 
     >>> from mlw_jax.walks import Line
     >>> expected_records(Line(3), [[0], [0, 1], [0, 1, 2]], start=0, steps=2)

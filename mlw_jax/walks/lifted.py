@@ -27,7 +27,7 @@ class TooLarge(ValueError):
 
 
 class Lifted(NamedTuple):
-    """The transition matrix, its part that makes records, the law of the first state, and the chance of a mistake there."""
+    """The transition matrix, its part that makes records, and the law and mistake of the first state."""
 
     moves: Any
     records: Any

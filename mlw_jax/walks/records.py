@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -145,7 +144,7 @@ def _lanes(seeds: int, bytes_each: int) -> int:
 
 
 def _checked_seeds(seeds: Any, most: int) -> Any:
-    if isinstance(seeds, Iterable) and not isinstance(seeds, str) and np.ndim(seeds):
+    if np.ndim(seeds):
         checks.whole("the number of seeds", np.size(seeds), 1, most)
         return np.array([checks.seed(seed) for seed in np.asarray(seeds).tolist()], np.uint32)
     return np.arange(checks.whole("seeds", seeds, 1, most), dtype=np.uint32)

@@ -40,7 +40,8 @@ class Sets(Family):
         for v, members in enumerate(lists):
             if isinstance(members, str) or not isinstance(members, Iterable):
                 raise TypeError(
-                    f"sets must be lists of vertices, but set {v} is {members!r}: for levels, use Nested(levels)"
+                    f"sets must be lists of vertices, but set {v} is {members!r}: "
+                    "for levels, use Nested(levels)"
                 )
             members = members.tolist() if hasattr(members, "tolist") else members
             numbers = [number(tuple(member) if isinstance(member, list) else member) for member in members]

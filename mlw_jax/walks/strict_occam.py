@@ -62,8 +62,9 @@ class StrictOccam(Frozen):
             or vertices.shape[leading:] not in forms
         ):
             raise TypeError(
-                f"{name} must be {'vertices' if leading else 'a vertex'} as walk gives them, not {vertices.dtype} "
-                f"of shape {vertices.shape}: the strict Occam learner runs in replay and simulate_records"
+                f"{name} must be {'vertices' if leading else 'a vertex'} as walk gives them, "
+                f"not {vertices.dtype} of shape {vertices.shape}: "
+                "the strict Occam learner runs in replay and simulate_records"
             )
         if not traced and not ((vertices >= 0) & (vertices < np.array(shape or 2**31 - 1))).all():
             raise ValueError(f"{name} holds a vertex that the concepts do not know")
