@@ -91,10 +91,13 @@ def below(key: Key, counter: Any, count: Any) -> Array:
 def sample(key: Key, count: int, among: int) -> Array:
     """A `FEW` distinct numbers below `among`, by Floyd's algorithm. The set is uniform; its order is not."""
     places = jnp.arange(count, dtype=jnp.int32)
-    chosen = below(key, places, among - count + 1 + places)
-    for i in range(1, count):
-        chosen = chosen.at[i].set(jnp.where((chosen[:i] == chosen[i]).any(), among - count + i, chosen[i]))
-    return chosen
+    drawn = below(key, places, among - count + 1 + places)
+
+    def settle(i: Array, chosen: Array) -> Array:
+        taken = ((places < i) & (chosen == chosen[i])).any()
+        return jnp.where((places == i) & taken, among - count + places, chosen)
+
+    return jax.lax.fori_loop(1, count, settle, drawn)
 
 
 def subset(key: Key, count: int, among: int) -> Array:

@@ -14,7 +14,7 @@ def sample(environment, seeds, trials):
     """Instances and noise, indexed by seed and trial."""
 
     def one(seed, trial):
-        state = environment.skip(environment.init(seed), trial)
+        state = environment.init(seed).later(trial)
         return environment.step(state)[1], environment.flips(state)
 
     grid = jax.jit(jax.vmap(jax.vmap(one, (None, 0)), (0, None)))
@@ -91,7 +91,7 @@ def test_the_stream_does_not_repeat_after_2_to_the_25_or_32_trials():
     environment = mlw.Bernoulli(64, 0.5)
     states = [environment.init(0)]
     for trials in [2**25, 2**30 - 2**25, 2**30, 2**30, 2**30]:
-        states.append(environment.skip(states[-1], trials))
+        states.append(states[-1].later(trials))
     assert int(states[-1].trials) == 2**32
     assert len({tuple(environment.step(state)[1].tolist()) for state in states}) == len(states)
 

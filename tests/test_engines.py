@@ -95,7 +95,7 @@ def test_scan_and_block_give_the_run_of_rollout(learner):
         assert scan.trials < 3000 or same(scan.state, state)
 
 
-def test_block_serves_an_environment_that_cannot_skip():
+def test_block_serves_an_environment_that_cannot_look_ahead():
     xs = [[(5 + 37 * trial) >> bit & 1 for bit in range(8)] for trial in range(2000)]
     flags = reference.play(reference.Rivest(8, 4), xs, TARGET(xs).tolist())
     run = mlw.simulate(mlw.Rivest(4), Counter(), TARGET, seed=5, patience=1500)

@@ -51,7 +51,8 @@ def test_a_golden_case_matches_exactly_and_by_simulation(case):
     expected = case["expected"]
     for name, value in expected_records(*given)._asdict().items():
         assert value == pytest.approx(expected[name], abs=1e-9)
-    assert (pi := graph.stationary(start)) == pytest.approx(expected["pi_start"], rel=1e-12)
+    pi = graph.stationary(start)
+    assert pi == pytest.approx(expected["pi_start"], rel=1e-12)
     if expected["bound"] is not None:
         bound = walks.lemma1_bound(kill, pi) if kill else walks.theorem_bound(steps, pi)
         assert bound == pytest.approx(expected["bound"], rel=1e-12)

@@ -67,9 +67,8 @@ def _look_ahead(
 def _draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
     length = block_length(job.environment.n)
-    if skip := getattr(job.environment, "skip", None):
-        starts = jax.vmap(functools.partial(skip, position))(jnp.arange(length, dtype=jnp.int32))
-        return jax.vmap(functools.partial(draw, job))(starts)
+    if ahead := getattr(job.environment, "ahead", None):
+        return jax.vmap(functools.partial(draw, job))(ahead(position, length))
 
     def one(position: Any, _: None) -> tuple[Any, tuple[Any, Array, Array]]:
         trial = draw(job, position)

@@ -15,6 +15,7 @@ from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.screen import Screen
 from mlw_jax.environments.hypercube_walk import Corner, HypercubeWalk
+from mlw_jax.pytrees import when
 
 REDRAWS = 256
 _MAX_NODES = 1_000
@@ -31,7 +32,9 @@ def follow(job: Job, corner: Corner, screen: Screen) -> tuple[Array, Array, Call
     walk: Any = job.environment
     trials = jnp.arange(REDRAWS // walk.resample, dtype=jnp.int32)
     ahead = jax.vmap(lambda trial: corner._replace(clock=corner.clock.later(trial)))(trials)
-    attributes, values = jax.vmap(walk.redraws)(ahead)
+    # The condition always holds. XLA fuses nothing across a loop, so it will not hash again for each use.
+    blank = jnp.zeros((len(trials), walk.resample), jnp.int32), jnp.zeros((len(trials), walk.resample), bool)
+    attributes, values = when(corner.clock.trials.high >= 0, lambda _: jax.vmap(walk.redraws)(ahead), blank)
     changes = values.astype(jnp.int32) - _overwritten(corner.instance, attributes, values)
 
     # Each node of the target is one more sum, which is 1 while its attribute is on.

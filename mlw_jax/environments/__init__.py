@@ -9,8 +9,8 @@ class Environment(Protocol):
     """A pytree that gives one instance of `n` booleans a step.
 
     Two more methods are optional. `flips(state)` says whether noise flips the label of the instance that
-    `step(state)` gives. `skip(state, trials)` is the state that many steps later, which lets the block
-    engine draw its instances side by side.
+    `step(state)` gives. `ahead(state, trials)` stacks the state and those that follow it, so that the block
+    engine can draw that many instances side by side.
     """
 
     @property

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -61,6 +62,5 @@ class Bernoulli(Frozen):
         """Whether noise flips the label of the instance that `step(state)` gives."""
         return state.flips(self.noise)
 
-    def skip(self, state: Clock, trials: Array | int) -> Clock:
-        """The state after this many steps, which may be up to 2^30."""
-        return state.later(trials)
+    def ahead(self, state: Clock, trials: int) -> Clock:
+        return jax.vmap(state.later)(jnp.arange(trials, dtype=jnp.int32))

@@ -123,6 +123,11 @@ class GraphWalk(Frozen):
     def flips(self, state: Visit) -> Array:
         return state.clock.flips(self.noise)
 
+    def ahead(self, state: Visit, trials: int) -> Visit:
+        clocks = jax.vmap(state.clock.later)(jnp.arange(trials, dtype=jnp.int32))
+        path = state.walker.path(self.graph, clocks.trials)
+        return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
+
     def parameters(self) -> dict[str, Any]:
         """Its columns in a results table."""
         start = "stationary"

@@ -29,6 +29,10 @@ class Walker(NamedTuple):
         key = bits.fold(self.key, *Count.of(0).plus(time))
         return self._replace(vertex=graph.move(self.vertex, key))
 
+    def path(self, graph: Walkable, times: Count | Array) -> Array:
+        """The vertex at each of some times in a row, of which the first is now."""
+        return jax.lax.scan(lambda walker, time: (walker.moved(graph, time), walker.vertex), self, times)[1]
+
 
 def first_vertex(graph: Walkable, start: Any) -> Any:
     """A user's start in the device's form, or `None` for a stationary one. Warns of a disconnected graph."""
@@ -54,7 +58,4 @@ def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: Any = 0) -
 
 @functools.partial(jax.jit, static_argnums=2)
 def _walk(graph: Walkable, start: Any, steps: int, seed: Any) -> Array:
-    def step(walker: Walker, time: Array) -> tuple[Walker, Array]:
-        return walker.moved(graph, time), walker.vertex
-
-    return jax.lax.scan(step, Walker.of(graph, start, seed), jnp.arange(steps + 1, dtype=jnp.int32))[1]
+    return Walker.of(graph, start, seed).path(graph, jnp.arange(steps + 1, dtype=jnp.int32))

@@ -17,11 +17,13 @@ MAX_BITS = 2**33
 
 
 class Recollection(NamedTuple):
-    """Rivest's state, and a ring of examples with eight attributes to a byte. An empty slot fits any list."""
+    """Rivest's state and a ring of examples: eight attributes to a byte, and then a byte for the label.
+
+    An empty slot is all zeros, which fits any list.
+    """
 
     rivest: Eliminations
-    instances: Array
-    labels: Array
+    examples: Array
     newest: Array
 
 
@@ -34,9 +36,9 @@ class OccamList(Frozen):
     `buffer=0`. An example that repeats the one before it takes no slot.
 
     >>> import mlw_jax as mlw
-    >>> xs, ys = [[1, 1], [1, 0], [0, 1], [1, 1]], [1, 0, 0, 1]
-    >>> [int(mlw.replay(OccamList(depth=3, buffer=size), xs, ys)[1].sum()) for size in (0, 10)]
-    [3, 2]
+    >>> walk, target = mlw.HypercubeWalk(n=20, p=0.5), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
+    >>> [int(mlw.rollout(OccamList(4, buffer), walk, target)[1].sum()) for buffer in (0, 10_000)]
+    [0, 0]
     """
 
     name: ClassVar[str] = "occam"
@@ -50,8 +52,7 @@ class OccamList(Frozen):
     def init(self, n: int, seed: Any = 0) -> Recollection:
         rivest, slots = Rivest(self.depth).init(n, seed), self.buffer + 1  # one for the current example
         checks.whole("buffer times n", self.buffer * n, 0, MAX_BITS)
-        instances = jnp.zeros((slots, (int(n) + 7) // 8), jnp.uint8)
-        return Recollection(rivest, instances, jnp.zeros(slots, bool), newest=jnp.int32(0))
+        return Recollection(rivest, jnp.zeros((slots, (int(n) + 7) // 8 + 1), jnp.uint8), newest=jnp.int32(0))
 
     def predict(self, state: Recollection, x: Any) -> Array:
         return Rivest(self.depth).predict(state.rivest, x)
@@ -66,26 +67,25 @@ class OccamList(Frozen):
     @jax.jit
     def _step(self, state: Recollection, x: Array, y: Array) -> tuple[Recollection, Array]:
         mistake = self.predict(state, x) != y
-        state = _remember(state, jnp.packbits(x), y)
+        state = _remember(state, jnp.append(jnp.packbits(x), y))
 
         def replay(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-            after = self._eliminate(carry[0], state)
+            after = self._eliminate(carry[0], state.examples[:, :-1], state.examples[:, -1])
             return after, (after != carry[0]).any()
 
         eliminated, _ = jax.lax.while_loop(lambda carry: carry[1], replay, (state.rivest.eliminated, mistake))
         return state._replace(rivest=state.rivest._replace(eliminated=eliminated)), mistake
 
-    def _eliminate(self, eliminated: Array, state: Recollection) -> Array:
+    def _eliminate(self, eliminated: Array, xs: Array, ys: Array) -> Array:
         """Rivest's update for all stored examples at once."""
-        fires = (state.instances[:, None] & jnp.packbits(~eliminated, axis=1)[None]).any(axis=2)
+        fires = (xs[:, None] & jnp.packbits(~eliminated, axis=1)[None]).any(axis=2)
         layer = jnp.arange(self.depth, dtype=jnp.int32)[None]
         fired = jnp.where(fires, layer, self.depth).min(axis=1)
-        erred = (Rivest(self.depth).output(fired) != state.labels)[:, None] & (fired[:, None] == layer)
-        active = jnp.bitwise_or.reduce(jnp.where(erred[..., None], state.instances[:, None], 0), axis=0)
+        erred = (Rivest(self.depth).output(fired) != ys)[:, None] & (fired[:, None] == layer)
+        active = jnp.bitwise_or.reduce(jnp.where(erred[..., None], xs[:, None], 0), axis=0)
         return eliminated | jnp.unpackbits(active, axis=1, count=eliminated.shape[1]).astype(bool)
 
 
-def _remember(state: Recollection, x: Array, y: Array) -> Recollection:
-    fresh = (state.instances[state.newest] != x).any() | (state.labels[state.newest] != y)
-    slot = (state.newest + fresh) % len(state.labels)
-    return Recollection(state.rivest, state.instances.at[slot].set(x), state.labels.at[slot].set(y), slot)
+def _remember(state: Recollection, example: Array) -> Recollection:
+    slot = (state.newest + (state.examples[state.newest] != example).any()) % len(state.examples)
+    return Recollection(state.rivest, state.examples.at[slot].set(example), slot)
