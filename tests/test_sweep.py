@@ -258,7 +258,7 @@ def test_parts_copied_from_several_folders_make_one(tmp_path):
 def test_a_folder_and_a_sweep_file_of_format_1_still_open(tmp_path, computed):
     folder = shutil.copytree(FIXTURES / "results-1", tmp_path / "results")
     frame = mlw.read_results(folder)
-    expected = pd.read_csv(FIXTURES / "results-1.csv", float_precision="round_trip")
+    expected = pd.read_csv(FIXTURES / "results-1.csv")
     assert frame[expected.columns].to_csv(index=False) == (FIXTURES / "results-1.csv").read_text()
     assert [curve[-1] for curve in frame.curve_mistakes] == expected.mistakes.tolist()
     assert_frame_equal(mlw.sweep(**mlw.read_sweep(FIXTURES / "sweep-1.toml"), out=folder), frame)

@@ -17,7 +17,7 @@ MAX_BITS = 2**33
 
 
 class Recollection(NamedTuple):
-    """Rivest's state and a ring of examples: eight attributes to a byte, and then a byte for the label.
+    """Rivest's state and a ring of examples, each its attributes and then its label, eight to a byte.
 
     An empty slot is all zeros, which fits any list.
     """
@@ -36,7 +36,7 @@ class OccamList(Frozen):
     `buffer=0`. An example that repeats the one before it takes no slot.
 
     >>> import mlw_jax as mlw
-    >>> walk, target = mlw.HypercubeWalk(n=20, p=0.5), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
+    >>> walk, target = mlw.HypercubeWalk(n=100, p=0.05), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
     >>> [int(mlw.rollout(OccamList(4, buffer), walk, target)[1].sum()) for buffer in (0, 10_000)]
     [0, 0]
     """
@@ -52,7 +52,7 @@ class OccamList(Frozen):
     def init(self, n: int, seed: Any = 0) -> Recollection:
         rivest, slots = Rivest(self.depth).init(n, seed), self.buffer + 1  # one for the current example
         checks.whole("buffer times n", self.buffer * n, 0, MAX_BITS)
-        return Recollection(rivest, jnp.zeros((slots, (int(n) + 7) // 8 + 1), jnp.uint8), newest=jnp.int32(0))
+        return Recollection(rivest, jnp.zeros((slots, int(n) // 8 + 1), jnp.uint8), newest=jnp.int32(0))
 
     def predict(self, state: Recollection, x: Any) -> Array:
         return Rivest(self.depth).predict(state.rivest, x)
@@ -67,22 +67,24 @@ class OccamList(Frozen):
     @jax.jit
     def _step(self, state: Recollection, x: Array, y: Array) -> tuple[Recollection, Array]:
         mistake = self.predict(state, x) != y
-        state = _remember(state, jnp.append(jnp.packbits(x), y))
+        state = _remember(state, jnp.packbits(jnp.append(x, y)))
 
         def replay(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-            after = self._eliminate(carry[0], state.examples[:, :-1], state.examples[:, -1])
+            after = self._eliminate(carry[0], state.examples)
             return after, (after != carry[0]).any()
 
         eliminated, _ = jax.lax.while_loop(lambda carry: carry[1], replay, (state.rivest.eliminated, mistake))
         return state._replace(rivest=state.rivest._replace(eliminated=eliminated)), mistake
 
-    def _eliminate(self, eliminated: Array, xs: Array, ys: Array) -> Array:
+    def _eliminate(self, eliminated: Array, examples: Array) -> Array:
         """Rivest's update for all stored examples at once."""
-        fires = (xs[:, None] & jnp.packbits(~eliminated, axis=1)[None]).any(axis=2)
+        # One more row reads the labels. XLA would lift a slice out of the loop, and take it on every trial.
+        rows = jnp.packbits(jnp.pad(~eliminated, (0, 1)).at[-1, -1].set(True), axis=1)
+        fires, ys = jnp.split((examples[:, None] & rows[None]).any(axis=2), [self.depth], axis=1)
         layer = jnp.arange(self.depth, dtype=jnp.int32)[None]
-        fired = jnp.where(fires, layer, self.depth).min(axis=1)
-        erred = (Rivest(self.depth).output(fired) != ys)[:, None] & (fired[:, None] == layer)
-        active = jnp.bitwise_or.reduce(jnp.where(erred[..., None], xs[:, None], 0), axis=0)
+        fired = jnp.where(fires, layer, self.depth).min(axis=1, keepdims=True)
+        erred = (Rivest(self.depth).output(fired) != ys) & (fired == layer)
+        active = jnp.bitwise_or.reduce(jnp.where(erred[..., None], examples[:, None], 0), axis=0)
         return eliminated | jnp.unpackbits(active, axis=1, count=eliminated.shape[1]).astype(bool)
 
 
