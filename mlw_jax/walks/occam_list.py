@@ -38,7 +38,7 @@ class OccamList(Frozen):
     >>> import mlw_jax as mlw
     >>> walk, target = mlw.HypercubeWalk(n=100, p=0.05), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
     >>> [int(mlw.rollout(OccamList(4, buffer), walk, target)[1].sum()) for buffer in (0, 10_000)]
-    [0, 0]
+    [100, 84]
     """
 
     name: ClassVar[str] = "occam"

@@ -1,0 +1,31 @@
+"""Walks on a large graph, and a learner on the hypercube: `python benchmarks/walks.py`. Takes two minutes."""
+
+import json
+import sys
+
+from measuring import HERE, machine, measure
+
+
+def main() -> None:
+    print(machine())
+    bare = measure(sys.executable, "-c", "import jax.numpy as jnp; jnp.ones(3).sum().block_until_ready()")
+    cost = measure(sys.executable, HERE / "walk_rates.py", "graph")
+    print("\nRecords of walks on a weighted graph of 1,000,000 vertices and 5,000,000 arcs")
+    compare(json.loads(cost.output))
+    print(
+        f"Peak memory, building included: {cost.megabytes - bare.megabytes:.0f} MB beyond JAX's {bare.megabytes:.0f}"
+    )
+    for learner in ("MultiLayeredWinnow", "Rivest"):
+        print(f"\n{learner} on HypercubeWalk(n=2000, p=0.5, resample=1), for 1,000,000 trials")
+        compare(json.loads(measure(sys.executable, HERE / "walk_rates.py", learner).output))
+
+
+def compare(rates: dict[str, float]) -> None:
+    ours = next(iter(rates.values()))
+    print(f"{'':20}{'steps a CPU second':>20}{'first / this':>14}")
+    for title, rate in rates.items():
+        print(f"{title:20}{rate:20,.0f}{ours / rate:14.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
