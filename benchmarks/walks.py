@@ -12,9 +12,8 @@ def main() -> None:
     cost = measure(sys.executable, HERE / "walk_rates.py", "graph")
     print("\nRecords of walks on a weighted graph of 1,000,000 vertices and 5,000,000 arcs")
     compare(json.loads(cost.output))
-    print(
-        f"Peak memory, building included: {cost.megabytes - bare.megabytes:.0f} MB beyond JAX's {bare.megabytes:.0f}"
-    )
+    beyond = cost.megabytes - bare.megabytes
+    print(f"Peak memory, building included: {beyond:.0f} MB beyond JAX's {bare.megabytes:.0f}")
     for learner in ("MultiLayeredWinnow", "Rivest"):
         print(f"\n{learner} on HypercubeWalk(n=2000, p=0.5, resample=1), for 1,000,000 trials")
         compare(json.loads(measure(sys.executable, HERE / "walk_rates.py", learner).output))

@@ -14,7 +14,7 @@ GRAPHS = {"line": walks.Line(SIZE), "tree": walks.BinaryTree(7), "complete": wal
 
 
 def random_sets(count: int, draw: int) -> np.ndarray:
-    """Each set is uniform given its size. The vertices that they lack fall from half of all to one, then none."""
+    """Each is uniform given its size. The vertices that they lack fall from half to one, then none."""
     lacking = np.append(np.geomspace(SIZE // 2, 1, count - 1).round(), 0)
     return np.random.default_rng(draw).permuted(np.arange(SIZE) >= lacking[:, None], axis=1)
 
