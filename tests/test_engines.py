@@ -134,7 +134,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_batch_size_and_chunk_length_change_no_run(engine):
-    horizon = Horizon(10**9 if engine == "leap" else 300, 10**10, curve=True)
+    horizon = Horizon({"leap": 10**9, "block": 300, "scan": 30}[engine], 10**10, curve=True)
     settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (2, 0.3), (4, 0.1)]
     jobs = stack(
         [

@@ -37,7 +37,10 @@ def arguments(case):
 
 def records_of(path, sets):
     """The paper's definition: Z_t is the first set that holds X_0 to X_t."""
-    z = [next(v for v, a in enumerate(sets) if set(path[: t + 1]) <= set(a)) for t in range(len(path))]
+    left, z = list(enumerate(sets)), []
+    for vertex in path:
+        left = [(v, members) for v, members in left if vertex in members]
+        z.append(left[0][0])
     return [[t, z[t], path[t]] for t in range(1, len(path)) if z[t] > z[t - 1]]
 
 

@@ -1,0 +1,24 @@
+"""Most of the tests' time is compilation, so they compile as cheaply as they can."""
+
+import os
+import tempfile
+from importlib.metadata import version
+
+import pytest
+
+# Programs that several processes need are compiled once. Set the variable to keep them between test runs.
+_CACHE = tempfile.TemporaryDirectory()
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
+if version("jax").startswith("0.10."):  # the code generator that the driver uses too
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+
+_BRIEF = {"test_golden", "test_docs", "test_walk_environments", "test_bad_input"}
+
+
+@pytest.fixture(autouse=True)
+def _compile_brief_work_without_optimising(request):
+    """The optimised code meets its references in all other files."""
+    import jax
+
+    brief = request.path.stem in _BRIEF or isinstance(request.node, pytest.DoctestItem)
+    jax.config.update("jax_disable_most_optimizations", brief and jax.default_backend() == "cpu")
