@@ -1,6 +1,7 @@
-"""Walks on a large graph, and a learner on the hypercube: `python benchmarks/walks.py`. Takes two minutes."""
+"""Walks on a large graph, and a learner on the hypercube: `python benchmarks/walks.py`. Needs Linux."""
 
 import json
+import os
 import sys
 
 from measuring import HERE, machine, measure
@@ -8,6 +9,7 @@ from measuring import HERE, machine, measure
 
 def main() -> None:
     print(machine())
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # one core, as the baselines use
     bare = measure(sys.executable, "-c", "import jax.numpy as jnp; jnp.ones(3).sum().block_until_ready()")
     cost = measure(sys.executable, HERE / "walk_rates.py", "graph")
     print("\nRecords of walks on a weighted graph of 1,000,000 vertices and 5,000,000 arcs")

@@ -139,8 +139,8 @@ def _lives(seeds: Any, duration: Duration) -> Any:
 
 def _lanes(seeds: int, bytes_each: int) -> int:
     """A power of two, so that few programs serve all numbers of seeds."""
-    most = 2**10 if jax.default_backend() == "cpu" else 2**16
-    return 2 ** (min(seeds, most, max(most * 2**10 // bytes_each, 1)) - 1).bit_length()
+    most = 2**12 if jax.default_backend() == "cpu" else 2**16
+    return 2 ** (min(seeds, most, max(most * 2**8 // bytes_each, 1)) - 1).bit_length()
 
 
 def _checked_seeds(seeds: Any, most: int) -> Any:
