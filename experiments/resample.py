@@ -17,7 +17,9 @@ TARGET = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
 def runs(learners: list, n: int, resample: int, redraws: int) -> pd.DataFrame:
     """Every run redraws a bit `redraws` times on average, so that none looks better for having seen less."""
     trials = redraws * n // resample
-    frame = mlw.sweep(learners, mlw.HypercubeWalk(n, 0.5, resample), TARGET, 30, trials, trials)
+    frame = mlw.sweep(
+        learners, mlw.HypercubeWalk(n, 0.5, resample), TARGET, 30 if trials < 10**7 else 12, trials, trials
+    )
     return frame.assign(censored=False)  # the count at a fixed length is the very thing that is measured
 
 
