@@ -4,8 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mlw_jax import theory as theory
     from mlw_jax import walks as walks
     from mlw_jax.concepts.decision_list import DecisionList as DecisionList
+    from mlw_jax.concepts.expansion import Expansion as Expansion
+    from mlw_jax.concepts.k_decision_list import KDecisionList as KDecisionList
     from mlw_jax.engines.pure import replay as replay
     from mlw_jax.engines.pure import rollout as rollout
     from mlw_jax.engines.simulation import Run as Run
@@ -14,9 +17,13 @@ if TYPE_CHECKING:
     from mlw_jax.environments.graph_walk import GraphWalk as GraphWalk
     from mlw_jax.environments.hypercube_walk import HypercubeWalk as HypercubeWalk
     from mlw_jax.learners.balanced_winnow import BalancedWinnow as BalancedWinnow
+    from mlw_jax.learners.dhagat_hellerstein import dhagat_hellerstein as dhagat_hellerstein
+    from mlw_jax.learners.expanded import Expanded as Expanded
+    from mlw_jax.learners.halving import Halving as Halving
     from mlw_jax.learners.hybrid import Hybrid as Hybrid
     from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
     from mlw_jax.learners.rivest import Rivest as Rivest
+    from mlw_jax.learners.unknown_depth import UnknownDepth as UnknownDepth
     from mlw_jax.learners.winnow import Winnow as Winnow
     from mlw_jax.sweeps.figures import plot_curves as plot_curves
     from mlw_jax.sweeps.figures import plot_heatmap as plot_heatmap
@@ -39,6 +46,12 @@ _MODULES = {
     "Hybrid": "learners.hybrid",
     "MultiLayeredWinnow": "learners.multi_layered_winnow",
     "Rivest": "learners.rivest",
+    "Expansion": "concepts.expansion",
+    "KDecisionList": "concepts.k_decision_list",
+    "Expanded": "learners.expanded",
+    "Halving": "learners.halving",
+    "UnknownDepth": "learners.unknown_depth",
+    "dhagat_hellerstein": "learners.dhagat_hellerstein",
     "Run": "engines.simulation",
     "Winnow": "learners.winnow",
     "replay": "engines.pure",
@@ -53,12 +66,13 @@ _MODULES = {
     "read_results": "sweeps.store",
     "summarise": "sweeps.summaries",
 }
-__all__ = [*_MODULES, "walks"]
+_PACKAGES = ("theory", "walks")
+__all__ = [*_MODULES, *_PACKAGES]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "walks":
-        return importlib.import_module(f"{__name__}.walks")
+    if name in _PACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -15,9 +15,10 @@ from mlw_jax.cli.records import records
 from mlw_jax.cli.report import report
 from mlw_jax.cli.sweep import sweep
 from mlw_jax.cli.table1 import table1
+from mlw_jax.cli.theory import adversary, table2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (table1, sweep, report, records):
+for command in (table1, table2, sweep, report, records, adversary):
     app.command()(command)
 
 _SECONDS_TO_SAVE = 1.5

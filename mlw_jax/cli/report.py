@@ -25,6 +25,7 @@ def report(
         Literal["mistakes", "last_mistake", "trials"],
         typer.Option(case_sensitive=False, help="What to summarise."),
     ] = "mistakes",
+    bound: Annotated[bool, typer.Option("--bound", help="Show the theorems' mistake bound too.")] = False,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Also draw a figure: .png, .pdf or .svg."),
@@ -48,7 +49,7 @@ def report(
     from mlw_jax.sweeps import summaries
 
     runs = summaries.where(summaries.as_runs(folder), where or [])
-    text = mlw.report(runs, format, keys, of)
+    text = mlw.report(runs, format, keys, of, bound)
     if plot:
         if curves:
             axes = mlw.plot_curves(runs, keys)

@@ -110,11 +110,7 @@ class DecisionList(Frozen):
 
     def check_width(self, n: int) -> None:
         """Refuse instances that lack one of the list's attributes."""
-        if (
-            not checks.is_traced(self.attributes)
-            and (widest := np.asarray(self.attributes).max(initial=-1)) >= n
-        ):
-            raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
+        check_attributes(self.attributes, n)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -172,6 +168,11 @@ class DecisionList(Frozen):
             for attributes, output in self.layers
         ]
         return "\nelse ".join([*rules, "0"])
+
+
+def check_attributes(attributes: Any, n: int) -> None:
+    if not checks.is_traced(attributes) and (widest := np.asarray(attributes).max(initial=-1)) >= n:
+        raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))

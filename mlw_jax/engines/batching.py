@@ -10,6 +10,7 @@ from mlw_jax.engines.block import Block, block_length
 from mlw_jax.engines.leap import candidates, chernoff
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.runs import Job, Lane
+from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import size_in_bytes, split_shared
 
 
@@ -37,7 +38,9 @@ class Batching(NamedTuple):
         share = math.ceil(runs / devices)
         lanes = _power_of_two_within(min(useful, share, fit // devices if on_cpu else fit))
         queue = min(max(4096, 8 * lanes), 2 * share - 1, max(2**23 // job_bytes(job), lanes))
-        return Batching(devices, lanes, _power_of_two_within(queue))
+        if job.horizon.keep_state:  # each place in the queue then has room for a state
+            queue = lanes if lanes > 1 else min(queue, 2**24 // breadth // 20 + 1, 16)
+        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state)
 
 
 def check_fit(engine: type[Lane], job: Job, memory: float) -> int:
@@ -58,7 +61,7 @@ def job_bytes(job: Job) -> int:
 def run_bytes(engine: type[Lane], job: Job) -> int:
     """An estimate of the memory of one lane: its own arrays, and the temporary ones of a turn."""
     lane: Any = jax.eval_shape(engine.start, job)
-    n = job.environment.n
+    n = seen_width(job.learner, job.environment.n)
     total = 3 * size_in_bytes(lane) + 4 * size_in_bytes(lane.tally.state) + 64 * n
     if engine is Block:
         total += 12 * block_length(n) * n + 2 * size_in_bytes(lane.screen)

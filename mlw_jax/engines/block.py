@@ -15,6 +15,7 @@ from mlw_jax.engines import increments
 from mlw_jax.engines.runs import Job, Tally, draw
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.exact.thresholds import first
+from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import take, when
 
 
@@ -66,7 +67,7 @@ def _look_ahead(
 
 def _draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
-    length = block_length(job.environment.n)
+    length = block_length(seen_width(job.learner, job.environment.n))
     if ahead := getattr(job.environment, "ahead", None):
         return jax.vmap(functools.partial(draw, job))(ahead(position, length))
 

@@ -1,6 +1,7 @@
 """Which engine serves a run."""
 
 from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.block import Block
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.runs import Job, Lane
@@ -48,8 +49,10 @@ def _obstacle(job: Job, engine: str) -> str | None:
         return "a Bernoulli environment without noise"
     if not hasattr(learner, "rows"):
         return "a learner that has rows(state)"
+    if not isinstance(job.target, DecisionList):
+        return "a monotone DecisionList as its target"
     if nodes > LEAP_MAX_NODES or nodes * environment.n > LEAP_MAX_CELL_ENTRIES:
         return f"a target of at most {min(LEAP_MAX_NODES, LEAP_MAX_CELL_ENTRIES // environment.n):,} nodes"
-    if getattr(learner, "depth", 1) > LEAP_MAX_ROWS:
+    if getattr(learner, "depth", getattr(learner, "max_depth", 1)) > LEAP_MAX_ROWS:
         return f"a depth of at most {LEAP_MAX_ROWS}"
     return None

@@ -40,10 +40,11 @@ class Report(NamedTuple):
     tallies: Tally
 
 
-class Undecided(NamedTuple):
+class Warnings(NamedTuple):
     """All that is kept of a state where the state itself is not wanted."""
 
     undecided: Any
+    exhausted: Any
 
 
 def chunk(
@@ -54,7 +55,8 @@ def chunk(
 
     def kept(tally: Tally) -> Tally:
         undecided = getattr(tally.state, "undecided", jnp.zeros(width, jnp.int32))
-        return tally if keep_state else tally._replace(state=Undecided(undecided))
+        warnings = Warnings(undecided, getattr(tally.state, "exhausted", None))
+        return tally if keep_state else tally._replace(state=warnings)
 
     def unfinished(carry: tuple[Pool, Report]) -> Array:
         pool, report = carry

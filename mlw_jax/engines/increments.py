@@ -24,7 +24,8 @@ _MAX_NODES = 1_000
 def applies(job: Job) -> bool:
     walk = job.environment
     few = type(walk) is HypercubeWalk and walk.resample <= bits.FEW
-    return few and hasattr(job.learner, "rows") and len(job.target.attributes) <= _MAX_NODES
+    short = isinstance(job.target, DecisionList) and len(job.target.attributes) <= _MAX_NODES
+    return few and short and hasattr(job.learner, "rows")
 
 
 def follow(job: Job, corner: Corner, screen: Screen) -> tuple[Array, Array, Callable[[Array], Any]]:

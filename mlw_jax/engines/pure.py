@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.engines.runs import Horizon, Job, draw
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
@@ -39,7 +39,7 @@ def _replay(learner: Learner, state: Any, xs: Array, ys: Array) -> tuple[Any, Ar
 
 
 def rollout(
-    learner: Learner, environment: Environment, target: DecisionList, seed: Any = 0, trials: int = 10_000
+    learner: Learner, environment: Environment, target: Target, seed: Any = 0, trials: int = 10_000
 ) -> tuple[Any, Array]:
     """Play `trials` instances of `environment`, labelled by `target`.
 

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
@@ -16,19 +16,25 @@ from mlw_jax.pytrees import Frozen, select, static
 
 
 class Horizon(Frozen):
-    """When a run ends, and whether it keeps a learning curve on the way."""
+    """When a run ends, whether it keeps a learning curve on the way, and whether its last state."""
 
     patience: Count
     max_trials: Count
     curve: bool = static()
+    keep_state: bool = static()
 
     def __init__(
-        self, patience: float = MAX_TRIALS, max_trials: float = MAX_TRIALS, curve: bool = False
+        self,
+        patience: float = MAX_TRIALS,
+        max_trials: float = MAX_TRIALS,
+        curve: bool = False,
+        keep_state: bool = False,
     ) -> None:
         self._set(
             patience=Count.of(checks.whole("patience", patience, 1, MAX_TRIALS)),
             max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)),
-            curve=checks.flag("curve", curve),
+            curve=curve,
+            keep_state=keep_state,
         )
 
     def deadline(self, last_mistake: Count) -> Count:
@@ -41,13 +47,13 @@ class Job(NamedTuple):
 
     learner: Learner
     environment: Environment
-    target: DecisionList
+    target: Target
     horizon: Horizon
     seed: Any
 
     @staticmethod
     def checked(
-        learner: Learner, environment: Environment, target: DecisionList, horizon: Horizon, seed: Any
+        learner: Learner, environment: Environment, target: Target, horizon: Horizon, seed: Any
     ) -> "Job":
         for role, part in {"learner": learner, "environment": environment, "target": target}.items():
             check_part(role, part)

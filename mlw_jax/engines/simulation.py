@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
@@ -31,12 +31,14 @@ class Run:
     """The trials whose prediction may differ from that of exact arithmetic."""
     engine: str
     state: Any = dataclasses.field(repr=False, compare=False)
+    exhausted: bool = dataclasses.field(default=False, repr=False)
+    """Whether `UnknownDepth` came to the end of its largest depth, or `Halving` to the end of its lists."""
 
 
 def simulate(
     learner: Learner,
     environment: Environment,
-    target: DecisionList,
+    target: Target,
     seed: int = 0,
     patience: int = 10**7,
     max_trials: int = 5 * 10**7,
@@ -63,6 +65,8 @@ def simulate(
     trials, last_mistake = int(tally.trials), int(tally.last_mistake)
     undecided = int(getattr(tally.state, "undecided", 0))
     warn_if_undecided(undecided)
+    exhausted = bool(getattr(tally.state, "exhausted", False))
+    warn_if_exhausted(exhausted)
     censored = trials - last_mistake < patience
     return Run(
         int(tally.mistakes),
@@ -72,10 +76,19 @@ def simulate(
         undecided,
         engine,
         jax.device_put(tally.state),
+        exhausted,
     )
 
 
 def warn_if_undecided(trials: int) -> None:
     if trials:
         message = f"{trials:,} trials were undecided, so the result may differ from exact arithmetic"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def warn_if_exhausted(runs: int) -> None:
+    if runs:
+        message = (
+            f"{runs:,} run(s) exhausted the learner's max_depth or r, which may be too small for the target"
+        )
         warnings.warn(message, RuntimeWarning, stacklevel=3)

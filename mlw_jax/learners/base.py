@@ -98,5 +98,5 @@ def _expected_layout(learner: Any) -> Any:
     return _layout(jax.eval_shape(lambda: learner.unflatten([1] * learner.num_leaves).start(1)))
 
 
-def check_depth(depth: int) -> int:
-    return checks.whole("depth", depth, 1, MAX_DEPTH)
+def check_depth(depth: int, name: str = "depth") -> int:
+    return checks.whole(name, depth, 1, MAX_DEPTH)

@@ -28,6 +28,9 @@ class Ratio(NamedTuple):
         smaller = jnp.minimum(self.numerator, self.denominator).astype(jnp.float32)
         return jnp.sign(excess) * jnp.log1p(jnp.abs(excess) / smaller)
 
+    def fraction(self) -> Fraction:
+        return Fraction(int(self.numerator), int(self.denominator))
+
     def __float__(self) -> float:
         return int(self.numerator) / int(self.denominator)
 

@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.runs import Horizon, check_part
@@ -68,6 +67,7 @@ class Grid:
         max_trials: Any,
         engine: Any,
         curve: bool = False,
+        equivalent: bool = False,
     ) -> None:
         given = {"learners": learners, "environments": environments, "targets": targets}
         given |= {"patience": patience, "max_trials": max_trials, "engine": engine}
@@ -79,10 +79,12 @@ class Grid:
         )
         check_size([seeds if isinstance(seeds, int) else len(seeds), *map(len, lists.values())])
         checks.whole("the number of horizons", len(lists["patience"]) * len(lists["max_trials"]), 1, MAX_AXIS)
-        self.arguments = lists | {"seeds": seeds, "curve": curve}
+        curve, equivalent = checks.flag("curve", curve), checks.flag("equivalent", equivalent)
+        self.arguments = lists | {"seeds": seeds, "curve": curve, "equivalent": equivalent}
         self.curve, self.requested_engines, self.seeds = curve, lists["engine"], _seeds(seeds)
+        self.equivalent = equivalent
 
-        horizons = itertools.product(lists["patience"], lists["max_trials"], [curve])
+        horizons = itertools.product(lists["patience"], lists["max_trials"], [curve], [equivalent])
         self.learners = Axis.of("learners", lists["learners"], functools.partial(_describe, "learner"))
         self.environments = Axis.of(
             "environments", lists["environments"], functools.partial(_describe, "environment")
@@ -104,7 +106,8 @@ class Grid:
 
     def column_names(self) -> list[str]:
         of_axes = [name for axis in self.axes for name in axis.columns.column_names]
-        return [*of_axes, "seed", *results.OUTCOME, *(results.CURVE if self.curve else [])]
+        asked = results.ORACLE * self.equivalent + results.CURVE * self.curve
+        return [*of_axes, "seed", *results.OUTCOME, "exhausted", *asked]
 
     def rows(self, outcomes: results.Outcomes) -> pa.Table:
         *places, seeds = np.unravel_index(outcomes.tickets, self.shape)
@@ -114,7 +117,7 @@ class Grid:
         return results.concatenate([pa.table(columns | outcomes.columns(np.asarray(columns["patience"])))])
 
     def tickets(self, rows: pa.Table) -> Tickets:
-        """The ticket of each stored row, or -1 if it is not on the grid or lacks a curve that is wanted."""
+        """The ticket of each stored row, or -1 if it is not on the grid or lacks a column that is wanted."""
         rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in self.axes), rows])
         seeds = rows["seed"].to_numpy().astype(np.uint32)
         places = [*(axis.find(rows) for axis in self.axes), np.searchsorted(self.seeds, seeds)]
@@ -122,8 +125,8 @@ class Grid:
 
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
-        if self.curve:
-            found &= rows["curve_trials"].is_valid().to_numpy()
+        for name in ["curve_trials"] * self.curve + ["oracle_work"] * self.equivalent:
+            found &= rows[name].is_valid().to_numpy()
         return np.where(found, np.ravel_multi_index(places, self.shape, mode="clip"), -1)
 
     def spec(self) -> dict[str, Any]:
@@ -135,7 +138,8 @@ class Grid:
             )
         }
         seeds = len(self.seeds) if self.seeds[-1] == len(self.seeds) - 1 else self.seeds.tolist()
-        return spec | {"seeds": seeds, "engine": self.requested_engines, "curve": bool(self.curve)}
+        options = {"curve": bool(self.curve), "equivalent": bool(self.equivalent)}
+        return spec | {"seeds": seeds, "engine": self.requested_engines} | options
 
 
 def check_size(lengths: Sequence[int]) -> None:
@@ -170,7 +174,7 @@ def _describe(role: str, part: Any) -> dict[str, Any]:
     check_part(role, part)
     if checks.is_traced(part):
         raise TypeError("sweep runs on the host, so it cannot be traced: use rollout under jit and vmap")
-    return parameters.of_target(part) if isinstance(part, DecisionList) else parameters.of_part(role, part)
+    return parameters.of_target(part) if role == "target" else parameters.of_part(role, part)
 
 
 def _describe_horizon(horizon: Horizon) -> dict[str, Any]:

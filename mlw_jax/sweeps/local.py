@@ -13,8 +13,10 @@ from mlw_jax.engines.batching import Batching, default_memory
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets, drive
 from mlw_jax.engines.runs import Job
+from mlw_jax.pytrees import take
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.results import Outcomes
+from mlw_jax.theory.oracle import decide
 
 
 class Local:
@@ -46,4 +48,15 @@ def compute(
     for ended, tally in drive(ENGINES[engine], jobs, tickets, batching):
         counts = (count.value() for count in (tally.mistakes, tally.last_mistake, tally.trials))
         curves = np.zeros((len(ended), 0), np.int64) if tally.curve is None else tally.curve.value()
-        yield Outcomes._make([ended, *counts, tally.state.undecided.astype(np.int64), curves])
+        state, blank = tally.state, np.full(len(ended), -1)
+        undecided, exhausted = getattr(state, "undecided", 0 * blank), getattr(state, "exhausted", None)
+        warnings = undecided.astype(np.int64), blank if exhausted is None else exhausted.astype(np.int64)
+        verdicts = _verdicts(jobs(ended), state) if batching.keep_state and len(ended) else (blank, blank)
+        yield Outcomes._make([ended, *counts, *warnings, *verdicts, curves])
+
+
+def _verdicts(jobs: Job, states: Any) -> Any:
+    """Rows of the oracle's answers, with -1 for none, and of its work."""
+    runs = (take((jobs.learner, states, jobs.target), i) for i in range(len(jobs.seed)))
+    verdicts = (decide(*run, jobs.environment.n) for run in runs)
+    return np.array([(-1 if equivalent is None else equivalent, work) for equivalent, _, work in verdicts]).T

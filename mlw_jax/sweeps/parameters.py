@@ -9,18 +9,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.environments.graph_walk import GraphWalk
+from mlw_jax.learners.expanded import Expanded
 from mlw_jax.learners.ratio import Ratio
-from mlw_jax.sweeps.results import SCHEMA
+from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
 
 _OWN_COLUMNS = {
-    "learner": ("depth", "alpha", "beta", "constant", "buffer"),
-    "environment": ("n", "p", "noise", "resample", "graph", "start", "placement", "examples"),
+    "learner": ("depth", "alpha", "beta", "constant", *OF_LEARNERS),
+    "environment": ("n", "p", "noise", *OF_WALKS),
 }
 
 
-def of_target(target: DecisionList) -> dict[str, Any]:
+def of_target(target: Target) -> dict[str, Any]:
     return {"target": target.text, "target_r": target.r, "target_depth": target.depth}
 
 
@@ -36,6 +37,8 @@ def of_part(role: str, part: Any) -> dict[str, Any]:
 
 
 def _fields(part: Any) -> dict[str, Any]:
+    if isinstance(part, Expanded):
+        return _fields(part.learner) | {"expand": part.k, "negations": part.negations}
     if isinstance(part, GraphWalk):
         return part.parameters()
     if dataclasses.is_dataclass(part):

@@ -12,7 +12,9 @@ from mlw_jax.sweeps.summaries import STATISTICS, Columns, Results, label, summar
 FORMATS = ("text", "markdown", "latex", "csv")
 
 
-def report(results: Results, format: str = "text", by: Columns = None, of: str = "mistakes") -> str:
+def report(
+    results: Results, format: str = "text", by: Columns = None, of: str = "mistakes", bound: bool = False
+) -> str:
     """The table of `summarise`, written out. `results` is a results table or folder.
 
     Except in CSV, a group with a censored run has its mean and maximum marked as lower bounds.
@@ -24,9 +26,9 @@ def report(results: Results, format: str = "text", by: Columns = None, of: str =
     """
     if str(format).lower() not in FORMATS:
         raise ValueError(checks.unknown("format", str(format), FORMATS))
-    table, format = summarise(results, by, of), format.lower()
+    table, format = summarise(results, by, of, bound), format.lower()
     if format == "csv":
-        return _csv(table)
+        return _csv(table.assign(bound=table.bound.map(_in_full)) if bound else table)
     style = _STYLES[format]
     columns = _columns(table, style)
     notes = []
@@ -36,6 +38,8 @@ def report(results: Results, format: str = "text", by: Columns = None, of: str =
         )
     if undecided := table.undecided.sum():
         notes.append(f"{undecided:,} trials were undecided, and may differ from exact arithmetic.")
+    if bound and table.bound.isna().any():
+        notes.append("A blank bound means that no theorem covers all runs of the group.")
     return style.lay_out(columns, notes)
 
 
@@ -66,7 +70,8 @@ def _columns(table: pd.DataFrame, style: _Style) -> list[_Column]:
     def interval(low: float, high: float, censored: int) -> str:
         return "" if pd.isna(low) else f"{low:.1f} or more" if censored else f"{low:.1f} to {high:.1f}"
 
-    parameters = table.drop(columns=list(STATISTICS))
+    place = list(table.columns).index(STATISTICS[0])
+    parameters, extras = table.iloc[:, :place], table.iloc[:, place + len(STATISTICS) :]
     return [
         *(
             column(
@@ -80,7 +85,12 @@ def _columns(table: pd.DataFrame, style: _Style) -> list[_Column]:
         column("mean", map(rounded, table["mean"]), marked=True),
         column("std", map(rounded, table["std"])),
         column("95% interval", map(interval, table.low, table.high, table.censored)),
+        *(column(key, ["" if cell is None else str(cell) for cell in table[key]]) for key in extras.columns),
     ]
+
+
+def _in_full(bound: Any) -> str:
+    return "" if bound is None else str(bound if bound.value is None else bound.value)
 
 
 def _rows(columns: list[_Column], between: str) -> list[str]:

@@ -32,6 +32,10 @@ SCHEMA = pa.schema(
         "start": pa.string(),
         "placement": pa.int64(),
         "examples": pa.string(),
+        "max_depth": pa.int64(),
+        "r": pa.int64(),
+        "expand": pa.int64(),
+        "negations": pa.bool_(),
         "target_r": pa.int64(),
         "target_depth": pa.int64(),
         "mistakes": pa.int64(),
@@ -39,31 +43,41 @@ SCHEMA = pa.schema(
         "trials": pa.int64(),
         "censored": pa.bool_(),
         "undecided": pa.int64(),
+        "exhausted": pa.bool_(),
+        "equivalent": pa.bool_(),
+        "oracle_work": pa.int64(),
         "curve_trials": pa.list_(pa.int64()),
         "curve_mistakes": pa.list_(pa.int64()),
     }
 )
 """The columns of every stored part. A user's learner or environment adds one for each further parameter."""
 
-OF_WALKS = ["buffer", "resample", "graph", "start", "placement", "examples"]
-"""A pandas table has these only where some run does."""
+OF_LEARNERS = ["buffer", "max_depth", "r", "expand", "negations"]
+OF_WALKS = ["resample", "graph", "start", "placement", "examples"]
 OF_TARGET = ["target_r", "target_depth"]
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
+ORACLE = ["equivalent", "oracle_work"]
 CURVE = ["curve_trials", "curve_mistakes"]
+EXTRA = ["exhausted", *ORACLE, *CURVE]
+
+_NULLABLE = {pa.int64(): "Int64", pa.bool_(): "boolean"}
 
 
 def identity(columns: Iterable[str]) -> list[str]:
-    return [column for column in columns if column not in OF_TARGET + OUTCOME + CURVE]
+    return [column for column in columns if column not in OF_TARGET + OUTCOME + EXTRA]
 
 
 class Outcomes(NamedTuple):
-    """What some runs came to, as int64 arrays. `curves` has a column for each checkpoint, or none."""
+    """What some runs came to, as int64 arrays with -1 for a blank. `curves` has a column for each checkpoint, or none."""
 
     tickets: Any
     mistakes: Any
     last_mistake: Any
     trials: Any
     undecided: Any
+    exhausted: Any
+    equivalent: Any
+    oracle_work: Any
     curves: Any
 
     @staticmethod
@@ -76,6 +90,9 @@ class Outcomes(NamedTuple):
 
     def columns(self, patience: Any) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in OUTCOME if name != "censored"}
+        for name in ("exhausted", *ORACLE):
+            values = getattr(self, name)
+            counts[name] = pa.array(values, mask=values < 0).cast(SCHEMA.field(name).type)
         curves = self._curves() if self.curves.size else {}
         return counts | {"censored": self.trials - self.last_mistake < patience} | curves
 
@@ -102,14 +119,18 @@ def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
 
 
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
-    """Each run once, sorted by identity. Where a run is there twice, the copy with a curve stays."""
+    """Each run once, sorted by identity, and without the optional columns that no run has."""
     table = concatenate(tables)
-    unused = [name for name in OF_WALKS if table[name].null_count == len(table)]
-    keys = identity(name for name in table.column_names if name not in unused)
-    with_curves = table["curve_trials"].null_count < len(table)
-    frame = table.select(keys + OF_TARGET + OUTCOME + CURVE * with_curves).to_pandas()
-    if with_curves:
-        frame = frame.sort_values("curve_trials", key=pd.isna)
-    kinds = {"constant": "boolean"} | dict.fromkeys(["depth", "buffer", "resample", "placement"], "Int64")
-    frame = frame.drop_duplicates(keys).astype({key: kind for key, kind in kinds.items() if key in keys})
+    optional = [*OF_LEARNERS, *OF_WALKS, *EXTRA]
+    unused = {name for name in optional if table[name].null_count == len(table)}
+    unused -= set() if "oracle_work" in unused else {"equivalent"}
+    keys, extra = (
+        [name for name in names if name not in unused] for names in (identity(table.column_names), EXTRA)
+    )
+    frame = table.select(keys + OF_TARGET + OUTCOME + extra).to_pandas()
+    kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in ("depth", "constant", *optional)}
+    frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
+    if (again := frame.duplicated(keys)).any():  # as when curves or verdicts were asked for later
+        frame[extra] = frame.groupby(keys, dropna=False)[extra].transform("first") if extra else frame[extra]
+    frame = frame[~again]
     return frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)

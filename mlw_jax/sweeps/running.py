@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.engines.batching import check_fit
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.engines.simulation import warn_if_exhausted, warn_if_undecided
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
 from mlw_jax.sweeps import results
@@ -31,7 +31,7 @@ SAVE_SECONDS = 20
 def sweep(
     learners: Learner | Iterable[Learner],
     environments: Environment | Iterable[Environment],
-    targets: DecisionList | Iterable[DecisionList],
+    targets: Target | Iterable[Target],
     seeds: int | Iterable[int] = 1000,
     patience: int | Iterable[int] = 10**7,
     max_trials: int | Iterable[int] = 5 * 10**7,
@@ -39,6 +39,7 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     *,
     curve: bool = False,
+    equivalent: bool = False,
     shard: tuple[int, int] | None = None,
     client: Any = None,
     memory: float | None = None,
@@ -46,9 +47,10 @@ def sweep(
     """Run `simulate` for every combination, on all local devices, and return a row a run.
 
     A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. Runs already in the folder `out` are
-    not computed again, and new ones are saved there as they end. `curve` keeps learning curves,
-    `shard=(i, k)` takes every k-th run, and `client` is a Dask client to run on. `memory` is the budget for
-    batches in GB, by default half of the device's.
+    not computed again, and new ones are saved there as they end. `curve` keeps learning curves, and
+    `equivalent` asks the oracle whether each last state computes its target. `shard=(i, k)` takes every k-th
+    run, and `client` is a Dask client to run on. `memory` is the budget for batches in GB, by default half of
+    the device's.
 
     >>> import mlw_jax as mlw
     >>> learners = [mlw.Winnow(alpha) for alpha in (1.5, 2, 4)]
@@ -57,7 +59,7 @@ def sweep(
     >>> frame.groupby("alpha").size().to_dict()
     {1.5: 10, 2.0: 10, 4.0: 10}
     """
-    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, curve)
+    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, curve, equivalent)
     work = Sweep(Plan(grid, shard), out, client, memory)
     work.take_stock()
     work.run()
@@ -74,7 +76,7 @@ class Sweep:
         for program in plan.programs:
             check_fit(ENGINES[program.engine], program.example, self.memory)
         self._unstored: list[pa.Table] = []
-        self.censored = self._undecided = 0  # among the runs computed here
+        self.censored = self._undecided = self._exhausted = 0  # among the runs computed here
 
     def take_stock(self, set_aside: bool = True) -> None:
         """Strike the stored runs off the missing ones."""
@@ -102,6 +104,7 @@ class Sweep:
         finally:
             self._save(unsaved, machine)
         warn_if_undecided(self._undecided)
+        warn_if_exhausted(self._exhausted)
 
     def frame(self) -> pd.DataFrame:
         """The plan's own rows, whatever else the folder holds."""
@@ -123,6 +126,7 @@ class Sweep:
         unsaved.clear()
         self.censored += int(np.sum(rows["censored"].to_numpy()))
         self._undecided += int(np.sum(rows["undecided"].to_numpy()))
+        self._exhausted += int(np.sum(rows["exhausted"].drop_null().to_numpy()))
 
 
 class _Unsaved:

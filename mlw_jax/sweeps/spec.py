@@ -10,15 +10,20 @@ from typing import Any
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.expansion import MAX_LITERALS
+from mlw_jax.concepts.k_decision_list import parse_target
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.environments.graph_walk import GraphWalk
 from mlw_jax.environments.hypercube_walk import HypercubeWalk
 from mlw_jax.graphs.named import parse_graph
 from mlw_jax.learners.balanced_winnow import BalancedWinnow
+from mlw_jax.learners.expanded import Expanded
+from mlw_jax.learners.halving import Halving
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.learners.rivest import Rivest
+from mlw_jax.learners.unknown_depth import UnknownDepth
 from mlw_jax.learners.winnow import Winnow
 from mlw_jax.sweeps import plan
 from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
@@ -29,13 +34,13 @@ from mlw_jax.walks.occam_list import OccamList
 FORMAT_VERSION = 1
 MAX_RANDOM = 10_000
 
-_LEARNERS = Winnow, Rivest, BalancedWinnow, MultiLayeredWinnow, Hybrid, OccamList
+_LEARNERS = Winnow, Rivest, BalancedWinnow, MultiLayeredWinnow, Hybrid, UnknownDepth, Halving, OccamList
 _KINDS: dict[str, dict[str, Any]] = {
     "learner": {kind.name: kind for kind in _LEARNERS},
     "environment": {kind.name: kind for kind in (Bernoulli, HypercubeWalk, GraphWalk)},
 }
 _SECTIONS = ("learners", "environments", "targets")
-_SETTINGS = ("seeds", "patience", "max_trials", "engine", "curve")
+_SETTINGS = ("seeds", "patience", "max_trials", "engine", "curve", "equivalent")
 _TARGET_FORMS = {"layer_sizes": (), "text": (), "random": ("r", "depth", "n", "seed")}
 
 Maker = tuple[Table, Callable[..., Any], dict[str, Any]]
@@ -91,9 +96,16 @@ def _parts(role: str, table: Table) -> Iterator[Maker]:
         name = {kind.__name__.lower(): kind.name for kind in kinds.values()}.get(str(name).lower(), name)
         name = table.one_of(role, name, list(kinds), key="name")
         parameters = inspect.signature(makers[name]).parameters
-        table.allow(["name", *parameters], owner=name, top_level=_SETTINGS)
+        wrapping = ["expand", "negations"] if role == "learner" else []
+        table.allow(["name", *parameters, *wrapping], owner=name, top_level=_SETTINGS)
         table.require([key for key, parameter in parameters.items() if parameter.default is parameter.empty])
-        yield table, makers[name], {key: table.axis(key) for key in table.values if key != "name"}
+        table.require(["expand"] * ("negations" in table.values))
+        make = functools.partial(_expanded, makers[name]) if "expand" in table.values else makers[name]
+        yield table, make, {key: table.axis(key) for key in table.values if key != "name"}
+
+
+def _expanded(kind: Callable[..., Any], expand: Any, negations: Any = True, **arguments: Any) -> Expanded:
+    return Expanded(kind(**arguments), checks.whole("expand", expand, 1, MAX_LITERALS), negations)
 
 
 def _graph_walks(table: Table) -> Callable[..., GraphWalk]:
@@ -120,7 +132,7 @@ def _targets(table: Table) -> Maker:
         table.refuse("a target needs exactly one of layer_sizes, text and random")
     table.allow([*forms, *_TARGET_FORMS[forms[0]]], owner=f"a target given by {forms[0]}")
     if forms == ["text"]:
-        return table, DecisionList.parse, {"text": table.axis("text")}
+        return table, parse_target, {"text": table.axis("text")}
     if forms == ["layer_sizes"]:
         sizes = table.axis("layer_sizes")
         several = all(isinstance(entry, list) and entry for entry in sizes)

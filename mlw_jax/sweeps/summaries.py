@@ -13,6 +13,7 @@ import pandas as pd
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.intervals import interval
+from mlw_jax.sweeps.guarantees import guarantees
 from mlw_jax.sweeps.results import CURVE, OF_TARGET, identity
 from mlw_jax.sweeps.store import read_results
 
@@ -25,12 +26,15 @@ _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 _LONGEST_TARGET = 30
 
 
-def summarise(results: Results, by: Columns = None, of: str = "mistakes") -> pd.DataFrame:
+def summarise(
+    results: Results, by: Columns = None, of: str = "mistakes", bound: bool = False
+) -> pd.DataFrame:
     """A row a group: `runs`, `censored`, `undecided`, and the `max`, `mean` and `std` of the column `of`.
 
     `low` and `high` bound Student's 95% interval for the mean. By default the runs of a group differ only in
     their seeds. A censored run counts with what it had reached, so where `censored` is not 0 the
-    mean and the maximum are lower bounds.
+    mean and the maximum are lower bounds. Runs that were put to the oracle add the counts `equivalent` and
+    `unsettled`. `bound` adds the largest mistake bound of the group's runs, or `None` if one has none.
 
     >>> runs = pd.DataFrame({"n": [20, 20, 200], "mistakes": [10, 14, 50], "censored": [False, False, True]})
     >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()
@@ -42,13 +46,27 @@ def summarise(results: Results, by: Columns = None, of: str = "mistakes") -> pd.
         raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
     keys = grouping(runs, by)
     _warn_of_repeats(runs, keys)
+    if checks.flag("bound", bound):
+        if of != "mistakes":
+            raise ValueError(f"bound is a bound on mistakes, so it does not go with {of}")
+        runs = runs.assign(bound=guarantees(runs))
     groups = runs.assign(undecided=runs.get("undecided", 0)).groupby(
         keys or np.zeros(len(runs)), dropna=False, observed=True
     )
     table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
-    return table[list(STATISTICS)].reset_index(drop=not keys)
+    table = table[list(STATISTICS)]
+    if "equivalent" in runs and "equivalent" not in keys:
+        table["equivalent"] = groups["equivalent"].sum().to_numpy(int)
+        table["unsettled"] = table.runs - groups["equivalent"].count().to_numpy(int)
+    if bound:
+        table["bound"] = [_largest(set(found)) for _, found in groups["bound"]]
+    return table.reset_index(drop=not keys)
+
+
+def _largest(bounds: set[Any]) -> Any:
+    return None if None in bounds else max(bounds, key=lambda bound: bound.log10)
 
 
 def as_runs(results: Results) -> pd.DataFrame:

@@ -1,0 +1,107 @@
+"""`mlw table2` and `mlw adversary`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mlw_jax.cli.console import check_figure, save_figure, say, stderr
+
+LayerSizes = Annotated[str | None, typer.Option(metavar="SIZES", help="The list's layers, such as 1,2,3,4.")]
+Nodes = Annotated[str | None, typer.Option("--target", metavar="NODES", help="Or its nodes: 'x3:0 x1:1'.")]
+Alpha = Annotated[str, typer.Option(metavar="RATIO", help="MLW's rate, such as 2 or 3/2.")]
+
+
+def table2(
+    layer_sizes: LayerSizes = None,
+    nodes: Nodes = None,
+    n: Annotated[str, typer.Option(metavar="WIDTHS", help="A column for each.")] = "20,200,2000",
+    alpha: Alpha = "2",
+) -> None:
+    """Print Table 2 of Nevo and El-Yaniv, the mistake bounds, for their list or for yours.
+
+    Example: mlw table2 --layer-sizes 5,5 --n 100,1e6
+    """
+    from mlw_jax import DecisionList, theory
+    from mlw_jax.theory.second_table import PAPER_INVERSE_MARGIN, PAPER_SIZES
+
+    target = _target(layer_sizes, nodes)
+    table = theory.table2(target, _numbers("--n", n), alpha)
+    print(table.map(str).rename(columns="n = {:,}".format).to_string(), end="\n\n")
+    best = theory.linear_form(target or DecisionList.from_layer_sizes(PAPER_SIZES)).inverse_margin
+    if target is None:
+        print(f"The margin is the paper's, 1/{PAPER_INVERSE_MARGIN}. The best for its list is 1/{best}.")
+    else:
+        print("The margin is the best for this list" + (f", 1/{best}." if best < 10**15 else "."))
+    print("The last two rows are a line of Theorem 26's proof, which is below that theorem's bound.")
+
+
+def adversary(
+    layer_sizes: LayerSizes = None,
+    nodes: Nodes = None,
+    n: Annotated[float, typer.Option(metavar="N", help="At least r alpha / (alpha - 1).")] = 20,
+    alpha: Alpha = "2",
+    max_mistakes: Annotated[float, typer.Option(metavar="N", help="Stop after this many.")] = 1_000_000,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Also draw MLW's potentials and weights."),
+    ] = None,
+) -> None:
+    """Count the mistakes that the adversary of Theorem 28 forces on Multi-Layered Winnow.
+
+    Example: mlw adversary --layer-sizes 1,2,3,4 --n 20 --alpha 2
+    """
+    check_figure(plot)
+    if (target := _target(layer_sizes, nodes)) is None:
+        raise ValueError("give the list, as in --layer-sizes 1,2,3,4")
+
+    from mlw_jax import MultiLayeredWinnow, theory
+
+    with stderr.status("Playing"):
+        attack = theory.adversary(target, n, alpha, max_mistakes)  # type: ignore[arg-type]
+    sizes = [len(layer.attributes) for layer in target.layers]
+    lower, upper = theory.bounds.mlw_lower(sizes), theory.bounds.mlw(attack.n, target.r, target.depth, alpha)
+    if as_json:
+        counts = {name: getattr(attack, name) for name in ("n", "mistakes", "step2_mistakes", "complete")}
+        print(
+            json.dumps(
+                {
+                    "layer_sizes": sizes,
+                    "alpha": alpha,
+                    **counts,
+                    "theorem28": lower.value,
+                    "theorem26": upper.value,
+                }
+            )
+        )
+    else:
+        print(f"Mistakes: {'' if attack.complete else 'over '}{attack.mistakes:,}")
+        print(f"Theorem 28's lower bound: {lower}\nTheorem 26's upper bound: {upper}")
+    if not attack.complete:
+        say(f"warning: the adversary had not finished at --max-mistakes {attack.mistakes:,}")
+    if plot:
+        save_figure(
+            theory.analyse(MultiLayeredWinnow(target.depth, alpha), attack.xs, target).plot()[0], plot
+        )
+
+
+def _target(layer_sizes: str | None, nodes: str | None) -> Any:
+    from mlw_jax import DecisionList
+
+    if layer_sizes is not None and nodes is not None:
+        raise ValueError("give either --layer-sizes or --target, not both")
+    if layer_sizes is not None:
+        return DecisionList.from_layer_sizes(_numbers("--layer-sizes", layer_sizes))
+    return None if nodes is None else DecisionList.parse(nodes)
+
+
+def _numbers(option: str, text: str) -> list[Any]:
+    try:
+        numbers = [float(word) for word in text.strip("[]() ").replace(",", " ").replace(";", " ").split()]
+    except ValueError:
+        numbers = []
+    if not numbers or not all(number.is_integer() for number in numbers):
+        raise ValueError(f"{option} must be whole numbers with commas between, not {text!r}")
+    return list(map(int, numbers))

@@ -1,0 +1,149 @@
+"""Decision lists whose tests are monomials (Rivest, 1987; Nevo and El-Yaniv, section 2.2)."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList, check_attributes
+from mlw_jax.concepts.expansion import MAX_LITERALS, Expansion, Monomial, spell
+from mlw_jax.pytrees import Frozen
+
+_LITERAL = r"(not\s*|[!~]\s*)?x0*([1-9][0-9]{0,17})"
+_NODE = re.compile(
+    rf"(else|default|{_LITERAL}(\s*(and|&)\s*{_LITERAL})*)\s*:\s*(?P<output>[01])(?:[\s,;]+|$)"
+)
+
+
+class KDecisionList(Frozen):
+    """A list of nodes "if all these literals hold, say this output", and a `default` of 0 or 1.
+
+    A node is a pair of a monomial, such as `{0: True, 6: False}` for `x1 and not x7`, and its output.
+    Lists with equally many nodes and the same k stack for vmap. `Expanded` lets any learner learn one.
+
+    >>> target = KDecisionList.parse("x1 and not x3: 0, x2: 1, x3: 0, else: 1")
+    >>> target([[1, 1, 0], [0, 1, 0], [0, 0, 0]]).tolist(), target.k
+    ([0, 1, 1], 2)
+    """
+
+    attributes: Any  # a row for each node; a short one repeats a literal
+    values: Any
+    outputs: Any  # the default's comes last
+
+    def __init__(self, nodes: Iterable[tuple[Monomial, int]], default: int = 0) -> None:
+        nodes = list(nodes)
+        checks.whole("the number of nodes", len(nodes), 0, MAX_NODES)
+        if not all(
+            isinstance(node, tuple | list) and len(node) == 2 and hasattr(node[0], "items") for node in nodes
+        ):
+            raise TypeError(
+                "nodes must be pairs of a monomial and an output, such as ({0: True, 6: False}, 1)"
+            )
+        k = max(
+            (checks.whole("the literals of a node", len(m), 1, MAX_LITERALS) for m, _ in nodes), default=1
+        )
+        literals = [literal for monomial, _ in nodes for literal in (sorted(monomial.items()) * k)[:k]]
+        attributes = [checks.whole("an attribute", a, 0, checks.MAX_WIDTH - 1) for a, _ in literals]
+        self._set(
+            attributes=np.array(attributes, np.int32).reshape(-1, k),
+            values=checks.binary("a literal's value", [value for _, value in literals]).reshape(-1, k),
+            outputs=checks.binary("outputs", [*(output for _, output in nodes), default]),
+        )
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read nodes such as `"x1 and not x3: 0, x2: 1, else: 1"`. `&` and `!` serve too."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a string such as 'x1 and not x2: 1', not {text!r}")
+        nodes, place, text = [], 0, text.lower().strip(" \t\r\n,;")
+        while place < len(text):
+            node = _NODE.match(text, place)
+            if node is None or (node[1] in ("else", "default") and node.end() < len(text)):
+                raise ValueError(
+                    f"text has {text[place:][:40]!r} where a node such as 'x1 and not x2: 1' belongs "
+                    "(attributes count from x1, an output is 0 or 1, and 'else: 1' comes last)"
+                )
+            literals = {(int(number) - 1, not negation) for negation, number in re.findall(_LITERAL, node[1])}
+            if len(dict(literals)) < len(literals):
+                raise ValueError(f"text has {node[1]!r}, which can never hold")
+            nodes.append((dict(literals), int(node["output"])))
+            place = node.end()
+        return cls(nodes[:-1], nodes[-1][1]) if nodes and not nodes[-1][0] else cls(nodes)
+
+    def __call__(self, x: Any) -> Array:
+        """The label of an instance, or of each instance along the last axis."""
+        x = checks.binary("x", x)
+        if x.ndim == 0:
+            raise ValueError("x must be an instance or an array of instances, not a single value")
+        self.check_width(x.shape[-1])
+        found = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
+        on = (found == jnp.broadcast_to(self.values, found.shape)).all(axis=-1)
+        on = jnp.concatenate([on, jnp.ones((*on.shape[:-1], 1), bool)], axis=-1)
+        return DecisionList(jnp.arange(len(self.outputs)), self.outputs)(on)
+
+    def check_width(self, n: int) -> None:
+        check_attributes(self.attributes, n)
+
+    @property
+    def k(self) -> int:
+        return self.attributes.shape[-1]
+
+    @property
+    def nodes(self) -> list[tuple[dict[int, bool], int]]:
+        """The default is the last, with an empty monomial."""
+        if checks.is_traced(self) or self.is_stacked():
+            raise TypeError("a traced or stacked KDecisionList has no single list of nodes")
+        rows = zip(self.attributes.tolist(), self.values.tolist(), strict=True)
+        monomials = [dict(zip(attributes, values, strict=True)) for attributes, values in rows]
+        return list(zip([*monomials, {}], map(int, self.outputs.tolist()), strict=True))
+
+    def reduce(self, expansion: Expansion) -> DecisionList:
+        """The monotone list that gives this one's labels to expanded instances.
+
+        >>> KDecisionList.parse("not x1: 0, else: 1").reduce(Expansion(n=2))
+        DecisionList.parse('x2:0 x5:1')
+        """
+        return DecisionList(
+            [expansion.index(monomial) for monomial, _ in self.nodes], self.outputs
+        ).normalise()
+
+    @property
+    def r(self) -> int:
+        """The number of relevant attributes after Lemmas 1 and 2."""
+        return self._over_its_own_monomials().r
+
+    @property
+    def depth(self) -> int:
+        """The number of layers after Lemmas 1 and 2, which is the depth that a learner needs."""
+        return self._over_its_own_monomials().depth
+
+    @property
+    def text(self) -> str:
+        """The nodes as `parse` reads them."""
+        return ", ".join(
+            f"{spell(monomial) if monomial else 'else'}: {output}" for monomial, output in self.nodes
+        )
+
+    def is_stacked(self) -> bool:
+        return np.ndim(self.attributes) != 2
+
+    def _over_its_own_monomials(self) -> DecisionList:
+        places: dict[str, int] = {}
+        return DecisionList([places.setdefault(spell(m), len(places)) for m, _ in self.nodes], self.outputs)
+
+    def __repr__(self) -> str:
+        single = not (checks.is_traced(self) or self.is_stacked())
+        return f"KDecisionList.parse({self.text!r})" if single else super().__repr__()
+
+
+Target = DecisionList | KDecisionList
+
+
+def parse_target(text: str) -> Target:
+    """The monotone kind, unless the text needs more."""
+    needs_more = isinstance(text, str) and re.search("not|and|else|default|[!~&]", text.lower())
+    return (KDecisionList if needs_more else DecisionList).parse(text)

@@ -1,0 +1,76 @@
+"""Dhagat and Hellerstein's Occam learner, rebuilt from Nevo and El-Yaniv's summary in section 3.4."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
+from mlw_jax.concepts.k_decision_list import KDecisionList, Target
+from mlw_jax.learners.base import check_depth
+
+Node = tuple[int, int]
+"""A layer, from 0, and a literal."""
+
+
+def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = False) -> Target:
+    """A short list of at most `depth` layers that fits a sample. This is an offline learner, run on the host.
+
+    It finds one whenever some list of `depth` layers and `r` nodes fits, though its own may be longer.
+    Otherwise it may raise a `ValueError` that says so. With `negations` the list is a `KDecisionList`.
+
+    >>> dhagat_hellerstein([[1, 1, 0], [0, 1, 1], [0, 0, 1]], [0, 1, 0], depth=2, r=2)
+    DecisionList.parse('x1:0 x2:1')
+    """
+    xs = checks.binary("xs", xs, ("examples", "n"))
+    ys, n = checks.binary("ys", ys, (len(xs),)), xs.shape[1]
+    depth, r = check_depth(depth), checks.whole("r", r, 1, MAX_NODES)
+    literals = np.vstack([xs.T, ~xs.T]) if checks.flag("negations", negations) else np.ascontiguousarray(xs.T)
+
+    layers: list[dict[int, int]] = [{}, {}]  # of the candidates that say 0, and of those that say 1
+    excuses: dict[Node, list[Node]] = {}
+    for layer in range(depth):
+        output = (depth - layer) % 2
+        higher = _Pool(literals, layers[1 - output])
+        for literal in set(range(len(literals))) - set(layers[output]):
+            if (cover := higher.cover(literals[literal] & (ys != output), r)) is not None:
+                layers[output][literal], excuses[layer, literal] = layer, cover
+
+    chosen = _Pool(literals, layers[1]).cover(ys, r)
+    if chosen is None:
+        raise ValueError(f"no decision list of depth {depth} with r = {r} nodes fits the sample")
+    for node in chosen:  # grows on the way
+        chosen += [excuse for excuse in excuses[node] if excuse not in chosen]
+
+    found = DecisionList(
+        [j for _, j in sorted(chosen)], [(depth - i) % 2 for i, _ in sorted(chosen)]
+    ).normalise()
+    if not negations:
+        return found
+    return KDecisionList(
+        ({j % n: j < n}, output) for j, output in zip(found.attributes.tolist(), found.outputs, strict=True)
+    )
+
+
+class _Pool:
+    """Candidates, and the examples on which each is true."""
+
+    def __init__(self, literals: Any, layers: dict[int, int]) -> None:
+        self.nodes = sorted((layer, literal) for literal, layer in layers.items())
+        self.sets = np.packbits(literals[[literal for _, literal in self.nodes]], axis=1)
+        self.union = np.bitwise_or.reduce(self.sets, axis=0)
+
+    def cover(self, examples: Any, r: int) -> list[Node] | None:
+        """Greedy set cover, which needs at most `r (ln |U| + 1)` sets if r suffice."""
+        left, most = np.packbits(examples), r * (math.log(max(examples.sum(), 1)) + 1)
+        if (left & ~self.union).any():
+            return None
+        chosen: list[Node] = []
+        while left.any():
+            if len(chosen) + 1 > most:
+                return None
+            best = np.bitwise_count(self.sets & left).sum(axis=1).argmax()
+            chosen.append(self.nodes[best])
+            left &= ~self.sets[best]
+        return chosen

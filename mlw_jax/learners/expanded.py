@@ -1,0 +1,69 @@
+"""The reductions of Nevo and El-Yaniv's Lemmas 1 and 2, around any learner."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.concepts.expansion import Expansion, check_literals
+from mlw_jax.learners import Learner
+from mlw_jax.pytrees import Frozen, static
+
+
+class Expanded(Frozen):
+    """Shows `learner` the monomials of at most `k` literals in place of the attributes.
+
+    So a learner of monotone lists learns k-decision lists with either default. The state is that learner's
+    own, and `expansion(n).names()` names its columns.
+
+    >>> import mlw_jax as mlw
+    >>> target = mlw.KDecisionList.parse("x1 and not x2: 1")
+    >>> learner = Expanded(mlw.Rivest(depth=target.depth), k=2)
+    >>> run = mlw.simulate(learner, mlw.Bernoulli(n=3, p=0.5), target, patience=1000)
+    >>> [name for name, w in zip(learner.expansion(3).names(), learner.weights(run.state)[0]) if w]
+    ['x1 and not x2']
+    """
+
+    learner: Learner
+    k: int = static()
+    negations: bool = static()
+
+    def __init__(self, learner: Learner, k: int = 1, negations: bool = True) -> None:
+        checks.provides("learner", learner, "init", "predict", "step", "conservative")
+        if isinstance(learner, Expanded):
+            raise TypeError("learner is expanded already: give one Expanded a larger k")
+        self._set(learner=learner, k=check_literals(k), negations=checks.flag("negations", negations))
+
+    @property
+    def name(self) -> str:
+        return self.learner.name
+
+    @property
+    def conservative(self) -> bool:
+        return self.learner.conservative
+
+    def expansion(self, n: int) -> Expansion:
+        return Expansion(n, self.k, self.negations)
+
+    def init(self, n: int, seed: Any = 0) -> Any:
+        return self.learner.init(self.expansion(n).width, seed)
+
+    def predict(self, state: Any, x: Any) -> Array:
+        return self.learner.predict(state, self._expand(x))
+
+    def step(self, state: Any, x: Any, y: Any) -> tuple[Any, Array]:
+        return self.learner.step(state, self._expand(x), y)
+
+    def weights(self, state: Any) -> Array:
+        checks.provides("learner", self.learner, "weights")
+        return self.learner.weights(state)  # type: ignore[attr-defined]
+
+    def _expand(self, x: Any) -> Array:
+        x = jnp.asarray(checks.binary("x", x, ("n",)))
+        return self.expansion(len(x))(x)
+
+
+def seen_width(learner: Learner, n: int) -> int:
+    """The number of attributes that the learner works on."""
+    return learner.expansion(n).width if isinstance(learner, Expanded) else n

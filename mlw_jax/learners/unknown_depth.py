@@ -1,0 +1,114 @@
+"""Multi-Layered Winnow for an unknown number of layers (Nevo and El-Yaniv, Figure 6)."""
+
+import decimal
+import functools
+from typing import ClassVar, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax.learners import Rows
+from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven, check_depth
+from mlw_jax.learners.exact import thresholds, weights
+from mlw_jax.learners.multi_layered_winnow import demote_and_promote
+from mlw_jax.learners.ratio import promotion
+from mlw_jax.pytrees import static
+
+ALPHA = promotion(2)
+
+
+class Stage(NamedTuple):
+    """One run of MLW(`depth`, 2), which ends with its `mistakes`-th mistake."""
+
+    r: int
+    d: int
+    depth: int
+    mistakes: int
+
+
+class Attempt(NamedTuple):
+    """The current run's weights are `2 ** exponents` in the bottom rows. `mistakes` are those of this run."""
+
+    exponents: Array
+    stage: Array
+    mistakes: Array
+    exhausted: Array
+    undecided: Array
+
+
+class UnknownDepth(MistakeDriven[Attempt]):
+    """For r = 1..n, d = 1..r and D = 1..d, runs a fresh MLW(D, 2) until it exceeds `8 (2r)^d log2(2n)` mistakes.
+
+    Where the figure would go deeper than `max_depth`, or past r = n, the last run goes on for ever instead,
+    and the state says `exhausted`. This is slow by design: an MLW that is too deep learns far sooner.
+
+    >>> UnknownDepth(max_depth=2).schedule(n=4)[:2]
+    (Stage(r=1, d=1, depth=1, mistakes=49), Stage(r=2, d=1, depth=1, mistakes=97))
+    """
+
+    name: ClassVar[str] = "unknown_depth"
+    max_depth: int = static()
+
+    def __init__(self, max_depth: int = 4) -> None:
+        self._set(max_depth=check_depth(max_depth, "max_depth"))
+
+    def schedule(self, n: int) -> tuple[Stage, ...]:
+        """The runs in order. `state.stage` is an index into this."""
+        return _schedule(n, self.max_depth)
+
+    def start(self, n: int) -> Attempt:
+        zero = jnp.int32(0)
+        return Attempt(jnp.zeros((self.max_depth, n), jnp.int32), zero, zero, jnp.bool_(False), zero)
+
+    def first_to_fire(self, state: Attempt, x: Array) -> tuple[Array, Array]:
+        return thresholds.first_to_reach_n(state.exponents, x[None] & self._in_use(state), ALPHA)
+
+    def update(self, state: Attempt, x: Array, fired: Array) -> Attempt:
+        ends = jnp.array([min(stage.mistakes, MAX_COUNTER + 1) for stage in self.schedule(len(x))], jnp.int32)
+        exponents = demote_and_promote(state.exponents, x, fired)
+        mistakes = state.mistakes + ~state.exhausted
+        ended = mistakes == ends[state.stage]
+        restart = ended & (state.stage + 1 < len(ends))
+        return state._replace(
+            exponents=jnp.where(restart, 0, exponents),
+            stage=state.stage + restart,
+            mistakes=jnp.where(restart, 0, mistakes),
+            exhausted=ended & ~restart,
+        )
+
+    def weights(self, state: Attempt) -> Array:
+        """The max_depth x n weights in float32, for looking at. The rows that are not in use are 0."""
+        return self._in_use(state) * weights.powers(ALPHA, state.exponents)[0]
+
+    def rows(self, state: Attempt) -> Rows:
+        return Rows(
+            self._in_use(state) * weights.clipped_powers(ALPHA, state.exponents)[0], self._width(state)
+        )
+
+    def rounding(self, state: Attempt) -> Rows:
+        return Rows(weights.clipped_powers(ALPHA, state.exponents)[1], 0)
+
+    def _in_use(self, state: Attempt) -> Array:
+        """Outputs are anchored at the bottom, so the last D rows are an MLW of depth D."""
+        depths = jnp.array([stage.depth for stage in self.schedule(self._width(state))])
+        return (np.arange(self.max_depth) >= self.max_depth - depths[state.stage])[:, None]
+
+    def _depth(self) -> int:
+        return self.max_depth
+
+
+@functools.lru_cache(maxsize=64)
+def _schedule(n: int, max_depth: int) -> tuple[Stage, ...]:
+    stages: list[Stage] = []
+    for r, d, depth in ((r, d, D) for r in range(1, n + 1) for d in range(1, r + 1) for D in range(1, d + 1)):
+        if depth > max_depth or (stages and stages[-1].mistakes > MAX_COUNTER):  # no count gets that far
+            break
+        with decimal.localcontext(prec=50):
+            log = (
+                n.bit_length()
+                if n.bit_count() == 1
+                else decimal.Decimal(2 * n).ln() / decimal.Decimal(2).ln()
+            )
+            stages.append(Stage(r, d, depth, int(8 * (2 * r) ** d * log) + 1))
+    return tuple(stages)

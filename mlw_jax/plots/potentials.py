@@ -1,0 +1,45 @@
+"""The potentials of a run of MLW, and the weights of each of its rows."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+MAX_ROWS = 20
+
+
+def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Axes]:
+    """`layers` has the row that each column of `exponents` belongs to, except the last, which is the noise."""
+    depth = exponents.shape[1]
+    if depth > MAX_ROWS:
+        raise ValueError(f"the plot would have {depth} rows of weights, and the limit is {MAX_ROWS}")
+    figure, panels = pyplot.subplots(
+        2 + depth, sharex=True, figsize=(9, 3.5 + 1.4 * depth), layout="constrained"
+    )
+    count = np.arange(len(updates))
+    for ax, name, symbol in zip(panels, ("phi", "psi"), (r"$\Phi$", r"$\Psi$"), strict=False):
+        ax.plot(count, updates[name], color="lightgrey", zorder=1)
+        for case in range(1, 6):
+            among = updates["case"] == case
+            ax.scatter(count[among], updates[name][among], s=6, color=f"C{case - 1}", label=f"Case {case}")
+        ax.set_ylabel(symbol)
+    panels[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", markerscale=2)
+
+    kinds = {"its own layer": "C9", "layers above": "C6", "layers below": "C8", "largest irrelevant": "grey"}
+    for row, ax in enumerate(panels[2:]):
+        groups = layers == row, layers < row, layers > row
+        for colour, columns in zip(kinds.values(), [*map(np.flatnonzero, groups), [-1]], strict=True):
+            if len(columns):
+                ax.plot(count, exponents[:, row, columns], color=colour, linewidth=1)
+        ax.axhline(threshold, color="black", linestyle=":", linewidth=1)
+        ax.set_ylabel(f"row {row + 1}\n" + r"$\log_\alpha w$")
+    key = [Line2D([], [], color=colour) for colour in kinds.values()] + [
+        Line2D([], [], color="black", linestyle=":")
+    ]
+    figure.legend(
+        key, [*kinds, "threshold"], loc="outside lower center", ncols=5, frameon=False, fontsize="small"
+    )
+    panels[-1].set_xlabel("updates")
+    return list(panels)

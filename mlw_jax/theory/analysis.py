@@ -1,0 +1,166 @@
+"""The proof of section 4.1 on a real run: the case of each update, and the potentials Phi and Psi."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.engines.pure import MAX_ROLLOUT, replay
+from mlw_jax.engines.runs import Horizon, Job, draw
+from mlw_jax.learners.hybrid import Hybrid
+from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
+from mlw_jax.theory.attack import minimal_layers
+from mlw_jax.theory.margins import check_monotone
+
+MAX_KEPT = 2 * 10**8
+"""The most updates times depth times r."""
+
+_CASES = {(True, None): 1, (True, True): 2, (False, True): 3, (True, False): 4, (None, True): 5}
+"""By whether the demotion and the promotion were correct, where `None` means that there was none."""
+
+
+class Analysis(NamedTuple):
+    """`updates` has a row for the start, at trial 0, and one for each mistake.
+
+    Its columns are `trial`, `fired` and `dominant` (the layers i* and l_dom, from 1), `case` (0 at the
+    start), `phi` and `psi` after the update, `phi_change`, which is an exact integer, and `psi_change`.
+    `exponents[u, i]` holds row i's exponents for the target's attributes, in its order, and then the largest
+    of all others. An eliminated weight's is -inf.
+    """
+
+    updates: pd.DataFrame
+    exponents: Any
+    target: DecisionList
+    threshold: float
+    """The exponent of a weight that fires alone."""
+
+    def plot(self) -> Any:
+        """The potentials and each row's weights against the updates. Returns a list of matplotlib axes."""
+        from mlw_jax.plots.potentials import draw
+
+        layers = np.repeat(range(self.target.depth), [len(layer.attributes) for layer in self.target.layers])
+        return draw(
+            self.updates, self.exponents, layers + self.exponents.shape[1] - self.target.depth, self.threshold
+        )
+
+
+def analyse(
+    learner: MultiLayeredWinnow | Hybrid,
+    instances: Any,
+    target: DecisionList,
+    seed: int = 0,
+    trials: int = 10_000,
+) -> Analysis:
+    """Follow MLW or the hybrid along the rows of `instances`, or along `trials` trials of an environment.
+
+    The second is the run of `rollout`, scan and block with this `seed`. The labels are the target's.
+
+    >>> import mlw_jax as mlw
+    >>> run = analyse(mlw.MultiLayeredWinnow(depth=2), [[0, 1], [0, 1], [1, 1]], DecisionList.parse("x1:0 x2:1"))
+    >>> run.updates[["trial", "case", "phi_change"]].values.tolist()
+    [[0, 0, 0], [1, 5, -1], [3, 3, -1]]
+    """
+    if not isinstance(learner, MultiLayeredWinnow | Hybrid):
+        raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
+    if not 0 < check_monotone(target).depth <= learner.depth:
+        raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
+    if hasattr(instances, "step"):
+        job = Job.checked(learner, instances, target, Horizon(), seed)
+        if getattr(instances, "noise", 0):
+            raise ValueError("the proof needs labels without noise")
+        n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
+    else:
+        chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])
+        target.check_width(n := xs.shape[1])
+
+    state, before = learner.init(n), 0
+    proof = _Proof(learner, target.normalise(), state)
+    for xs in chunks:
+        ys = np.asarray(target(xs))
+        for t in np.flatnonzero(replay(learner, xs, ys, state)[1]):
+            fired = int(_fired(learner, state, xs[t]))
+            state, _ = learner.step(state, xs[t], ys[t])
+            proof.add(before + t + 1, xs[t], fired, state)
+        before += len(xs)
+    return proof.analysis()
+
+
+@jax.jit
+def _fired(learner: MultiLayeredWinnow | Hybrid, state: Any, x: Array) -> Array:
+    return learner.first_to_fire(state, x)[0]
+
+
+def _chunks(job: Job, trials: int) -> Iterator[Any]:
+    position, length = job.environment.init(job.seed), min(max(2**22 // job.environment.n, 1), 4096)
+    for first in range(0, trials, length):
+        position, xs = _instances(job, position, length)
+        yield np.asarray(xs)[: trials - first]
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _instances(job: Job, position: Any, length: int) -> tuple[Any, Array]:
+    return jax.lax.scan(lambda position, _: draw(job, position)[:2], position, length=length)
+
+
+class _Proof:
+    """Cases and potentials come from the weights themselves, so a learner that broke a lemma would show it."""
+
+    def __init__(self, learner: MultiLayeredWinnow | Hybrid, target: DecisionList, state: Any) -> None:
+        (depth, n), a, r = state.exponents.shape, float(learner.alpha), target.r
+        if depth * math.log10(max(a, r)) > 280:
+            raise ValueError(f"the potentials of depth {depth} are past the range of floats")
+        self.target, self.log_alpha, row = target, math.log1p(a - 1), np.arange(depth)
+        self.layers = (
+            minimal_layers(target, n) + depth - target.depth
+        )  # a deeper learner's top rows are spare
+        self.relevance = (self.layers <= row[:, None]) & (
+            (row[:, None] - self.layers) % 2 == 0
+        )  # Definition 16
+        self.phi_factors = np.array([r**power for power in reversed(range(depth))], object)
+        self.psi_factors = (a ** (row + 2) - a) / (a - 1) ** 2 / n
+        self.threshold = math.log(n) / self.log_alpha
+        self.exponents, self.weights = self._read(state)
+        phi = float(self.phi_factors @ self.relevance.sum(axis=1).astype(object)) * (1 + self.threshold)
+        self.rows = [(0, 0, 0, 0, phi, self.psi_factors @ self.weights.sum(axis=1), 0, 0.0)]
+        self.kept = [self._kept(state)]
+
+    def add(self, trial: int, x: Any, fired: int, state: Any) -> None:
+        checks.whole("updates times depth times r", len(self.kept) * self.kept[0].size, 0, MAX_KEPT)
+        exponents, weights = self._read(state)
+        change = exponents - self.exponents
+        demotion = not (self.relevance & (change < 0)).any() if (change < 0).any() else None
+        promotion = (self.relevance & (change > 0)).any() if (change > 0).any() else None
+        phi_change = -self.phi_factors @ (self.relevance * change).sum(axis=1).astype(object)
+        psi_change = self.psi_factors @ (weights - self.weights).sum(axis=1)
+        potentials = self.rows[-1][4] + phi_change, self.psi_factors @ weights.sum(axis=1)
+        layers = fired + 1, self.layers[x].min(initial=len(change)) + 1
+        self.rows.append(
+            (trial, *layers, _CASES.get((demotion, promotion), 0), *potentials, phi_change, psi_change)
+        )
+        self.exponents, self.weights = exponents, weights
+        self.kept.append(self._kept(state))
+
+    def analysis(self) -> Analysis:
+        columns = ["trial", "fired", "dominant", "case", "phi", "psi", "phi_change", "psi_change"]
+        return Analysis(
+            pd.DataFrame(self.rows, columns=columns), np.array(self.kept), self.target, self.threshold
+        )
+
+    def _read(self, state: Any) -> tuple[Any, Any]:
+        return np.asarray(state.exponents), np.exp(_live(state) * self.log_alpha)
+
+    def _kept(self, state: Any) -> Any:
+        live = _live(state)
+        others = live[:, self.layers == len(live)].max(axis=1, initial=-np.inf)
+        return np.column_stack([live[:, self.target.attributes], others]).astype(np.float32)
+
+
+def _live(state: Any) -> Any:
+    return np.where(getattr(state, "eliminated", False), -np.inf, np.asarray(state.exponents, float))

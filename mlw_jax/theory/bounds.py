@@ -1,0 +1,199 @@
+"""The mistake bounds of Nevo and El-Yaniv. Logarithms are to base 2 unless they say otherwise.
+
+`n` is the width that the learner sees, `r` the relevant attributes, and `depth` the paper's D.
+"""
+
+import decimal
+import math
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
+from mlw_jax.concepts.enumeration import count_lists
+from mlw_jax.concepts.expansion import check_literals
+from mlw_jax.learners.ratio import RatioLike, promotion
+
+MAX_DIGITS = 1000
+
+
+class Bound(NamedTuple):
+    """`value` is a float below 2^53, then the exact whole part, and `None` past 1,000 digits.
+
+    An `order_of_growth` is what stands inside the paper's O(), and bounds nothing by itself.
+    """
+
+    value: float | int | None
+    log10: float
+    order_of_growth: bool = False
+
+    def __str__(self) -> str:
+        if self.value is not None and self.log10 < 15:
+            text = f"{round(self.value):,}"
+        else:
+            power = math.floor(self.log10 + 2e-4)  # so that 9.996 becomes 1.00
+            text = f"{10 ** (self.log10 - power):.2f}e+{power}"
+        return f"O({text})" if self.order_of_growth else text
+
+
+def winnow(n: int, r: int, alpha: RatioLike = 2) -> Bound:
+    """Theorem 5, for a disjunction: `(a + 1) r log_a(a n) + a / (a - 1)`.
+
+    >>> print(winnow(n=1024, r=5))
+    167
+    """
+    return _bound(lambda n, r, a: (a + 1) * r * _log(a * n, a) + a / (a - 1), n=n, r=r, alpha=alpha)
+
+
+def noisy_winnow(n: int, r: int, attribute_errors: int) -> Bound:
+    """Theorem 7, an order of growth: `r log n + A`."""
+    return _order(lambda n, r, errors: r * _log(n) + errors, n=n, r=r, attribute_errors=attribute_errors)
+
+
+def rivest(n: int, depth: int) -> Bound:
+    """Theorem 8: `D n`."""
+    return _bound(lambda n, D: D * n, n=n, depth=depth)
+
+
+def rivest_tight(n: int, layer_sizes: Sequence[int]) -> Bound:
+    """The weights that Rivest's algorithm can eliminate: `D (n - r) + sum (i - 1) |R_i|`."""
+    sizes = _sizes(layer_sizes)
+    n = checks.whole("n", n, sum(sizes), checks.MAX_WIDTH)
+    return _bound(lambda: Decimal(len(sizes) * (n - sum(sizes)) + sum(i * s for i, s in enumerate(sizes))))
+
+
+def balanced_winnow(n: int, inverse_margin: int) -> Bound:
+    """Theorem 9, at alpha, beta = 1 +- delta / 2: `6 log(2n) / delta^2`. `n` counts the constant attribute."""
+    return _bound(lambda n, inverse: 6 * _log(2 * n) * inverse**2, n=n, inverse_margin=inverse_margin)
+
+
+def balanced_winnow_on_lists(n: int, r: int, depth: int) -> Bound:
+    """Theorem 10, an order of growth: `r^(2D) log n`."""
+    return _order(lambda n, r, D: r ** (2 * D) * _log(n), n=n, r=r, depth=depth)
+
+
+def valiant(n: int, r: int, depth: int) -> Bound:
+    """Valiant's refinement of Theorem 10, an order of growth: `(2r / D)^(2D) log n`."""
+    return _order(lambda n, r, D: (2 * r / D) ** (2 * D) * _log(n), n=n, r=r, depth=depth)
+
+
+def halving(n: int, r: int) -> Bound:
+    """Section 3.3: `floor(log |C|)`, where C holds the distinct lists of at most r nodes, up to 300."""
+    lists = count_lists(checks.width(n), checks.whole("r", r, 0, 300))
+    return _bound(lambda: Decimal(lists.bit_length() - 1))
+
+
+def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) -> Bound:
+    """Theorem 13, an order of growth: `(log(1 / delta) + r^D log n log^D(r / epsilon)) / epsilon` examples."""
+    e, d = (
+        Decimal(checks.probability(k, checks.positive(k, v)))
+        for k, v in [("epsilon", epsilon), ("delta", delta)]
+    )
+    return _order(lambda n, r, D: (_log(1 / d) + _log(n) * (r * _log(r / e)) ** D) / e, n=n, r=r, depth=depth)
+
+
+def correct_promotions(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
+    """Theorem 24, on the updates of Cases 2, 3 and 5: `2 r^D (log_a n + 1)`."""
+    return _bound(_promotions, n=n, r=r, depth=depth, alpha=alpha)
+
+
+def demotions(depth: int, case5: int, alpha: RatioLike = 2) -> Bound:
+    """Theorem 25, on the updates of Cases 1 to 4, given the number in Case 5."""
+    return _bound(_demotions, depth=depth, case5=case5, alpha=alpha)
+
+
+def mlw(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
+    """Theorem 26, for MLW and the hybrid: `(D + 1) a^D (2 r^D log_a(a n) + a / (a - 1)^2)`.
+
+    >>> print(mlw(n=20, r=10, depth=4), mlw(n=10**6, r=10**5, depth=1000))
+    8,515,245 4.49e+5305
+    """
+
+    def formula(n: Decimal, r: Decimal, D: Decimal, a: Decimal) -> Decimal:
+        return (D + 1) * a**D * (_promotions(n, r, D, a) + a / (a - 1) ** 2)
+
+    return _bound(formula, n=n, r=r, depth=depth, alpha=alpha)
+
+
+def mlw_tight(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
+    """The sum of Theorems 24 and 25. It is a line of Theorem 26's proof, and what Table 2 prints."""
+
+    def formula(n: Decimal, r: Decimal, D: Decimal, a: Decimal) -> Decimal:
+        return _promotions(n, r, D, a) + _demotions(D, _promotions(n, r, D, a), a)
+
+    return _bound(formula, n=n, r=r, depth=depth, alpha=alpha)
+
+
+def mlw_on_k_lists(n: int, r: int, depth: int, k: int) -> Bound:
+    """Corollary 27, an order of growth: `k r^(kD) log n`. For a true bound, give `mlw` the expanded sizes."""
+    k = check_literals(k)
+    return _order(lambda n, r, D: k * r ** (k * D) * _log(n), n=n, r=r, depth=depth)
+
+
+def mlw_lower(layer_sizes: Sequence[int]) -> Bound:
+    """Theorem 28: where `n >= r a / (a - 1)`, the adversary forces at least the product of the sizes."""
+    sizes = _sizes(layer_sizes)
+    return _bound(lambda: math.prod(sizes, start=Decimal(1)) * bool(sizes))
+
+
+def mlw_lower_equal(r: int, depth: int) -> Bound:
+    """Corollary 29, for layers of equal size: `(r / D)^D`."""
+    return _bound(lambda r, D: (r / D) ** D, r=r, depth=depth)
+
+
+def restart_budget(n: int, r: int, depth: int) -> Bound:
+    """The mistakes that Figure 6 allows one run: `8 (2r)^d log(2n)`."""
+    return _bound(lambda n, r, d: 8 * (2 * r) ** d * _log(2 * n), n=n, r=r, depth=depth)
+
+
+def unknown_depth(n: int, r: int, depth: int) -> Bound:
+    """Theorem 33, for Figure 6: `8 (2r)^(D + 4) log(2n)`."""
+    return _bound(lambda n, r, D: 8 * (2 * r) ** (D + 4) * _log(2 * n), n=n, r=r, depth=depth)
+
+
+def _promotions(n: Decimal, r: Decimal, D: Decimal, a: Decimal) -> Decimal:
+    return 2 * r**D * _log(a * n, a)
+
+
+def _demotions(D: Decimal, case5: Decimal, a: Decimal) -> Decimal:
+    return (a ** (D + 1) - a) / (a - 1) * (a / (a - 1) ** 2 + case5)
+
+
+def _log(value: Decimal, base: Decimal = Decimal(2)) -> Decimal:
+    return value.ln() / base.ln()
+
+
+def _sizes(layer_sizes: Sequence[int]) -> list[int]:
+    return [len(layer.attributes) for layer in DecisionList.from_layer_sizes(layer_sizes).layers]
+
+
+def _order(formula: Callable[..., Decimal], **arguments: RatioLike) -> Bound:
+    return _bound(formula, **arguments)._replace(order_of_growth=True)
+
+
+def _bound(formula: Callable[..., Decimal], **arguments: RatioLike) -> Bound:
+    """Evaluate once to learn the size, and again with enough digits for the whole part."""
+
+    def evaluate(digits: int) -> Decimal:
+        with decimal.localcontext(decimal.Context(prec=digits + 40, Emax=decimal.MAX_EMAX)) as context:
+            value = formula(*(_number(name, given) for name, given in arguments.items()))
+            context.prec -= 20  # so that a whole number comes out whole
+            return +value
+
+    value = evaluate(10)
+    log10 = float(value.log10(decimal.Context(prec=30)))
+    if value < 2**53:
+        return Bound(float(value), log10)
+    return Bound(int(evaluate(math.ceil(log10))) if log10 < MAX_DIGITS else None, log10)
+
+
+def _number(name: str, value: RatioLike) -> Decimal:
+    if name == "alpha":
+        fraction = promotion(value).fraction()
+        return Decimal(fraction.numerator) / fraction.denominator
+    if name in ("n", "r", "depth"):
+        return Decimal(checks.whole(name, value, 1, MAX_NODES if name == "depth" else 10**18))
+    if type(value) is not int or value < 0:  # these may be too long for the message of `whole`
+        value = checks.whole(name, value, 0, 10**18)
+    return Decimal(value)

@@ -1,0 +1,107 @@
+"""Whether some items are worth enough within a few budgets: branch and bound, in exact integers."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+
+class OutOfWork(Exception):
+    pass
+
+
+class Work:
+    """Counts operations on numbers, each a fraction of a microsecond, and ends the search at a limit."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.done, self._each = limit, 0, 1
+
+    def weigh(self, bits: float) -> None:
+        """From now on the numbers are longer by this much."""
+        self._each += int((bits / 2000) ** 1.5)
+
+    def spend(self, operations: int) -> None:
+        if self.done + operations * self._each > self.limit:
+            raise OutOfWork
+        self.done += operations * self._each
+
+
+class Knapsack:
+    """`values` and the rows of `costs` are arrays of Python integers, none negative."""
+
+    def __init__(self, values: Any, costs: Any, work: Work) -> None:
+        work.spend(5 * (values.size + costs.size))
+        self.values, self.costs, self.work = values, costs, work
+        self.orders = [_by_ratio(values, row) for row in costs]
+        self.ranks = np.array([np.unique(row, return_inverse=True)[1] for row in (-values, *costs)])
+
+    def choose(self, allowed: Any, need: int, room: Any) -> Any:
+        """Flags of some `allowed` items worth `need` or more, whose costs are within `room`; or `None`."""
+        stack = [(np.zeros(len(allowed), bool), allowed & (self.values > 0), need, room)]
+        blend = None
+        while stack:
+            chosen, free, need, room = stack.pop()
+            self.work.spend(len(free) * (1 + len(room)) + 100)
+            if (room < 0).any():
+                continue
+            if need <= 0:
+                return chosen
+            free = free & (self.costs <= room[:, None]).all(axis=0)
+            if self.values[free].sum() < need:
+                continue
+            budgets = list(zip(self.costs, room, self.orders, strict=True))
+            if any(self._cannot(free, need, *budget) for budget in budgets):
+                continue
+            if len(budgets) > 1:
+                blend = blend or self._blend(free, need, room)
+                budgets.append((blend[1], blend[0] @ room, blend[2]))
+                if self._cannot(free, need, *budgets[-1]):
+                    continue
+            order = budgets[-1][2] if budgets else np.arange(len(free))
+            order = order[free[order]]
+            fitting = (self.costs[:, order].cumsum(axis=1) <= room[:, None]).all(axis=0).sum()
+            if self.values[order[:fitting]].sum() >= need:
+                chosen = chosen.copy()
+                chosen[order[:fitting]] = True
+                return chosen
+
+            # Branch on the most valuable item up to the first that does not fit. A set that lacks it may
+            # as well lack every item that is no better in any way.
+            item = order[self.ranks[0, order[: fitting + 1]].argmin()]
+            this = np.arange(len(free)) == item
+            stack.append((chosen, free & ~(self.ranks >= self.ranks[:, [item]]).all(axis=0), need, room))
+            stack.append((chosen | this, free & ~this, need - self.values[item], room - self.costs[:, item]))
+        return None
+
+    def _cannot(self, free: Any, need: int, costs: Any, room: int, order: Any) -> bool:
+        """Whether even fractions of items fall short, under one budget."""
+        order = order[free[order]]
+        spent = np.append(0, costs[order].cumsum())
+        whole = np.count_nonzero(spent <= room) - 1
+        lack = need - self.values[order[:whole]].sum()
+        if lack <= 0 or whole == len(order):
+            return lack > 0
+        return self.values[order[whole]] * (room - spent[whole]) < lack * costs[order[whole]]
+
+    def _blend(self, free: Any, need: int, room: Any) -> tuple[Any, Any, Any]:
+        """A weighted sum of the budgets. Any weights are valid, and a linear programme's prices are best."""
+        from scipy.optimize import linprog
+
+        units = room + 1
+        values, costs = np.minimum(self.values[free], need) / need, self.costs[:, free] / units[:, None]
+        solved = linprog(-values.astype(float), costs.astype(float), np.ones(len(room)), bounds=(0, 1))
+        prices = -solved.ineqlin.marginals if solved.success else np.ones(len(room))
+        prices = np.maximum(prices / max(prices.max(), 1e-300), 0) * 2**30 + 1
+        weights = np.array(
+            [int(price) * (units.max() * 2**30 // u) for price, u in zip(prices, units, strict=True)], object
+        )
+        return weights, weights @ self.costs, _by_ratio(self.values, weights @ self.costs)
+
+
+def _by_ratio(values: Any, costs: Any) -> Any:
+    """Most value for its cost first."""
+    pairs = list(zip(values, costs, strict=True))
+    distinct = sorted(set(pairs), key=lambda pair: Fraction(pair[1], pair[0]) if pair[0] else math.inf)
+    places = {pair: place for place, pair in enumerate(distinct)}
+    return np.argsort([places[pair] for pair in pairs], kind="stable")

@@ -1,0 +1,56 @@
+"""A decision list as one linear threshold function (section 3.2), and attribute errors (Definition 6)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+
+
+class LinearForm(NamedTuple):
+    """Integer coefficients: one for each layer, from the top, and -1 for the constant attribute.
+
+    The sum is at least 1 where the list says 1, and at most -1 elsewhere. The magnitudes of all
+    attributes' coefficients add up to `inverse_margin`, which is Theorem 9's 1 / delta.
+    """
+
+    coefficients: tuple[int, ...]
+    weights: dict[int, int]
+    """The coefficient of each relevant attribute."""
+    inverse_margin: int
+
+
+def linear_form(target: DecisionList) -> LinearForm:
+    """The form with the best margin: each layer just outweighs all that the layers below it can add up to.
+
+    >>> linear_form(DecisionList.from_layer_sizes([1, 2, 3, 4]))[::2]
+    ((-60, 26, -8, 2), 145)
+    """
+    layers, low, high, coefficients = check_monotone(target).layers, -1, -1, []
+    for attributes, output in reversed(layers):
+        coefficients.append(c := 1 - low if output else -1 - high)
+        low, high = low + len(attributes) * min(c, 0), high + len(attributes) * max(c, 0)
+    coefficients.reverse()
+    weights = {j: c for layer, c in zip(layers, coefficients, strict=True) for j in layer.attributes}
+    return LinearForm(tuple(coefficients), weights, 1 + high - low)
+
+
+def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
+    """The fewest bits of `xs` to flip for a list of one layer to fit the labels.
+
+    >>> attribute_errors([[1, 1, 0], [0, 0, 1]], [0, 1], DecisionList.parse("x1:1 x2:1"))
+    3
+    """
+    if check_monotone(disjunction).depth > 1:
+        raise ValueError(f"disjunction must have one layer, not {disjunction.depth}")
+    xs = checks.binary("xs", xs, ("examples", "n"))
+    disjunction.check_width(xs.shape[1])
+    on = xs[:, disjunction.normalise().attributes].sum(axis=1)
+    return int(np.where(checks.binary("ys", ys, (len(xs),)), on == 0, on).sum())
+
+
+def check_monotone(target: Any) -> DecisionList:
+    if not isinstance(target, DecisionList):
+        raise TypeError(f"target must be a DecisionList, not {target!r:.60}; a KDecisionList has reduce()")
+    return target

@@ -1,0 +1,165 @@
+"""Does a state compute its target? An exact answer, and a teacher that is built on it (Angluin, 1988).
+
+For MLW with arbitrary weights the question is coNP-hard already at two layers, so the search has a limit.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
+from mlw_jax.engines.runs import check_part
+from mlw_jax.learners import Learner
+from mlw_jax.theory.attack import minimal_layers
+from mlw_jax.theory.integer_rows import integer_rows
+from mlw_jax.theory.knapsack import Knapsack, OutOfWork, Work
+
+MAX_WORK = 10**8
+
+
+class Verdict(NamedTuple):
+    """`equivalent` is `None` if the search reached its limit. If it is false, there is a `counterexample`."""
+
+    equivalent: bool | None
+    counterexample: Any
+    work: int
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Verdict may be undecided: test its field `equivalent`, which may be None")
+
+
+class Lesson(NamedTuple):
+    """The counterexamples, each of them a mistake. `equivalent` is `None` if the oracle reached its limit."""
+
+    xs: Any
+    ys: Any
+    state: Any
+    equivalent: bool | None
+
+    @property
+    def mistakes(self) -> int:
+        return len(self.ys)
+
+
+def equivalence(learner: Learner, state: Any, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
+    """Whether `state` gives all 2^n instances the labels of `target`, and if not, one on which it fails.
+
+    The papers' learners are searched by branch and bound. Any other learner, and any `KDecisionList`, is
+    checked instance by instance, which reaches about n = 20. The default `max_work` is about a minute.
+
+    >>> import mlw_jax as mlw
+    >>> learner = mlw.Winnow()
+    >>> equivalence(learner, learner.init(n=3), mlw.DecisionList.parse("x2:1"), n=3).counterexample.tolist()
+    [False, True, False]
+    """
+    _check(learner, target, n := checks.width(n))
+    jax.eval_shape(learner.predict, state, np.zeros(n, bool))  # refuses a state of another kind or width
+    return decide(learner, state, target, n, checks.whole("max_work", max_work, 1, 10**18))
+
+
+def decide(learner: Learner, state: Any, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
+    work = Work(max_work)
+    try:
+        if isinstance(target, DecisionList) and (rows := integer_rows(learner, state, work)):
+            x = _search(*rows, target, work)
+        else:
+            x = _enumerate(learner, state, target, n, work)
+    except OutOfWork:
+        return Verdict(None, None, work.done)
+    return Verdict(x is None, x, work.done)
+
+
+def teach(
+    learner: Learner, target: Target, n: int, max_mistakes: int = 10_000, max_work: int = MAX_WORK
+) -> Lesson:
+    """Give the learner a counterexample until there is none, or until it has made `max_mistakes`.
+
+    >>> import mlw_jax as mlw
+    >>> lesson = teach(mlw.Rivest(depth=2), mlw.DecisionList.parse("x1:0 x2:1"), n=5)
+    >>> lesson.mistakes, lesson.equivalent
+    (0, True)
+    """
+    max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
+    _check(learner, target, n := checks.width(n))
+    state, xs = learner.init(n), []
+    verdict = equivalence(learner, state, target, n, max_work)
+    while verdict.equivalent is False and len(xs) < max_mistakes:
+        xs.append(verdict.counterexample)
+        state = _learn(learner, state, target, verdict.counterexample)
+        verdict = decide(learner, state, target, n, max_work)
+    rows = np.array(xs, bool).reshape(-1, n)
+    return Lesson(rows, np.asarray(target(rows)), state, verdict.equivalent)
+
+
+def _check(learner: Learner, target: Target, n: int) -> None:
+    check_part("learner", learner)
+    check_part("target", target)
+    target.check_width(n)
+
+
+@jax.jit
+def _learn(learner: Learner, state: Any, target: Target, x: Array) -> Any:
+    return learner.step(state, x, target(x))[0]
+
+
+def _search(weights: Any, threshold: int, target: DecisionList, work: Work) -> Any:
+    """Split by the dominant variable, and ask whether a wrong row can fire while the right ones above it do not."""
+    depth, n = weights.shape
+    layers = minimal_layers(target, n)
+    if threshold <= 0 or (weights < 0).any():
+        return _extreme(weights[0], threshold, layers, target.depth)
+
+    knapsacks: dict[int, Knapsack] = {}
+    for layer in reversed(range(target.depth + 1)):
+        label, below = (target.depth - layer) % 2, layers >= layer
+        dominant = np.flatnonzero(layers == layer) if layer < target.depth else [None]
+        for j in dominant:
+            alone = np.arange(n) == j
+            scores = weights[:, alone].sum(axis=1)
+            work.spend(n + depth)
+            if label and (scores < threshold).all():
+                return alone
+            below &= ~alone  # the instances that have j are settled here
+            for row in range((depth - label + 1) % 2, depth, 2):
+                right = slice((row + 1) % 2, row, 2)
+                knapsacks[row] = knapsacks.get(row) or Knapsack(weights[row], weights[right], work)
+                found = knapsacks[row].choose(below, threshold - scores[row], threshold - 1 - scores[right])
+                if found is not None:
+                    return found | alone
+    return None
+
+
+def _extreme(weights: Any, threshold: int, layers: Any, depth: int) -> Any:
+    """For one row of signed weights: the most misleading instance of each of the target's layers."""
+    for layer in reversed(range(depth + 1)):
+        label = (depth - layer) % 2
+        misleading = -weights if label else weights
+        x = (layers >= layer) & (misleading > 0)
+        if layer < depth:
+            x[np.flatnonzero(layers == layer)[misleading[layers == layer].argmax()]] = True
+        if (weights[x].sum() >= threshold) != label:
+            return x
+    return None
+
+
+def _enumerate(learner: Learner, state: Any, target: Target, n: int, work: Work) -> Any:
+    cost = 1 + sum(np.size(leaf) for leaf in jax.tree.leaves(state)) // 100
+    batch = 2 ** min(n, max(14 - cost.bit_length(), 0))
+    for first in range(0, 2 ** min(n, 62), batch):
+        work.spend(batch * (cost + n // 10) + 1000)
+        xs = np.pad(
+            (first + np.arange(batch))[:, None] >> np.arange(min(n, 62)) & 1, [(0, 0), (0, max(n - 62, 0))]
+        )
+        if (wrong := np.asarray(_wrong(learner, state, target, xs == 1))).any():
+            return xs[wrong.argmax()] == 1
+    return None
+
+
+@jax.jit
+def _wrong(learner: Learner, state: Any, target: Target, xs: Array) -> Array:
+    return jax.vmap(learner.predict, (None, 0))(state, jnp.asarray(xs)) != target(xs)
