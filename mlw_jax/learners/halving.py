@@ -18,7 +18,7 @@ MAX_LISTS = 50_000_000
 
 
 class Consistent(NamedTuple):
-    """The paper's CONS. `lists[k]` has a row for each set of k attributes, with a bit for each arrangement."""
+    """The paper's CONS. `lists[k]` has a row for each set of k attributes, and a bit an arrangement."""
 
     lists: tuple[Array, ...]
     exhausted: Array

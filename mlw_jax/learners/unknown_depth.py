@@ -38,7 +38,7 @@ class Attempt(NamedTuple):
 
 
 class UnknownDepth(MistakeDriven[Attempt]):
-    """For r = 1..n, d = 1..r and D = 1..d, runs a fresh MLW(D, 2) until it exceeds `8 (2r)^d log2(2n)` mistakes.
+    """For r = 1..n, d = 1..r and D = 1..d, runs a fresh MLW(D, 2) until mistakes exceed `8 (2r)^d log2(2n)`.
 
     Where the figure would go deeper than `max_depth`, or past r = n, the last run goes on for ever instead,
     and the state says `exhausted`. This is slow by design: an MLW that is too deep learns far sooner.
@@ -101,7 +101,8 @@ class UnknownDepth(MistakeDriven[Attempt]):
 @functools.lru_cache(maxsize=64)
 def _schedule(n: int, max_depth: int) -> tuple[Stage, ...]:
     stages: list[Stage] = []
-    for r, d, depth in ((r, d, D) for r in range(1, n + 1) for d in range(1, r + 1) for D in range(1, d + 1)):
+    loops = ((r, d, depth) for r in range(1, n + 1) for d in range(1, r + 1) for depth in range(1, d + 1))
+    for r, d, depth in loops:
         if depth > max_depth or (stages and stages[-1].mistakes > MAX_COUNTER):  # no count gets that far
             break
         with decimal.localcontext(prec=50):

@@ -11,7 +11,7 @@ MAX_ROWS = 20
 
 
 def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Axes]:
-    """`layers` has the row that each column of `exponents` belongs to, except the last, which is the noise."""
+    """`layers` has the row that each column of `exponents` belongs to, but for the last, the irrelevant."""
     depth = exponents.shape[1]
     if depth > MAX_ROWS:
         raise ValueError(f"the plot would have {depth} rows of weights, and the limit is {MAX_ROWS}")

@@ -68,7 +68,7 @@ def identity(columns: Iterable[str]) -> list[str]:
 
 
 class Outcomes(NamedTuple):
-    """What some runs came to, as int64 arrays with -1 for a blank. `curves` has a column for each checkpoint, or none."""
+    """What some runs came to, in int64, with -1 for a blank. `curves` has a column a checkpoint, or none."""
 
     tickets: Any
     mistakes: Any

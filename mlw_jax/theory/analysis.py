@@ -63,7 +63,8 @@ def analyse(
     The second is the run of `rollout`, scan and block with this `seed`. The labels are the target's.
 
     >>> import mlw_jax as mlw
-    >>> run = analyse(mlw.MultiLayeredWinnow(depth=2), [[0, 1], [0, 1], [1, 1]], DecisionList.parse("x1:0 x2:1"))
+    >>> target = DecisionList.parse("x1:0 x2:1")
+    >>> run = analyse(mlw.MultiLayeredWinnow(depth=2), [[0, 1], [0, 1], [1, 1]], target)
     >>> run.updates[["trial", "case", "phi_change"]].values.tolist()
     [[0, 0, 0], [1, 5, -1], [3, 3, -1]]
     """
@@ -110,7 +111,7 @@ def _instances(job: Job, position: Any, length: int) -> tuple[Any, Array]:
 
 
 class _Proof:
-    """Cases and potentials come from the weights themselves, so a learner that broke a lemma would show it."""
+    """Cases and potentials come from the weights themselves, so a learner that breaks a lemma shows it."""
 
     def __init__(self, learner: MultiLayeredWinnow | Hybrid, target: DecisionList, state: Any) -> None:
         (depth, n), a, r = state.exponents.shape, float(learner.alpha), target.r

@@ -53,7 +53,7 @@ class Attack:
 def adversary(
     target: DecisionList | Sequence[int], n: int, alpha: RatioLike = 2, max_mistakes: int = MAX_MISTAKES
 ) -> Attack:
-    """Force MLW(depth of the target, `alpha`) to err, for a list or its layer sizes. Needs `n >= r a / (a - 1)`.
+    """Force MLW(D, `alpha`) to err on a list, or on its layer sizes. Needs `n >= r alpha / (alpha - 1)`.
 
     >>> import mlw_jax as mlw
     >>> attack = adversary([2, 2], n=8)
@@ -99,7 +99,7 @@ def _strategy(w: "_Weights") -> Iterator[tuple[int, int]]:
 class _Weights:
     """MLW's exponents under this adversary, which keeps them equal within each of three groups (Lemma 39).
 
-    Row i has `own[i]` for its layer's attributes, `next[i]` for those of layer i + 1, and `rest[i]` below that.
+    Row i has `own[i]` for its layer's attributes, `next[i]` for layer i + 1's, and `rest[i]` below that.
     """
 
     def __init__(self, target: DecisionList, n: int, alpha: Fraction) -> None:

@@ -64,7 +64,7 @@ def rivest_tight(n: int, layer_sizes: Sequence[int]) -> Bound:
 
 
 def balanced_winnow(n: int, inverse_margin: int) -> Bound:
-    """Theorem 9, at alpha, beta = 1 +- delta / 2: `6 log(2n) / delta^2`. `n` counts the constant attribute."""
+    """Theorem 9, at alpha, beta = 1 +- delta / 2: `6 log(2n) / delta^2`. `n` counts the constant."""
     return _bound(lambda n, inverse: 6 * _log(2 * n) * inverse**2, n=n, inverse_margin=inverse_margin)
 
 
@@ -85,7 +85,7 @@ def halving(n: int, r: int) -> Bound:
 
 
 def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) -> Bound:
-    """Theorem 13, an order of growth: `(log(1 / delta) + r^D log n log^D(r / epsilon)) / epsilon` examples."""
+    """Theorem 13, an order of growth: `(log(1/delta) + r^D log n log^D(r/epsilon)) / epsilon` examples."""
     e, d = (
         Decimal(checks.probability(k, checks.positive(k, v)))
         for k, v in [("epsilon", epsilon), ("delta", delta)]

@@ -108,7 +108,7 @@ def _learn(learner: Learner, state: Any, target: Target, x: Array) -> Any:
 
 
 def _search(weights: Any, threshold: int, target: DecisionList, work: Work) -> Any:
-    """Split by the dominant variable, and ask whether a wrong row can fire while the right ones above it do not."""
+    """For each dominant variable: can a wrong row fire while the right rows above it do not?"""
     depth, n = weights.shape
     layers = minimal_layers(target, n)
     if threshold <= 0 or (weights < 0).any():
