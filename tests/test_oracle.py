@@ -82,7 +82,7 @@ def test_the_knapsack_is_exact_at_its_optimum(budgets):
             2, size=N
         )
         costs, room = np.reshape(costs, (budgets, N)), rng.integers(10, 90, budgets)
-        best = int((CUBE @ values)[(CUBE @ costs.T <= room).all(axis=1)].max())
+        best = int((CUBE @ values)[(room >= CUBE @ costs.T).all(axis=1)].max())
         knapsack = Knapsack(values.astype(object), costs.astype(object), Work(10**9))
         found, more = (
             knapsack.choose(np.ones(N, bool), best + extra, room.astype(object)) for extra in (0, 1)

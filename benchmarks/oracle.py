@@ -1,0 +1,36 @@
+"""The equivalence oracle on Table 1's 360 final states: `python benchmarks/oracle.py`. Takes a few minutes."""
+
+import itertools
+import time
+
+import pandas as pd
+from measuring import machine
+
+import mlw_jax as mlw
+from mlw_jax.sweeps import table1
+
+
+def measure(learner, environment, target, seed: int) -> dict:
+    began = time.process_time()
+    state = mlw.simulate(learner, environment, target, seed).state
+    ran = time.process_time()
+    verdict = mlw.theory.equivalence(learner, state, target, environment.n)
+    times = {"run": ran - began, "oracle": time.process_time() - ran}
+    return {"n": environment.n, "learner": learner.name, "unsettled": verdict.equivalent is None} | times
+
+
+def main() -> None:
+    axes = (table1.grid().arguments[name] for name in ("learners", "environments", "targets"))
+    runs = pd.DataFrame(itertools.starmap(measure, itertools.product(*axes, range(10))))
+    table = runs.groupby(["n", "learner"]).agg(
+        median=("oracle", "median"),
+        worst=("oracle", "max"),
+        run=("run", "median"),
+        unsettled=("unsettled", "sum"),
+    )
+    print(machine(), "CPU seconds of the oracle, and of the median run that made its state\n", sep="\n")
+    print(table.assign(ratio=table["median"] / table.run).to_string(float_format="{:.3f}".format))
+
+
+if __name__ == "__main__":
+    main()
