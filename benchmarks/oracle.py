@@ -1,4 +1,4 @@
-"""The equivalence oracle on Table 1's 360 final states: `python benchmarks/oracle.py`. Takes a few minutes."""
+"""The equivalence oracle on Table 1's 360 final states: `python benchmarks/oracle.py`."""
 
 import itertools
 import time
