@@ -13,6 +13,7 @@ if version("jax").startswith("0.10."):  # the code generator that the driver use
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 
 _BRIEF = {"test_golden", "test_docs", "test_walk_environments", "test_bad_input"}
+_BRIEF |= {"test_analysis", "test_other_learners", "test_reductions"}
 
 
 @pytest.fixture(autouse=True)

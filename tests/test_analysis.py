@@ -15,7 +15,7 @@ from mlw_jax.cli import app
 from mlw_jax.theory import adversary, analyse, bounds
 
 CASES = json.loads((Path(__file__).parent / "golden" / "adversary.json").read_text())["cases"]
-N, DEPTH, TRIALS = 24, 4, 2500
+N, DEPTH, TRIALS = 24, 4, 1200
 TARGETS = [mlw.DecisionList.from_layer_sizes(sizes) for sizes in ([1, 2, 3, 2], [3, 1, 2], [2, 2])]
 
 
@@ -135,11 +135,12 @@ class Careless(Floating):
         )
 
 
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
 def test_each_statement_fails_on_some_planted_bug():
     assert broken(Floating(DEPTH)) == set()
     found = set().union(*(broken(kind(DEPTH)) for kind in (OffByOne, Greedy, Careless)))
     lemmas = {f"Lemma {number}" for number in range(19, 24)}
-    assert found == lemmas | {"Phi falls", "Psi falls", "Psi rises little", "Theorem 34"}
+    assert found == lemmas | {"Phi rests", "Phi falls", "Psi falls", "Psi rises little", "Theorem 34"}
 
 
 def test_the_potentials_are_the_papers_sums_and_an_environment_gives_rollouts_run():

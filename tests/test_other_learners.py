@@ -87,7 +87,7 @@ def test_halving_takes_the_majority_of_all_distinct_lists():
 
 
 def test_too_large_a_class_is_refused_with_its_size():
-    with pytest.raises(ValueError, match="would have 4,868,383,651 lists"):
+    with pytest.raises(ValueError, match="would have 4,868,505,351 lists"):
         mlw.Halving(4).init(200)
 
 

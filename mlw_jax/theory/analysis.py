@@ -64,9 +64,9 @@ def analyse(
 
     >>> import mlw_jax as mlw
     >>> target = DecisionList.parse("x1:0 x2:1")
-    >>> run = analyse(mlw.MultiLayeredWinnow(depth=2), [[0, 1], [0, 1], [1, 1]], target)
+    >>> run = analyse(mlw.MultiLayeredWinnow(depth=2), [[0, 1, 0], [0, 1, 0], [1, 1, 0]], target)
     >>> run.updates[["trial", "case", "phi_change"]].values.tolist()
-    [[0, 0, 0], [1, 5, -1], [3, 3, -1]]
+    [[0, 0, 0], [1, 5, -1], [2, 5, -1], [3, 3, -1]]
     """
     if not isinstance(learner, MultiLayeredWinnow | Hybrid):
         raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
@@ -136,8 +136,10 @@ class _Proof:
         checks.whole("updates times depth times r", len(self.kept) * self.kept[0].size, 0, MAX_KEPT)
         exponents, weights = self._read(state)
         change = exponents - self.exponents
-        demotion = not (self.relevance & (change < 0)).any() if (change < 0).any() else None
-        promotion = (self.relevance & (change > 0)).any() if (change > 0).any() else None
+        row = np.arange(len(change))[:, None]
+        demoted, promoted = (row == fired) & (change < 0), (row == fired - 1) & (change > 0)
+        demotion = not (self.relevance & demoted).any() if demoted.any() else None  # Definition 18
+        promotion = (self.relevance & promoted).any() if promoted.any() else None
         phi_change = -self.phi_factors @ (self.relevance * change).sum(axis=1).astype(object)
         psi_change = self.psi_factors @ (weights - self.weights).sum(axis=1)
         potentials = self.rows[-1][4] + phi_change, self.psi_factors @ weights.sum(axis=1)

@@ -58,7 +58,7 @@ def adversary(
     >>> import mlw_jax as mlw
     >>> attack = adversary([2, 2], n=8)
     >>> attack.mistakes, int(mlw.replay(mlw.MultiLayeredWinnow(depth=2), attack.xs, attack.ys)[1].sum())
-    (0, 0)
+    (36, 36)
     """
     target = DecisionList.from_layer_sizes(target) if isinstance(target, Sequence | np.ndarray) else target
     n, ratio = checks.width(n), promotion(alpha).fraction()

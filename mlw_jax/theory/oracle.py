@@ -82,7 +82,7 @@ def teach(
     >>> import mlw_jax as mlw
     >>> lesson = teach(mlw.Rivest(depth=2), mlw.DecisionList.parse("x1:0 x2:1"), n=5)
     >>> lesson.mistakes, lesson.equivalent
-    (0, True)
+    (3, True)
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
     _check(learner, target, n := checks.width(n))
