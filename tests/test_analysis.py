@@ -120,7 +120,7 @@ class Greedy(Floating):
 
     def update(self, state, x, fired):
         row = jnp.arange(self.depth)[:, None]
-        change = 4 * ((fired - row) % 2 == 1) * ((row < fired) | (fired > 2)) - (row == fired)
+        change = 4 * ((fired - row) % 2 == 1) - (row == fired)
         return state._replace(exponents=(state.exponents + change * x[None]).astype(jnp.int32))
 
 

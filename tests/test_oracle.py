@@ -31,10 +31,10 @@ def whole_weights(learner, state):
         ]
         rows, threshold = np.array([net[:-1]]), -net[-1]
     elif hasattr(state, "exponents"):
-        powers = learner.alpha.fraction() ** np.atleast_2d(state.exponents).astype(object)
+        powers = np.array([learner.alpha.fraction()]) ** np.atleast_2d(state.exponents).astype(object)
         rows, threshold = powers * ~np.bool_(getattr(state, "eliminated", False)), Fraction(N)
     else:
-        rows, threshold = ~state.eliminated * Fraction(1), Fraction(1)
+        rows, threshold = (~state.eliminated).astype(object) * Fraction(1), Fraction(1)
     unit = np.lcm.reduce([value.denominator for value in [threshold, *rows.ravel()]], dtype=object)
     return np.vectorize(int, [object])(rows * unit), int(threshold * unit)
 
@@ -59,7 +59,7 @@ def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
     labels = np.asarray(jax.vmap(lambda target: target(CUBE))(stack(targets)))
     # A run stops early by repeating one instance.
     order = rng.integers(2**N, size=(STATES, 600)) & rng.integers(2**N, size=(STATES, 600))
-    order *= np.arange(600) < rng.integers(1200, size=(STATES, 1))
+    order *= np.arange(600) < 1500 * rng.random((STATES, 1)) ** 2
     states = jax.device_get(
         jax.vmap(mlw.replay)(stack(learners), CUBE[order], np.take_along_axis(labels, order, 1))[0]
     )

@@ -5,7 +5,6 @@ import functools
 from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from mlw_jax.learners import Rows
@@ -92,7 +91,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
     def _in_use(self, state: Attempt) -> Array:
         """Outputs are anchored at the bottom, so the last D rows are an MLW of depth D."""
         depths = jnp.array([stage.depth for stage in self.schedule(self._width(state))])
-        return (np.arange(self.max_depth) >= self.max_depth - depths[state.stage])[:, None]
+        return (jnp.arange(self.max_depth) >= self.max_depth - depths[state.stage])[:, None]
 
     def _depth(self) -> int:
         return self.max_depth

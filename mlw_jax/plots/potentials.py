@@ -29,8 +29,8 @@ def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Ax
 
     kinds = {"its own layer": "C9", "layers above": "C6", "layers below": "C8", "largest irrelevant": "grey"}
     for row, ax in enumerate(panels[2:]):
-        groups = layers == row, layers < row, layers > row
-        for colour, columns in zip(kinds.values(), [*map(np.flatnonzero, groups), [-1]], strict=True):
+        groups = [*map(np.flatnonzero, [layers == row, layers < row, layers > row]), np.array([-1])]
+        for colour, columns in zip(kinds.values(), groups, strict=True):
             if len(columns):
                 ax.plot(count, exponents[:, row, columns], color=colour, linewidth=1)
         ax.axhline(threshold, color="black", linestyle=":", linewidth=1)

@@ -23,7 +23,7 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
 
 
-def _guarantee(run: dict[str, Any]) -> bounds.Bound | None:
+def _guarantee(run: dict[Any, Any]) -> bounds.Bound | None:
     n, name = int(run["n"]), run["learner"]
     try:
         target = parse_target(run["target"])

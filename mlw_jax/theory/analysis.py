@@ -81,11 +81,12 @@ def analyse(
         chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])
         target.check_width(n := xs.shape[1])
 
-    state, before = learner.init(n), 0
+    state: Any = learner.init(n)
+    before = 0
     proof = _Proof(learner, target.normalise(), state)
     for xs in chunks:
         ys = np.asarray(target(xs))
-        for t in np.flatnonzero(replay(learner, xs, ys, state)[1]):
+        for t in np.flatnonzero(replay(learner, xs, ys, state)[1]).tolist():
             fired = int(_fired(learner, state, xs[t]))
             state, _ = learner.step(state, xs[t], ys[t])
             proof.add(before + t + 1, xs[t], fired, state)

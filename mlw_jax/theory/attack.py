@@ -68,7 +68,7 @@ def adversary(
     target.check_width(n)
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 1, 10**8)
     strategy = _strategy(_Weights(target, n, ratio))
-    moves = np.fromiter(itertools.islice(strategy, max_mistakes), np.dtype((np.int32, 2)))
+    moves: Any = np.fromiter(itertools.islice(strategy, max_mistakes), np.dtype((np.int32, 2)))
     return Attack(target, n, len(moves), int((moves[:, 1] >= 0).sum()), next(strategy, None) is None, moves)
 
 

@@ -134,7 +134,7 @@ def mlw_on_k_lists(n: int, r: int, depth: int, k: int) -> Bound:
 def mlw_lower(layer_sizes: Sequence[int]) -> Bound:
     """Theorem 28: where `n >= r a / (a - 1)`, the adversary forces at least the product of the sizes."""
     sizes = _sizes(layer_sizes)
-    return _bound(lambda: math.prod(sizes, start=Decimal(1)) * bool(sizes))
+    return _bound(lambda: math.prod(sizes, start=Decimal(1)) * Decimal(bool(sizes)))
 
 
 def mlw_lower_equal(r: int, depth: int) -> Bound:

@@ -86,7 +86,8 @@ def teach(
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
     _check(learner, target, n := checks.width(n))
-    state, xs = learner.init(n), []
+    state = learner.init(n)
+    xs: list[Any] = []
     verdict = equivalence(learner, state, target, n, max_work)
     while verdict.equivalent is False and len(xs) < max_mistakes:
         xs.append(verdict.counterexample)
