@@ -58,8 +58,9 @@ def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
     targets = [mlw.DecisionList(rng.permutation(N)[:5], row) for row in outputs]
     labels = np.asarray(jax.vmap(lambda target: target(CUBE))(stack(targets)))
     # A run stops early by repeating one instance.
-    order = rng.integers(2**N, size=(STATES, 600)) & rng.integers(2**N, size=(STATES, 600))
-    order *= np.arange(600) < 1500 * rng.random((STATES, 1)) ** 2
+    trials = 2500 if kind == "MultiLayeredWinnow" else 600
+    order = np.bitwise_and(*rng.integers(2**N, size=(2, STATES, trials)))
+    order *= np.arange(trials) < 2.5 * trials * rng.random((STATES, 1)) ** 2
     states = jax.device_get(
         jax.vmap(mlw.replay)(stack(learners), CUBE[order], np.take_along_axis(labels, order, 1))[0]
     )

@@ -31,7 +31,8 @@ class Leaping(NamedTuple):
     def start(job: Job) -> "Leaping":
         tally = Tally.start(job)
         screen = Screen.blank(job.learner, tally.state)
-        key, proposals = bits.key(job.seed, bits.Purpose.LEAP), Proposals.blank(screen, job.target)
+        target: Any = job.target
+        key, proposals = bits.key(job.seed, bits.Purpose.LEAP), Proposals.blank(screen, target)
         return Leaping(
             tally, key, Count.of(0), screen, proposals, jnp.bool_(True), jnp.int32(_BATCHES_PER_REFINEMENT)
         )
