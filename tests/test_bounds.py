@@ -28,7 +28,7 @@ def test_a_golden_case_matches(case):
         "rivest_tight": bounds.rivest_tight(n, sizes),
         "winnow_theorem5": bounds.winnow(n, r, alpha),
         "theorem24": bounds.correct_promotions(n, r, depth, alpha),
-        "mlw_proof": bounds.mlw_tight(n, r, depth, alpha),
+        "mlw_proof": bounds.mlw_proof(n, r, depth, alpha),
         "mlw_theorem26": bounds.mlw(n, r, depth, alpha),
         "lower_theorem28": bounds.mlw_lower(sizes),
         "meta_budget": bounds.restart_budget(n, r, depth),

@@ -111,11 +111,28 @@ def test_the_teacher_also_serves_k_lists_and_any_learner():
     assert np.array_equal(jax.vmap(learner.predict, (None, 0))(lesson.state, CUBE), target(CUBE))
 
 
+def test_wide_halving_and_expanded_states_are_settled_without_listing_the_cube():
+    target = mlw.DecisionList.parse("x40:0 x2:1")
+    for learner in (mlw.Halving(2), mlw.Expanded(mlw.Rivest(2), 1, negations=False)):
+        lesson = teach(learner, target, 40, max_work=10**6)
+        assert (lesson.equivalent, lesson.mistakes > 0) == (True, True)
+        assert equivalence(learner, lesson.state, mlw.DecisionList.parse("x2:1"), 40).counterexample[39]
+
+
+def test_the_teacher_stops_when_the_learner_cannot_learn():
+    lesson = teach(mlw.Rivest(2), mlw.DecisionList.parse("x1:1 x2:0 x3:1"), N)
+    assert lesson.equivalent is False
+    assert lesson.mistakes <= 2 * N + 1
+
+
 def test_a_sweep_adds_verdicts_to_a_stored_folder_that_lacked_them(tmp_path):
     arguments = mlw.read_sweep(FIXTURES / "sweep-1-theory.toml")
     stored = mlw.read_results(FIXTURES / "results-1-theory")
     folder = shutil.copytree(FIXTURES / "results-1-theory", tmp_path / "results")
     pd.testing.assert_frame_equal(mlw.sweep(**arguments, out=folder), stored)
+    assert mlw.summarise(stored, "learner").exhausted.tolist() == [
+        stored.exhausted[stored.learner == name].sum() for name in ("halving", "rivest", "unknown_depth")
+    ]
     assert len(list(folder.iterdir())) == len(list((FIXTURES / "results-1-theory").iterdir()))
 
     setting = mlw.Rivest(2), mlw.Bernoulli(N, 0.2), mlw.DecisionList.parse("x1:0 x2:1")

@@ -59,6 +59,10 @@ def adversary(
 
     from mlw_jax import MultiLayeredWinnow, theory
 
+    if plot:
+        from mlw_jax.plots.potentials import check_rows
+
+        check_rows(target.depth)
     with stderr.status("Playing"):
         attack = theory.adversary(target, n, alpha, max_mistakes)  # type: ignore[arg-type]
     sizes = [len(layer.attributes) for layer in target.layers]
@@ -79,12 +83,14 @@ def adversary(
     else:
         print(f"Mistakes: {'' if attack.complete else 'over '}{attack.mistakes:,}")
         print(f"Theorem 28's lower bound: {lower}\nTheorem 26's upper bound: {upper}")
+    if target.r == 1:
+        say("warning: with one node the adversary never starts, which is a gap in the proof of Theorem 28")
     if not attack.complete:
         say(f"warning: the adversary had not finished at --max-mistakes {attack.mistakes:,}")
     if plot:
-        save_figure(
-            theory.analyse(MultiLayeredWinnow(target.depth, alpha), attack.xs, target).plot()[0], plot
-        )
+        with stderr.status("Following the weights"):
+            analysis = theory.analyse(MultiLayeredWinnow(target.depth, alpha), attack.xs, target)
+        save_figure(analysis.plot()[0], plot)
 
 
 def _target(layer_sizes: str | None, nodes: str | None) -> Any:

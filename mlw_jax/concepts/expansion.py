@@ -57,7 +57,7 @@ class Expansion(Frozen):
             if self.negations:  # exactly one pattern of signs is on
                 pattern = (~values * jnp.broadcast_to(2 ** jnp.arange(size)[::-1], values.shape)).sum(axis=-1)
                 on = pattern[..., None] == jnp.broadcast_to(jnp.arange(2**size), (*pattern.shape, 2**size))
-                parts.append(on.reshape(*x.shape[:-1], -1))
+                parts.append(on.reshape(*x.shape[:-1], on.shape[-2] * 2**size))
             else:
                 parts.append(values.all(axis=-1))
         return jnp.concatenate([*parts, jnp.ones((*x.shape[:-1], 1), bool)], axis=-1)

@@ -15,7 +15,7 @@ from mlw_jax.pytrees import Frozen
 
 _LITERAL = r"(not\s*|[!~]\s*)?x0*([1-9][0-9]{0,17})"
 _NODE = re.compile(
-    rf"(else|default|{_LITERAL}(\s*(and|&)\s*{_LITERAL})*)\s*:\s*(?P<output>[01])(?:[\s,;]+|$)"
+    rf"(else|default|true|{_LITERAL}(\s*(and|&)\s*{_LITERAL})*)\s*:\s*(?P<output>[01])(?:[\s,;]+|$)"
 )
 
 
@@ -62,7 +62,7 @@ class KDecisionList(Frozen):
         nodes, place, text = [], 0, text.lower().strip(" \t\r\n,;")
         while place < len(text):
             node = _NODE.match(text, place)
-            if node is None or (node[1] in ("else", "default") and node.end() < len(text)):
+            if node is None or (node[1] in ("else", "default", "true") and node.end() < len(text)):
                 raise ValueError(
                     f"text has {text[place:][:40]!r} where a node such as 'x1 and not x2: 1' belongs "
                     "(attributes count from x1, an output is 0 or 1, and 'else: 1' comes last)"
@@ -145,5 +145,5 @@ Target = DecisionList | KDecisionList
 
 def parse_target(text: str) -> Target:
     """The monotone kind, unless the text needs more."""
-    needs_more = isinstance(text, str) and re.search("not|and|else|default|[!~&]", text.lower())
+    needs_more = isinstance(text, str) and re.search("not|and|else|default|true|[!~&]", text.lower())
     return (KDecisionList if needs_more else DecisionList).parse(text)

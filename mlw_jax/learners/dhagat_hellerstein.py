@@ -18,7 +18,8 @@ def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = F
     """A short list of at most `depth` layers that fits a sample. This is an offline learner, run on the host.
 
     It finds one whenever some list of `depth` layers and `r` nodes fits, though its own may be longer.
-    Otherwise it may raise a `ValueError` that says so. With `negations` the list is a `KDecisionList`.
+    Otherwise it may raise a `ValueError` that says so. With `negations` it returns a `KDecisionList`, whose
+    default may be 1.
 
     >>> dhagat_hellerstein([[1, 1, 0], [0, 1, 1], [0, 0, 1]], [0, 1, 0], depth=2, r=2)
     DecisionList.parse('x1:0 x2:1')
@@ -26,7 +27,9 @@ def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = F
     xs = checks.binary("xs", xs, ("examples", "n"))
     ys, n = checks.binary("ys", ys, (len(xs),)), xs.shape[1]
     depth, r = check_depth(depth), checks.whole("r", r, 1, MAX_NODES)
-    literals = np.vstack([xs.T, ~xs.T]) if checks.flag("negations", negations) else np.ascontiguousarray(xs.T)
+    literals = np.ascontiguousarray(xs.T)
+    if checks.flag("negations", negations):
+        literals = np.vstack([literals, ~literals, np.ones(len(xs), bool)])
 
     layers: list[dict[int, int]] = [{}, {}]  # of the candidates that say 0, and of those that say 1
     excuses: dict[Node, list[Node]] = {}
@@ -48,9 +51,10 @@ def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = F
     ).normalise()
     if not negations:
         return found
-    return KDecisionList(
-        ({j % n: j < n}, output) for j, output in zip(found.attributes.tolist(), found.outputs, strict=True)
-    )
+    nodes = list(zip(found.attributes.tolist(), found.outputs.tolist(), strict=True))
+    last = next((place for place, (j, _) in enumerate(nodes) if j == 2 * n), len(nodes))  # the constant
+    default = nodes[last][1] if last < len(nodes) else 0
+    return KDecisionList((({j % n: j < n}, output) for j, output in nodes[:last]), default)
 
 
 class _Pool:

@@ -1,5 +1,6 @@
 """The Halving algorithm over all short decision lists (Nevo and El-Yaniv, section 3.3; Littlestone, 1988)."""
 
+import decimal
 import math
 from typing import Any, ClassVar, NamedTuple
 
@@ -48,9 +49,10 @@ class Halving(Frozen):
         return count_lists(checks.width(n), self.r)
 
     def init(self, n: int, seed: Any = 0) -> Consistent:
-        if self.size(n) > MAX_LISTS or min(self.r, n) > MAX_NODES:
+        if (size := self.size(n)) > MAX_LISTS or min(self.r, n) > MAX_NODES:
+            spelled = f"{size:,}" if size < 10**30 else f"{decimal.Decimal(size):.1e}"
             raise ValueError(
-                f"the class of r = {self.r} at n = {n:,} would have {self.size(n):,} lists, "
+                f"the class of r = {self.r} at n = {n:,} would have {spelled} lists, "
                 f"and the limits are {MAX_LISTS:,} lists and r = {MAX_NODES}"
             )
         everything = (_pack(np.ones(truth_tables(k).shape[1], bool)) for k in range(min(self.r, n) + 1))
@@ -60,6 +62,11 @@ class Halving(Frozen):
     def count(self, state: Consistent) -> Array:
         """The number of lists that are left."""
         return _count(state.lists)
+
+    def attributes(self, state: Consistent) -> Any:
+        """Those that some list that is left depends on."""
+        n, used = len(state.lists[1]), (np.any(words, axis=1) for words in jax.device_get(state.lists))
+        return np.unique(np.concatenate([combinations(n, k)[rows].ravel() for k, rows in enumerate(used)]))
 
     def predict(self, state: Consistent, x: Any) -> Array:
         return self.step(state, x, 0)[1].astype(jnp.int32)

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax import checks
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven, check_depth
 from mlw_jax.learners.exact import thresholds, weights
@@ -54,7 +55,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
 
     def schedule(self, n: int) -> tuple[Stage, ...]:
         """The runs in order. `state.stage` is an index into this."""
-        return _schedule(n, self.max_depth)
+        return _schedule(checks.width(n), self.max_depth)
 
     def start(self, n: int) -> Attempt:
         zero = jnp.int32(0)

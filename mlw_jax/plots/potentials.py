@@ -10,22 +10,27 @@ from matplotlib.lines import Line2D
 MAX_ROWS = 20
 
 
+def check_rows(depth: int) -> None:
+    if depth > MAX_ROWS:
+        raise ValueError(f"the plot would have {depth} rows of weights, and the limit is {MAX_ROWS}")
+
+
 def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Axes]:
     """`layers` has the row that each column of `exponents` belongs to, but for the last, the irrelevant."""
     depth = exponents.shape[1]
-    if depth > MAX_ROWS:
-        raise ValueError(f"the plot would have {depth} rows of weights, and the limit is {MAX_ROWS}")
+    check_rows(depth)
     figure, panels = pyplot.subplots(
         2 + depth, sharex=True, figsize=(9, 3.5 + 1.4 * depth), layout="constrained"
     )
     count = np.arange(len(updates))
     for ax, name, symbol in zip(panels, ("phi", "psi"), (r"$\Phi$", r"$\Psi$"), strict=False):
         ax.plot(count, updates[name], color="lightgrey", zorder=1)
-        for case in range(1, 6):
-            among = updates["case"] == case
-            ax.scatter(count[among], updates[name][among], s=6, color=f"C{case - 1}", label=f"Case {case}")
+        ax.scatter(
+            count[1:], updates[name][1:], s=5, c=[f"C{max(case - 1, 0)}" for case in updates["case"][1:]]
+        )
         ax.set_ylabel(symbol)
-    panels[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", markerscale=2)
+    dots = [Line2D([], [], color=f"C{i}", marker="o", linestyle="", label=f"Case {i + 1}") for i in range(5)]
+    panels[0].legend(handles=dots, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
 
     kinds = {"its own layer": "C9", "layers above": "C6", "layers below": "C8", "largest irrelevant": "grey"}
     for row, ax in enumerate(panels[2:]):
@@ -34,6 +39,8 @@ def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Ax
             if len(columns):
                 ax.plot(count, exponents[:, row, columns], color=colour, linewidth=1)
         ax.axhline(threshold, color="black", linestyle=":", linewidth=1)
+        # Weights far below 1 have no say, and would squeeze the others.
+        ax.set_ylim(max(ax.get_ylim()[0], -2 * threshold - 2), threshold + 2)
         ax.set_ylabel(f"row {row + 1}\n" + r"$\log_\alpha w$")
     key = [Line2D([], [], color=colour) for colour in kinds.values()] + [
         Line2D([], [], color="black", linestyle=":")

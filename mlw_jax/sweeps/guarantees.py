@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import Expansion
-from mlw_jax.concepts.k_decision_list import KDecisionList, parse_target
+from mlw_jax.concepts.k_decision_list import KDecisionList
 from mlw_jax.theory import bounds, linear_form
 
 _NEEDED = ["learner", "n", "target"]
@@ -19,33 +20,38 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
         raise ValueError(f"a bound needs the column {missing[0]}")
     settings = runs.reindex(columns=_NEEDED + _OPTIONAL)
     groups = settings.groupby(list(settings.columns), dropna=False, sort=False)
-    found = [_guarantee(row.dropna().to_dict()) for _, row in groups.head(1).iterrows()]
+    found = [_if_any(row.dropna().to_dict()) for _, row in groups.head(1).iterrows()]
     return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
 
 
-def _guarantee(run: dict[Any, Any]) -> bounds.Bound | None:
-    n, name = int(run["n"]), run["learner"]
+def _if_any(run: dict[Any, Any]) -> bounds.Bound | None:
     try:
-        target = parse_target(run["target"])
-        if "expand" in run:
-            expansion = Expansion(n, run["expand"], bool(run["negations"]))
-            target, n = KDecisionList.parse(run["target"]).reduce(expansion), expansion.width
-    except ValueError:  # the expansion lacks one of the target's monomials, or a user has renamed the target
-        return None
-    if run.get("noise") or isinstance(target, KDecisionList):
+        return None if run.get("noise") else _guarantee(run)
+    except (KeyError, ValueError):  # the learner cannot see one of the target's monomials, or is not ours
         return None
 
-    r, depth = max(target.r, 1), run.get("depth", run.get("max_depth", 1))
+
+def _guarantee(run: dict[Any, Any]) -> bounds.Bound | None:
+    n, name, target = int(run["n"]), run["learner"], KDecisionList.parse(run["target"])
+    if "expand" in run:
+        expansion = Expansion(n, run["expand"], bool(run["negations"]))
+        seen, n = target.reduce(expansion), expansion.width
+    elif target.k == 1 and target.values.all() and not target.outputs[-1]:
+        seen = DecisionList(target.attributes.ravel(), target.outputs[:-1])
+    else:
+        return None
+
+    r, depth = max(seen.r, 1), run.get("depth", run.get("max_depth", 1))
     if name == "halving":
-        return bounds.halving(n, min(run["r"], n)) if target.r <= run["r"] else None
+        return bounds.halving(n, min(run["r"], n)) if seen.r <= run["r"] else None
     if name == "balanced":
         inverse = round(1 / (2 * (run["alpha"] - 1)))
         tuned = inverse > 1 and all(
             math.isclose(rate * 2 * inverse, 1) for rate in (run["alpha"] - 1, 1 - run["beta"])
         )
-        fits = tuned and run["constant"] and inverse >= linear_form(target).inverse_margin
+        fits = tuned and run["constant"] and inverse >= linear_form(seen).inverse_margin
         return bounds.balanced_winnow(n + 1, inverse) if fits else None
-    if target.depth > depth:
+    if seen.depth > depth:
         return None
     match name:
         case "winnow":
@@ -55,5 +61,5 @@ def _guarantee(run: dict[Any, Any]) -> bounds.Bound | None:
         case "mlw" | "hybrid":  # Theorem 24 sums r + ... + r^D, which is below 2 r^D only from r = 2
             return bounds.mlw(n, r if depth == 1 else max(r, 2), depth, run["alpha"])
         case "unknown_depth":
-            return bounds.unknown_depth(n, r, max(target.depth, 1))
+            return bounds.unknown_depth(n, r, max(seen.depth, 1))
     return None

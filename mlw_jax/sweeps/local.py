@@ -51,12 +51,12 @@ def compute(
         state, blank = tally.state, np.full(len(ended), -1)
         undecided, exhausted = getattr(state, "undecided", 0 * blank), getattr(state, "exhausted", None)
         warnings = undecided.astype(np.int64), blank if exhausted is None else exhausted.astype(np.int64)
-        verdicts = _verdicts(jobs(ended), state) if batching.keep_state and len(ended) else (blank, blank)
-        yield Outcomes._make([ended, *counts, *warnings, *verdicts, curves])
-
-
-def _verdicts(jobs: Job, states: Any) -> Any:
-    """Rows of the oracle's answers, with -1 for none, and of its work."""
-    runs = (take((jobs.learner, states, jobs.target), i) for i in range(len(jobs.seed)))
-    verdicts = (decide(*run, jobs.environment.n) for run in runs)
-    return np.array([(-1 if equivalent is None else equivalent, work) for equivalent, _, work in verdicts]).T
+        outcomes = Outcomes._make([ended, *counts, *warnings, blank, blank, curves])
+        if not (batching.keep_state and len(ended)):
+            yield outcomes
+            continue
+        job = jobs(ended)
+        for i in range(len(ended)):  # one at a time, since the oracle may take long
+            equivalent, _, work = decide(*take((job.learner, state, job.target), i), job.environment.n)
+            answer = np.array([-1 if equivalent is None else int(equivalent)])
+            yield take(outcomes, slice(i, i + 1))._replace(equivalent=answer, oracle_work=np.array([work]))

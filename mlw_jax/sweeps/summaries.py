@@ -33,8 +33,8 @@ def summarise(
 
     `low` and `high` bound Student's 95% interval for the mean. By default the runs of a group differ only in
     their seeds. A censored run counts with what it had reached, so where `censored` is not 0 the
-    mean and the maximum are lower bounds. Runs that were put to the oracle add the counts `equivalent` and
-    `unsettled`. `bound` adds the largest mistake bound of the group's runs, or `None` if one has none.
+    mean and the maximum are lower bounds. Where they apply, it also counts the `exhausted`, `equivalent` and
+    `unsettled` runs. `bound` adds the largest mistake bound of the group's runs, or `None` if one has none.
 
     >>> runs = pd.DataFrame({"n": [20, 20, 200], "mistakes": [10, 14, 50], "censored": [False, False, True]})
     >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()
@@ -57,6 +57,8 @@ def summarise(
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
     table = table[list(STATISTICS)]
+    if "exhausted" in runs and "exhausted" not in keys:
+        table["exhausted"] = groups["exhausted"].sum().to_numpy(int)
     if "equivalent" in runs and "equivalent" not in keys:
         table["equivalent"] = groups["equivalent"].sum().to_numpy(int)
         table["unsettled"] = table.runs - groups["equivalent"].count().to_numpy(int)

@@ -14,7 +14,7 @@ from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.ratio import RatioLike, promotion
-from mlw_jax.theory.margins import check_monotone
+from mlw_jax.theory.margins import as_list
 
 MAX_MISTAKES = 1_000_000
 MAX_BYTES = 2**31
@@ -60,9 +60,9 @@ def adversary(
     >>> attack.mistakes, int(mlw.replay(mlw.MultiLayeredWinnow(depth=2), attack.xs, attack.ys)[1].sum())
     (36, 36)
     """
-    target = DecisionList.from_layer_sizes(target) if isinstance(target, Sequence | np.ndarray) else target
+    target = as_list(target)
     n, ratio = checks.width(n), promotion(alpha).fraction()
-    check_depth(check_monotone(target).depth)
+    check_depth(target.depth, "the number of layers")
     if n < (least := math.ceil(target.r * ratio / (ratio - 1))):
         raise ValueError(f"n must be at least r alpha / (alpha - 1) = {least:,} for the adversary, not {n}")
     target.check_width(n)
@@ -143,9 +143,18 @@ class _Weights:
 
 @functools.lru_cache(maxsize=2**12)
 def _least_exponent(alpha: Fraction, n: int, *groups: tuple[int, int]) -> float:
-    """Of a weight that takes some groups, each a count and an exponent, up to n."""
+    """Of a weight that takes some groups, each a count and an exponent, up to n. Exact near a tie."""
+    log, spare = math.log1p(alpha - 1), n - sum(count for count, _ in groups)
+    gains = [count * math.expm1(exponent * log) for count, exponent in groups]
+    rough, error = spare - sum(gains), 1e-13 * (spare + sum(map(abs, gains)))
+    if rough < -error:
+        return -math.inf
+    if rough > error:
+        low, high = (math.ceil(math.log(rough + side * error) / log + side * 1e-6) for side in (-1, 1))
+        if low == high:
+            return low
     lack = n - sum(count * alpha**exponent for count, exponent in groups if count)
     if lack <= 0:
         return -math.inf
-    below = math.floor((math.log(lack.numerator) - math.log(lack.denominator)) / math.log1p(alpha - 1)) - 1
+    below = math.floor((math.log(lack.numerator) - math.log(lack.denominator)) / log) - 1
     return next(exponent for exponent in itertools.count(below) if alpha**exponent >= lack)

@@ -3,11 +3,11 @@
 `n` is the width that the learner sees, `r` the relevant attributes, and `depth` the paper's D.
 """
 
+import dataclasses
 import decimal
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
@@ -18,7 +18,8 @@ from mlw_jax.learners.ratio import RatioLike, promotion
 MAX_DIGITS = 1000
 
 
-class Bound(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Bound:
     """`value` is a float below 2^53, then the exact whole part, and `None` past 1,000 digits.
 
     An `order_of_growth` is what stands inside the paper's O(), and bounds nothing by itself.
@@ -27,6 +28,10 @@ class Bound(NamedTuple):
     value: float | int | None
     log10: float
     order_of_growth: bool = False
+
+    def __float__(self) -> float:
+        """Raises `OverflowError` past the range of floats."""
+        return 10**self.log10 if self.value is None else float(self.value)
 
     def __str__(self) -> str:
         if self.value is not None and self.log10 < 15:
@@ -116,7 +121,7 @@ def mlw(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
     return _bound(formula, n=n, r=r, depth=depth, alpha=alpha)
 
 
-def mlw_tight(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
+def mlw_proof(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
     """The sum of Theorems 24 and 25. It is a line of Theorem 26's proof, and what Table 2 prints."""
 
     def formula(n: Decimal, r: Decimal, D: Decimal, a: Decimal) -> Decimal:
@@ -169,7 +174,7 @@ def _sizes(layer_sizes: Sequence[int]) -> list[int]:
 
 
 def _order(formula: Callable[..., Decimal], **arguments: RatioLike) -> Bound:
-    return _bound(formula, **arguments)._replace(order_of_growth=True)
+    return dataclasses.replace(_bound(formula, **arguments), order_of_growth=True)
 
 
 def _bound(formula: Callable[..., Decimal], **arguments: RatioLike) -> Bound:
@@ -194,6 +199,6 @@ def _number(name: str, value: RatioLike) -> Decimal:
         return Decimal(fraction.numerator) / fraction.denominator
     if name in ("n", "r", "depth"):
         return Decimal(checks.whole(name, value, 1, MAX_NODES if name == "depth" else 10**18))
-    if type(value) is not int or value < 0:  # these may be too long for the message of `whole`
-        value = checks.whole(name, value, 0, 10**18)
+    if type(value) is not int or value < 1:  # an inverse margin may be past any limit
+        value = checks.whole(name, value, int(name == "inverse_margin"), 10**18)
     return Decimal(value)

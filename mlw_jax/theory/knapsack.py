@@ -1,7 +1,6 @@
 """Whether some items are worth enough within a few budgets: branch and bound, in exact integers."""
 
-import math
-from fractions import Fraction
+import functools
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ class Work:
 
     def weigh(self, bits: float) -> None:
         """From now on the numbers are longer by this much."""
-        self._each += int((bits / 2000) ** 1.5)
+        self._each += int((bits / 2000) ** 1.6)
 
     def spend(self, operations: int) -> None:
         if self.done + operations * self._each > self.limit:
@@ -102,6 +101,7 @@ class Knapsack:
 def _by_ratio(values: Any, costs: Any) -> Any:
     """Most value for its cost first."""
     pairs = list(zip(values, costs, strict=True))
-    distinct = sorted(set(pairs), key=lambda pair: Fraction(pair[1], pair[0]) if pair[0] else math.inf)
+    worth = functools.cmp_to_key(lambda a, b: (a[1] * b[0] - b[1] * a[0]) if a[0] and b[0] else b[0] - a[0])
+    distinct = sorted(set(pairs), key=worth)
     places = {pair: place for place, pair in enumerate(distinct)}
     return np.argsort([places[pair] for pair in pairs], kind="stable")

@@ -1,5 +1,6 @@
 """A decision list as one linear threshold function (section 3.2), and attribute errors (Definition 6)."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,4 +54,13 @@ def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
 def check_monotone(target: Any) -> DecisionList:
     if not isinstance(target, DecisionList):
         raise TypeError(f"target must be a DecisionList, not {target!r:.60}; a KDecisionList has reduce()")
+    return target
+
+
+def as_list(target: Any) -> DecisionList:
+    """From a list of at least one layer, or from its layer sizes."""
+    if isinstance(target, Sequence | np.ndarray) and not isinstance(target, str):
+        target = DecisionList.from_layer_sizes(target)
+    if check_monotone(target).r == 0:
+        raise ValueError("target always says 0, so there is nothing to learn")
     return target

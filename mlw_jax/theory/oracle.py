@@ -3,19 +3,21 @@
 For MLW with arbitrary weights the question is coNP-hard already at two layers, so the search has a limit.
 """
 
+import operator
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.k_decision_list import Target
+from mlw_jax.concepts.k_decision_list import KDecisionList, Target
 from mlw_jax.engines.runs import check_part
 from mlw_jax.learners import Learner
+from mlw_jax.learners.expanded import Expanded
 from mlw_jax.theory.attack import minimal_layers
+from mlw_jax.theory.brute_force import first_wrong
 from mlw_jax.theory.integer_rows import integer_rows
 from mlw_jax.theory.knapsack import Knapsack, OutOfWork, Work
 
@@ -30,7 +32,7 @@ class Verdict(NamedTuple):
     work: int
 
     def __bool__(self) -> bool:
-        raise TypeError("a Verdict may be undecided: test its field `equivalent`, which may be None")
+        raise TypeError("a Verdict may be unsettled: test its field `equivalent`, which may be None")
 
 
 class Lesson(NamedTuple):
@@ -50,7 +52,7 @@ def equivalence(learner: Learner, state: Any, target: Target, n: int, max_work: 
     """Whether `state` gives all 2^n instances the labels of `target`, and if not, one on which it fails.
 
     The papers' learners are searched by branch and bound. Any other learner, and any `KDecisionList`, is
-    checked instance by instance, which reaches about n = 20. The default `max_work` is about a minute.
+    checked instance by instance, which reaches about n = 20. The default `max_work` takes about a minute.
 
     >>> import mlw_jax as mlw
     >>> learner = mlw.Winnow()
@@ -68,7 +70,8 @@ def decide(learner: Learner, state: Any, target: Target, n: int, max_work: int =
         if isinstance(target, DecisionList) and (rows := integer_rows(learner, state, work)):
             x = _search(*rows, target, work)
         else:
-            x = _enumerate(learner, state, target, n, work)
+            proved = isinstance(learner, Expanded) and _equal_after_expansion(learner, state, target, n, work)
+            x = None if proved else first_wrong(learner, state, target, n, work)
     except OutOfWork:
         return Verdict(None, None, work.done)
     return Verdict(x is None, x, work.done)
@@ -77,7 +80,7 @@ def decide(learner: Learner, state: Any, target: Target, n: int, max_work: int =
 def teach(
     learner: Learner, target: Target, n: int, max_mistakes: int = 10_000, max_work: int = MAX_WORK
 ) -> Lesson:
-    """Give the learner a counterexample until there is none, or until it has made `max_mistakes`.
+    """Give the learner a counterexample until there is none, it learns nothing, or it has made `max_mistakes`.
 
     >>> import mlw_jax as mlw
     >>> lesson = teach(mlw.Rivest(depth=2), mlw.DecisionList.parse("x1:0 x2:1"), n=5)
@@ -91,7 +94,9 @@ def teach(
     verdict = equivalence(learner, state, target, n, max_work)
     while verdict.equivalent is False and len(xs) < max_mistakes:
         xs.append(verdict.counterexample)
-        state = _learn(learner, state, target, verdict.counterexample)
+        state, changed = _learn(learner, state, target, verdict.counterexample)
+        if not changed:
+            break
         verdict = decide(learner, state, target, n, max_work)
     rows = np.array(xs, bool).reshape(-1, n)
     return Lesson(rows, np.asarray(target(rows)), state, verdict.equivalent)
@@ -104,8 +109,21 @@ def _check(learner: Learner, target: Target, n: int) -> None:
 
 
 @jax.jit
-def _learn(learner: Learner, state: Any, target: Target, x: Array) -> Any:
-    return learner.step(state, x, target(x))[0]
+def _learn(learner: Learner, state: Any, target: Target, x: Array) -> tuple[Any, Array]:
+    after, _ = learner.step(state, x, target(x))
+    return after, jax.tree.reduce(
+        operator.or_, jax.tree.map(lambda a, b: (a != b).any(), after, state), False
+    )
+
+
+def _equal_after_expansion(learner: Expanded, state: Any, target: Target, n: int, work: Work) -> bool:
+    """That is enough, but not necessary: most expanded instances are the expansion of nothing."""
+    try:
+        reduced = KDecisionList.parse(target.text).reduce(learner.expansion(n))
+    except ValueError:
+        return False
+    rows = integer_rows(learner.learner, state, work)
+    return rows is not None and _search(*rows, reduced, work) is None
 
 
 def _search(weights: Any, threshold: int, target: DecisionList, work: Work) -> Any:
@@ -146,21 +164,3 @@ def _extreme(weights: Any, threshold: int, layers: Any, depth: int) -> Any:
         if (weights[x].sum() >= threshold) != label:
             return x
     return None
-
-
-def _enumerate(learner: Learner, state: Any, target: Target, n: int, work: Work) -> Any:
-    cost = 1 + sum(np.size(leaf) for leaf in jax.tree.leaves(state)) // 100
-    batch = 2 ** min(n, max(14 - cost.bit_length(), 0))
-    for first in range(0, 2 ** min(n, 62), batch):
-        work.spend(batch * (cost + n // 10) + 1000)
-        xs = np.pad(
-            (first + np.arange(batch))[:, None] >> np.arange(min(n, 62)) & 1, [(0, 0), (0, max(n - 62, 0))]
-        )
-        if (wrong := np.asarray(_wrong(learner, state, target, xs == 1))).any():
-            return xs[wrong.argmax()] == 1
-    return None
-
-
-@jax.jit
-def _wrong(learner: Learner, state: Any, target: Target, xs: Array) -> Array:
-    return jax.vmap(learner.predict, (None, 0))(state, jnp.asarray(xs)) != target(xs)

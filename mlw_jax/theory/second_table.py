@@ -1,5 +1,6 @@
 """Table 2 of Nevo and El-Yaniv, for their list or any other."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -9,13 +10,15 @@ import pandas as pd
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.learners.ratio import RatioLike, promotion
 from mlw_jax.theory import bounds
-from mlw_jax.theory.margins import check_monotone, linear_form
+from mlw_jax.theory.margins import as_list, linear_form
 
 PAPER_SIZES, PAPER_INVERSE_MARGIN = (1, 2, 3, 4), 156
 
 
 def table2(
-    target: DecisionList | None = None, widths: Sequence[int] = (20, 200, 2000), alpha: RatioLike = 2
+    target: DecisionList | Sequence[int] | None = None,
+    widths: Sequence[int] = (20, 200, 2000),
+    alpha: RatioLike = 2,
 ) -> pd.DataFrame:
     """A `Bound` for each learner and width n.
 
@@ -25,17 +28,15 @@ def table2(
     >>> table2().map(str)[20].tolist()
     ['80', '777,087', '3,299,655', '3,299,655']
     """
-    inverse = PAPER_INVERSE_MARGIN if target is None else linear_form(target).inverse_margin
-    target = DecisionList.from_layer_sizes(PAPER_SIZES) if target is None else check_monotone(target)
-    r, depth, alpha = target.r, target.depth, promotion(alpha)
-    if r == 0:
-        raise ValueError("target always says 0, so there is nothing to bound")
+    listed = as_list(PAPER_SIZES if target is None else target)
+    inverse = PAPER_INVERSE_MARGIN if target is None else linear_form(listed).inverse_margin
+    r, depth, alpha = listed.r, listed.depth, promotion(alpha)
     rates = (1 + Fraction(sign, 2 * inverse) for sign in (1, -1))
     balanced = ", ".join(map(str, rates)) if inverse < 10**6 else "1 + delta/2, 1 - delta/2"
     columns = {}
     for n in widths:
-        rivest, layered = bounds.rivest(n, depth), bounds.mlw_tight(n, r, depth, alpha)
-        target.check_width(n)
+        rivest, layered = bounds.rivest(n, depth), bounds.mlw_proof(n, r, depth, alpha)
+        listed.check_width(n)
         columns[n] = pd.Series([rivest, _rounded_up(bounds.balanced_winnow(n, inverse)), layered, layered])
     names = [f"Rivest's ({depth})", f"Balanced Winnow ({balanced})"]
     names += [f"Multi-Layered Winnow{kind} ({depth}, {alpha})" for kind in ("", " + Rivest")]
@@ -44,4 +45,4 @@ def table2(
 
 def _rounded_up(bound: bounds.Bound) -> bounds.Bound:
     """The paper rounds this row up, and the others to the nearest."""
-    return bound if bound.value is None else bound._replace(value=math.ceil(bound.value))
+    return bound if bound.value is None else dataclasses.replace(bound, value=math.ceil(bound.value))

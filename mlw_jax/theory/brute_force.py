@@ -1,0 +1,45 @@
+"""The search for a counterexample where nothing is known of a learner but its predictions."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from mlw_jax.concepts.k_decision_list import Target
+from mlw_jax.learners import Learner
+from mlw_jax.learners.halving import Halving
+from mlw_jax.theory.knapsack import Work
+
+_PROBES = 2**13
+
+
+def first_wrong(learner: Learner, state: Any, target: Target, n: int, work: Work) -> Any:
+    attributes = np.arange(n)
+    if isinstance(learner, Halving):
+        attributes = np.union1d(learner.attributes(state), np.ravel(target.attributes))
+    cost = 1 + sum(np.size(leaf) for leaf in jax.tree.leaves(state)) // 100 + n // 10
+    batch = 2 ** min(n, max(14 - cost.bit_length(), 0))
+    for values in _instances(len(attributes), batch):
+        work.spend(batch * cost + 1000)
+        xs = np.zeros((batch, n), bool)
+        xs[:, attributes] = values
+        if (wrong := np.asarray(_wrong(learner, state, target, xs))).any():
+            return xs[wrong.argmax()]
+    return None
+
+
+def _instances(n: int, batch: int) -> Iterator[Any]:
+    """All of them. Counting reaches the last attributes late, so random ones of every density go first."""
+    rng = np.random.default_rng(0)
+    for _ in range(_PROBES // batch if 2 ** min(n, 62) > _PROBES else 0):
+        yield rng.random((batch, n)) < n ** -rng.random((batch, 1))
+    for first in itertools.takewhile(lambda first: first >> n == 0, itertools.count(0, batch)):
+        yield (first + np.arange(batch))[:, None] >> np.minimum(np.arange(n), 63) & 1
+
+
+@jax.jit
+def _wrong(learner: Learner, state: Any, target: Target, xs: Array) -> Array:
+    return jax.vmap(learner.predict, (None, 0))(state, xs) != target(xs)
