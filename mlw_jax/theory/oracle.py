@@ -80,7 +80,7 @@ def decide(learner: Learner, state: Any, target: Target, n: int, max_work: int =
 def teach(
     learner: Learner, target: Target, n: int, max_mistakes: int = 10_000, max_work: int = MAX_WORK
 ) -> Lesson:
-    """Give the learner a counterexample until there is none, it learns nothing, or it has made `max_mistakes`.
+    """Give counterexamples until there is none, the learner learns nothing, or it has made `max_mistakes`.
 
     >>> import mlw_jax as mlw
     >>> lesson = teach(mlw.Rivest(depth=2), mlw.DecisionList.parse("x1:0 x2:1"), n=5)
