@@ -23,6 +23,9 @@ def read(tmp_path, text):
         "Roads between towns\n\nFrom;To;Strength\nOslo;Bern;2,5\nBern;Rome;1\nRome;Oslo;4\n",
         'Weight,Type,Source,Target\n2.5,x,"Oslo","Bern"\n1,x,Bern,Rome\n4,x,Rome,Oslo\n',
         "town other trips\n Oslo   Bern 2.5\n Bern   Rome  1\n Rome    Oslo 4e0\n",
+        ",source,target,value\n0,Oslo,Bern,2.5\n1,Bern,Rome,1\n2,Rome,Oslo,4\n",
+        '"","a","b","km"\n"1","Oslo","Bern",2.5\n"2","Bern","Rome",1\n"3","Rome","Oslo",4\n',
+        'Oslo Bern {"weight": 2.5}\nBern Rome #near\nRome Oslo 4\n',
         "Oslo Bern {'weight': 2.5}\nBern Rome {}\nRome Oslo {'weight': 4}\n",
         "Oslo, Bern, 1.5\nBern, Rome, 1\nRome, Oslo, 4\nBern, Oslo, 1\n",
     ],
@@ -44,6 +47,27 @@ def test_a_name_may_hold_spaces_or_quoted_commas(tmp_path):
     assert graph.names == ("New York", "Paris, TX", "Lima")
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "weights"),
+    [
+        (",source,target\n0,a,b\n1,b,c\n", ("a", "b", "c"), [1] * 4),
+        ("a,b\nc,d\ne,f\n", tuple("abcdef"), [1] * 6),
+        ("x,Apt #2,5\nx,Apt #3,1\n", ("x", "Apt #2", "Apt #3"), [5, 1, 5, 1]),
+        ("1.0 2.000000e+00 5e-1\n0.000000e+00 1 2\n", None, [2, 2, 0.5, 0.5]),
+        ("1 49999999\n", (1, 49999999), [1, 1]),
+    ],
+)
+def test_nothing_is_mistaken_for_a_weight_a_header_or_a_comment(tmp_path, text, names, weights):
+    graph = read(tmp_path, text)
+    assert (graph.names, graph.weights.data.tolist()) == (names, weights)
+
+
+@pytest.mark.parametrize(("extra", "weight"), [(("", ""), 7), ((",kind", ",x"), 1)])
+def test_a_column_of_numbers_with_an_unknown_heading_gets_a_warning(tmp_path, extra, weight):
+    with pytest.warns(RuntimeWarning, match="the column 'year' is (not )?taken for the weight"):
+        assert read(tmp_path, "source,target,year{}\n0,1,7{}\n".format(*extra)).weights[0, 1] == weight
+
+
 def test_a_first_line_that_may_be_a_header_or_an_edge_gets_a_warning(tmp_path):
     with pytest.warns(RuntimeWarning, match="line 1 is taken for a header"):
         assert read(tmp_path, "town neighbour\nOslo Bern\nBern Rome\n").names == ("Oslo", "Bern", "Rome")
@@ -58,6 +82,10 @@ def test_a_first_line_that_may_be_a_header_or_an_edge_gets_a_warning(tmp_path):
         ("0 1\n2\n1 2\n", "line 2: expected two vertices"),
         ("0 1 1\n1 2 1 9\n", "line 2: expected two vertices"),
         ("source,target,weight\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
+        ("New York Bern 5\nBern Rome 1\nYork Bern 2\n", "line 1: expected two vertices"),
+        ("source,target\na,b,5\n", "line 2: expected the header's 2 columns"),
+        ("a,b,km\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
+        ("0;1;2,5\n1;2;2.000\n", "line 2: the weight '2.000' has a point"),
         ("# nothing\n", "holds no edges"),
         ("%%MatrixMarket matrix\n2 2 1\n", "Matrix Market"),
     ],

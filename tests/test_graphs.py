@@ -86,6 +86,12 @@ def test_the_largest_graphs_do_not_overflow_on_the_device(graph):
     assert set(enumerate(path[1:].tolist())) <= set(zip(sources.tolist(), targets.tolist(), strict=True))
 
 
+def test_a_start_keeps_its_name_under_vmap_over_the_graph():
+    graph = Graph.from_edges([(-1, 0), (0, 1), (1, 2)])
+    assert jax.vmap(lambda stay: walk(graph.lazy(stay), 2, 0))(np.array([0.1, 0.9])).tolist() == [[3], [3]]
+    assert jax.jit(lambda graph: walk(graph, 2, 0))(Graph(WEIGHTS)).tolist() == [2]
+
+
 def test_alias_tables_give_each_weight_its_share():
     rng = np.random.default_rng(0)
     matrix = sparse.random_array((300, 300), density=0.02, rng=rng, format="csr")
@@ -130,6 +136,7 @@ def test_every_source_gives_the_same_graph():
         (lambda: walk(Graph.from_edges([(0, 2)]), start=1), "start 1 is isolated"),
         (lambda: walk(Graph.from_edges([(0, 2)]), start=3), "start must be"),
         (lambda: walk(Graph.from_edges([("Oslo", "Bern")]), start="Olso"), "Did you mean 'Oslo'"),
+        (lambda: walk(Product(Line(3), Line(3)), start=2), "each of 2 factors"),
         (lambda: BinaryTree(31), "height"),
         (lambda: Line(9).lazy(1), "stay must be below 1"),
     ],

@@ -107,7 +107,7 @@ def test_the_strict_occam_learner_takes_the_first_concept_that_fits_both_labels(
     state, mistakes = mlw.replay(learner, xs, ys)
     assert mistakes.tolist() == (concepts[firsts[:-1], xs] != ys).tolist()
     assert learner.hypothesis(state) == firsts[-1]
-    with pytest.raises(ValueError, match="vertex that the concepts do not know"):
+    with pytest.raises(ValueError, match="vertex that is not in the graph"):
         learner.step(state, 12, 1)
 
 

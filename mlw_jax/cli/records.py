@@ -40,7 +40,7 @@ def records(
         typer.Option(metavar="CHANCE", help="Instead, end it before each step with this chance."),
     ] = None,
     lazy: Annotated[float, typer.Option(metavar="CHANCE", help="The chance that a step stays put.")] = 0.0,
-    seeds: Annotated[int, typer.Option(metavar="N", help="The number of walks.")] = 10_000,
+    seeds: Annotated[float, typer.Option(metavar="N", help="The number of walks.")] = 10_000,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Also draw a figure: .png, .pdf or .svg."),
@@ -68,7 +68,7 @@ def records(
         print(table.to_csv(index=False), end="")
         return
     name = walked.name(walked.number(vertex))
-    print(f"Records after time 0 on {graph}, from {name}, over {seeds:,} walks\n")
+    print(f"Records after time 0 on {graph}, from {name}, over {seeds:,.0f} walks\n")
     print(
         table.to_string(
             index=False, na_rep="-", float_format="{:,.3f}".format, formatters={"t": "{:,.10g}".format}

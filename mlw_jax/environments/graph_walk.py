@@ -9,7 +9,7 @@ from jax import Array
 
 from mlw_jax import bits, checks
 from mlw_jax.environments.bernoulli import Clock
-from mlw_jax.graphs.base import Walkable, look_up
+from mlw_jax.graphs.base import Walkable, check_vertices, look_up
 from mlw_jax.graphs.walking import Walker, first_vertex
 from mlw_jax.pytrees import Frozen, Shared, static
 
@@ -111,7 +111,7 @@ class GraphWalk(Frozen):
 
     def example(self, vertex: Any) -> Array:
         """The instance on a vertex, which is given as `walk` gives it."""
-        return self.examples.at(jnp.asarray(vertex))
+        return self.examples.at(check_vertices("vertex", vertex, self.graph.shape))
 
     def init(self, seed: Any = 0) -> Visit:
         return Visit(Clock.of(seed), Walker.of(self.graph, self.start, seed))

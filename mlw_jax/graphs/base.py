@@ -145,3 +145,17 @@ def check_graph(graph: Any) -> Walkable:
             f"graph must be one of mlw.walks, such as Line(9) or Graph.from_edges(...), not {graph!r:.60}"
         )
     return graph
+
+
+def check_vertices(name: str, vertices: Any, shape: tuple[int, ...], leading: int = 0) -> Array:
+    """Vertices in the device's form along `leading` axes, for a graph of this shape; () fits any."""
+    vertices = (jnp if checks.is_traced(vertices) else np).asarray(vertices)
+    forms = [(len(shape),) * (len(shape) > 1)] if shape else [(), vertices.shape[-1:]]
+    if vertices.dtype.kind not in "iu" or vertices.ndim < leading or vertices.shape[leading:] not in forms:
+        raise TypeError(
+            f"{name} must be {'vertices' if leading else 'a vertex'} as walk gives them, "
+            f"not {vertices.dtype} of shape {vertices.shape}"
+        )
+    if not (checks.is_traced(vertices) or ((vertices >= 0) & (vertices < (shape or MAX_VERTICES))).all()):
+        raise ValueError(f"{name} holds a vertex that is not in the graph")
+    return jnp.asarray(vertices, jnp.int32)

@@ -69,7 +69,7 @@ class Lazy(Walkable):
 class Product(Walkable):
     """A vertex is a vertex of each factor, and a step moves in one factor, chosen uniformly.
 
-    Give a vertex as a tuple, as a text with commas, or by its number in row-major order.
+    Give a vertex as a tuple or as a text with commas. In sets it may also be its number in row-major order.
 
     >>> from mlw_jax.walks import BinaryTree, Complete, Line
     >>> graph = Product(Line(101), BinaryTree(20), Complete(1000))
@@ -129,11 +129,12 @@ class Product(Walkable):
     def number(self, vertex: Any, role: str = "vertex") -> int:
         if isinstance(vertex, str) and "," in vertex:
             vertex = [name.strip() for name in vertex.strip("() ").split(",")]
-        if not (isinstance(vertex, tuple | list) or np.ndim(vertex)):
-            vertex = [factor.name(int(c)) for factor, c in self._split(super().number(vertex, role))]
-        if len(vertex) != len(self.factors):
+        listed = isinstance(vertex, tuple | list) or np.ndim(vertex)
+        if not listed and role != "start":
+            return super().number(vertex, role)
+        if not listed or len(vertex) != len(self.factors):
             raise ValueError(
-                f"{role} must name a vertex of each of {len(self.factors)} factors, not {vertex}"
+                f"{role} must name a vertex of each of {len(self.factors)} factors, as in '4,0', not {vertex}"
             )
         coordinates = [factor.number(v, role) for factor, v in zip(self.factors, vertex, strict=True)]
         return int(np.ravel_multi_index(coordinates, self.shape))

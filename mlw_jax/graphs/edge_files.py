@@ -5,59 +5,69 @@ import gzip
 import os
 import re
 import warnings
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from mlw_jax.graphs.edges import MAX_WEIGHT, as_integer, bad_weight
+from mlw_jax.graphs.edges import MAX_WEIGHT, as_integer, bad_weight, headings
 
 MAX_BYTES = 10**9
 
 _MOST_LINES_ABOVE = 10
-_HEADINGS = (
-    r"source|src|from.*|u|tail|(node|vertex|id)[ _]?[1a]",
-    r"target|dst|dest|to|to.?node.*|v|head|(node|vertex|id)[ _]?[2b]",
-    r"weights?|w",
-)
-_NETWORKX_DATA = re.compile(r"\s\{(?:.*'weight': ([^,}]+))?.*\}\s*$")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?\.?")
+_NETWORKX_DATA = re.compile(r"""\s\{(?:.*['"]weight['"]:\s*([^,}]+))?.*\}\s*$""")
 
-Row = tuple[int, list[str]]
+Line = tuple[int, str]
+
+
+class _Layout(NamedTuple):
+    separator: str
+    decimal_commas: bool
+    columns: list[int] | None = None  # of the vertices and any weight, where a header says
+    width: int = 3
 
 
 def read_edges(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any, float]]:
     path = Path(path).expanduser()
     lines = _lines(path)
     separator = _separator([line for _, line in lines[:1000]])
+    layout = _Layout(separator, separator == ";" and any(re.search(r"\d,\d", line) for _, line in lines))
     above = _lines_above_the_edges(lines, separator)
-    columns = _columns(path, [(number, _fields(line, separator)) for number, line in lines[: above + 1]])
+    if above:
+        layout = _under_header(
+            layout, f"{path}, line {lines[above - 1][0]}", lines[above - 1][1], lines[above][1]
+        )
     for number, line in lines[above:]:
         try:
-            yield _edge(_fields(line, separator), columns, separator)
+            yield _edge(_fields(line, separator), layout)
         except ValueError as error:
             raise ValueError(f"{path}, line {number}: {error}") from None
 
 
-def _lines(path: Path) -> list[tuple[int, str]]:
+def _lines(path: Path) -> list[Line]:
     """With their numbers, and without comments and empty rows."""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             text = "" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
-    except (UnicodeDecodeError, EOFError):
+    except (UnicodeDecodeError, EOFError, zlib.error):
         raise ValueError(f"{path} is not whole UTF-8 text: save it as UTF-8") from None
     if max(path.stat().st_size, len(text)) > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES:,} bytes: use Graph.from_scipy")
     if text.startswith("%%MatrixMarket"):
         raise ValueError(f"{path} is a Matrix Market file: use Graph.from_scipy(scipy.io.mmread(path))")
-    text = re.sub(r'(?m)^[ \t]*[#%].*|[ \t]#[^"\n]*$|\Asep=.$', "", text)
+    text = re.sub(r'(?m)^[ \t]*[#%].*|[ \t]#+([ \t][^"\n]*)?$|\Asep=.$', "", text)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"')]
     if not lines:
         raise ValueError(f"{path} holds no edges")
+    if too_long := [number for number, line in lines if len(line) > 100_000]:
+        raise ValueError(f"{path}, line {too_long[0]}: it is far too long for an edge")
     return lines
 
 
 def _separator(sample: list[str]) -> str:
     """The first of the usual ones that at least half of the lines have. A space means any white space."""
-    bare = [re.sub(r'"[^"]*"|\{.*\}|(?<=\s)\d+,\d+\s*$(?<!, )', "0", line).strip() for line in sample]
+    bare = [re.sub(r'\{.*\}|"[^"]*"|(?<=\s)\d+,\d+\s*$(?<!, )', "0", line).strip() for line in sample]
     if all(re.fullmatch(r"[^\s,;|]+\s+[^\s,;|]+(\s+[-+\d.eE]+)?", line) for line in bare):
         return " "
     return next((mark for mark in "\t;,|" if 2 * sum(mark in line for line in bare) >= len(bare)), " ")
@@ -66,6 +76,7 @@ def _separator(sample: list[str]) -> str:
 def _fields(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = (_NETWORKX_DATA.sub(r" \1", line) if "{" in line else line).replace("\t", " ").strip()
+        line = re.sub(r' #[^"]*$', "", line) if "#" in line else line
     if '"' in line:
         return [
             field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
@@ -73,61 +84,74 @@ def _fields(line: str, separator: str) -> list[str]:
     return line.split() if separator == " " else [field.strip() for field in line.split(separator)]
 
 
-def _lines_above_the_edges(lines: list[tuple[int, str]], separator: str) -> int:
+def _lines_above_the_edges(lines: list[Line], separator: str) -> int:
     """A title or a header starts with words that are vertices of no other line, and has no weight."""
+    pair = None  # the place of a line of two unknown words. Only one such line can be a header.
     for place, (_, line) in enumerate(lines[:_MOST_LINES_ABOVE]):
         fields = _fields(line, separator)
-        words = set(fields[:2]) - {""}
-        weighted = len(fields) == 3 and re.fullmatch(r"[-+\d.,eE]+", fields[2])
-        if weighted or place == len(lines) - 1 or all(isinstance(as_integer(w), int) for w in words):
+        words, weighted = set(fields[:2]) - {""}, len(fields) > 2 and _NUMBER.fullmatch(fields[-1])
+        if (weighted and len(fields) == 3) or all(map(_NUMBER.fullmatch, words)) or place == len(lines) - 1:
             return place
-        others = (text for _, text in lines[place + 1 :] if any(word in text for word in words))
-        if (len(words) == 2 and len(fields) <= 3) and any(
-            words & {*_fields(t, separator)[:2]} for t in others
-        ):
-            return place
-        if _headings(fields):
+        if weighted or (len(words) == 2 and len(fields) <= 3):
+            words = (
+                {field for field in fields if field and not _NUMBER.fullmatch(field)} if weighted else words
+            )
+            others = (text for _, text in lines[place + 1 :] if any(word in text for word in words))
+            if any(words & {*_fields(text, separator)[:2]} for text in others):
+                return place
+        if headings(fields) or (not fields[0] and len(fields) > 2 and all(fields[1:])):
             return place + 1
+        if len(fields) == 2 == len(words):
+            if pair is not None:
+                return pair
+            pair = place
     return 0
 
 
-def _headings(fields: list[str]) -> list[int] | None:
-    """The columns of the two vertices, and of the weight if there is one, where this is a known header."""
-    found = [[i for i, f in enumerate(fields) if re.fullmatch(names, f.lower())] for names in _HEADINGS]
-    return [columns[0] for columns in found if columns] if found[0] and found[1] else None
-
-
-def _columns(path: Path, rows: list[Row]) -> list[int] | None:
-    """From the rows down to the first edge. `None` means two vertices and then perhaps a weight."""
-    *above, (_, first_edge) = rows
-    for number, fields in above:
-        if columns := _headings(fields):
-            # An only third column is the weight, whatever it is called.
-            return columns if len(columns) == 3 or len(fields) != 3 else [*columns, 3 - sum(columns)]
-        if len(fields) == 2 == len(first_edge) and not isinstance(as_integer(first_edge[0]), int):
-            message = f"{path}, line {number} is taken for a header; if it is an edge, give it a weight"
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return None
-
-
-def _edge(fields: list[str], columns: list[int] | None, separator: str) -> tuple[Any, Any, float]:
-    if columns is None:
-        while len(fields) > 3 and not fields[-1]:
-            fields.pop()
-        u, v, weight, *extra = *fields, *[""] * (3 - len(fields))
-    else:
-        u, v, weight, *extra = (
-            *(fields[i] if i < len(fields) else "" for i in columns),
-            *[""] * (3 - len(columns)),
+def _under_header(layout: _Layout, where: str, header: str, first_edge: str) -> _Layout:
+    names, first = _fields(header, layout.separator), _fields(first_edge, layout.separator)
+    index = int(not names[0])  # pandas and R write their row numbers under no heading
+    if not (columns := headings(names)):
+        if len(names) == 2 == len(first) and not isinstance(as_integer(first[0]), int):
+            _warn(f"{where} is taken for a header; if it is an edge, give it a weight")
+        fits = (
+            layout.separator != " "
+            and len(names) == len(first)
+            and len(names) - index in (2, 3)
+            and names[-1]
         )
-    if extra or not (u and v):
-        raise ValueError(f"expected two vertices and perhaps a weight, but found {fields}")
-    if not weight and columns and len(columns) == 3:
+        return layout._replace(columns=list(range(index, len(names))), width=len(names)) if fits else layout
+    if len(columns) == 2:
+        spare = [
+            i for i, field in enumerate(first[: len(names)]) if i > max(columns) and _NUMBER.fullmatch(field)
+        ]
+        for i in spare[:1]:
+            only = len(names) - index == 3
+            _warn(f"{where}: the column {names[i]!r} is {'' if only else 'not '}taken for the weight")
+            columns += [i] * only
+    return layout._replace(columns=columns, width=len(names))
+
+
+def _edge(fields: list[str], layout: _Layout) -> tuple[Any, Any, float]:
+    columns, padded = layout.columns or [0, 1, 2], fields + [""] * layout.width
+    u, v, weight = [*(padded[i] for i in columns), ""][:3]
+    if any(fields[layout.width :]) or not (u and v):
+        wanted = (
+            f"the header's {layout.width} columns" if layout.columns else "two vertices and perhaps a weight"
+        )
+        raise ValueError(f"expected {wanted}, but found {fields}")
+    if not weight and layout.columns and len(columns) == 3:
         raise ValueError("the weight is missing")
+    if layout.decimal_commas and "." in weight:
+        raise ValueError(f"the weight {weight!r} has a point, where other lines have decimal commas")
     try:
-        value = float((weight.replace(",", ".") if separator == ";" else weight) or 1)
+        value = float((weight.replace(",", ".") if layout.decimal_commas else weight) or 1)
     except ValueError:
         raise ValueError(f"the weight {weight!r} is not a number") from None
     if not 0 <= value <= MAX_WEIGHT:
         raise ValueError(bad_weight("the edge", weight))
     return as_integer(u), as_integer(v), value
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=2)

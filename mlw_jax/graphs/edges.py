@@ -1,6 +1,7 @@
 """From a list of edges to a symmetric matrix."""
 
 import array
+import math
 import numbers
 import re
 from collections.abc import Iterable
@@ -9,16 +10,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-MAX_NUMBER = 50_000_000
-"""Integer vertices past this count as names, so that a few large ids take little memory."""
 MAX_WEIGHT = 1e290
+
+_HEADINGS = (
+    r"source|src|from.*|u|tail|(node|vertex|id)[ _]?[1a]",
+    r"target|dst|dest|to|to.?node.*|v|head|(node|vertex|id)[ _]?[2b]",
+    r"weight.*|w|value|count|strength",
+)
 
 
 def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
     if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
         raise TypeError(f"edges must be a list of pairs or triples, not {edges!r:.60}; see Graph.from_file")
     if hasattr(edges, "itertuples"):
-        edges = edges.itertuples(index=False)
+        edges = edges.iloc[:, headings(list(map(str, edges.columns))) or slice(None)].itertuples(index=False)
     ends, weights, names = _from_array(edges) or _from_rows(edges)
     if not (sound := (weights >= 0) & (weights <= MAX_WEIGHT)).all():
         u, v = (end if names is None else names[end] for end in ends[sound.argmin()].tolist())
@@ -26,9 +31,8 @@ def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
     if len(weights) == 0:
         raise ValueError("edges is empty")
 
-    if names is not None and all(
-        isinstance(n, numbers.Integral) and 0 <= int(n) <= MAX_NUMBER for n in names
-    ):
+    largest = _largest_number(len(weights))
+    if names is not None and all(isinstance(n, numbers.Integral) and 0 <= int(n) <= largest for n in names):
         ends, names = np.array(names, np.int32)[ends], None
     size = int(ends.max()) + 1
     # Halving a loop lets the sum with the transpose count it once.
@@ -40,9 +44,24 @@ def bad_weight(owner: str, weight: Any) -> str:
     return f"{owner} has weight {weight}, and a weight must be a number from 0 to {MAX_WEIGHT}"
 
 
+def headings(names: list[str]) -> list[int] | None:
+    """The columns of the two vertices, and of the weight if there is one, where these are known headings."""
+    found = [[i for i, name in enumerate(names) if re.fullmatch(known, name.lower())] for known in _HEADINGS]
+    return [columns[0] for columns in found if columns] if found[0] and found[1] else None
+
+
 def as_integer(name: Any) -> Any:
-    """The integer that a text spells, or else the name as it is."""
-    return int(name) if isinstance(name, str) and re.fullmatch(r"-?[0-9]{1,30}", name) else name
+    """The integer that a text spells, also as `np.savetxt` does, or else the name as it is."""
+    if not (
+        isinstance(name, str) and (match := re.fullmatch(r"-?[0-9]{1,30}(\.0+|\.[0-9]+e\+[01][0-9])?", name))
+    ):
+        return name
+    return int(name) if not match[1] else int(float(name)) if float(name).is_integer() else name
+
+
+def _largest_number(edges: int) -> int:
+    """Larger integers count as names, so that a few large ids take little memory."""
+    return 5_000_000 + 2 * edges
 
 
 def _from_array(edges: Any) -> tuple[Any, Any, None] | None:
@@ -51,7 +70,7 @@ def _from_array(edges: Any) -> tuple[Any, Any, None] | None:
         return None
     table = np.asarray(edges)
     ends = table[:, :2]
-    if not ((ends >= 0) & (ends <= MAX_NUMBER) & (ends % 1 == 0)).all():
+    if not ((ends >= 0) & (ends <= _largest_number(len(ends))) & (ends % 1 == 0)).all():
         return None
     return ends.astype(np.int32), table[:, 2] * 1.0 if table.shape[1] == 3 else np.ones(len(table)), None
 
@@ -66,5 +85,7 @@ def _from_rows(edges: Iterable[Any]) -> tuple[Any, Any, list[Any]]:
             weights.append(weight)
         except (TypeError, ValueError, OverflowError):
             raise ValueError(f"edge {index} must be (u, v) or (u, v, weight), not {edge!r:.60}") from None
+    if any(name is None or (isinstance(name, float) and math.isnan(name)) for name in places):
+        raise ValueError("edges has a missing vertex: None or NaN")
     names = [int(name) if isinstance(name, float) and name.is_integer() else name for name in places]
     return np.array(ends).reshape(-1, 2), np.array(weights), names

@@ -17,7 +17,7 @@ from scipy.sparse import csgraph
 from mlw_jax import bits, checks
 from mlw_jax.graphs import alias, edges
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Walkable
-from mlw_jax.pytrees import Shared
+from mlw_jax.pytrees import Shared, static
 
 
 class Graph(Walkable, Shared):
@@ -33,6 +33,7 @@ class Graph(Walkable, Shared):
 
     offsets: Any
     slots: Any
+    named: bool = static()
 
     def __init__(self, weights: Any, names: Sequence[Any] | None = None) -> None:
         matrix = _checked(weights)
@@ -42,6 +43,7 @@ class Graph(Walkable, Shared):
         degrees = matrix.sum(axis=1)
         with_hub = sparse.vstack([matrix, sparse.csr_array(degrees[None])], format="csr")
         self._set(offsets=with_hub.indptr.astype(np.int32), slots=alias.tables(with_hub))
+        self._set(named=names is not None)
         self._set(
             _weights=matrix, _names=None if names is None else tuple(names), _law=degrees / degrees.sum()
         )
@@ -59,7 +61,9 @@ class Graph(Walkable, Shared):
         """From a text file with two vertices and perhaps a weight on each line."""
         from mlw_jax.graphs.edge_files import read_edges
 
-        return cls.from_edges(read_edges(path))
+        graph = cls.from_edges(read_edges(path))
+        graph._set(_file=os.path.basename(path))
+        return graph
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "Graph":
@@ -72,6 +76,8 @@ class Graph(Walkable, Shared):
         checks.provides("graph", graph, "edges", "is_directed")
         if graph.is_directed():
             raise ValueError("graph is directed, and the walk must be reversible: pass graph.to_undirected()")
+        if weight not in (None, "weight") and not any(weight in data for *_, data in graph.edges(data=True)):
+            raise ValueError(f"weight is {weight!r}, which no edge of the graph has")
         weighted = [(u, v, data.get(weight, 1)) for u, v, data in graph.edges(data=True)]
         return cls(*edges.matrix_and_names([*((node, node, 0) for node in graph), *weighted]))
 
@@ -87,7 +93,7 @@ class Graph(Walkable, Shared):
     @property
     def names(self) -> tuple[Any, ...] | None:
         """The name of each vertex, or `None` if they are just numbers."""
-        return self._on_host("_names")
+        return self._on_host("_names") if self.named else None
 
     def move(self, vertex: Array, key: bits.Key) -> Array:
         offsets, slots = jnp.asarray(self.offsets), jnp.asarray(self.slots)
@@ -104,7 +110,7 @@ class Graph(Walkable, Shared):
         return Arcs(sources, rows.indices.astype(np.int64), rows.data / rows.sum(axis=1)[sources])
 
     def count_arcs(self, vertices: Any) -> int:
-        return int((self.offsets[vertices + 1] - self.offsets[vertices]).sum(dtype=np.int64))
+        return int(np.diff(np.asarray(self.offsets)[[vertices, vertices + 1]], axis=0).sum(dtype=np.int64))
 
     def distance_from(self, centre: int) -> Any:
         """What cannot be reached counts as 0, since no walk from the centre meets it."""
@@ -125,6 +131,7 @@ class Graph(Walkable, Shared):
         return np.diff(self.weights.indptr) > 0
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
+        vertex = vertex.item() if getattr(vertex, "ndim", None) == 0 else vertex
         if self.names is not None and (found := self._find(vertex)) is not None:
             number = found
         elif self.names is None or (isinstance(vertex, numbers.Integral) and self._named_by_text):
@@ -133,7 +140,7 @@ class Graph(Walkable, Shared):
             nearest = difflib.get_close_matches(str(vertex), list(map(str, self.names[:100_000])), n=1)
             hint = f". Did you mean {nearest[0]!r}?" if nearest else ""
             raise ValueError(f"{role} {vertex!r} is not a vertex of the graph{hint}")
-        if role == "start" and self.offsets[number] == self.offsets[number + 1]:
+        if role == "start" and not checks.is_traced(self) and self.count_arcs(np.array([number])) == 0:
             raise ValueError(f"start {vertex!r} is isolated: it has no edge of positive weight")
         return number
 
@@ -161,12 +168,14 @@ class Graph(Walkable, Shared):
 
     def _on_host(self, name: str) -> Any:
         if name not in vars(self):
-            raise TypeError("this Graph has been through JAX, so it can only be walked: use the original")
+            raise TypeError(
+                "this Graph has been through JAX, which keeps no names or weights: use the original"
+            )
         return vars(self)[name]
 
     def __repr__(self) -> str:
         digest = "traced" if checks.is_traced(self) else self.digest
-        return f"Graph({self.size} vertices, {digest})"
+        return f"Graph({vars(self).get('_file', f'{self.size} vertices')}, {digest})"
 
 
 def _checked(weights: Any) -> Any:

@@ -29,7 +29,7 @@ def parse_graph(text: str, folder: Path = Path(), lazy: float = 0.0) -> Walkable
         return Graph.from_file(path)
     if "*" in text:
         return Product(*(parse_graph(part.strip(), folder) for part in text.split("*")))
-    match = re.fullmatch(r"\s*([a-z_-]+)\s*(?::\s*([0-9][0-9_]{0,20}))?\s*", text.lower())
+    match = re.fullmatch(r"\s*([a-z_-]+)\s*(?::\s*([0-9][0-9_]{0,20}(?:e[0-9])?))?\s*", text.lower())
     if not match:
         raise ValueError(f"graph {text!r} is neither a file nor a family with its size, such as line:101")
     family = re.sub("^binary[_-]?", "", match[1])
@@ -37,4 +37,4 @@ def parse_graph(text: str, folder: Path = Path(), lazy: float = 0.0) -> Walkable
         raise ValueError(f"{checks.unknown('graph', family, list(FAMILIES))}, or a file")
     if not match[2]:
         raise ValueError(f"graph {family} needs a size, as in {family}:10")
-    return FAMILIES[family](int(match[2].replace("_", "")))
+    return FAMILIES[family](int(float(match[2].replace("_", ""))))

@@ -36,17 +36,20 @@ class Walker(NamedTuple):
 
 def first_vertex(graph: Walkable, start: Any) -> Any:
     """A user's start in the device's form, or `None` for a stationary one. Warns of a disconnected graph."""
-    if checks.is_traced((check_graph(graph), start)):
+    check_graph(graph)
+    if checks.is_traced(start):
         return start
     number = None if start is None else graph.number(start, "start")
-    graph.component(number)
+    if not checks.is_traced(graph):
+        graph.component(number)
     return None if number is None else graph.vertices(number)
 
 
 def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: Any = 0) -> Array:
     """The numbers of the vertices X_0 to X_steps, or in a product their coordinates.
 
-    Without a `start`, X_0 comes from the stationary law. The graph, the start and the seed may be traced.
+    Without a `start`, X_0 comes from the stationary law. The graph and the seed may be traced, and so may
+    a start that is a number.
 
     >>> from mlw_jax.walks import Line
     >>> jax.vmap(lambda seed: walk(Line(2), start=0, steps=3, seed=seed))(jnp.arange(2)).tolist()

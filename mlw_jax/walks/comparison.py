@@ -32,7 +32,7 @@ def usual_start(graph: Walkable) -> Any:
     return tuple(names) if len(names) > 1 else names[0]
 
 
-def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds: int) -> pd.DataFrame:
+def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds: float) -> pd.DataFrame:
     """A row for each of a few times t up to `steps`, or mean lifetimes t up to 1 / `kill`.
 
     `sets` is `balls`, `order` (by vertex number), or `auto`, which is `order` on a complete graph only.

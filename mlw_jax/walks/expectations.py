@@ -18,13 +18,14 @@ from scipy.sparse import linalg
 from mlw_jax import checks
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.walks.lifted import Lifted, TooLarge, lift
+from mlw_jax.walks.nested import Nested
 from mlw_jax.walks.problem import Duration, Problem, plain
 
 MAX_STATES = 1_000_000
 
 _WORK_A_STATE = 10_000
 _WORK_A_STEP = 10_000  # what a step of the recursion costs in Python, in moves
-_MOST_VERTICES_TO_FACTOR = 3_000
+_MOST_TO_FACTOR = 4_000
 
 
 class Expectation(NamedTuple):
@@ -65,8 +66,7 @@ def expect(problem: Problem, duration: Duration, max_states: int) -> Expectation
     except TooLarge as error:
         raise TooLarge(error.what, max_states, 0 if duration.kill else error.steps) from None
     affordable = _WORK_A_STATE * max(max_states, 1000) // (chain.moves.nnz + _WORK_A_STEP)
-    # The factors of a large graph's matrix may be dense.
-    if duration.kill and problem.graph.size <= _MOST_VERTICES_TO_FACTOR and steps > affordable / 10:
+    if duration.kill and steps > affordable / 10 and _factors_stay_small(problem, chain):
         mean, second = _solve(chain, 1 - duration.kill)
     elif steps.max() <= affordable:
         mean, second = _iterate(chain, 1 - duration.kill, steps)
@@ -78,6 +78,17 @@ def expect(problem: Problem, duration: Duration, max_states: int) -> Expectation
 def _negligible_after(kill: float) -> int:
     """The steps past which a killed walk adds less than 1e-16 to either moment."""
     return 0 if kill == 1 else math.ceil(math.log(1e-18 * kill**2) / math.log1p(-kill))
+
+
+def _factors_stay_small(problem: Problem, chain: Lifted) -> bool:
+    """The LU factors may be dense, unless the graph is a tree or a cycle and the memory is one level."""
+    if chain.moves.shape[0] <= _MOST_TO_FACTOR:
+        return True
+    if type(problem.sets) is not Nested or problem.graph.size > _MOST_TO_FACTOR:
+        return False
+    return problem.graph.count_arcs(problem.graph.every_vertex()) <= 3 * problem.graph.size and (
+        sparse.triu(problem.graph.transitions(), 1).nnz <= problem.graph.size
+    )
 
 
 def _iterate(chain: Lifted, g: float, steps: Any) -> tuple[Any, Any]:

@@ -15,7 +15,7 @@ class TooLarge(ValueError):
     """`steps` says how long a walk could still be afforded."""
 
     def __init__(self, what: str, max_states: int, steps: int = 0) -> None:
-        advice = f"take at most {steps:,} steps, raise max_states" if steps else "raise max_states"
+        advice = f"take at most {steps:,} steps, or raise max_states" if steps else "raise max_states"
         super().__init__(
             f"the exact computation needs more {what} than max_states = {max_states:,} allows: "
             f"use simulate_records, or {advice}"

@@ -17,7 +17,8 @@ class Nested(Family):
     """Increasing sets: A_v holds the vertices whose level is at most v, for v = 0, 1, ...
 
     `levels` has a whole number for each vertex, in the order of their numbers. For a graph too large to list,
-    it may be a function that works on arrays of vertices, both NumPy's and JAX's.
+    it may be a function that works on arrays of vertices, both NumPy's and JAX's. A level that it gives below
+    0 counts as 0.
 
     >>> from mlw_jax.walks import Line, expected_records
     >>> expected_records(Line(3), Nested([0, 1, 2]), start=0, steps=2).mean

@@ -2,12 +2,11 @@
 
 from typing import Any, ClassVar
 
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.graphs.base import check_vertices
 from mlw_jax.pytrees import Frozen
 from mlw_jax.walks.family import Family
 
@@ -53,19 +52,4 @@ class StrictOccam(Frozen):
         return self._checked("xs", xs, 1)
 
     def _checked(self, name: str, vertices: Any, leading: int) -> Array:
-        traced, shape = checks.is_traced(vertices), self.concepts.graph_shape()
-        vertices = vertices if isinstance(vertices, jax.Array) else np.asarray(vertices)
-        forms = [(len(shape),) * (len(shape) > 1)] if shape else [(), vertices.shape[-1:]]
-        if (
-            vertices.dtype.kind not in "iu"
-            or vertices.ndim < leading
-            or vertices.shape[leading:] not in forms
-        ):
-            raise TypeError(
-                f"{name} must be {'vertices' if leading else 'a vertex'} as walk gives them, "
-                f"not {vertices.dtype} of shape {vertices.shape}: "
-                "the strict Occam learner runs in replay and simulate_records"
-            )
-        if not traced and not ((vertices >= 0) & (vertices < np.array(shape or 2**31 - 1))).all():
-            raise ValueError(f"{name} holds a vertex that the concepts do not know")
-        return jnp.asarray(vertices, jnp.int32)
+        return check_vertices(name, vertices, self.concepts.graph_shape(), leading)
