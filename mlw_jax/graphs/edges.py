@@ -23,7 +23,8 @@ def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
     if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
         raise TypeError(f"edges must be a list of pairs or triples, not {edges!r:.60}; see Graph.from_file")
     if hasattr(edges, "itertuples"):
-        edges = edges.iloc[:, headings(list(map(str, edges.columns))) or slice(None)].itertuples(index=False)
+        frame: Any = edges
+        edges = frame.iloc[:, headings(list(map(str, frame.columns))) or slice(None)].itertuples(index=False)
     ends, weights, names = _from_array(edges) or _from_rows(edges)
     if not (sound := (weights >= 0) & (weights <= MAX_WEIGHT)).all():
         u, v = (end if names is None else names[end] for end in ends[sound.argmin()].tolist())

@@ -101,7 +101,11 @@ class Knapsack:
 def _by_ratio(values: Any, costs: Any) -> Any:
     """Most value for its cost first."""
     pairs = list(zip(values, costs, strict=True))
-    worth = functools.cmp_to_key(lambda a, b: (a[1] * b[0] - b[1] * a[0]) if a[0] and b[0] else b[0] - a[0])
-    distinct = sorted(set(pairs), key=worth)
+    distinct = sorted(set(pairs), key=functools.cmp_to_key(_compare))
     places = {pair: place for place, pair in enumerate(distinct)}
     return np.argsort([places[pair] for pair in pairs], kind="stable")
+
+
+def _compare(a: tuple[int, int], b: tuple[int, int]) -> int:
+    """Pairs of a value and a cost. Cross-multiplying is far cheaper than reducing long fractions."""
+    return a[1] * b[0] - b[1] * a[0] if a[0] and b[0] else b[0] - a[0]

@@ -3,10 +3,10 @@
 For MLW with arbitrary weights the question is coNP-hard already at two layers, so the search has a limit.
 """
 
-import operator
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -111,9 +111,8 @@ def _check(learner: Learner, target: Target, n: int) -> None:
 @jax.jit
 def _learn(learner: Learner, state: Any, target: Target, x: Array) -> tuple[Any, Array]:
     after, _ = learner.step(state, x, target(x))
-    return after, jax.tree.reduce(
-        operator.or_, jax.tree.map(lambda a, b: (a != b).any(), after, state), False
-    )
+    changes = jax.tree.map(lambda a, b: (a != b).any(), after, state)
+    return after, jnp.array(jax.tree.leaves(changes)).any()
 
 
 def _equal_after_expansion(learner: Expanded, state: Any, target: Target, n: int, work: Work) -> bool:

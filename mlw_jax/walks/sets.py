@@ -81,7 +81,7 @@ class Sets(Family):
             missed = np.flatnonzero(reached & (rows[:, -1] >> (self.count - 1) % 8 & 1 == 1))[0]
             raise ValueError(
                 "none of the sets covers the graph, as the target's must: "
-                f"the last one lacks vertex {graph.name(int(missed))!r} (a table of flags must be of type bool)"
+                f"the last one lacks vertex {graph.name(int(missed))!r} (a table of flags must be bool)"
             )
         count = int(self.first(lacking)) + 1
         kept = _pack(np.ones(count, bool))
