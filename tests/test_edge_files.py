@@ -68,6 +68,11 @@ def test_a_column_of_numbers_with_an_unknown_heading_gets_a_warning(tmp_path, ex
         assert read(tmp_path, "source,target,year{}\n0,1,7{}\n".format(*extra)).weights[0, 1] == weight
 
 
+def test_names_that_differ_only_in_case_get_a_warning(tmp_path):
+    with pytest.warns(RuntimeWarning, match="'Rome' and 'ROME' are taken for two vertices"):
+        read(tmp_path, "Oslo Rome 1\nROME Oslo 2\n")
+
+
 def test_a_first_line_that_may_be_a_header_or_an_edge_gets_a_warning(tmp_path):
     with pytest.warns(RuntimeWarning, match="line 1 is taken for a header"):
         assert read(tmp_path, "town neighbour\nOslo Bern\nBern Rome\n").names == ("Oslo", "Bern", "Rome")

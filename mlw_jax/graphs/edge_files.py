@@ -4,9 +4,10 @@ import csv
 import gzip
 import os
 import re
+import unicodedata
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,15 @@ def read_edges(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any, float]]
             yield _edge(_fields(line, separator), layout)
         except ValueError as error:
             raise ValueError(f"{path}, line {number}: {error}") from None
+
+
+def warn_of_twins(path: str | os.PathLike[str], names: Iterable[Any]) -> None:
+    seen: dict[str, Any] = {}
+    for name in names:
+        if (twin := seen.setdefault(unicodedata.normalize("NFKC", str(name)).casefold(), name)) != name:
+            return _warn(
+                f"{path}: {twin!r} and {name!r} are taken for two vertices; spell one vertex one way"
+            )
 
 
 def _lines(path: Path) -> list[Line]:
@@ -112,6 +122,8 @@ def _under_header(layout: _Layout, where: str, header: str, first_edge: str) -> 
     names, first = _fields(header, layout.separator), _fields(first_edge, layout.separator)
     index = int(not names[0])  # pandas and R write their row numbers under no heading
     if not (columns := headings(names)):
+        if len(names) == 2 and names[1].lower() == "weight":
+            raise ValueError(f"{where}: the header has only one column of vertices, and an edge needs two")
         if len(names) == 2 == len(first) and not isinstance(as_integer(first[0]), int):
             _warn(f"{where} is taken for a header; if it is an edge, give it a weight")
         fits = (

@@ -59,9 +59,10 @@ class Graph(Walkable, Shared):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Graph":
         """From a text file with two vertices and perhaps a weight on each line."""
-        from mlw_jax.graphs.edge_files import read_edges
+        from mlw_jax.graphs.edge_files import read_edges, warn_of_twins
 
         graph = cls.from_edges(read_edges(path))
+        warn_of_twins(path, graph.names or ())
         graph._set(_file=os.path.basename(path))
         return graph
 
