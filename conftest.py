@@ -12,14 +12,15 @@ os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
 if version("jax").startswith("0.10."):  # the code generator that the driver uses too
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 
-_BRIEF = {"test_golden", "test_docs", "test_walk_environments", "test_bad_input"}
-_BRIEF |= {"test_analysis", "test_other_learners", "test_reductions"}
+_BRIEF = {"test_golden", "test_analysis", "test_reductions"}
 
 
 @pytest.fixture(autouse=True)
 def _compile_brief_work_without_optimising(request):
-    """The optimised code meets its references in all other files."""
+    """These files replay a few trials of many shapes. Optimised code meets its references in all others."""
     import jax
 
-    brief = request.path.stem in _BRIEF or isinstance(request.node, pytest.DoctestItem)
-    jax.config.update("jax_disable_most_optimizations", brief and jax.default_backend() == "cpu")
+    brief = request.path.stem in _BRIEF and jax.default_backend() == "cpu"
+    jax.config.update("jax_disable_most_optimizations", brief)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)

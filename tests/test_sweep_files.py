@@ -49,6 +49,7 @@ def test_a_list_is_an_axis(read):
         "max_trials": [5 * 10**7],
         "engine": ["auto"],
         "curve": False,
+        "equivalent": False,
     }
 
 
