@@ -28,7 +28,7 @@ def figure_6(xs, ys, max_depth):
     return flags
 
 
-def test_unknown_depth_restarts_as_in_the_notes_and_then_converges():
+def test_unknown_depth_restarts_three_times_and_then_converges():
     learner = mlw.UnknownDepth(max_depth=2)
     lesson = mlw.theory.teach(learner, mlw.DecisionList.from_layer_sizes([1, 1]), n=4)
     state, stages = learner.init(4), []
