@@ -12,7 +12,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import walks
-from mlw_jax.graphs.named import parse_graph
+from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.walks import Graph, Line, Nested, comparison, expected_records, simulate_records
 
 ROOT = Path(__file__).parent.parent
@@ -165,7 +165,7 @@ def test_an_exact_computation_past_the_limit_points_to_simulation(graph, steps):
 
 @pytest.mark.parametrize("duration", [{"steps": 40, "kill": None}, {"steps": None, "kill": 0.1}], ids=str)
 def test_the_table_for_a_product_adds_up_to_its_lifted_chain(duration):
-    graph = parse_graph("line:5*tree:2*complete:3*cycle:4", lazy=0.25)
+    graph = with_laziness(parse_graph("line:5*tree:2*complete:3*cycle:4"), 0.25)
     start = comparison.usual_start(graph)
     table = comparison.compare(graph, "auto", start, seeds=4000, **duration)
     levels = [2, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2, 2], [0, 1, 2], [0, 1, 2, 1]

@@ -53,10 +53,10 @@ def records(
     """
     check_figure(plot)
 
-    from mlw_jax.graphs.named import parse_graph
+    from mlw_jax.graphs.named import parse_graph, with_laziness
     from mlw_jax.walks import comparison
 
-    walked = parse_graph(graph, lazy=lazy)
+    walked = with_laziness(parse_graph(graph), lazy)
     vertex = comparison.usual_start(walked) if start is None else start
     if steps is None and kill is None:
         steps = 1000

@@ -21,10 +21,8 @@ FAMILIES: dict[str, Any] = {
 }
 
 
-def parse_graph(text: str, folder: Path = Path(), lazy: float = 0.0) -> Walkable:
+def parse_graph(text: str, folder: Path = Path()) -> Walkable:
     """A file's path is taken from `folder`."""
-    if checks.chance_to_stay(lazy, "lazy"):
-        return parse_graph(text, folder).lazy(lazy)
     if (path := folder / Path(text).expanduser()).is_file() or path.is_fifo():
         return Graph.from_file(path)
     if "*" in text:
@@ -38,3 +36,8 @@ def parse_graph(text: str, folder: Path = Path(), lazy: float = 0.0) -> Walkable
     if not match[2]:
         raise ValueError(f"graph {family} needs a size, as in {family}:10")
     return FAMILIES[family](int(float(match[2].replace("_", ""))))
+
+
+def with_laziness(graph: Walkable, lazy: float) -> Walkable:
+    """The option `lazy`, at whose 0 the graph stays as it is."""
+    return graph.lazy(lazy) if checks.chance_to_stay(lazy, "lazy") else graph

@@ -16,7 +16,7 @@ from mlw_jax.engines.choice import ENGINES
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.environments.graph_walk import GraphWalk
 from mlw_jax.environments.hypercube_walk import HypercubeWalk
-from mlw_jax.graphs.named import parse_graph
+from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.learners.balanced_winnow import BalancedWinnow
 from mlw_jax.learners.expanded import Expanded
 from mlw_jax.learners.halving import Halving
@@ -117,7 +117,7 @@ def _graph_walks(table: Table) -> Callable[..., GraphWalk]:
     ) -> GraphWalk:
         if not isinstance(graph, str):
             raise TypeError(f"graph must be a text such as 'line:101', or the path of a file, not {graph!r}")
-        walked = read(graph).lazy(lazy) if checks.chance_to_stay(lazy, "lazy") else read(graph)
+        walked = with_laziness(read(graph), lazy)
         return GraphWalk(walked, n, p, placement=placement, start=start, noise=noise)
 
     return make

@@ -89,9 +89,9 @@ def teach(
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
     _check(learner, target, n := checks.width(n))
-    state = learner.init(n)
+    max_work, state = checks.whole("max_work", max_work, 1, 10**18), learner.init(n)
     xs: list[Any] = []
-    verdict = equivalence(learner, state, target, n, max_work)
+    verdict = decide(learner, state, target, n, max_work)
     while verdict.equivalent is False and len(xs) < max_mistakes:
         xs.append(verdict.counterexample)
         state, changed = _learn(learner, state, target, verdict.counterexample)
