@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mlw_jax import data as data
     from mlw_jax import theory as theory
     from mlw_jax import walks as walks
     from mlw_jax.concepts.decision_list import DecisionList as DecisionList
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from mlw_jax.learners.expanded import Expanded as Expanded
     from mlw_jax.learners.halving import Halving as Halving
     from mlw_jax.learners.hybrid import Hybrid as Hybrid
+    from mlw_jax.learners.logistic import Logistic as Logistic
     from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
+    from mlw_jax.learners.perceptron import Perceptron as Perceptron
     from mlw_jax.learners.rivest import Rivest as Rivest
     from mlw_jax.learners.unknown_depth import UnknownDepth as UnknownDepth
     from mlw_jax.learners.winnow import Winnow as Winnow
@@ -45,6 +48,8 @@ _MODULES = {
     "HypercubeWalk": "environments.hypercube_walk",
     "Hybrid": "learners.hybrid",
     "MultiLayeredWinnow": "learners.multi_layered_winnow",
+    "Logistic": "learners.logistic",
+    "Perceptron": "learners.perceptron",
     "Rivest": "learners.rivest",
     "Expansion": "concepts.expansion",
     "KDecisionList": "concepts.k_decision_list",
@@ -66,7 +71,7 @@ _MODULES = {
     "read_results": "sweeps.store",
     "summarise": "sweeps.summaries",
 }
-_PACKAGES = ("theory", "walks")
+_PACKAGES = ("data", "theory", "walks")
 __all__ = [*_MODULES, *_PACKAGES]
 
 

@@ -97,8 +97,15 @@ def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) ->
     if not traced and array.dtype != bool:
         other = (array != 0) & (array != 1)
         if other.any():
-            raise ValueError(f"{name} must hold only 0 and 1, but holds {array[other].tolist()[0]!r}")
+            raise not_binary(
+                name, array[other][:1].tolist()[0], np.unravel_index(other.argmax(), other.shape)
+            )
     return array.astype(bool)
+
+
+def not_binary(name: str, value: Any, place: tuple[Any, ...]) -> ValueError:
+    where = f" in row {place[0]}, column {place[1]} (counting from 0)" if len(place) == 2 else ""
+    return ValueError(f"{name} must hold only 0 and 1, but holds {value!r}{where}")
 
 
 def provides(name: str, value: Any, *attributes: str) -> None:

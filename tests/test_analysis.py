@@ -103,8 +103,8 @@ def test_the_lemmas_hold_on_every_update(kind, alpha):
 class Floating(mlw.Hybrid):
     """A hybrid that compiles quickly, and at alpha = 2 is exact enough to plant bugs in."""
 
-    def first_to_fire(self, state, x):
-        fires = (self.weights(state).round(6) * x[None]).sum(axis=1) >= len(x)
+    def first_to_fire(self, state, x, n):
+        fires = (self.weights(state).round(6) * x[None]).sum(axis=1) >= n
         return jnp.append(fires, True).argmax(), False
 
 

@@ -15,7 +15,7 @@ from mlw_jax.learners.ratio import Ratio, demotion, promotion
 
 UNIT = 2.0**-24
 is_nonnegative = jax.jit(ties.is_nonnegative)
-first_to_reach_n = jax.jit(thresholds.first_to_reach_n)
+first_to_reach_n = jax.jit(thresholds.first_to_reach_n, static_argnames="n")
 
 
 def verdict(terms, alpha, beta="1/2"):
@@ -106,7 +106,7 @@ def test_wide_rows_filled_up_to_the_threshold_are_decided_exactly(alpha):
         exponents += [exponents[-1]] * rng.integers(2)
         exact = sum(exponents.count(k) * ratio**k for k in set(exponents)) >= n
         row = np.pad(np.array(exponents, np.int32), (0, n - len(exponents)))
-        fired, undecided = first_to_reach_n(row[None], np.arange(n) < len(exponents), promotion(alpha))
+        fired, undecided = first_to_reach_n(row[None], np.arange(n) < len(exponents), promotion(alpha), n)
         assert (fired == 0, undecided) == (exact, False)
         answers.add(exact)
     assert answers == {False, True}

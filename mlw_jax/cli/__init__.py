@@ -11,6 +11,7 @@ import typer
 
 from mlw_jax import __version__
 from mlw_jax.cli.console import say, stderr
+from mlw_jax.cli.data import compare, learn, predict
 from mlw_jax.cli.records import records
 from mlw_jax.cli.report import report
 from mlw_jax.cli.sweep import sweep
@@ -18,7 +19,7 @@ from mlw_jax.cli.table1 import table1
 from mlw_jax.cli.theory import adversary, table2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (table1, table2, sweep, report, records, adversary):
+for command in (table1, table2, sweep, report, records, adversary, learn, predict, compare):
     app.command()(command)
 
 _SECONDS_TO_SAVE = 1.5

@@ -19,7 +19,8 @@ MAX_ROLLOUT = 2**31 - 1
 def replay(learner: Learner, xs: Any, ys: Any, state: Any = None) -> tuple[Any, Array]:
     """Play the rows of `xs` with labels `ys`, from `state` or from the start.
 
-    Returns the last state, and a flag for each trial that is true on a mistake.
+    Returns the last state, and a flag for each trial that is true on a mistake. `xs` may be a SciPy sparse
+    matrix, and the cost then follows its set bits.
 
     >>> import mlw_jax as mlw
     >>> state, mistakes = mlw.replay(mlw.Winnow(), xs=[[1, 0], [1, 0], [0, 1]], ys=[1, 1, 0])
@@ -27,6 +28,13 @@ def replay(learner: Learner, xs: Any, ys: Any, state: Any = None) -> tuple[Any, 
     [True, False, False]
     """
     checks.provides("learner", learner, "init", "step")
+    if hasattr(xs, "tocsr"):
+        from mlw_jax.engines import sparse
+
+        xs = sparse.checked("xs", xs)
+        ys = checks.binary("ys", ys, xs.shape[:1])
+        state, trials = sparse.replay(learner, learner.init(xs.shape[1]) if state is None else state, xs, ys)
+        return jax.device_put((state, trials.mistakes))
     own_check = getattr(learner, "check_instances", None)  # for a learner whose instances are not bits
     xs = own_check(xs) if own_check else checks.binary("xs", xs, ("trials", "n"))
     ys = checks.binary("ys", ys, (len(xs),))

@@ -1,19 +1,16 @@
 """Edge lists as people save them."""
 
 import csv
-import gzip
 import os
 import re
 import unicodedata
 import warnings
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mlw_jax import files
 from mlw_jax.graphs.edges import MAX_WEIGHT, as_integer, bad_weight, headings
-
-MAX_BYTES = 10**9
 
 _MOST_LINES_ABOVE = 10
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?\.?")
@@ -57,13 +54,7 @@ def warn_of_twins(path: str | os.PathLike[str], names: Iterable[Any]) -> None:
 
 def _lines(path: Path) -> list[Line]:
     """With their numbers, and without comments and empty rows."""
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            text = "" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
-    except (UnicodeDecodeError, EOFError, zlib.error):
-        raise ValueError(f"{path} is not whole UTF-8 text: save it as UTF-8") from None
-    if max(path.stat().st_size, len(text)) > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES:,} bytes: use Graph.from_scipy")
+    text = files.read_text(path)
     if text.startswith("%%MatrixMarket"):
         raise ValueError(f"{path} is a Matrix Market file: use Graph.from_scipy(scipy.io.mmread(path))")
     text = re.sub(r'(?m)^[ \t]*[#%].*|[ \t]#+([ \t][^"\n]*)?$|\Asep=.$', "", text)

@@ -46,7 +46,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
         zeros = jnp.zeros(n + self.constant, jnp.int32)
         return Counters(up=zeros, down=zeros, undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Counters, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, state: Counters, x: Array, n: int) -> tuple[Array, Array]:
         verdict = thresholds.balance_is_nonnegative(
             state.up, state.down, self._extend(x), self.alpha, self.beta
         )

@@ -26,13 +26,14 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
     """
 
     conservative: ClassVar[bool] = True
+    local: ClassVar[bool] = True  # a trial reads and changes only the weights of the active attributes
 
     @abc.abstractmethod
     def start(self, n: int) -> State:
         """The state before the first trial."""
 
     @abc.abstractmethod
-    def first_to_fire(self, state: State, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, state: State, x: Array, n: int) -> tuple[Array, Array]:
         """The first layer that fires on x, and whether that is undecided."""
 
     @abc.abstractmethod
@@ -56,15 +57,16 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     def step(self, state: State, x: Any, y: Any) -> tuple[State, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
-        return self._step(state, self._checked(state, x), checks.binary("y", y, ()))
+        return self.step_among(state, self._checked(state, x), checks.binary("y", y, ()), self._width(state))
 
     @jax.jit
     def _predict(self, state: State, x: Array) -> Array:
-        return self.output(self.first_to_fire(state, x)[0])
+        return self.output(self.first_to_fire(state, x, len(x))[0])
 
     @jax.jit
-    def _step(self, state: State, x: Array, y: Array) -> tuple[State, Array]:
-        fired, undecided = self.first_to_fire(state, x)
+    def step_among(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
+        """`step`, unchecked. If the learner is `local`, the state and x may hold only some of n attributes."""
+        fired, undecided = self.first_to_fire(state, x, n)
         mistake = self.output(fired) != y
         *arrays, count = select(mistake, self.update(state, x, fired), state)
         # A counter stops at its limit rather than wrap around, and the trial then counts as undecided.

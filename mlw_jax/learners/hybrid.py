@@ -42,8 +42,8 @@ class Hybrid(MistakeDriven[Layers]):
         shape = (self.depth, n)
         return Layers(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Layers, x: Array) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents, x & ~state.eliminated, self.alpha)
+    def first_to_fire(self, state: Layers, x: Array, n: int) -> tuple[Array, Array]:
+        return thresholds.first_to_reach_n(state.exponents, x & ~state.eliminated, self.alpha, n)
 
     def update(self, state: Layers, x: Array, fired: Array) -> Layers:
         """Figure 7, step 7: `fired` is its i*, and `positive` its k*."""
@@ -52,6 +52,10 @@ class Hybrid(MistakeDriven[Layers]):
         layer = jnp.arange(self.depth)[:, None]
         eliminated = state.eliminated | (also_wrong & (layer == positive) & x)
         return state._replace(exponents=demote_and_promote(state.exponents, x, fired), eliminated=eliminated)
+
+    def rules_out(self, state: Layers, x: Array) -> Array:
+        """Whether no later state can say 1 to x, which has no attribute left in a layer that says 1."""
+        return ~(x & ~state.eliminated[::-2]).any()
 
     def weights(self, state: Layers) -> Array:
         """The depth x n weights in float32, for looking at."""

@@ -35,8 +35,8 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros((self.depth, n), jnp.int32), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Exponents, x: Array) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents, x, self.alpha)
+    def first_to_fire(self, state: Exponents, x: Array, n: int) -> tuple[Array, Array]:
+        return thresholds.first_to_reach_n(state.exponents, x, self.alpha, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         return state._replace(exponents=demote_and_promote(state.exponents, x, fired))

@@ -37,13 +37,17 @@ class Rivest(MistakeDriven[Eliminations]):
     def start(self, n: int) -> Eliminations:
         return Eliminations(jnp.zeros((self.depth, n), bool), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Eliminations, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, state: Eliminations, x: Array, n: int) -> tuple[Array, Array]:
         return first((x & ~state.eliminated).any(axis=1)), jnp.bool_(False)
 
     def update(self, state: Eliminations, x: Array, fired: Array) -> Eliminations:
         """Eliminate in the layer that fired. A mistake of the default changes nothing."""
         layer = jnp.arange(self.depth)[:, None]
         return state._replace(eliminated=state.eliminated | ((layer == fired) & x))
+
+    def rules_out(self, state: Eliminations, x: Array) -> Array:
+        """Whether no later state can say 1 to x, which has no attribute left in a layer that says 1."""
+        return ~(x & ~state.eliminated[::-2]).any()
 
     def weights(self, state: Eliminations) -> Array:
         """The depth x n weights in float32, for looking at."""

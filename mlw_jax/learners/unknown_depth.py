@@ -48,6 +48,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
     """
 
     name: ClassVar[str] = "unknown_depth"
+    local: ClassVar[bool] = False
     max_depth: int = static()
 
     def __init__(self, max_depth: int = 4) -> None:
@@ -61,8 +62,8 @@ class UnknownDepth(MistakeDriven[Attempt]):
         zero = jnp.int32(0)
         return Attempt(jnp.zeros((self.max_depth, n), jnp.int32), zero, zero, jnp.bool_(False), zero)
 
-    def first_to_fire(self, state: Attempt, x: Array) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents, x[None] & self._in_use(state), ALPHA)
+    def first_to_fire(self, state: Attempt, x: Array, n: int) -> tuple[Array, Array]:
+        return thresholds.first_to_reach_n(state.exponents, x[None] & self._in_use(state), ALPHA, n)
 
     def update(self, state: Attempt, x: Array, fired: Array) -> Attempt:
         ends = jnp.array([min(stage.mistakes, MAX_COUNTER + 1) for stage in self.schedule(len(x))], jnp.int32)

@@ -38,8 +38,8 @@ class Winnow(MistakeDriven[Exponents]):
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Exponents, x: Array) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents[None], x, self.alpha)
+    def first_to_fire(self, state: Exponents, x: Array, n: int) -> tuple[Array, Array]:
+        return thresholds.first_to_reach_n(state.exponents[None], x, self.alpha, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         change = 1 - 2 * self.output(fired)

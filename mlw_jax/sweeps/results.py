@@ -36,6 +36,8 @@ SCHEMA = pa.schema(
         "r": pa.int64(),
         "expand": pa.int64(),
         "negations": pa.bool_(),
+        "optimiser": pa.string(),
+        "learning_rate": pa.float64(),
         "target_r": pa.int64(),
         "target_depth": pa.int64(),
         "mistakes": pa.int64(),
@@ -52,7 +54,7 @@ SCHEMA = pa.schema(
 )
 """The columns of every stored part. A user's learner or environment adds one for each further parameter."""
 
-OF_LEARNERS = ["buffer", "max_depth", "r", "expand", "negations"]
+OF_LEARNERS = ["buffer", "max_depth", "r", "expand", "negations", "optimiser", "learning_rate"]
 OF_WALKS = ["resample", "graph", "start", "placement", "examples"]
 OF_TARGET = ["target_r", "target_depth"]
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]

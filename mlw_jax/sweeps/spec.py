@@ -21,7 +21,9 @@ from mlw_jax.learners.balanced_winnow import BalancedWinnow
 from mlw_jax.learners.expanded import Expanded
 from mlw_jax.learners.halving import Halving
 from mlw_jax.learners.hybrid import Hybrid
+from mlw_jax.learners.logistic import Logistic
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
+from mlw_jax.learners.perceptron import Perceptron
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth
 from mlw_jax.learners.winnow import Winnow
@@ -34,7 +36,18 @@ from mlw_jax.walks.occam_list import OccamList
 FORMAT_VERSION = 1
 MAX_RANDOM = 10_000
 
-_LEARNERS = Winnow, Rivest, BalancedWinnow, MultiLayeredWinnow, Hybrid, UnknownDepth, Halving, OccamList
+_LEARNERS = (
+    Winnow,
+    Rivest,
+    BalancedWinnow,
+    MultiLayeredWinnow,
+    Hybrid,
+    UnknownDepth,
+    Halving,
+    OccamList,
+    Perceptron,
+    Logistic,
+)
 _KINDS: dict[str, dict[str, Any]] = {
     "learner": {kind.name: kind for kind in _LEARNERS},
     "environment": {kind.name: kind for kind in (Bernoulli, HypercubeWalk, GraphWalk)},

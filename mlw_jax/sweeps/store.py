@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import uuid
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mlw_jax import files
 from mlw_jax.sweeps import results
 
 FORMAT, FORMAT_VERSION = "mlw-jax results", 1
@@ -62,14 +62,14 @@ class Store:
         manifest: Any = self._manifest() if (self.path / MANIFEST).exists() else _HEADER | {"sweeps": []}
         if sweep not in manifest["sweeps"]:
             manifest["sweeps"].append(sweep)
-            self._write(MANIFEST, json.dumps(manifest, indent=1).encode())
+            files.write_whole(self.path / MANIFEST, json.dumps(manifest, indent=1).encode())
 
     def add(self, rows: pa.Table, machine: dict[str, Any]) -> None:
         sink = pa.BufferOutputStream()
         about = {"mlw_jax": json.dumps(_HEADER | machine)}
         pq.write_table(rows.replace_schema_metadata(about), sink, compression="zstd")
         data = sink.getvalue().to_pybytes()
-        self._write(f"part-{_digest(data)}.parquet", data)
+        files.write_whole(self.path / f"part-{_digest(data)}.parquet", data)
 
     def tables(self, set_aside: bool = False) -> Iterator[pa.Table]:
         """All sound rows, some at a time. `set_aside` renames damaged parts, so that no reader meets them."""
@@ -115,21 +115,6 @@ class Store:
             ) from None
         _check_header(path, manifest)
         return {"sweeps": []} | manifest
-
-    def _write(self, name: str, data: bytes) -> None:
-        unfinished = self.path / f".{uuid.uuid4().hex}.unfinished"
-        try:
-            with unfinished.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(self.path / name)
-        except OSError as error:
-            reason = f"cannot write to {self.path}: {error.strerror}. What it held is intact"
-            raise OSError(error.errno, reason) from None
-        finally:
-            with contextlib.suppress(OSError):
-                unfinished.unlink()
 
 
 def _digest(data: bytes) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mlw_jax import checks
+from mlw_jax import checks, files
 
 MAX_BYTES = 10_000_000
 
@@ -27,13 +27,9 @@ class Table:
     @staticmethod
     def read(path: str | os.PathLike[str]) -> "Table":
         path = Path(path).expanduser()
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a sweep file")
+        text = files.read_text(path, MAX_BYTES)
         try:
-            text = path.read_text(encoding="utf-8-sig")
             values = tomllib.loads(text)
-        except UnicodeDecodeError:
-            raise ValueError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
             raise ValueError(f"{path} is not valid TOML: {error}") from None
         return Table(path, text, values)

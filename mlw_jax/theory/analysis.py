@@ -96,7 +96,7 @@ def analyse(
 
 @jax.jit
 def _fired(learner: MultiLayeredWinnow | Hybrid, state: Any, x: Array) -> Array:
-    return learner.first_to_fire(state, x)[0]
+    return learner.first_to_fire(state, x, len(x))[0]
 
 
 def _chunks(job: Job, trials: int) -> Iterator[Any]:

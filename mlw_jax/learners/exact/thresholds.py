@@ -1,7 +1,5 @@
 """The learners' two threshold tests: a float32 filter with an error bound, then the exact sum."""
 
-import math
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -17,13 +15,13 @@ def first(flags: Array) -> Array:
     return jnp.min(jnp.where(flags, jnp.arange(len(flags), dtype=jnp.int32), len(flags)))
 
 
-def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio) -> tuple[Array, Array]:
+def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array]:
     """The first row whose active `alpha**exponents` sum to n or more, and whether that is undecided."""
-    depth, n = exponents.shape
-    log_alpha = alpha.log()
+    depth, terms = exponents.shape
+    log_alpha, size = alpha.log(), jnp.float32(n)
     logs = exponents.astype(jnp.float32) * log_alpha
-    excess = jnp.where(active, jnp.exp(logs), 0).sum(axis=1) - n
-    band = n * SLACK * (n / 8 + 8 + log_alpha + math.log(n))  # n/8 allows any order of summation
+    excess = jnp.where(active, jnp.exp(logs), 0).sum(axis=1) - size
+    band = size * SLACK * (terms / 8 + 8 + log_alpha + jnp.log(size))  # allows any order of summation
     close = jnp.abs(excess) <= band
     # At a whole alpha the true excess is a multiple of 1 or of the least term, so a smaller one is zero.
     grain = jnp.exp(jnp.min(jnp.where(active, logs, 0), axis=1, initial=0))
@@ -32,7 +30,7 @@ def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio) -> tuple[Arr
     unsure = close & ~tie & (jnp.arange(depth) < first(fires))
 
     def settle(unsure: Array, fires: Array, exponents: Array, active: Array) -> Verdict:
-        return rarely(unsure, _reaches_n, (exponents, active, alpha), Verdict(fires, jnp.bool_(False)))
+        return rarely(unsure, _reaches_n, (exponents, active, alpha, n), Verdict(fires, jnp.bool_(False)))
 
     rows = jax.vmap(settle, (0, 0, 0, 0 if active.ndim == 2 else None))(unsure, fires, exponents, active)
     fired = first(rows.fires)
@@ -40,8 +38,8 @@ def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio) -> tuple[Arr
 
 
 @jax.jit
-def _reaches_n(exponents: Array, active: Array, alpha: Ratio) -> Verdict:
-    c = jnp.append(active.astype(jnp.int32), jnp.int32(-len(active)))
+def _reaches_n(exponents: Array, active: Array, alpha: Ratio, n: Array) -> Verdict:
+    c = jnp.append(active.astype(jnp.int32), -jnp.int32(n))
     return ties.is_nonnegative(c, jnp.append(exponents, jnp.int32(0)), jnp.zeros_like(c), alpha, ONE)
 
 

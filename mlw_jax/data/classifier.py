@@ -1,0 +1,119 @@
+"""The learners as a scikit-learn classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mlw_jax import checks, extras
+from mlw_jax.data import catalogue
+from mlw_jax.data.encoder import Encoder
+from mlw_jax.data.model import Model
+from mlw_jax.data.tables import Numbered
+
+with extras.needs("data", "the classifier"):
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import multiclass, validation
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A binary classifier. `learner` is a name, and takes those of the next five settings that it has.
+
+    `fit` makes `passes` passes, in the order given or else shuffled from the seed `shuffle`. The first call of
+    `partial_fit` fixes the encoding, unless a fitted `encoder` is given. A DataFrame may hold texts and missing
+    values. The fitted `model_` gives the rules, and can be saved.
+
+    >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2
+    >>> Classifier("rivest", depth=1).fit(xs, xs[:, 0] | xs[:, 1]).score(xs, xs[:, 0] | xs[:, 1])
+    1.0
+    """
+
+    def __init__(
+        self,
+        learner: str = "mlw",
+        *,
+        depth: int = 4,
+        alpha: Any = 2,
+        beta: Any = "1/3",
+        optimiser: Any = "adam",
+        learning_rate: float = 0.1,
+        bins: int = 10,
+        negations: bool = False,
+        conjunctions: int = 1,
+        encoder: Encoder | None = None,
+        passes: int = 1,
+        shuffle: int | None = None,
+    ) -> None:
+        self.learner, self.depth, self.alpha, self.beta = learner, depth, alpha, beta
+        self.optimiser, self.learning_rate = optimiser, learning_rate
+        self.bins, self.negations, self.conjunctions, self.encoder = bins, negations, conjunctions, encoder
+        self.passes, self.shuffle = passes, shuffle
+
+    def fit(self, X: Any, y: Any) -> Self:
+        passes = checks.whole("passes", self.passes, 1, 10**6)
+        X, y = self._features(X, reset=True), self._labels(y)
+        self._start(X, y)
+        for done in range(passes):
+            seed = None if self.shuffle is None else self.shuffle + done
+            self.model_, _ = self.model_.learn(X, y, shuffle=seed)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn on. The first call needs `classes`, unless its rows have both."""
+        fresh = not hasattr(self, "model_")
+        X, y = self._features(X, reset=fresh), self._labels(y)
+        if fresh:
+            self._start(X, y if classes is None else self._labels(classes))
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes={classes!r} is not the same as on the first call, {self.classes_!r}")
+        self.model_, _ = self.model_.learn(X, y)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        validation.check_is_fitted(self)
+        return self.model_.predict(self._features(X, reset=False)).astype(self.classes_.dtype)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        return tags
+
+    def _start(self, X: Any, labels: Any) -> None:
+        if len(classes := np.unique(labels)) > 2:
+            raise ValueError(f"Only binary classification is supported, and y has {len(classes)} classes")
+        options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
+        encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
+        learner = catalogue.make(self.learner, **self.get_params())
+        self.model_: Model = Model.start(learner, X, classes, encoder=encoder)
+        self.classes_ = classes
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        """An array of 0s and 1s is attributes as they are, and another dense one is a table."""
+        if isinstance(X, pd.DataFrame):
+            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            X = validation.validate_data(self, X, reset=reset, accept_sparse="csr")
+        encoder = self.encoder if reset else self.model_.encoder
+        if encoder is None:
+            is_table = isinstance(X, pd.DataFrame) or not (sparse.issparse(X) or np.isin(X, (0, 1)).all())
+        else:
+            is_table = bool(encoder.columns)
+        if not is_table:
+            return Numbered(sparse.csr_array(X))
+        if encoder is None and not isinstance(X, pd.DataFrame):
+            return pd.DataFrame(X).add_prefix("x")
+        return (
+            X
+            if hasattr(self, "feature_names_in_") or not isinstance(X, pd.DataFrame) or reset
+            else X.to_numpy()
+        )
+
+    def _labels(self, y: Any) -> Any:
+        if y is None:
+            raise ValueError("Classifier requires y to be passed, but the target y is None")
+        y = validation.column_or_1d(y, warn=True)
+        validation.assert_all_finite(y, input_name="y")
+        multiclass.check_classification_targets(y)
+        return y

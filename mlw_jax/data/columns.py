@@ -1,0 +1,109 @@
+"""The attributes of one column of a table. Each kind is plain data, so that a model can save it."""
+
+import re
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mlw_jax.data import tables
+from mlw_jax.data.tables import Cells
+
+_WORD = re.compile(r"[A-Za-z0-9]+")
+_MOST_MARKERS = 5  # texts such as ? and NA, in a column of numbers
+
+
+class Values(NamedTuple):
+    """An attribute for each value."""
+
+    column: str
+    values: list[str]
+
+    def names(self) -> list[str]:
+        return [f"{self.column} = {value}" if value else f"{self.column} is empty" for value in self.values]
+
+    def encode(self, cells: Cells) -> Any:
+        """A row for each distinct cell. A number in a new spelling, such as 1.0 for 1, is no new value."""
+        places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(cells.texts(), dtype=object))
+        if (places < 0).any():
+            numbers = {tables.number(value): place for place, value in enumerate(self.values)}
+            places = np.where(places < 0, [numbers.get(number, -1) for number in cells.numbers()], places)
+        return _rows(places[places >= 0], places >= 0, len(self.values))
+
+
+class Thresholds(NamedTuple):
+    """An attribute for each side of each cut, since the learners' lists are monotone, and for each marker."""
+
+    column: str
+    cuts: list[float]
+    markers: list[str]
+
+    def names(self) -> list[str]:
+        sides = [f"{self.column} {side} {cut:.15g}" for side in ("<=", ">") for cut in self.cuts]
+        return sides + Values(self.column, self.markers).names()
+
+    def encode(self, cells: Cells) -> Any:
+        numbers = cells.numbers()[:, None]
+        sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
+        return (
+            sparse.hstack([sides, Values(self.column, self.markers).encode(cells)]) if self.markers else sides
+        )
+
+
+class Words(NamedTuple):
+    """An attribute for each run of the letters A to Z and digits, in lower case."""
+
+    column: str
+    words: list[str]
+
+    def names(self) -> list[str]:
+        return [f'{self.column} has "{word}"' for word in self.words]
+
+    def encode(self, cells: Cells) -> Any:
+        places = {word: place for place, word in enumerate(self.words)}
+        rows = [sorted(places[word] for word in _words(text) if word in places) for text in cells.texts()]
+        return _rows([place for row in rows for place in row], list(map(len, rows)), len(self.words))
+
+
+def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Thresholds | Words:
+    if words:
+        return Words(column, sorted({word for text in cells.texts() for word in _words(text)}))
+    numbers = cells.numbers()
+    missing = np.isnan(numbers)
+    _warn_of_identifiers(column, cells, numbers)
+    distinct = np.unique(numbers[~missing])
+    if len(distinct) > bins and missing.sum() <= _MOST_MARKERS:
+        cuts = np.nanquantile(numbers[cells.codes], np.arange(1, bins) / bins, method="lower")
+        markers = Cells(cells.values[missing], None).texts()
+        return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
+    return Values(column, sorted(set(cells.texts())))
+
+
+def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:
+    rows = len(cells.codes)
+    if rows < 10 or len(numbers) < 0.95 * rows:
+        return
+    if np.isnan(numbers).sum() > _MOST_MARKERS:
+        advice = "drop it, or ask for its words if it is free text"
+    elif (numbers % 1 == 0).all() and (
+        np.ptp(numbers) < 2 * rows
+        or (np.diff(numbers) > 0).all()
+        or re.search(r"(\b|_)(?i:id)\b|[a-z]I[dD]\b", column)
+    ):
+        advice = "drop it, unless its order means something"
+    else:
+        return
+    message = f"{column!r} looks like identifiers, with {len(numbers):,} values in {rows:,} rows: {advice}"
+    warnings.warn(message, stacklevel=2)
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)}
+
+
+def _rows(attributes: Any, lengths: Any, width: int) -> Any:
+    starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
+    parts = np.ones(len(attributes), bool), np.asarray(attributes, np.int32), starts
+    return sparse.csr_array(parts, (len(starts) - 1, width))

@@ -1,0 +1,161 @@
+"""Several learners on the same shuffles of one table, each tuned on other shuffles."""
+
+import dataclasses
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from mlw_jax import checks
+from mlw_jax.data import catalogue
+from mlw_jax.data.classes import Classes
+from mlw_jax.data.encoder import Encoder
+from mlw_jax.data.model import shuffled
+from mlw_jax.engines import sparse
+from mlw_jax.engines.runs import check_part
+from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.intervals import interval
+from mlw_jax.learners import Learner
+from mlw_jax.pytrees import size_in_bytes, stack
+
+MAX_SHUFFLES = 100_000
+
+_ALPHAS = ("5/4", "3/2", 2, 4)
+_GRIDS: dict[str, list[dict[str, Any]]] = {
+    "winnow": [{"alpha": alpha} for alpha in _ALPHAS],
+    "rivest": [{"depth": depth} for depth in (1, 2, 3, 4)],
+    "balanced": [
+        {"alpha": a, "beta": b} for a, b in [("11/10", "9/10"), ("3/2", "2/3"), (2, "1/2"), (2, "1/3")]
+    ],
+    "mlw": [{"depth": depth, "alpha": alpha} for depth in (2, 3, 4) for alpha in _ALPHAS],
+    "hybrid": [{"depth": depth, "alpha": alpha} for depth in (1, 2, 3, 4) for alpha in _ALPHAS],
+    "perceptron": [{}],
+    "logistic": [{"optimiser": "adagrad", "learning_rate": rate} for rate in (0.1, 0.3, 1.0, 3.0)],
+}
+_LANES, _POINTS = 20, 200
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Comparison:
+    """`table` has a row a learner, the best first: its `settings`, and its `mean` mistakes with the 95%
+    interval from `low` to `high`. `runs` has a row a learner and shuffle. `majority` counts the mistakes of
+    always guessing the commoner class.
+    """
+
+    table: pd.DataFrame
+    runs: pd.DataFrame
+    majority: int
+    _trials: Any
+    _curves: dict[str, Any]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Mean mistakes so far against the rows seen, with intervals. Returns the axes."""
+        from mlw_jax.plots import lines
+
+        drawn = []
+        for name in self.table.learner:
+            curves = self._curves[name]
+            mean = curves.mean(axis=0)
+            bounds = interval(mean, curves.std(axis=0, ddof=1), len(curves))
+            drawn.append(lines.Line(name, self._trials, mean, *bounds, np.zeros(len(mean), bool)))
+        ax = lines.draw(drawn, "rows seen", "mistakes so far", ax, dots=False)
+        ax.set_xscale("linear")
+        return ax
+
+    def __repr__(self) -> str:
+        return self.table.to_string(index=False, float_format="{:,.1f}".format)
+
+    def _repr_html_(self) -> str:
+        return self.table.to_html(index=False, float_format="{:,.1f}".format)
+
+
+def compare(
+    features: Any,
+    labels: Any,
+    learners: Iterable[Learner | str] | Learner | str | None = None,
+    *,
+    positive: Any = None,
+    encoder: Encoder | None = None,
+    shuffles: int = 20,
+    tuning: int = 5,
+    on_learner: Callable[[str], None] = lambda name: None,
+) -> Comparison:
+    """Count each learner's mistakes in one pass over each of `shuffles` orders of the rows.
+
+    A name among `learners` stands for a usual grid of settings, and by default all seven are compared. Where
+    several learners have one name, the best on `tuning` further shuffles is the one reported. Shuffle s is the
+    order of `learn(..., shuffle=s)`. `on_learner` is called as each is finished.
+
+    >>> import mlw_jax as mlw
+    >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2
+    >>> found = compare(xs, xs[:, 0] | xs[:, 1], [mlw.Rivest(1), "perceptron"], shuffles=10)
+    >>> found.table.learner.tolist(), len(found.runs)
+    (['rivest', 'perceptron'], 20)
+    """
+    reported = range(checks.whole("shuffles", shuffles, 2, MAX_SHUFFLES))
+    held_out = range(checks.MAX_SEED, checks.MAX_SEED - checks.whole("tuning", tuning, 1, MAX_SHUFFLES), -1)
+    candidates, classes = _candidates(learners), Classes.of(labels, positive)
+    xs = (encoder or Encoder.fit(features))(features)
+    ys = classes.encode(labels, xs.shape[0])
+    trials = np.unique(np.linspace(1, len(ys), _POINTS).round().astype(int))
+    table, curves, rows = sparse.Table(xs, ys), {}, []
+
+    for name, settings in candidates.items():
+        best = settings[0]
+        if len(settings) > 1:
+            totals = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)[:, -1]
+            best = settings[totals.reshape(len(settings), -1).sum(axis=1).argmin()]
+        curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
+        mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
+        rows.append((name, catalogue.describe(best), mean, *interval(mean, std, len(reported))))
+        on_learner(name)
+
+    summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
+    runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]
+    return Comparison(
+        summary.sort_values("mean", kind="stable", ignore_index=True),
+        pd.DataFrame(runs, columns=["learner", "shuffle", "mistakes"]),
+        int(min(ys.sum(), (~ys).sum())),
+        trials,
+        curves,
+    )
+
+
+def _candidates(learners: Any) -> dict[str, list[Any]]:
+    single = isinstance(learners, str) or hasattr(learners, "step")
+    found = defaultdict(list)
+    for given in _GRIDS if learners is None else [learners] if single else learners:
+        kind = catalogue.kind(given) if isinstance(given, str) else None
+        for learner in [kind(**settings) for settings in _GRIDS[kind.name]] if kind else [given]:
+            check_part("learner", learner)
+            found[learner.name].append(catalogue.without_constant(learner))
+    if not found:
+        raise ValueError("learners is an empty list")
+    return found
+
+
+def _curves(runs: list[tuple[Any, int]], table: sparse.Table, n: int, trials: Any) -> Any:
+    """The mistakes by each of `trials`, for each learner and shuffle. A shape has one size of batch."""
+    shapes = defaultdict(list)
+    for place, (learner, _) in enumerate(runs):
+        shapes[jax.tree.structure(learner), str(jax.tree.structure(learner))].append(place)
+    curves = np.zeros((len(runs), len(trials)), np.int64)
+    for places in shapes.values():
+        each = (
+            size_in_bytes(jax.eval_shape(lambda learner: learner.init(n), runs[places[0]][0]))
+            + 8 * trials[-1]
+        )
+        lanes = max(min(_LANES if jax.default_backend() == "cpu" else 5 * _LANES, 2**27 // each), 1)
+        for start in range(0, len(places), lanes):
+            some = places[start : start + lanes]
+            batch = [runs[place] for place in np.resize(some, lanes)]
+            learners, states = stack([(learner, learner.init(n, seed)) for learner, seed in batch])
+            orders = np.stack([shuffled(trials[-1], seed) for _, seed in batch])
+            states, (mistakes, _) = sparse.play(learners, states, table, orders, True, n)
+            warn_if_undecided(int(np.sum(getattr(states, "undecided", [0])[: len(some)])))
+            curves[some] = mistakes[: len(some)].cumsum(axis=1, dtype=np.int32)[:, trials - 1]
+    return curves

@@ -1,0 +1,132 @@
+"""From a user's columns to Boolean attributes with readable names."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mlw_jax import checks
+from mlw_jax.concepts.expansion import MAX_LITERALS
+from mlw_jax.data import columns, monomials, tables
+from mlw_jax.data.levels import Levels
+from mlw_jax.data.tables import Cells, Column, Numbered
+
+MAX_BINS = 1_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Encoder:
+    """Made by `Encoder.fit`. Call it on features to get a sparse Boolean matrix with `n` columns.
+
+    The last attribute is always on (Lemma 2). A value that the encoder never saw sets no attribute.
+
+    >>> encoder = Encoder.fit(pd.DataFrame({"sky": ["blue", "grey"], "wind": ["low", "low"]}))
+    >>> encoder.names
+    ['sky = blue', 'sky = grey', 'wind = low', 'true']
+    >>> encoder(pd.DataFrame({"sky": ["red"], "wind": ["low"]})).toarray().astype(int).tolist()
+    [[0, 0, 1, 1]]
+    """
+
+    _parts: tuple[Any, ...]  # one for each column of a table, or the `Levels` of a matrix
+    _negations: bool
+    _conjunctions: tuple[Any, ...]  # the codes of those of 2, 3 and more literals
+
+    @staticmethod
+    def fit(
+        features: Any,
+        *,
+        bins: int = 10,
+        words: Column | Iterable[Column] = (),
+        negations: bool = False,
+        conjunctions: int = 1,
+    ) -> "Encoder":
+        """The encoder of a DataFrame, or of an array or sparse matrix of 0s and 1s.
+
+        A column gets an attribute for each value, except that one of over `bins` numbers is cut at its
+        quantiles, and one among `words` gets an attribute for each word. `negations` adds the opposite of
+        each attribute, and `conjunctions=k` every conjunction of up to k that holds in some row (Lemma 1).
+        """
+        bins, words = checks.whole("bins", bins, 2, MAX_BINS), tables.several(words)
+        size = checks.whole("conjunctions", conjunctions, 1, MAX_LITERALS)
+        parts: list[Any]
+        if isinstance(features, pd.DataFrame):
+            if features.empty:
+                raise ValueError(f"features must have rows and columns, but have shape {features.shape}")
+            frame, layout = tables.named(features), features.attrs.get("layout", {})
+            free = {tables.find(column, layout.get("columns") or list(frame.columns)) for column in words}
+            free |= {"text"} if layout.get("format") == "text" else set()
+            parts = [columns.fit(name, Cells.of(frame[name]), bins, name in free) for name in frame.columns]
+        elif words:
+            raise ValueError("words are found in the columns of a table, and these features are a matrix")
+        else:
+            parts = [Levels.fit(features, bins)]
+        encoder = Encoder(tuple(parts), checks.flag("negations", negations), ())
+        if size > 1:
+            literals = encoder._literals(features)
+            found = [
+                monomials.occurring(literals, k) for k in range(size, 1, -1)
+            ]  # the likeliest refusal first
+            encoder = dataclasses.replace(encoder, _conjunctions=tuple(reversed(found)))
+        checks.whole("the number of attributes", encoder.n, 1, checks.MAX_WIDTH)
+        return encoder
+
+    def __call__(self, features: Any) -> Any:
+        literals = self._literals(features)
+        products = [
+            monomials.conjunctions(literals, k, known) for k, known in enumerate(self._conjunctions, 2)
+        ]
+        constant = sparse.csr_array(np.ones((literals.shape[0], 1), bool))
+        return sparse.hstack([literals, *products, constant], format="csr")
+
+    @property
+    def n(self) -> int:
+        """The number of attributes."""
+        return len(self._literal_names) + sum(map(len, self._conjunctions)) + 1
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """Of the attributes, in the user's own column names."""
+        names = self._literal_names
+        products = [
+            " and ".join(names[member] for member in members)
+            for k, codes in enumerate(self._conjunctions, 2)
+            for members in monomials.members(codes, k, len(names)).tolist()
+        ]
+        return [*names, *products, "true"]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a table must have. The encoder of a matrix has none."""
+        return [part.column for part in self._parts if not isinstance(part, Levels)]
+
+    def __repr__(self) -> str:
+        return f"<Encoder of {self.n:,} attributes>"
+
+    @functools.cached_property
+    def _literal_names(self) -> list[str]:
+        names = [name for part in self._parts for name in part.names()]
+        return names + [f"not ({name})" if " " in name else f"not {name}" for name in names] * self._negations
+
+    def _literals(self, features: Any) -> Any:
+        if isinstance(self._parts[0], Levels):
+            xs = self._parts[0].encode(features)
+        else:
+            frame, blocks = self._frame(features), []
+            for part in self._parts:
+                cells = Cells.of(frame[tables.find(part.column, frame.columns, by_index=False)])
+                blocks.append(sparse.csr_array(part.encode(cells))[cells.codes])
+            xs = sparse.hstack(blocks, format="csr")
+        return monomials.with_negations(xs) if self._negations else xs
+
+    def _frame(self, features: Any) -> pd.DataFrame:
+        if isinstance(features, pd.DataFrame):
+            return tables.named(features)
+        if isinstance(features, Numbered) or np.shape(features)[1:] != (len(self._parts),):
+            raise ValueError(f"features must be a table with the columns {tables.listed(self.columns)}")
+        return pd.DataFrame(
+            features.toarray() if sparse.issparse(features) else features, columns=self.columns
+        )

@@ -1,0 +1,77 @@
+"""The formats other than delimited text."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mlw_jax import checks, extras, files
+from mlw_jax.data import tables
+
+MAX_ARFF_CELLS = 10**8
+
+
+def parquet(path: Path) -> pd.DataFrame:
+    with path.open("rb") as file:
+        try:
+            return tables.named(pd.read_parquet(file).reset_index(drop=True))
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{path} is not a whole Parquet file: {error}") from None
+
+
+def arff(path: Path) -> pd.DataFrame:
+    """Dense or sparse. `?` is a value like any other."""
+    with extras.needs("data", "reading ARFF"):
+        import arff as library
+
+    lines = _filled(path).replace("\t", " ").split("\n")
+    left = iter(lines)
+    try:
+        content = library.load(left, return_type=library.DENSE_GEN)
+        names = tables.distinct([name for name, _ in content["attributes"]])
+        checks.whole(f"the number of cells of {path}", len(names) * left.__length_hint__(), 0, MAX_ARFF_CELLS)  # type: ignore[attr-defined]
+        rows = [["?" if value is None else str(value) for value in row] for row in content["data"]]
+    except library.ArffException as error:
+        error.line = len(lines) - len(list(left))
+        raise ValueError(f"{path}: {error.message.replace('%d', str(error.line), 1):.200}") from None
+    return pd.DataFrame(rows, columns=names, dtype="string[pyarrow]")
+
+
+def libsvm(path: Path) -> tuple[tables.Numbered, "pd.Series[Any]"]:
+    """An index keeps its meaning in every file. The first is 0 if the file uses 0, and else 1."""
+    with extras.needs("data", "reading LIBSVM"):
+        from sklearn.datasets import load_svmlight_file
+
+    stream = io.BytesIO(_filled(path).encode())
+    try:
+        matrix, labels = load_svmlight_file(stream, zero_based=True)
+    except (ValueError, OverflowError) as error:
+        line = stream.getvalue().count(b"\n", 0, stream.tell() - 1) + 1
+        raise ValueError(f"{path}, line {line} is not like '1 3:1 7:1': {error!s:.100}") from None
+    checks.whole(f"the largest index of {path}", matrix.shape[1] - 1, 0, checks.MAX_WIDTH - 2)
+    first = int(not (matrix.indices == 0).any())
+    whole = np.array_equal(labels, labels.round())
+    return tables.Numbered(matrix[:, first:], first), pd.Series(
+        labels.astype(int) if whole else labels, name="label"
+    )
+
+
+def text(path: Path, labelled: bool) -> pd.DataFrame:
+    """Lines of a label, a tab and free text, in which a quote is an ordinary character."""
+    lines = [(number, line) for number, line in enumerate(_filled(path).split("\n"), 1) if line.strip()]
+    bare = [number for number, line in lines if "\t" not in line]
+    if len(bare) == len(lines) and not labelled:
+        return pd.DataFrame({"text": [line for _, line in lines]})
+    if bare:
+        raise ValueError(f"{path}, line {bare[0]}: it has no tab between a label and a text")
+    cells = [[cell.strip() for cell in line.split("\t", 1)] for _, line in lines]
+    return pd.DataFrame(cells, columns=["label", "text"])
+
+
+def _filled(path: Path) -> str:
+    if not (content := files.read_text(path)).strip():
+        raise ValueError(f"{path} is empty")
+    return content

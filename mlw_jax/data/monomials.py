@@ -1,0 +1,66 @@
+"""Lemma 1 for sparse rows: negations, and the conjunctions that occur in the data."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mlw_jax import checks
+from mlw_jax.concepts.combinations import combinations
+
+MAX_SET_BITS = 2 * 10**8
+_AT_ONCE = 2**22
+
+
+def with_negations(xs: Any) -> Any:
+    _check_size("negations", xs.shape[0] * xs.shape[1])
+    return sparse.hstack([xs, sparse.csr_array(~xs.toarray())], format="csr")
+
+
+def occurring(xs: Any, size: int) -> Any:
+    """The sorted codes of the conjunctions of `size` literals that hold in some row."""
+    if xs.shape[1] ** size >= 2**63:
+        raise ValueError(f"{xs.shape[1]:,} attributes are too many for conjunctions of {size}")
+    found = np.zeros(0, np.int64)
+    for _, codes in _codes(xs, size):
+        found = np.union1d(found, codes)
+        if len(found) > checks.MAX_WIDTH:
+            raise ValueError(
+                f"the rows have over {checks.MAX_WIDTH:,} conjunctions of {size}, which is the limit"
+            )
+    return found
+
+
+def conjunctions(xs: Any, size: int, known: Any) -> Any:
+    """Which of the `known` conjunctions hold in each row."""
+    found = [np.zeros((2, 0), np.int32)]
+    for rows, codes in _codes(xs, size) if len(known) else ():
+        places = np.searchsorted(known, codes)
+        seen = known.take(places, mode="clip") == codes
+        found.append(np.stack([rows[seen.nonzero()[0]], places[seen]]).astype(np.int32))
+    entries = np.hstack(found)
+    return sparse.csr_array((np.ones(entries.shape[1], bool), tuple(entries)), (xs.shape[0], len(known)))
+
+
+def members(codes: Any, size: int, literals: int) -> Any:
+    return codes[:, None] // literals ** np.arange(size, dtype=np.int64) % literals
+
+
+def _codes(xs: Any, size: int) -> Iterator[tuple[Any, Any]]:
+    """Some rows of one length, with a code for each of their conjunctions: its literals are the digits."""
+    xs.sort_indices()
+    lengths = np.diff(xs.indptr)
+    kinds = list(zip(*(part.tolist() for part in np.unique(lengths, return_counts=True)), strict=True))
+    _check_size(f"conjunctions of {size}", sum(math.comb(length, size) * count for length, count in kinds))
+    for length in (length for length, _ in kinds if length >= size):
+        rows, subsets = np.flatnonzero(lengths == length), combinations(length, size)
+        for some in np.array_split(rows, min(len(rows) * len(subsets) // _AT_ONCE + 1, len(rows))):
+            literals = xs.indices[xs.indptr[some][:, None] + np.arange(length)].astype(np.int64)
+            yield some, sum(literals[:, subsets[:, i]] * xs.shape[1] ** i for i in range(size))
+
+
+def _check_size(what: str, bits: int) -> None:
+    if bits > MAX_SET_BITS:
+        raise ValueError(f"{what} would set {bits:,} bits in these rows, and the limit is {MAX_SET_BITS:,}")

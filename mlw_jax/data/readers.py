@@ -1,0 +1,129 @@
+"""From a file to its features and labels."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from mlw_jax import checks
+from mlw_jax.data import delimited, formats, tables
+from mlw_jax.data.tables import Column
+
+FORMATS = ("delimited", "csv", "tsv", "parquet", "arff", "libsvm", "text")
+_EXTENSIONS = {".arff": "arff", ".parquet": "parquet", ".libsvm": "libsvm", ".svm": "libsvm"}
+
+
+class Layout(NamedTuple):
+    """The file that a model came from, so that the next one can be read without being described."""
+
+    format: str
+    columns: list[str]
+    label: str | None
+
+    @staticmethod
+    def of(features: Any, labels: Any) -> "Layout":
+        if not isinstance(features, pd.DataFrame):
+            return Layout("libsvm", [], None)
+        label = getattr(labels, "name", None)
+        columns = list(tables.named(features).columns)
+        own = Layout("delimited", columns, label if isinstance(label, str) else None)
+        return Layout(**features.attrs["layout"]) if "layout" in features.attrs else own
+
+
+def read(
+    path: str | os.PathLike[str],
+    label: Column | None = None,
+    *,
+    header: bool | None = None,
+    format: str | None = None,
+    drop: Column | Iterable[Column] = (),
+) -> tuple[Any, "pd.Series[Any]"]:
+    """The features and the labels of a file. The features are a DataFrame, or sparse rows for LIBSVM.
+
+    The extension picks the format: `.arff`, `.parquet`, `.libsvm` or `.svm`, and otherwise delimited text.
+    `format="text"` reads lines of a label, a tab and free text. A column is a name or an index, and the label
+    is by default the last. In delimited text a name means that there is a header, and an index that there is
+    none, unless `header` says otherwise.
+
+    >>> _ = open("pets.csv", "w").write("Our pets\\nlegs;barks;kind\\n4;yes;dog\\n2;no;hen\\n")
+    >>> features, labels = read("pets.csv", label="kind", drop="legs")
+    >>> features.to_dict("list"), labels.tolist()
+    ({'barks': ['yes', 'no']}, ['dog', 'hen'])
+    """
+    path, drop = Path(path).expanduser(), tables.several(drop)
+    format = _format(path, format, "delimited")
+    if format == "libsvm":
+        if drop or label not in (None, 0, "0"):
+            raise ValueError("a LIBSVM file has its label first, and no columns to drop")
+        return formats.libsvm(path)
+
+    label = (0 if format == "text" else -1) if label is None else label
+    by_name = tables.as_index(label) is None and header is not False
+    frame = _frame(path, format, str(label).strip() if by_name else bool(header), labelled=True)
+    names = list(frame.columns)
+    label, dropped = tables.find(label, names), {tables.find(column, names) for column in drop}
+    guessed = header is None and not by_name and format in ("delimited", "csv", "tsv")
+    if guessed and delimited.looks_like_header(frame, label):
+        raise ValueError(
+            f"{path}: the first row looks like a header, since no other has the label {frame[label].iloc[0]!r}. "
+            "Give the label by its name, or say --header or --no-header (in Python, header=True or False)"
+        )
+    features = frame.drop(columns=list(dropped | {label}))
+    if not features.shape[1]:
+        raise ValueError(f"{path} has no column to learn from beside the label, {label!r}")
+    features.attrs = {"layout": Layout(format, names, label)._asdict()}
+    return features, frame[label]
+
+
+def read_like(
+    path: Path, layout: Layout, needed: list[str], format: str | None = None, header: bool | None = None
+) -> tuple[Any, "pd.Series[Any] | None"]:
+    """A file with the `needed` columns of an earlier one, and its labels if it has them."""
+    format = _format(path, format, layout.format if layout.format in ("libsvm", "text") else "delimited")
+    if format == "libsvm":
+        return formats.libsvm(path)
+    named = not all(re.fullmatch(r"column \d+", name) for name in layout.columns)
+    name = next((name for name in needed if "column " not in name), True)
+    frame = _frame(path, format, name if named and header is not False else bool(header), labelled=False)
+    if not named or header is False:
+        choices = layout.columns, [column for column in layout.columns if column != layout.label], needed
+        names = next((names for names in choices if len(names) == frame.shape[1]), None)
+        if names is None:
+            raise ValueError(
+                f"{path} has {frame.shape[1]} columns, but the model's file had {len(choices[0])}"
+            )
+        frame = frame.set_axis(names, axis=1)
+    labels = [name for name in frame.columns if name.casefold() == str(layout.label).casefold()]
+    return frame, frame[labels[0]] if labels else None
+
+
+def _format(path: Path, given: str | None, otherwise: str) -> str:
+    if given is None:
+        return _EXTENSIONS.get(Path(path.name.lower().removesuffix(".gz")).suffix, otherwise)
+    if str(given).lower() not in FORMATS:
+        raise ValueError(checks.unknown("format", str(given), FORMATS))
+    return given.lower()
+
+
+def _frame(path: Path, format: str, header: bool | str, labelled: bool) -> pd.DataFrame:
+    match format:
+        case "parquet":
+            frame = formats.parquet(path)
+        case "arff":
+            frame = formats.arff(path)
+        case "text":
+            frame = formats.text(path, labelled)
+        case _:
+            frame = delimited.read(path, header, "\t" if format == "tsv" else None)
+    if frame.empty:
+        raise ValueError(f"{path} has no rows")
+    if str(frame.iat[0, -1]).count(":") == 1 and _is_libsvm(frame.iloc[0].tolist()):
+        raise ValueError(f"{path} looks like LIBSVM: give the format libsvm")
+    return frame
+
+
+def _is_libsvm(row: list[Any]) -> bool:
+    return len(row) > 2 and all(re.fullmatch(r"[1-9]\d*:1|0:1", str(cell)) for cell in row[1:])

@@ -1,0 +1,140 @@
+"""A learner's state as a short if/else list.
+
+The heavy weights of each layer, in order, are a decision list. No one cut between heavy and light serves all
+states, so several are tried. Each list is then pruned against what the learner itself says on the user's rows.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlw_jax.data.classes import Classes
+from mlw_jax.data.encoder import Encoder
+
+MAX_RULES = 1_000
+_MOST_ROWS, _MOST_BITS = 20_000, 2_000_000  # for the search; the agreement is counted on all
+_CUTS, _CUTS_PRUNED = 24, 4
+
+
+class Rule(NamedTuple):
+    """`rows` is the number of rows for which this is the first rule that applies."""
+
+    condition: str
+    label: Any
+    rows: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    """The first rule whose condition holds gives the label, and `default` serves if none does.
+
+    `agreement` is the share of the rows on which the list says what the learner says, and `predictions` are
+    the list's labels for those rows.
+    """
+
+    rules: tuple[Rule, ...]
+    default: Any
+    agreement: float
+    predictions: Any = dataclasses.field(compare=False)
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __str__(self) -> str:
+        lines = [f"if {rule.condition} then {rule.label}" for rule in self.rules]
+        return "\nelse ".join([*lines, str(self.default)]) if lines else f"always {self.default}"
+
+    def __repr__(self) -> str:
+        return f"{self}\n({self.agreement:.2%} agreement with the learner on {len(self.predictions):,} rows)"
+
+
+class _List(NamedTuple):
+    attributes: Any
+    outputs: Any  # one more than the attributes: the last is the default
+
+    def firsts(self, xs: Any) -> tuple[Any, Any]:
+        """For each row, the places of the first two rules that apply. Every row has the constant."""
+        end = len(self.attributes)
+        place = np.full(xs.shape[1], end, np.int32)
+        place[self.attributes] = np.arange(end)
+        places = place[xs.indices]
+        first = np.minimum.reduceat(places, xs.indptr[:-1])
+        others = np.where(places == first.repeat(np.diff(xs.indptr)), end, places)
+        return first, np.minimum.reduceat(others, xs.indptr[:-1])
+
+    def agreement(self, xs: Any, said: Any) -> int:
+        return int((self.outputs[self.firsts(xs)[0]] == said).sum())
+
+    def only(self, kept: Any) -> "_List":
+        return _List(self.attributes[kept], np.append(self.outputs[:-1][kept], self.outputs[-1]))
+
+
+def extract(
+    learner: Any, state: Any, xs: Any, said: Any, most: int, encoder: Encoder, classes: Classes
+) -> Rules:
+    if not hasattr(learner, "rows") and not hasattr(learner, "weights"):
+        raise TypeError(f"rules are read from a learner's weights, and {type(learner).__name__} shows none")
+    weights = learner.rows(state)[0] if hasattr(learner, "rows") else learner.weights(state)
+    weights = np.atleast_2d(np.asarray(weights))[:, : xs.shape[1]]
+    count = max(min(_MOST_ROWS, len(said) * _MOST_BITS // xs.nnz), 1)
+    some = np.random.RandomState(0).permutation(len(said))[:count]
+    sample = xs[some], said[some]
+
+    lists = sorted(_lists(weights), key=lambda rules: -rules.agreement(*sample))[:_CUTS_PRUNED]
+    pruned = [_pruned(_covering(rules, *sample), *sample, most) for rules in lists]
+    best = max(pruned, key=lambda rules: (rules.agreement(*sample), -len(rules.attributes)))
+
+    first, _ = best.firsts(xs)
+    labels, counts = classes.decode(best.outputs).tolist(), np.bincount(first, minlength=len(best.outputs))
+    rules = map(Rule, [encoder.names[attribute] for attribute in best.attributes], labels, counts.tolist())
+    outputs = best.outputs[first]
+    return Rules(tuple(rules), labels[-1], float((outputs == said).mean()), classes.decode(outputs))
+
+
+def _lists(weights: Any) -> Iterator[_List]:
+    """A list for each cut. A negative weight speaks for the other label, and the constant ends a list."""
+    layers, attributes = np.nonzero(weights)
+    values = weights[layers, attributes]
+    order = np.lexsort((-np.abs(values), layers))
+    attributes, sizes = attributes[order], np.abs(values[order])
+    outputs = ((len(weights) - layers[order]) % 2 == 1) ^ (values[order] < 0)
+
+    ranks = np.geomspace(1, len(sizes), _CUTS).astype(int) - 1 if len(sizes) else []
+    for cut in np.unique(np.append(-np.sort(-sizes)[ranks], np.inf)):
+        heavy = np.flatnonzero(sizes >= cut)
+        heavy = heavy[np.sort(np.unique(attributes[heavy], return_index=True)[1])]
+        constant = attributes[heavy] == weights.shape[1] - 1
+        end = np.append(constant, True).argmax()
+        yield _List(attributes[heavy[:end]], np.append(outputs[heavy], False)[: end + 1])
+
+
+def _covering(rules: _List, xs: Any, said: Any) -> _List:
+    """From each run of rules with one output, greedily take those that get the most further rows right."""
+    rules = rules.only(np.isin(rules.attributes, xs.indices))
+    if np.count_nonzero(np.diff(rules.outputs)) > MAX_RULES // 10:  # one layer of both signs has no long runs
+        return rules.only(np.isin(np.arange(len(rules.attributes)), rules.firsts(xs)[0]))
+    columns, left, kept = xs[:, rules.attributes].T.tocsr().astype(np.int32), np.ones(len(said), bool), []
+    for run in np.split(np.arange(len(rules.attributes)), np.diff(rules.outputs[:-1]).nonzero()[0] + 1):
+        block = columns[run]
+        for _ in range(min(len(run), MAX_RULES)):
+            gains = block @ np.where(said == rules.outputs[run[0]], left, -1 * left)
+            if gains.max() <= 0:
+                break
+            kept.append(run[gains.argmax()])
+            left[block[[gains.argmax()]].indices] = False
+    return rules.only(np.array(kept, int))
+
+
+def _pruned(rules: _List, xs: Any, said: Any, most: int) -> _List:
+    """Drop the rule that is least missed, while there are too many or it is not missed at all."""
+    while count := len(rules.attributes):
+        first, second = rules.firsts(xs)
+        worth = (rules.outputs[first] == said).astype(int) - (rules.outputs[second] == said)
+        losses = np.bincount(first, worth, count + 1)[:-1]
+        if count <= most and losses.min() > 0:
+            break
+        dropped = max((count - 4 * most - 100) // 8, 1)
+        rules = rules.only(np.sort(np.lexsort((-np.arange(count), losses))[dropped:]))
+    return rules

@@ -1,0 +1,111 @@
+"""Features as the encoder takes them, and how their columns and cells are named."""
+
+import dataclasses
+import numbers
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+Column = str | int
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_MOST_LISTED = 30
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Numbered:
+    """A sparse matrix of numbers, whose column j is called `x{first + j}`. Index it by rows."""
+
+    matrix: Any
+    first: int = 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> "Numbered":
+        return Numbered(self.matrix[rows], self.first)
+
+
+class Cells(NamedTuple):
+    """A column, as its distinct values and the place of each cell among them."""
+
+    values: Any
+    codes: Any
+
+    @staticmethod
+    def of(column: "pd.Series[Any]") -> "Cells":
+        try:
+            codes, values = pd.factorize(column, use_na_sentinel=False)
+        except TypeError:
+            raise TypeError(f"{column.name!r} holds lists or the like, not single values: drop it") from None
+        return Cells(values, codes)
+
+    def texts(self) -> list[str]:
+        """A missing value is the empty text, as in a file."""
+        return [
+            "" if gone else str(value) for value, gone in zip(self.values, self.values.isna(), strict=True)
+        ]
+
+    def numbers(self) -> Any:
+        """NaN where a value is no finite number."""
+        if self.values.dtype.kind in "iuf":
+            found = self.values.to_numpy(float, na_value=np.nan)
+        else:
+            found = np.array([number(text) for text in self.texts()], float)
+        return np.where(np.isfinite(found), found, np.nan)
+
+
+def number(text: str) -> float:
+    return float(text) if NUMBER.fullmatch(text) else np.nan
+
+
+def unnamed(place: int) -> str:
+    return f"column {place}"
+
+
+def named(frame: pd.DataFrame) -> pd.DataFrame:
+    """With a text of its own as the name of each column."""
+    names = [
+        unnamed(int(name)) if isinstance(name, numbers.Integral) else str(name) for name in frame.columns
+    ]
+    return frame.set_axis(distinct(names), axis=1)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    names = [name or unnamed(place) for place, name in enumerate(names)]
+    again = pd.Index(names).duplicated()
+    return [f"{name} ({unnamed(place)})" if again[place] else name for place, name in enumerate(names)]
+
+
+def as_index(column: Column) -> int | None:
+    if isinstance(column, bool) or not isinstance(column, str | numbers.Integral):
+        raise TypeError(f"a column is a name or an index, not {column!r}")
+    return int(column) if re.fullmatch(r"-?\d{1,18}", str(column).strip(), re.ASCII) else None
+
+
+def find(column: Column, names: Any, by_index: bool = True) -> str:
+    """The name that a user means. Letter case counts only where it tells two names apart."""
+    index = as_index(column) if by_index else None
+    if index is not None and -len(names) <= index < len(names):
+        return names[index]
+    if column in names:
+        return str(column)
+    alike = [name for name in names if name.strip().casefold() == str(column).strip().casefold()]
+    if len(alike) != 1:
+        raise ValueError(f"there is no column {column!r}: the {len(names):,} columns are {listed(names)}")
+    return alike[0]
+
+
+def several(columns: Column | Iterable[Column]) -> list[Column]:
+    return list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+
+
+def listed(values: Sequence[Any]) -> str:
+    shown = ", ".join(f"{value!r:.60}" for value in values[:_MOST_LISTED])
+    return shown + (f" and {len(values) - _MOST_LISTED:,} more" if len(values) > _MOST_LISTED else "")

@@ -1,0 +1,216 @@
+"""Replay of sparse rows, at a cost that follows their set bits.
+
+A `local` learner reads and changes only the weights of the active attributes. So a trial gathers those into a
+small state, gives it to the learner's own step, and writes it back. Narrow rows are cheaper to play whole.
+Sizes are padded to powers of two, so that one compiled program serves many tables.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from mlw_jax import checks
+from mlw_jax.pytrees import Frozen, select, static, take, when
+
+MAX_SET_BITS = 2**30
+_STEPS = 4096  # between two visits of the host
+_WASTE = 8  # a gathered weight costs about this many in a whole row, and padding may cost as much again
+
+
+class Table(Frozen):
+    """Labelled rows on the device: a dense `bits`, or else the `attributes` of each row from its start."""
+
+    n: Any
+    ys: Array
+    bits: Any
+    starts: Any
+    attributes: Any
+    windows: tuple[int, ...] = static()  # a row is gathered into the least of these that holds it
+
+    def __init__(self, xs: Any, ys: Any) -> None:
+        (rows, n), lengths = xs.shape, np.diff(xs.indptr)
+        room, windows = _padded(rows + 1, 1024), _windows(lengths)
+        bits = starts = attributes = None
+        if _padded(n, 128) <= _WASTE * windows[0]:
+            bits, windows = np.zeros((room, _padded(n, 128)), bool), ()
+            bits[:rows, :n] = xs.toarray()
+        else:
+            starts = np.pad(xs.indptr.astype(np.int32), (0, room - rows - 1), "edge")
+            attributes = np.zeros(_padded(xs.nnz + windows[-1], 2**15), np.int32)
+            attributes[: xs.nnz] = xs.indices
+        ys = _module(ys).pad(ys, (0, room - rows))
+        fields = {"n": np.int32(n), "ys": ys, "bits": bits, "starts": starts, "attributes": attributes}
+        self._set(windows=windows, **jax.device_put(fields))
+
+    def window(self, row: Array, size: int) -> tuple[Array, Array]:
+        """Some attributes, and which of them are the row's."""
+        start, end = self.starts[row], self.starts[row + 1]
+        on = jnp.arange(size, dtype=jnp.int32) < end - start
+        return jax.lax.dynamic_slice_in_dim(self.attributes, start, size), on
+
+    def whole(self, row: Array, width: int) -> Array:
+        if not self.windows:
+            return self.bits[row, :width]
+        attributes, on = self.window(row, self.windows[-1])
+        return jnp.zeros(width, jnp.int8).at[jnp.where(on, attributes, width)].set(1, mode="drop") > 0
+
+
+class Trials(NamedTuple):
+    """Flags for each trial. A `hopeless` one is positive, and no later state can get it right either."""
+
+    mistakes: Array
+    hopeless: Array
+
+
+def checked(name: str, xs: Any) -> Any:
+    """A SciPy matrix of 0s and 1s, as a Boolean CSR array with no entry twice."""
+    if xs.ndim != 2:
+        raise ValueError(f"{name} must have a row a trial, but has shape {xs.shape}")
+    checks.width(xs.shape[1])
+    checks.whole(f"the number of set bits of {name}", xs.nnz, 0, MAX_SET_BITS)
+    xs = sparse.csr_array(xs)
+    if not (xs.has_canonical_format and xs.data.all()):
+        xs = xs.copy()
+        xs.sum_duplicates()
+        xs.eliminate_zeros()
+    if len(other := np.flatnonzero(xs.data != 1)):
+        row = np.searchsorted(xs.indptr, other[0], side="right") - 1
+        raise checks.not_binary(name, xs.data[other[0]].item(), (row, xs.indices[other[0]]))
+    return sparse.csr_array((xs.data.astype(bool, copy=False), xs.indices, xs.indptr), xs.shape)
+
+
+def replay(learner: Any, state: Any, xs: Any, ys: Any, learning: bool = True) -> tuple[Any, Trials]:
+    """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
+    rows, n = xs.shape
+    jax.eval_shape(learner.step, state, np.zeros(n, bool), False)  # refuses a state that does not fit
+    one = jax.tree.map(lambda leaf: _module(leaf).asarray(leaf)[None], (learner, state))
+    return take(play(*one, Table(xs, ys), np.arange(rows)[None], learning, n), 0)
+
+
+def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, n: int) -> tuple[Any, Trials]:
+    """Each of the stacked learners plays the rows in its own order."""
+    local = getattr(learners, "local", False)
+    width = _padded(n, 128) if local else n
+    states = _resize(states, n, width)
+    pieces = []
+    for start in range(0, max(orders.shape[1], 1), _STEPS):
+        order = orders[:, start : start + _STEPS].astype(np.int32)
+        padded = np.pad(order.T, [(0, _STEPS - order.shape[1]), (0, 0)])
+        states, codes = _play(learners, states, table, padded, order.shape[1], learning, local, width)
+        pieces.append(_module(codes).asarray(codes))
+    codes = _module(pieces).concatenate(pieces)[: orders.shape[1]].T
+    return _resize(states, width, n), Trials(codes & 1 > 0, codes > 1)
+
+
+@functools.partial(jax.jit, static_argnames=("local", "width"))
+def _play(
+    learners: Any,
+    states: Any,
+    table: Table,
+    orders: Array,
+    steps: int,
+    learning: bool,
+    local: bool,
+    width: int,
+) -> tuple[Any, Array]:
+    shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
+
+    def trial(learner: Any, state: Any, x: Array, y: Array) -> tuple[Any, Array]:
+        after, mistake = learner.step_among(state, x, y, table.n) if local else learner.step(state, x, y)
+        hopeless = y & learner.rules_out(state, x) if hasattr(learner, "rules_out") else False
+        return select(learning, after, state), jnp.int8(mistake) + 2 * jnp.int8(hopeless)
+
+    def whole(learner: Any, state: Any, row: Array) -> tuple[Any, Array]:
+        return trial(learner, state, table.whole(row, width), table.ys[row])
+
+    def gathered(size: int, learner: Any, flat: Any, row: Array) -> tuple[Any, Array]:
+        attributes, x = table.window(row, size)
+        places = jax.tree.map(functools.partial(_places, attributes, x, width), shapes)
+        small = jax.tree.map(_gather, flat, places, shapes)
+        small, code = trial(learner, small, x, table.ys[row])
+        return jax.tree.map(_scatter, flat, places, small), code
+
+    def turn(t: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
+        def all_lanes(one: Callable[..., Any], carry: tuple[Any, Array]) -> tuple[Any, Array]:
+            lanes = learners, carry[0], orders[t]
+            states, codes = jax.vmap(one)(*lanes) if len(orders[t]) > 1 else take(one(*take(lanes, 0)), None)
+            return states, carry[1].at[t].set(codes)
+
+        if not gathers:
+            return all_lanes(whole, carry)
+        longest = (table.starts[orders[t] + 1] - table.starts[orders[t]]).max()
+        for below, size in zip((-1, *table.windows), table.windows, strict=False):
+            change = functools.partial(all_lanes, functools.partial(gathered, size))
+            fits = (below < longest) & (longest <= size)
+            carry = when(fits, change, carry) if len(table.windows) > 1 else change(carry)
+        return carry
+
+    gathers = local and bool(table.windows)
+    start = jax.tree.map(_flat, states) if gathers else states
+    end, codes = jax.lax.fori_loop(0, steps, turn, (start, jnp.zeros(orders.shape, jnp.int8)))
+    return jax.tree.map(lambda new, old: new.reshape(old.shape).astype(old.dtype), end, states), codes
+
+
+def _flat(leaf: Array) -> Array:
+    """XLA scatters in place only along leading axes, and not into booleans."""
+    leaf = leaf.astype(jnp.int8) if leaf.dtype == bool else leaf
+    return leaf.reshape(len(leaf), -1) if leaf.ndim > 1 else leaf
+
+
+def _places(attributes: Array, on: Array, width: int, leaf: Any) -> Array:
+    """Where a window's weights lie in a flat leaf. Columns past `width` are the learner's own constant."""
+    if not leaf.shape:
+        return jnp.int32(0)
+    columns = jnp.append(
+        jnp.where(on, attributes, leaf.size), jnp.arange(width, leaf.shape[-1], dtype=jnp.int32)
+    )
+    starts = jnp.arange(0, leaf.size, leaf.shape[-1], dtype=jnp.int32)
+    return (starts[:, None] + columns[None]).reshape(*leaf.shape[:-1], -1)
+
+
+def _gather(flat: Array, places: Array, leaf: Any) -> Array:
+    return (flat.at[places].get(mode="clip") if leaf.shape else flat).astype(leaf.dtype)
+
+
+def _scatter(flat: Array, places: Array, small: Array) -> Array:
+    small = small.astype(flat.dtype)
+    return flat.at[places].set(small, mode="drop") if flat.shape else small
+
+
+def _resize(states: Any, old: int, new: int) -> Any:
+    """Add or remove attributes that are never on."""
+
+    def resized(leaf: Any) -> Any:
+        array = _module(leaf)
+        leaf = array.asarray(leaf)
+        if leaf.ndim < 2 or old == new:
+            return leaf
+        padding = array.zeros((*leaf.shape[:-1], max(new - old, 0)), leaf.dtype)
+        return array.concatenate([leaf[..., : min(old, new)], padding, leaf[..., old:]], axis=-1)
+
+    return jax.tree.map(resized, states)
+
+
+def _windows(lengths: Any) -> tuple[int, ...]:
+    """Each window costs a compilation, so there is a smaller one only if a few long rows dwarf the rest."""
+    windows = [_padded(int(lengths.max(initial=0)), 32)]
+    while np.take(windows, np.searchsorted(windows, lengths)).sum() > _WASTE * (lengths + 8).sum():
+        windows.insert(0, windows[0] // _WASTE)
+    return tuple(
+        np.take(windows, np.unique(np.searchsorted(windows, np.append(lengths, windows[-1])))).tolist()
+    )
+
+
+def _module(values: Any) -> Any:
+    """NumPy where it serves, since JAX would compile each small operation anew for each size."""
+    return jnp if checks.is_traced(values) else np
+
+
+def _padded(size: int, least: int) -> int:
+    return max(1 << (size - 1).bit_length(), least)

@@ -1,0 +1,138 @@
+"""Online logistic regression with any optax optimiser, as a baseline."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.pytrees import Frozen, static
+
+
+class Regression(NamedTuple):
+    weights: Array
+    optimiser: Any
+
+
+class Logistic(Frozen):
+    """Weights start at 0, and it says 1 if `w @ x > 0`. Every trial takes one step down the gradient of the
+    log loss, `(sigmoid(w @ x) - y) x`.
+
+    `optimiser` is the name of one in optax, or a function from a learning rate to one. With `constant`, it
+    adds a last attribute that is always on. The weights are float32, so this learner is not exact.
+
+    >>> learner = Logistic(optimiser="sgd", learning_rate=0.5)
+    >>> state, mistake = learner.step(learner.init(n=2), x=[1, 0], y=1)
+    >>> bool(mistake), learner.weights(state).tolist()
+    (True, [0.25, 0.0, 0.25])
+    """
+
+    name: ClassVar[str] = "logistic"
+    conservative: ClassVar[bool] = False
+    optimiser: str | Callable[[Any], Any] = static()
+    learning_rate: Any
+    constant: bool = static()
+
+    def __init__(
+        self, optimiser: str | Callable[[Any], Any] = "adam", learning_rate: Any = 0.1, constant: bool = True
+    ) -> None:
+        self._set(optimiser=_check_optimiser(optimiser), learning_rate=check_rate(learning_rate))
+        self._set(constant=checks.flag("constant", constant))
+
+    @property
+    def local(self) -> bool:
+        """Momentum and weight decay also move the weights of the attributes that are off."""
+        return self.optimiser in ("sgd", "adagrad")
+
+    def init(self, n: int, seed: Any = 0) -> Regression:
+        """The first state for instances of n attributes."""
+        checks.seed(seed)
+        weights = jnp.zeros(checks.width(n) + self.constant, jnp.float32)
+        return Regression(weights, self._transformation().init(weights))
+
+    def predict(self, state: Regression, x: Any) -> Array:
+        """The label, 0 or 1, that the state gives to x."""
+        return (_dot(state.weights, self._extend(self._checked(state, x))) > 0).astype(jnp.int32)
+
+    def step(self, state: Regression, x: Any, y: Any) -> tuple[Regression, Array]:
+        """One trial: the next state, and whether the prediction for x differed from y."""
+        x = self._checked(state, x)
+        return self.step_among(state, x, checks.binary("y", y, ()), len(x))
+
+    @jax.jit
+    def step_among(self, state: Regression, x: Array, y: Array, n: int) -> tuple[Regression, Array]:
+        x = self._extend(x)
+        score = _dot(state.weights, x)
+        gradient = jnp.where(x, jax.nn.sigmoid(score) - y, 0)
+        change, optimiser = self._transformation().update(gradient, state.optimiser, state.weights)
+        after = Regression(state.weights + change, optimiser)
+        return jax.tree.map(lambda new, old: new.astype(old.dtype), after, state), (score > 0) != y
+
+    def weights(self, state: Regression) -> Array:
+        """The weights. The constant attribute's is the last."""
+        return state.weights
+
+    def _transformation(self) -> Any:
+        make = _optimisers()[self.optimiser] if isinstance(self.optimiser, str) else self.optimiser
+        return make(jnp.float32(self.learning_rate))
+
+    def _extend(self, x: Array) -> Array:
+        return jnp.append(x, True) if self.constant else x
+
+    def _checked(self, state: Regression, x: Any) -> Array:
+        if self.is_stacked():
+            raise ValueError("learner holds several settings: vmap over it")
+        if not isinstance(state, Regression):
+            raise ValueError(f"state must come from the init of a learner of this kind, {self}")
+        return checks.binary("x", x, (len(state.weights) - self.constant,))
+
+
+def check_rate(rate: Any) -> Any:
+    if checks.is_traced(rate):
+        return rate
+    if not isinstance(rate, np.ndarray | jax.Array):
+        return checks.positive("learning_rate", rate)
+    for value in np.ravel(rate).tolist():
+        checks.positive("learning_rate", value)
+    return rate
+
+
+def _optimisers() -> dict[str, Any]:
+    """Those of optax that need only a rate and a gradient."""
+    import optax
+
+    def serves(make: Any) -> bool:
+        parameters = inspect.signature(make).parameters
+        required = {name for name, given in parameters.items() if given.default is given.empty}
+        is_alias = make.__module__.endswith(".alias") and make is not optax.lbfgs
+        return is_alias and next(iter(parameters), "") == "learning_rate" and required <= {"learning_rate"}
+
+    return {name: make for name, make in vars(optax).items() if inspect.isfunction(make) and serves(make)}
+
+
+def _check_optimiser(optimiser: Any) -> Any:
+    """One of optax's own factories is kept as its name, which a table or a saved model can hold."""
+    known = _optimisers()
+    if callable(optimiser):
+        return next((name for name, make in known.items() if make is optimiser), optimiser)
+    if not isinstance(optimiser, str):
+        raise TypeError("optimiser must be a name or a function of the rate, such as 'adam' or optax.adam")
+    if optimiser.lower() not in known:
+        raise ValueError(checks.unknown("optimiser", optimiser, sorted(known)))
+    return optimiser.lower()
+
+
+def _dot(weights: Array, x: Array) -> Array:
+    """To 27 bits of the largest term, in integers: a float sum would change with the shape of a batch."""
+    terms = jnp.where(x, weights, 0)
+    _, exponent = jnp.frexp(jnp.abs(terms).max())
+    unit = ((jnp.maximum(exponent, -90) - 27 + 127) << 23).view(jnp.float32)
+    whole = jnp.round(terms / unit).astype(jnp.int32)
+    high, middle, low = (part.sum(dtype=jnp.int32) for part in (whole >> 18, whole >> 9 & 511, whole & 511))
+    middle += low >> 9
+    rest = (middle & 511) << 9 | low & 511
+    return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * unit

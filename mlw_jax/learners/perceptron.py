@@ -1,0 +1,57 @@
+"""The Perceptron (Rosenblatt, 1958), as a baseline."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax.learners import Rows
+from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.logistic import check_rate
+
+
+class Steps(NamedTuple):
+    """Each weight is `learning_rate * steps`."""
+
+    steps: Array
+    undecided: Array
+
+
+class Perceptron(MistakeDriven[Steps]):
+    """Weights start at 0, and it says 1 if `w @ x > 0`. A false 0 adds x to them, and a false 1 subtracts it.
+
+    This is `optax.sgd` on the perceptron loss. The rate only scales the weights, so they are kept as whole
+    numbers of steps, and every decision is exact.
+
+    >>> learner = Perceptron(learning_rate=0.5)
+    >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
+    >>> bool(mistake), learner.weights(state).tolist()
+    (True, [0.5, 0.0, 0.5])
+    """
+
+    name: ClassVar[str] = "perceptron"
+    learning_rate: Any
+
+    def __init__(self, learning_rate: Any = 1.0) -> None:
+        self._set(learning_rate=check_rate(learning_rate))
+
+    def start(self, n: int) -> Steps:
+        return Steps(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
+
+    def first_to_fire(self, state: Steps, x: Array, n: int) -> tuple[Array, Array]:
+        active = jnp.where(x, state.steps, 0)
+        may_wrap = jnp.abs(active.astype(jnp.float32).sum()) > 2.0**30
+        return (active.sum(dtype=jnp.int32) <= 0).astype(jnp.int32), may_wrap
+
+    def update(self, state: Steps, x: Array, fired: Array) -> Steps:
+        return state._replace(steps=state.steps + jnp.where(x, 1 - 2 * self.output(fired), 0))
+
+    def weights(self, state: Steps) -> Array:
+        """The n weights in float32, for looking at."""
+        return jnp.float32(self.learning_rate) * state.steps
+
+    def rows(self, state: Steps) -> Rows:
+        return Rows(state.steps[None].astype(jnp.float32), 0.5)
+
+    def rounding(self, state: Steps) -> Rows:
+        return Rows(jnp.float32(2.0**-23) * (jnp.abs(state.steps[None]) > 2**24), 0)
