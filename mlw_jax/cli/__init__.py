@@ -10,8 +10,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from mlw_jax import __version__
+from mlw_jax.cli.compare import compare
 from mlw_jax.cli.console import say, stderr
-from mlw_jax.cli.data import compare, learn, predict
+from mlw_jax.cli.learn import learn
+from mlw_jax.cli.predict import predict
 from mlw_jax.cli.records import records
 from mlw_jax.cli.report import report
 from mlw_jax.cli.sweep import sweep
@@ -49,23 +51,26 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
-        sys.exit(app(prog_name="mlw", standalone_mode=False))
+        sys.exit(run(sys.argv[1:]))
     except _Stop as stop:
         _leave(*stop.args)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status of a command. Bad input gets one line, and no traceback."""
+    try:
+        return app(arguments, prog_name="mlw", standalone_mode=False) or 0
     except OSError as error:
-        _fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+        message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
     except (ValueError, TypeError, ImportError) as error:
-        _fail(str(error))
+        message = str(error)
     except Exception as error:
         # Typer's usage errors have no class that all its versions export.
         if not hasattr(error, "format_message"):
             raise
-        _fail(error.format_message())
-
-
-def _fail(message: str) -> NoReturn:
+        message = error.format_message()
     say(f"error: {message}")
-    sys.exit(2)
+    return 2
 
 
 def _stop(number: int, _: object) -> NoReturn:

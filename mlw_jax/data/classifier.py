@@ -20,14 +20,16 @@ with extras.needs("data", "the classifier"):
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A binary classifier. `learner` is a name, and takes those of the next five settings that it has.
 
-    `fit` makes `passes` passes, in the order given or else shuffled from the seed `shuffle`. The first call of
-    `partial_fit` fixes the encoding, unless a fitted `encoder` is given. A DataFrame may hold texts and missing
-    values. The fitted `model_` gives the rules, and can be saved.
+    `fit` makes `passes` passes, in the order given or else shuffled from the seed `shuffle`. The first call
+    of `partial_fit` fixes the encoding, unless a fitted `encoder` is given. A DataFrame may hold texts and
+    missing values. The fitted `model_` gives the rules, and can be saved.
 
     >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2
     >>> Classifier("rivest", depth=1).fit(xs, xs[:, 0] | xs[:, 1]).score(xs, xs[:, 0] | xs[:, 1])
     1.0
     """
+
+    model_: Model
 
     def __init__(
         self,
@@ -86,7 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
         encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
         learner = catalogue.make(self.learner, **self.get_params())
-        self.model_: Model = Model.start(learner, X, classes, encoder=encoder)
+        self.model_ = Model.start(learner, X, classes, encoder=encoder)
         self.classes_ = classes
 
     def _features(self, X: Any, reset: bool) -> Any:
@@ -104,11 +106,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return Numbered(sparse.csr_array(X))
         if encoder is None and not isinstance(X, pd.DataFrame):
             return pd.DataFrame(X).add_prefix("x")
-        return (
-            X
-            if hasattr(self, "feature_names_in_") or not isinstance(X, pd.DataFrame) or reset
-            else X.to_numpy()
-        )
+        by_position = isinstance(X, pd.DataFrame) and not (reset or hasattr(self, "feature_names_in_"))
+        return X.to_numpy() if by_position else X
 
     def _labels(self, y: Any) -> Any:
         if y is None:

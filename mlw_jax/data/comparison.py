@@ -87,8 +87,8 @@ def compare(
     """Count each learner's mistakes in one pass over each of `shuffles` orders of the rows.
 
     A name among `learners` stands for a usual grid of settings, and by default all seven are compared. Where
-    several learners have one name, the best on `tuning` further shuffles is the one reported. Shuffle s is the
-    order of `learn(..., shuffle=s)`. `on_learner` is called as each is finished.
+    several learners have one name, the best on `tuning` further shuffles is the one reported. Shuffle s is
+    the order of `learn(..., shuffle=s)`. `on_learner` is called as each is finished.
 
     >>> import mlw_jax as mlw
     >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2
@@ -128,7 +128,8 @@ def compare(
 def _candidates(learners: Any) -> dict[str, list[Any]]:
     single = isinstance(learners, str) or hasattr(learners, "step")
     found = defaultdict(list)
-    for given in _GRIDS if learners is None else [learners] if single else learners:
+    listed: Any = _GRIDS if learners is None else [learners] if single else learners
+    for given in listed:
         kind = catalogue.kind(given) if isinstance(given, str) else None
         for learner in [kind(**settings) for settings in _GRIDS[kind.name]] if kind else [given]:
             check_part("learner", learner)

@@ -51,7 +51,7 @@ def read(path: Path, header: bool | str, separator: str | None = None) -> pd.Dat
 def looks_like_header(frame: pd.DataFrame, label: str) -> bool:
     """Whether the first row has a label that no other has, and is as unlike the rest in other columns."""
     first, rest = frame.iloc[0], frame.iloc[1:]
-    alone = {name for name in frame if not (rest[name] == first[name]).any()}
+    alone = {name for name in frame.columns if not (rest[name] == first[name]).any()}
     words = {name for name in alone if not tables.NUMBER.fullmatch(first[name])}
     counts = first.tolist()[:2] == ["0", "1"] and len(set(first)) == len(first)
     few = rest[label].nunique() < len(rest) or len(rest) == 2
@@ -108,8 +108,8 @@ def _rows(path: Path, lines: list[str], first: int, separator: str) -> Iterator[
                 if len(row) != width:
                     title = " If that is a title, give the label by its name" * (width < len(row))
                     raise ValueError(
-                        f"{path}, line {start + 1}: it has {len(row)} cells between {_SEPARATORS[separator]}, "
-                        f"but line {first + 1} has {width}.{title}"
+                        f"{path}, line {start + 1}: it has {len(row)} cells between "
+                        f"{_SEPARATORS[separator]}, but line {first + 1} has {width}.{title}"
                     )
                 yield row
             start = end

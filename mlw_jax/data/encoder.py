@@ -67,9 +67,8 @@ class Encoder:
         encoder = Encoder(tuple(parts), checks.flag("negations", negations), ())
         if size > 1:
             literals = encoder._literals(features)
-            found = [
-                monomials.occurring(literals, k) for k in range(size, 1, -1)
-            ]  # the likeliest refusal first
+            # The largest size is the likeliest to be refused, so it comes first.
+            found = [monomials.occurring(literals, k) for k in range(size, 1, -1)]
             encoder = dataclasses.replace(encoder, _conjunctions=tuple(reversed(found)))
         checks.whole("the number of attributes", encoder.n, 1, checks.MAX_WIDTH)
         return encoder
@@ -127,6 +126,5 @@ class Encoder:
             return tables.named(features)
         if isinstance(features, Numbered) or np.shape(features)[1:] != (len(self._parts),):
             raise ValueError(f"features must be a table with the columns {tables.listed(self.columns)}")
-        return pd.DataFrame(
-            features.toarray() if sparse.issparse(features) else features, columns=self.columns
-        )
+        cells = features.toarray() if hasattr(features, "toarray") else features
+        return pd.DataFrame(cells, columns=self.columns)

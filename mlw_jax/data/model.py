@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mlw_jax import checks
 from mlw_jax.data import catalogue, rules, saving
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
-from mlw_jax.data.readers import Layout
+from mlw_jax.data.readers import Layout, read_like
 from mlw_jax.engines import sparse
 from mlw_jax.engines.runs import check_part
 from mlw_jax.engines.simulation import warn_if_undecided
@@ -44,7 +45,7 @@ def learn(
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Made by `learn`, `Model.start` or `Model.load`. `rows` and `mistakes` count all that it has learned from.
+    """Made by `learn`, `Model.start` or `Model.load`. `rows` and `mistakes` count all its passes.
 
     >>> import mlw_jax as mlw
     >>> xs, labels = [[1, 0], [0, 1], [1, 1], [0, 0]], ["yes", "no", "yes", "no"]
@@ -90,6 +91,16 @@ class Model:
         """The negative label and the positive one."""
         return self._classes.negative, self._classes.positive
 
+    def is_positive(self, labels: Any) -> Any:
+        """A flag for each label, in whatever spelling."""
+        return self._classes.encode(labels, np.size(labels))
+
+    def read(
+        self, path: str | os.PathLike[str], *, header: bool | None = None, format: str | None = None
+    ) -> tuple[Any, Any]:
+        """The features of a file that is laid out like the model's first, and its labels or None."""
+        return read_like(Path(path).expanduser(), self._layout, self.encoder.columns, format, header)
+
     def learn(self, features: Any, labels: Any, *, shuffle: int | None = None) -> tuple["Model", Any]:
         """The model after more rows, and a flag a trial for a mistake."""
         xs = self.encoder(features)
@@ -122,18 +133,18 @@ class Model:
         return self._classes.decode(self._says(self.encoder(features)))
 
     def rules(self, features: Any, max_rules: int = 20) -> rules.Rules:
-        """The state as a short if/else list, pruned to agree with the learner on as many of these rows as it can."""
+        """The state as a short if/else list, pruned to agree with the learner on these rows."""
         most, xs = checks.whole("max_rules", max_rules, 1, rules.MAX_RULES), self.encoder(features)
         return rules.extract(self.learner, self.state, xs, self._says(xs), most, self.encoder, self._classes)
 
     def __repr__(self) -> str:
-        return f"<Model of {self.learner!r}: {self.mistakes:,} mistakes in {self.rows:,} rows, n = {self.encoder.n:,}>"
+        counts = f"{self.mistakes:,} mistakes in {self.rows:,} rows"
+        return f"<Model of {self.learner!r}: {counts}, n = {self.encoder.n:,}>"
 
     def _says(self, xs: Any) -> Any:
         """A mistake on the label 0 is a prediction of 1."""
-        return sparse.replay(self.learner, self.state, xs, np.zeros(xs.shape[0], bool), learning=False)[
-            1
-        ].mistakes
+        _, trials = sparse.replay(self.learner, self.state, xs, np.zeros(xs.shape[0], bool), learning=False)
+        return trials.mistakes
 
 
 def shuffled(rows: int, seed: int) -> Any:
@@ -145,7 +156,7 @@ def _warn_if_sorted(ys: Any) -> None:
     changes, usual = np.count_nonzero(np.diff(ys)), 2 * ys.sum() * (1 - ys.mean())
     if usual >= 10 and changes <= usual / 10:
         warnings.warn(
-            f"the rows are sorted by class: the label changes {changes:,} time(s), and would about {usual:,.0f} "
-            "times in a random order. So few mistakes say little: shuffle the rows",
+            f"the rows are sorted by class: the label changes {changes:,} time(s), and would about "
+            f"{usual:,.0f} times in a random order. So few mistakes say little: shuffle the rows",
             stacklevel=3,
         )

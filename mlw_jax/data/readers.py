@@ -68,8 +68,9 @@ def read(
     guessed = header is None and not by_name and format in ("delimited", "csv", "tsv")
     if guessed and delimited.looks_like_header(frame, label):
         raise ValueError(
-            f"{path}: the first row looks like a header, since no other has the label {frame[label].iloc[0]!r}. "
-            "Give the label by its name, or say --header or --no-header (in Python, header=True or False)"
+            f"{path}: the first row looks like a header, since no other has the label "
+            f"{frame[label].iloc[0]!r}. Give the label by its name, or say --header or --no-header "
+            "(in Python, header=True or False)"
         )
     features = frame.drop(columns=list(dropped | {label}))
     if not features.shape[1]:

@@ -1,7 +1,8 @@
 """A learner's state as a short if/else list.
 
-The heavy weights of each layer, in order, are a decision list. No one cut between heavy and light serves all
-states, so several are tried. Each list is then pruned against what the learner itself says on the user's rows.
+The heavy weights of each layer, in order, are a decision list. No one cut between heavy and light serves
+all states, so several are tried. Each list is then pruned against what the learner says on the user's rows.
+Where a layer fires on a sum of light weights no cut is faithful, and a list fitted to its answers serves.
 """
 
 import dataclasses
@@ -85,6 +86,8 @@ def extract(
     lists = sorted(_lists(weights), key=lambda rules: -rules.agreement(*sample))[:_CUTS_PRUNED]
     pruned = [_pruned(_covering(rules, *sample), *sample, most) for rules in lists]
     best = max(pruned, key=lambda rules: (rules.agreement(*sample), -len(rules.attributes)))
+    fitted = _pruned(_fitted(*sample, most), *sample, most)
+    best = max(best, fitted, key=lambda rules: rules.agreement(*sample))
 
     first, _ = best.firsts(xs)
     labels, counts = classes.decode(best.outputs).tolist(), np.bincount(first, minlength=len(best.outputs))
@@ -125,6 +128,20 @@ def _covering(rules: _List, xs: Any, said: Any) -> _List:
             kept.append(run[gains.argmax()])
             left[block[[gains.argmax()]].indices] = False
     return rules.only(np.array(kept, int))
+
+
+def _fitted(xs: Any, said: Any, most: int) -> _List:
+    """Take the attribute whose remaining rows are purest, by Laplace's rule, until the constant is."""
+    columns, left, attributes, outputs = xs.T.tocsr().astype(np.int32), np.ones(len(said), bool), [], []
+    while len(attributes) < 2 * most:
+        rows, ones = columns @ left, columns @ (left & said)
+        purity = np.where(rows > 0, (np.maximum(ones, rows - ones) + 1) / (rows + 2), 0)
+        if purity[best := purity.argmax()] <= purity[-1]:
+            break
+        attributes.append(best)
+        outputs.append(2 * ones[best] > rows[best])
+        left[columns[[best]].indices] = False
+    return _List(np.array(attributes, int), np.array([*outputs, 2 * said[left].sum() > left.sum()]))
 
 
 def _pruned(rules: _List, xs: Any, said: Any, most: int) -> _List:

@@ -89,8 +89,8 @@ def replay(learner: Any, state: Any, xs: Any, ys: Any, learning: bool = True) ->
     """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
     rows, n = xs.shape
     jax.eval_shape(learner.step, state, np.zeros(n, bool), False)  # refuses a state that does not fit
-    one = jax.tree.map(lambda leaf: _module(leaf).asarray(leaf)[None], (learner, state))
-    return take(play(*one, Table(xs, ys), np.arange(rows)[None], learning, n), 0)
+    learners, states = jax.tree.map(lambda leaf: _module(leaf).asarray(leaf)[None], (learner, state))
+    return take(play(learners, states, Table(xs, ys), np.arange(rows)[None], learning, n), 0)
 
 
 def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, n: int) -> tuple[Any, Trials]:
@@ -115,7 +115,7 @@ def _play(
     table: Table,
     orders: Array,
     steps: int,
-    learning: bool,
+    learning: Any,
     local: bool,
     width: int,
 ) -> tuple[Any, Array]:

@@ -65,7 +65,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     @jax.jit
     def step_among(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
-        """`step`, unchecked. If the learner is `local`, the state and x may hold only some of n attributes."""
+        """`step`, unchecked. For a `local` learner, the state and x may hold some of the n attributes."""
         fired, undecided = self.first_to_fire(state, x, n)
         mistake = self.output(fired) != y
         *arrays, count = select(mistake, self.update(state, x, fired), state)

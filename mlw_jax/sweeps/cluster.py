@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks
+from mlw_jax import checks, extras
 from mlw_jax.engines.batching import Batching, job_bytes
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets
@@ -20,10 +20,8 @@ from mlw_jax.sweeps.local import Local, compute
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.results import Outcomes
 
-try:
+with extras.needs("dask", "a Dask cluster"):
     import distributed
-except ImportError:
-    raise ImportError("a Dask cluster needs the dask extra: pip install 'mlw-jax[dask]'") from None
 
 _TASKS_A_WORKER = 8
 _TASK_BYTES = 2**22

@@ -1,0 +1,131 @@
+"""`mlw learn`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mlw_jax.cli.console import check_writable, stderr
+from mlw_jax.cli.data_options import (
+    NAMES,
+    Bins,
+    Conjunctions,
+    Drop,
+    File,
+    Format,
+    Header,
+    Json,
+    Label,
+    Negations,
+    Positive,
+    Words,
+    given,
+)
+
+
+def learn(
+    file: File,
+    label: Label = None,
+    positive: Positive = None,
+    header: Header = None,
+    format: Format = None,
+    drop: Drop = None,
+    shuffle: Annotated[
+        int | None, typer.Option(metavar="SEED", help="Take the rows in a random order.")
+    ] = None,
+    learner: Annotated[str | None, typer.Option(metavar="NAME", help=f"{NAMES}.", show_default="mlw")] = None,
+    depth: Annotated[
+        int | None, typer.Option(metavar="D", show_default="4", help="The layers of a list.")
+    ] = None,
+    alpha: Annotated[str | None, typer.Option(metavar="RATIO", show_default="2", help="Promotion.")] = None,
+    beta: Annotated[str | None, typer.Option(metavar="RATIO", show_default="1/3", help="Demotion.")] = None,
+    optimiser: Annotated[
+        str | None, typer.Option(metavar="NAME", show_default="adam", help="Of optax.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", show_default="0.1", help="For logistic.")
+    ] = None,
+    words: Words = None,
+    bins: Bins = None,
+    negations: Negations = False,
+    conjunctions: Conjunctions = None,
+    rules: Annotated[
+        bool, typer.Option("--rules", help="Print what was learned as an if/else list.")
+    ] = False,
+    max_rules: Annotated[int, typer.Option(metavar="N", help="The length of that list, at most.")] = 20,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Go on from a saved model, with its settings.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="MODEL", dir_okay=False, help="Write an .npz file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make one pass over a file, predicting each row before learning from it, and count the mistakes.
+
+    Example: mlw learn mushrooms.csv --label class --learner rivest --depth 3 --rules --save model.npz
+    """
+    check_writable("--save", save)
+    if save and save.exists() and file.exists() and save.samefile(file):
+        raise ValueError(f"--save would overwrite the data in {file}")
+
+    from mlw_jax import data
+    from mlw_jax.data import catalogue
+
+    settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
+    encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
+    with stderr.status("Learning"):
+        if resume:
+            if fixed := [name.replace("_", "-") for name in given(learner=learner) | settings | encoding]:
+                raise ValueError(f"--resume keeps the model's settings, so leave out --{fixed[0]}")
+            model = data.Model.load(resume)
+            features, labels = model.read(file, header=header, format=format)
+            if labels is None:
+                raise ValueError(f"{file} lacks the column of labels that the model's file had")
+            if positive is not None and not model.is_positive([positive])[0]:
+                raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
+        else:
+            chosen = catalogue.make(learner or "mlw", **settings)
+            features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
+            encoder = data.Encoder.fit(features, **encoding)
+            model = data.Model.start(chosen, features, labels, positive=positive, encoder=encoder)
+        model, mistakes = model.learn(features, labels, shuffle=shuffle)
+        if save:
+            model.save(save)
+        found = model.rules(features, max_rules) if rules else None
+    (_print_json if as_json else _print)(model, model.is_positive(labels), int(mistakes.sum()), found)
+
+
+def _print(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
+    from mlw_jax.data.catalogue import describe
+
+    print(f"{len(ys):,} rows, {model.encoder.n:,} attributes, and {model.classes[1]} is the positive label")
+    guess = f"always guessing {model.classes[int(2 * ys.sum() > len(ys))]}"
+    title = f"{model.learner.name} ({describe(model.learner)})"
+    for who, count in [(title, mistakes), (guess, _majority_mistakes(ys))]:
+        print(f"{count:>9,} mistakes ({count / len(ys):6.2%}) by {who}")
+    if rules is not None:
+        print(f"\n{rules}\n")
+        print(f"{len(rules)} rule(s), which agree with the learner on {rules.agreement:.2%} of the rows")
+        print(f"and give the right label to {_right(model, ys, rules):,} of {len(ys):,}")
+
+
+def _print_json(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
+    from mlw_jax.data.catalogue import settings
+
+    figures: dict[str, Any] = {"learner": model.learner.name, **settings(model.learner)}
+    figures |= {"rows": len(ys), "n": model.encoder.n, "mistakes": mistakes}
+    figures |= {"majority_mistakes": _majority_mistakes(ys), "positive": model.classes[1]}
+    if rules is not None:
+        figures |= {"rules": [rule._asdict() for rule in rules.rules], "default": rules.default}
+        figures |= {"agreement": rules.agreement, "rules_right": _right(model, ys, rules)}
+    print(json.dumps(figures, default=str))
+
+
+def _majority_mistakes(ys: Any) -> int:
+    return int(min(ys.sum(), (~ys).sum()))
+
+
+def _right(model: Any, ys: Any, rules: Any) -> int:
+    return int(((rules.predictions == model.classes[1]) == ys).sum())

@@ -1,0 +1,37 @@
+"""`mlw predict`."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mlw_jax.cli.console import say, stderr
+from mlw_jax.cli.data_options import File, Format
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from mlw learn --save.")],
+    file: File,
+    header: Annotated[
+        bool | None, typer.Option(help="Whether it has a header.", show_default="as the model's file had")
+    ] = None,
+    format: Format = None,
+) -> None:
+    """Print a label for each row of a file, which has the model's columns, with or without the label.
+
+    Example: mlw predict model.npz new.csv > labels.txt
+    """
+    from mlw_jax import data
+
+    with stderr.status("Predicting"):
+        loaded = data.Model.load(model)
+        features, labels = loaded.read(file, header=header, format=format)
+        predictions = loaded.predict(features)
+    csv.writer(sys.stdout, lineterminator="\n").writerows([label] for label in predictions)
+    try:
+        ys = loaded.is_positive(labels)
+    except ValueError:  # the file has no labels, or only placeholders
+        return
+    say(f"{((predictions == loaded.classes[1]) == ys).sum():,} of {len(ys):,} agree with the file's labels")
