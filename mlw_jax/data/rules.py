@@ -132,7 +132,8 @@ def _covering(rules: _List, xs: Any, said: Any) -> _List:
 
 def _fitted(xs: Any, said: Any, most: int) -> _List:
     """Take the attribute whose remaining rows are purest, by Laplace's rule, until the constant is."""
-    columns, left, attributes, outputs = xs.T.tocsr().astype(np.int32), np.ones(len(said), bool), [], []
+    columns, left, outputs = xs.T.tocsr().astype(np.int32), np.ones(len(said), bool), []
+    attributes: list[int] = []
     while len(attributes) < 2 * most:
         rows, ones = columns @ left, columns @ (left & said)
         purity = np.where(rows > 0, (np.maximum(ones, rows - ones) + 1) / (rows + 2), 0)
