@@ -228,3 +228,9 @@ def test_a_grid_search_over_a_pipeline_finds_the_depth():
     steps = pipeline.make_pipeline(preprocessing.OneHotEncoder(), data.Classifier("rivest"))
     search = model_selection.GridSearchCV(steps, {"classifier__depth": [1, 3]}, cv=2).fit(*days())
     assert (search.best_params_, search.best_score_) == ({"classifier__depth": 3}, 1)
+
+
+def test_values_that_differ_only_in_case_stay_apart_with_a_warning():
+    with pytest.warns(UserWarning, match="'sky' has both 'Blue' and 'blue'"):
+        encoder = mlw.data.Encoder.fit(pd.DataFrame({"sky": ["blue", "Blue", "grey"]}))
+    assert encoder.names == ["sky = Blue", "sky = blue", "sky = grey", "true"]

@@ -1,6 +1,7 @@
 """The attributes of one column of a table. Each kind is plain data, so that a model can save it."""
 
 import re
+import unicodedata
 import warnings
 from typing import Any, NamedTuple
 
@@ -78,7 +79,18 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
         cuts = np.nanquantile(numbers[cells.codes], np.arange(1, bins) / bins, method="lower")
         markers = Cells(cells.values[missing], None).texts()
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
-    return Values(column, sorted(set(cells.texts())))
+    values = sorted(set(cells.texts()))
+    _warn_of_twins(column, values)
+    return Values(column, values)
+
+
+def _warn_of_twins(column: str, values: list[str]) -> None:
+    """Values are compared as they are written, since `a` and `A` are different codes in some tables."""
+    seen: dict[str, str] = {}
+    for value in values:
+        if (twin := seen.setdefault(unicodedata.normalize("NFC", value).casefold(), value)) != value:
+            message = f"{column!r} has both {twin!a} and {value!a}, which count as different values"
+            return warnings.warn(message, stacklevel=2)
 
 
 def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:

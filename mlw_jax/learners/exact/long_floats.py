@@ -1,7 +1,7 @@
 """Floating-point numbers of 16 signed digits in base 4096, made of int32 operations alone.
 
-Digits lie in about [-2048, 2048], so a number's sign is its first digit's and carries never run far. An
-operation errs by less than 2^-176 of its larger operand or its product. Leading axes are batch axes.
+Digits lie in about [-2048, 2048], so a number's sign is its first digit's and carries never run far. There
+is one operation, since each costs about 0.3 s to compile. Numbers come in pairs, along the first axis.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 PRECISION = 176
-_BITS, _DIGITS, _CARRY_ROOM = 12, 16, 3
+_BITS, _DIGITS, _GUARD, _CARRY_ROOM = 12, 16, 3, 3
 _PRIMES = np.array([46301, 46307, 46309, 46327], np.int32)  # their squares fit int32
 
 
@@ -26,26 +26,37 @@ class LongFloat(NamedTuple):
     residues: Array
 
 
-def from_int(value: Array) -> LongFloat:
-    digits = jnp.stack([value >> _BITS, value & (2**_BITS - 1)], axis=-1)
-    return _normalise(digits, jnp.ones_like(value), value[..., None])
+def constant(*values: int) -> LongFloat:
+    """Numbers of one digit."""
+    column = np.array(values, np.int32)[:, None]
+    return LongFloat(*map(jnp.asarray, (column * (np.arange(_DIGITS) == 0), 0 * column[:, 0], column % _PRIMES)))
 
 
-def multiply(a: LongFloat, b: LongFloat) -> LongFloat:
-    # Column k of the product is the sum of a[i] b[k - i]; three spare columns guard the last digit.
-    offset = np.arange(_DIGITS + 3)[:, None] - np.arange(_DIGITS)
-    columns = a.digits[..., None, :] * _digits_at(b.digits, offset)
-    return _normalise(columns.sum(-1, dtype=jnp.int32), a.exponent + b.exponent, a.residues * b.residues)
+def factor(value: Array) -> LongFloat:
+    """Any int32. Its digits are not in the usual form, so it serves only as the `b` of `multiply_add`."""
+    place = np.arange(_DIGITS, dtype=np.int32)[None]
+    shifted = value[..., None] >> _BITS * np.maximum(2 - place, 0)
+    digits = shifted & np.select([place == 0, place < 3], [-1, 2**_BITS - 1]).astype(np.int32)
+    return LongFloat(digits, jnp.full_like(value, 2), value[..., None] % _PRIMES[None])
 
 
-def add(a: LongFloat, b: LongFloat) -> LongFloat:
-    """The sum of two single numbers."""
-    a_leads = (b.digits[0] == 0) | ((a.digits[0] != 0) & (a.exponent - b.exponent > 0))
-    exponent = jnp.where(a_leads, a.exponent, b.exponent)
-    a_digits, b_digits = (
-        _digits_at(c.digits, np.arange(_DIGITS + 1) - (exponent - c.exponent)) for c in (a, b)
-    )
-    return _normalise(a_digits + b_digits, exponent, a.residues + b.residues)
+def multiply_add(a: LongFloat, b: LongFloat, c: LongFloat) -> LongFloat:
+    """`a b + c`, with an error below 2^-176 of the larger of the two terms."""
+    exponent = a.exponent + b.exponent
+    vanishes = (a.digits[..., 0] == 0) | (b.digits[..., 0] | b.digits[..., 1] | b.digits[..., 2] == 0)
+    top = jnp.where((c.digits[..., 0] != 0) & (vanishes | (c.exponent - exponent > 0)), c.exponent, exponent)
+    column = np.arange(-_CARRY_ROOM, _DIGITS + _GUARD, dtype=np.int32)[None]
+    # Column k of the product is the sum of a[i] b[k - i].
+    places = (column - (top - exponent)[..., None])[..., None] - np.arange(_DIGITS, dtype=np.int32)
+    columns = (a.digits[..., None, :] * _digits_at(b.digits[..., None, :], places)).sum(-1, dtype=jnp.int32)
+    columns += _digits_at(c.digits, column - (top - c.exponent)[..., None])
+
+    for _ in range(2):  # columns below 2^27 come down to 2^15 + 2048, then to 2048 + 9
+        carry = (columns + 2 ** (_BITS - 1)) >> _BITS
+        columns = columns - (carry << _BITS) + jnp.pad(carry[..., 1:], [(0, 0), (0, 1)])
+    zeros = jnp.min(jnp.where(columns != 0, column + _CARRY_ROOM, column.size), axis=-1)
+    digits = _digits_at(columns, zeros[..., None] + np.arange(_DIGITS, dtype=np.int32))
+    return LongFloat(digits, top + _CARRY_ROOM - zeros, (a.residues * b.residues + c.residues) % _PRIMES)
 
 
 def log_ratio(a: LongFloat, b: LongFloat) -> Array:
@@ -54,20 +65,6 @@ def log_ratio(a: LongFloat, b: LongFloat) -> Array:
     return jnp.log(a_head / b_head) + (a.exponent - b.exponent).astype(jnp.float32) * float(np.log(2**_BITS))
 
 
-def _digits_at(digits: Array, places: Array | np.ndarray[tuple[int, ...], np.dtype[np.int64]]) -> Array:
-    inside = (places >= 0) & (places < _DIGITS)
-    return jnp.where(inside, jnp.take(digits, places, axis=-1, mode="clip"), 0)
-
-
-def _normalise(columns: Array, exponent: Array, residues: Array) -> LongFloat:
-    """Carry, and keep the 16 digits from the first that is not zero."""
-    batch = [(0, 0)] * (columns.ndim - 1)
-    columns = jnp.pad(columns, [*batch, (_CARRY_ROOM, 0)])
-    for _ in range(2):  # columns below 2^27 come down to 2^15 + 2048, then to 2048 + 9
-        carry = (columns + 2 ** (_BITS - 1)) >> _BITS
-        columns = columns - (carry << _BITS) + jnp.pad(carry[..., 1:], [*batch, (0, 1)])
-    place = jnp.arange(columns.shape[-1], dtype=jnp.int32)
-    zeros = jnp.min(jnp.where(columns != 0, place, len(place)), axis=-1)
-    kept = zeros[..., None] + np.arange(_DIGITS, dtype=np.int32)
-    digits = jnp.take_along_axis(columns, kept, axis=-1, mode="fill", fill_value=0)
-    return LongFloat(digits, exponent + _CARRY_ROOM - zeros, residues % _PRIMES)
+def _digits_at(digits: Array, places: Array) -> Array:
+    """Along the last axis, and 0 beyond its ends."""
+    return jnp.take_along_axis(digits, places, -1, mode="fill", fill_value=0, wrap_negative_indices=False)

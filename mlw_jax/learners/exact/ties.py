@@ -47,7 +47,7 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> V
     can decide. One that is within its error of zero but is no such multiple is undecided.
     """
     bases = jnp.array([[alpha.numerator, beta.numerator], [alpha.denominator, beta.denominator]])
-    zero = long_floats.from_int(jnp.array([0, 1], jnp.int32))
+    zero = long_floats.constant(0, 1)
 
     def log_bound(which: Array, unit: Array) -> Array:
         logs, error = log_powers(a - unit[0], b - unit[1], alpha, beta)
@@ -85,24 +85,22 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> V
 
 def _horner(fraction: LongFloat, bases: Array, powers: Array, c: Array) -> LongFloat:
     """`S/Q * alpha**a * beta**b + c` with no division: `(S P + c Q R) / (Q R)` if the power is `P/R`."""
-    # Rows are to become S P, Q R and c Q R. Column 0 gathers alpha's factors, and column 1 beta's.
-    bases = jnp.where(powers >= 0, bases, bases[::-1])[np.array([0, 1, 1])]
-    start = long_floats.from_int(jnp.stack([jnp.ones_like(bases).at[2, 1].set(c), bases]))
-    start = jax.tree.map(
-        lambda whole, part: whole.at[0, :, 0].set(part[np.array([0, 1, 1])]), start, fraction
-    )
+    bases, powers = jnp.where(powers >= 0, bases, bases[::-1]), jnp.abs(powers)
 
-    def square_and_multiply(carry: tuple[LongFloat, Array]) -> tuple[LongFloat, Array]:
-        pair, powers = carry  # the products so far, and the repeated squares of the bases
-        product = long_floats.multiply(pair, _part(pair, np.s_[1:]))
-        changes = jnp.stack([powers & 1 == 1, jnp.ones(2, bool)])[:, None, :]
-        masks = LongFloat(changes[..., None], changes, changes[..., None])
-        return jax.tree.map(jnp.where, masks, product, pair), powers >> 1
+    def instruction(carry: tuple[Array, LongFloat]) -> tuple[Array, LongFloat]:
+        """Three for each bit of the powers make (P, R). Instruction 1 makes (S P, Q R), and 0 adds c Q R."""
+        k, pair = carry
+        bit, phase = jax.lax.div(k - 2, jnp.int32(3)), jax.lax.rem(k - 2, jnp.int32(3))
+        power, base = select(phase == 0, (powers[0], bases[:, 0]), (powers[1], bases[:, 1]))
+        small = jnp.where(k == 0, jnp.where(np.array([True, False]), c, 1), jnp.where(power >> bit & 1, base, 1))
+        b = select(k == 1, fraction, select(phase == 2, pair, long_floats.factor(small)))
+        a = select(k == 0, _part(pair, np.s_[1:]), pair)
+        added = (k == 0) & np.array([[True], [False]])
+        addend = LongFloat(jnp.where(added, pair.digits, 0), pair.exponent, jnp.where(added, pair.residues, 0))
+        return k - 1, long_floats.multiply_add(a, b, addend)
 
-    pair, _ = jax.lax.while_loop(lambda carry: carry[1].any(), square_and_multiply, (start, jnp.abs(powers)))
-    rows = long_floats.multiply(_part(pair, np.s_[0, :, 0]), _part(pair, np.s_[0, :, 1]))
-    numerator = long_floats.add(_part(rows, 0), _part(rows, 2))
-    return jax.tree.map(lambda *parts: jnp.stack(parts), numerator, _part(rows, 1))
+    start = 3 * (32 - jax.lax.clz(powers[0] | powers[1])) + 1, long_floats.constant(1, 1)
+    return jax.lax.while_loop(lambda carry: carry[0] >= 0, instruction, start)[1]
 
 
 def _part(number: LongFloat, index: object) -> LongFloat:
