@@ -29,7 +29,9 @@ class LongFloat(NamedTuple):
 def constant(*values: int) -> LongFloat:
     """Numbers of one digit."""
     column = np.array(values, np.int32)[:, None]
-    return LongFloat(*map(jnp.asarray, (column * (np.arange(_DIGITS) == 0), 0 * column[:, 0], column % _PRIMES)))
+    return LongFloat(
+        *map(jnp.asarray, (column * (np.arange(_DIGITS) == 0), 0 * column[:, 0], column % _PRIMES))
+    )
 
 
 def factor(value: Array) -> LongFloat:

@@ -92,11 +92,15 @@ def _horner(fraction: LongFloat, bases: Array, powers: Array, c: Array) -> LongF
         k, pair = carry
         bit, phase = jax.lax.div(k - 2, jnp.int32(3)), jax.lax.rem(k - 2, jnp.int32(3))
         power, base = select(phase == 0, (powers[0], bases[:, 0]), (powers[1], bases[:, 1]))
-        small = jnp.where(k == 0, jnp.where(np.array([True, False]), c, 1), jnp.where(power >> bit & 1, base, 1))
+        small = jnp.where(
+            k == 0, jnp.where(np.array([True, False]), c, 1), jnp.where(power >> bit & 1, base, 1)
+        )
         b = select(k == 1, fraction, select(phase == 2, pair, long_floats.factor(small)))
         a = select(k == 0, _part(pair, np.s_[1:]), pair)
         added = (k == 0) & np.array([[True], [False]])
-        addend = LongFloat(jnp.where(added, pair.digits, 0), pair.exponent, jnp.where(added, pair.residues, 0))
+        addend = LongFloat(
+            jnp.where(added, pair.digits, 0), pair.exponent, jnp.where(added, pair.residues, 0)
+        )
         return k - 1, long_floats.multiply_add(a, b, addend)
 
     start = 3 * (32 - jax.lax.clz(powers[0] | powers[1])) + 1, long_floats.constant(1, 1)
