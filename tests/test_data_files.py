@@ -142,7 +142,7 @@ def test_a_model_reads_a_later_file_with_or_without_its_labels(write):
         ("t.parquet", lines(), [], "not a whole Parquet file"),
         ("t.arff", ARFF + "blue,low,no\n\nblue,low\n", [], "line 8"),
         ("t.svm", "1 1:1\n0 two\n", [], "line 2"),
-        ("a1a", "1 1:1 4:1\n-1 2:1 3:1\n", [], "looks like LIBSVM"),
+        ("a1a", "1 1:1 4:1\n-1 2:1 3:1 4:1\n", [], "looks like LIBSVM"),
         ("t.csv", lines(), ["--format", "xls"], "format"),
         ("t.csv", lines(), ["--label", "play", "--learner", "rivet"], "rivest"),
     ],
@@ -152,3 +152,42 @@ def test_a_bad_file_gets_one_line_that_names_the_cause(command, write, name, con
     status, out, err = command("learn", write(content, name), *options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_a_later_file_with_an_undeclared_header_is_refused(write):
+    model = data.Model.start(mlw.Winnow(), *data.read(write(lines(rows=ROWS))))
+    with pytest.raises(ValueError, match="looks like a header"):
+        model.read(write(lines()))
+    assert len(model.read(write(lines()), header=True)[0]) == len(model.read(write(lines(rows=ROWS)))[0]) == 4
+
+
+def test_a_model_of_one_column_reads_a_file_of_that_column_alone(write):
+    model = data.Model.start(mlw.Winnow(), *data.read(write("text,kind\nwin now,spam\nhi,ham\n"), "kind"))
+    assert model.read(write("text\nwin a prize\nsee you soon\n"))[0].text.tolist() == [
+        "win a prize",
+        "see you soon",
+    ]
+
+
+def test_a_stated_separator_and_a_header_of_free_text_are_obeyed(write):
+    assert cells(*data.read(write("a;b,x,yes\nc;d,y,no\n"), format="csv"))[0] == ["a;b", "x", "yes"]
+    assert data.read(write("kind\ttext\nham\thi\n"), format="text", header=True)[1].tolist() == ["ham"]
+
+
+def test_a_named_index_of_a_parquet_file_is_a_column(write):
+    indexed = pd.DataFrame(ROWS, columns=HEADER).set_index("sky")
+    assert cells(*data.read(write(indexed.to_parquet(), "table.parquet"))) == ROWS
+
+
+def test_decimal_commas_are_read_beside_tabs_and_thousands_get_a_warning(write):
+    rows = "".join(f"{row},5\t{row + 1},000\t{row % 2}\n" for row in (*range(20), *range(20)))
+    with pytest.warns(UserWarning, match="'column 1' is taken for 20 categories"):
+        names = data.Encoder.fit(data.read(write(rows))[0]).names
+    assert names[0] == "column 0 <= 1.5"
+
+
+def test_a_column_of_new_values_gets_a_warning_and_booleans_match_in_any_spelling():
+    encoder = data.Encoder.fit(pd.DataFrame({"sky": ["blue", "grey"], "dry": [True, False]}))
+    with pytest.warns(UserWarning, match="most values of 'sky', such as 'BLUE', are new"):
+        xs = encoder(pd.DataFrame({"sky": ["BLUE"] * 6, "dry": ["TRUE", "1", "true"] * 2}))
+    assert {encoder.names[attribute] for attribute in xs.indices} == {"dry = True", "true"}

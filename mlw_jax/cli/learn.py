@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mlw_jax.cli.console import check_writable, stderr
+from mlw_jax.cli.console import check_writable, say, stderr
 from mlw_jax.cli.data_options import (
     NAMES,
     Bins,
@@ -71,7 +71,7 @@ def learn(
         raise ValueError(f"--save would overwrite the data in {file}")
 
     from mlw_jax import data
-    from mlw_jax.data import catalogue
+    from mlw_jax.data import catalogue, tables
 
     settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
@@ -81,12 +81,21 @@ def learn(
                 raise ValueError(f"--resume keeps the model's settings, so leave out --{fixed[0]}")
             model = data.Model.load(resume)
             features, labels = model.read(file, header=header, format=format)
+            if label is not None and model.encoder.columns:
+                labels = features[tables.find(label, list(features.columns))]
+                if labels.name in model.encoder.columns:
+                    raise ValueError(f"the model learns from {labels.name!r}, so that cannot be the label")
             if labels is None:
-                raise ValueError(f"{file} lacks the column of labels that the model's file had")
+                raise ValueError(f"{file} has no column of labels that the model knows: give it with --label")
+            for column in drop or ():
+                if tables.find(column, list(getattr(features, "columns", ()))) in model.encoder.columns:
+                    raise ValueError(f"the model learns from {column!r}, so that cannot be dropped")
             if positive is not None and not model.is_positive([positive])[0]:
                 raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
         else:
             chosen = catalogue.make(learner or "mlw", **settings)
+            for unused in sorted(set(settings) - set(catalogue.settings(chosen))):
+                say(f"warning: {chosen.name} has no use for --{unused.replace('_', '-')}")
             features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
             encoder = data.Encoder.fit(features, **encoding)
             model = data.Model.start(chosen, features, labels, positive=positive, encoder=encoder)

@@ -1,5 +1,6 @@
 """The learners as a scikit-learn classifier."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -66,6 +67,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fresh = not hasattr(self, "model_")
         X, y = self._features(X, reset=fresh), self._labels(y)
         if fresh:
+            if self.encoder is None and isinstance(X, pd.DataFrame) and len(X) <= self.bins:
+                message = f"the first {len(X)} row(s) fix the encoding: give more, or a fitted encoder"
+                warnings.warn(message, stacklevel=2)
             self._start(X, y if classes is None else self._labels(classes))
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes!r} is not the same as on the first call, {self.classes_!r}")
@@ -102,6 +106,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             is_table = isinstance(X, pd.DataFrame) or not (sparse.issparse(X) or np.isin(X, (0, 1)).all())
         else:
             is_table = bool(encoder.columns)
+        if not (is_table or sparse.issparse(X) or (encoder and encoder._parts[0].cuts)):
+            return X  # the encoder refuses any value but 0 and 1
         if not is_table:
             return Numbered(sparse.csr_array(X))
         if encoder is None and not isinstance(X, pd.DataFrame):

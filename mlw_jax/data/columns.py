@@ -13,6 +13,7 @@ from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
+_DRESSED_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
 _MOST_MARKERS = 5  # texts such as ? and NA, in a column of numbers
 
 
@@ -25,12 +26,17 @@ class Values(NamedTuple):
     def names(self) -> list[str]:
         return [f"{self.column} = {value}" if value else f"{self.column} is empty" for value in self.values]
 
-    def encode(self, cells: Cells) -> Any:
-        """A row for each distinct cell. A number in a new spelling, such as 1.0 for 1, is no new value."""
+    def encode(self, cells: Cells, warn: bool = True) -> Any:
+        """A row for each distinct cell. A number in a new spelling, such as 1.0 or TRUE for 1, is not new."""
         places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(cells.texts(), dtype=object))
         if (places < 0).any():
-            numbers = {tables.number(value): place for place, value in enumerate(self.values)}
-            places = np.where(places < 0, [numbers.get(number, -1) for number in cells.numbers()], places)
+            numbers = {_number(value): place for place, value in enumerate(self.values)}
+            numbers.pop(None, None)
+            places = np.where(places < 0, [numbers.get(_number(text), -1) for text in cells.texts()], places)
+        if len(cells.codes) >= 5 and (unseen := places[cells.codes] < 0).mean() > 0.5 and warn:
+            example = cells.texts()[cells.codes[unseen.argmax()]]
+            message = f"most values of {self.column!r}, such as {example!r}, are new and so set no attribute"
+            warnings.warn(f"{message}. The encoder knows {tables.listed(self.values[:5])}", stacklevel=2)
         return _rows(places[places >= 0], places >= 0, len(self.values))
 
 
@@ -48,9 +54,8 @@ class Thresholds(NamedTuple):
     def encode(self, cells: Cells) -> Any:
         numbers = cells.numbers()[:, None]
         sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
-        return (
-            sparse.hstack([sides, Values(self.column, self.markers).encode(cells)]) if self.markers else sides
-        )
+        markers = Values(self.column, self.markers)
+        return sparse.hstack([sides, markers.encode(cells, warn=False)]) if self.markers else sides
 
 
 class Words(NamedTuple):
@@ -70,7 +75,9 @@ class Words(NamedTuple):
 
 def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Thresholds | Words:
     if words:
-        return Words(column, sorted({word for text in cells.texts() for word in _words(text)}))
+        if not (found := {word for text in cells.texts() for word in _words(text)}):
+            warnings.warn(f"{column!r} has no words of the letters A to Z and digits", stacklevel=2)
+        return Words(column, sorted(found))
     numbers = cells.numbers()
     missing = np.isnan(numbers)
     _warn_of_identifiers(column, cells, numbers)
@@ -81,6 +88,10 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
     values = sorted(set(cells.texts()))
     _warn_of_twins(column, values)
+    if len(values) > bins and sum(bool(_DRESSED_NUMBER.fullmatch(v)) for v in values) > 0.9 * len(values):
+        example = next(value for value in values[::-1] if np.isnan(tables.number(value)))
+        message = f"{column!r} is taken for {len(values):,} categories, since {example!r} is no plain number"
+        warnings.warn(message, stacklevel=2)
     return Values(column, values)
 
 
@@ -109,6 +120,11 @@ def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:
         return
     message = f"{column!r} looks like identifiers, with {len(numbers):,} values in {rows:,} rows: {advice}"
     warnings.warn(message, stacklevel=2)
+
+
+def _number(text: str) -> float | None:
+    number = tables.number({"false": "0", "true": "1"}.get(text.casefold(), text))
+    return None if np.isnan(number) else number
 
 
 def _words(text: str) -> set[str]:

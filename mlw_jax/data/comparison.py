@@ -111,7 +111,8 @@ def compare(
             best = settings[totals.reshape(len(settings), -1).sum(axis=1).argmin()]
         curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
         mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
-        rows.append((name, catalogue.describe(best), mean, *interval(mean, std, len(reported))))
+        low, high = interval(mean, std, len(reported))
+        rows.append((name, catalogue.describe(best), mean, max(low, 0.0), high))
         on_learner(name)
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])

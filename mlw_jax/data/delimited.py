@@ -15,11 +15,21 @@ from mlw_jax.data import tables
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _MOST_LINES_ABOVE = 100
 _CELLS_AT_ONCE = 10**6
+_LIBSVM_ROW = r"\s*[-+]?\d+(\s+\d+:1){2,}\s*"
 _DECIMAL_COMMA = r"[-+]?\d*,\d+([eE][-+]?\d+)?"
 
 
-def read(path: Path, header: bool | str, separator: str | None = None) -> pd.DataFrame:
-    """Cells as stripped texts. `header` may be a name, and the first row that holds it is then the header."""
+def read(
+    path: Path,
+    header: bool | str,
+    separator: str | None = None,
+    advice: str = "If it has no header, give the column's index",
+    may_stand_alone: bool = False,
+) -> pd.DataFrame:
+    """Cells as stripped texts. `header` may be a name, and the first row that holds it is then the header.
+
+    If that column `may_stand_alone`, a first line of only its name is no title.
+    """
     lines = files.read_text(path).split("\n")
     filled = (
         place for place, line in enumerate(lines) if line.strip(' \t,;|"') and not line.startswith("sep=")
@@ -27,7 +37,11 @@ def read(path: Path, header: bool | str, separator: str | None = None) -> pd.Dat
     top = list(itertools.islice(filled, _MOST_LINES_ABOVE))
     if not top:
         raise ValueError(f"{path} is empty")
-    first = _header_line(path, lines, top, header) if isinstance(header, str) else top[0]
+    if re.fullmatch(_LIBSVM_ROW, lines[top[0]]):
+        raise ValueError(f"{path} looks like LIBSVM: give the format libsvm")
+    if may_stand_alone and lines[top[0]].strip(' "').casefold() == str(header).casefold():
+        header, separator = True, "\t"
+    first = _header_line(path, lines, top, header, advice) if isinstance(header, str) else top[0]
     separator = separator or _separator([lines[place] for place in top if place >= first])
 
     rows = _rows(path, lines, first, separator)
@@ -43,9 +57,17 @@ def read(path: Path, header: bool | str, separator: str | None = None) -> pd.Dat
     # A spreadsheet may pad every row with empty cells, and writes decimal commas beside semicolons.
     while not (header and head[frame.shape[1] - 1]) and (frame.iloc[:, -1] == "").all():
         frame = frame.iloc[:, :-1]
-    if separator == ";":
-        frame = frame.apply(lambda c: c.mask(c.str.fullmatch(_DECIMAL_COMMA), c.str.replace(",", ".")))
+    if separator != ",":
+        frame = frame.apply(_with_decimal_points, sure=separator == ";")
     return frame.set_axis(tables.distinct((head if header else [""] * len(head))[: frame.shape[1]]), axis=1)
+
+
+def _with_decimal_points(column: "pd.Series[str]", sure: bool) -> "pd.Series[str]":
+    """Unless every comma may be one of thousands."""
+    decimal = column.str.fullmatch(_DECIMAL_COMMA)
+    if not sure and column[decimal].str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():
+        return column
+    return column.mask(decimal, column.str.replace(",", "."))
 
 
 def looks_like_header(frame: pd.DataFrame, label: str) -> bool:
@@ -58,7 +80,7 @@ def looks_like_header(frame: pd.DataFrame, label: str) -> bool:
     return label in alone and few and (counts or 2 * len(words) > len(first) or rest[label].nunique() == 2)
 
 
-def _header_line(path: Path, lines: list[str], top: list[int], name: str) -> int:
+def _header_line(path: Path, lines: list[str], top: list[int], name: str, advice: str) -> int:
     """A title may mention the name too, but it has not the cells of the line below it."""
     mentions = [place for place in top if name.casefold() in lines[place].casefold()]
     for place in mentions:
@@ -71,8 +93,7 @@ def _header_line(path: Path, lines: list[str], top: list[int], name: str) -> int
     separator = _separator([lines[place] for place in top])
     widest = max((_cells(lines[place], separator) for place in top), key=lambda row: sum(map(bool, row)))
     raise ValueError(
-        f"{path} has no column {name!r}: its first full row holds {tables.listed(widest)}. "
-        "If it has no header, give the column's index"
+        f"{path} has no column {name!r}: its first full row holds {tables.listed(widest)}. {advice}"
     )
 
 

@@ -56,8 +56,10 @@ class Encoder:
         if isinstance(features, pd.DataFrame):
             if features.empty:
                 raise ValueError(f"features must have rows and columns, but have shape {features.shape}")
-            frame, layout = tables.named(features), features.attrs.get("layout", {})
+            frame, layout = tables.named(features), tables.layout(features)
             free = {tables.find(column, layout.get("columns") or list(frame.columns)) for column in words}
+            if absent := free - set(frame.columns):
+                raise ValueError(f"words are asked of {min(absent)!r}, which is the label or is dropped")
             free |= {"text"} if layout.get("format") == "text" else set()
             parts = [columns.fit(name, Cells.of(frame[name]), bins, name in free) for name in frame.columns]
         elif words:
@@ -101,6 +103,11 @@ class Encoder:
     def columns(self) -> list[str]:
         """Those that a table must have. The encoder of a matrix has none."""
         return [part.column for part in self._parts if not isinstance(part, Levels)]
+
+    def _starts_with_header(self, frame: pd.DataFrame) -> bool:
+        """Whether the first row has no value that the encoder knows, where the second has some."""
+        plain = dataclasses.replace(self, _negations=False)
+        return np.diff(plain._literals(frame[:2]).indptr).astype(bool).tolist() == [False, True]
 
     def __repr__(self) -> str:
         return f"<Encoder of {self.n:,} attributes>"

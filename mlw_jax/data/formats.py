@@ -17,7 +17,8 @@ MAX_ARFF_CELLS = 10**8
 def parquet(path: Path) -> pd.DataFrame:
     with path.open("rb") as file:
         try:
-            return tables.named(pd.read_parquet(file).reset_index(drop=True))
+            frame = pd.read_parquet(file)
+            return tables.named(frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True))
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{path} is not a whole Parquet file: {error}") from None
 

@@ -42,7 +42,9 @@ class Levels(NamedTuple):
         ]
 
     def encode(self, features: Any) -> Any:
-        table = numbered(features)
+        table = numbered(
+            Numbered(sparse.csr_array(features)) if self.cuts and sparse.issparse(features) else features
+        )
         matrix, shift = table.matrix, table.first - self.first
         if not isinstance(features, Numbered):
             if table.shape[1] != self.width:

@@ -99,7 +99,16 @@ class Model:
         self, path: str | os.PathLike[str], *, header: bool | None = None, format: str | None = None
     ) -> tuple[Any, Any]:
         """The features of a file that is laid out like the model's first, and its labels or None."""
-        return read_like(Path(path).expanduser(), self._layout, self.encoder.columns, format, header)
+        features, labels = read_like(
+            Path(path).expanduser(), self._layout, self.encoder.columns, format, header
+        )
+        unnamed = self.encoder.columns and all(name.startswith("column ") for name in self.encoder.columns)
+        if header is None and unnamed and self.encoder._starts_with_header(features):
+            raise ValueError(
+                f"{path}: the first row looks like a header, and the model's file had none. "
+                "Say --header or --no-header (in Python, header=True or False)"
+            )
+        return features, labels
 
     def learn(self, features: Any, labels: Any, *, shuffle: int | None = None) -> tuple["Model", Any]:
         """The model after more rows, and a flag a trial for a mistake."""

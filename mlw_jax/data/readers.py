@@ -12,7 +12,8 @@ from mlw_jax import checks
 from mlw_jax.data import delimited, formats, tables
 from mlw_jax.data.tables import Column
 
-FORMATS = ("delimited", "csv", "tsv", "parquet", "arff", "libsvm", "text")
+_SEPARATORS = {"delimited": None, "csv": ",", "tsv": "\t"}
+FORMATS = (*_SEPARATORS, "parquet", "arff", "libsvm", "text")
 _EXTENSIONS = {".arff": "arff", ".parquet": "parquet", ".libsvm": "libsvm", ".svm": "libsvm"}
 
 
@@ -30,7 +31,7 @@ class Layout(NamedTuple):
         label = getattr(labels, "name", None)
         columns = list(tables.named(features).columns)
         own = Layout("delimited", columns, label if isinstance(label, str) else None)
-        return Layout(**features.attrs["layout"]) if "layout" in features.attrs else own
+        return Layout(**layout) if (layout := tables.layout(features)) else own
 
 
 def read(
@@ -61,11 +62,11 @@ def read(
         return formats.libsvm(path)
 
     label = (0 if format == "text" else -1) if label is None else label
-    by_name = tables.as_index(label) is None and header is not False
+    by_name = tables.as_index(label) is None and header is not False and format in _SEPARATORS
     frame = _frame(path, format, str(label).strip() if by_name else bool(header), labelled=True)
     names = list(frame.columns)
     label, dropped = tables.find(label, names), {tables.find(column, names) for column in drop}
-    guessed = header is None and not by_name and format in ("delimited", "csv", "tsv")
+    guessed = header is None and not by_name and format in _SEPARATORS
     if guessed and delimited.looks_like_header(frame, label):
         raise ValueError(
             f"{path}: the first row looks like a header, since no other has the label "
@@ -86,10 +87,18 @@ def read_like(
     format = _format(path, format, layout.format if layout.format in ("libsvm", "text") else "delimited")
     if format == "libsvm":
         return formats.libsvm(path)
+    if not layout.columns:
+        raise ValueError(
+            "the model learned from a matrix and knows no columns, so it reads only LIBSVM files"
+        )
     named = not all(re.fullmatch(r"column \d+", name) for name in layout.columns)
     name = next((name for name in needed if "column " not in name), True)
-    frame = _frame(path, format, name if named and header is not False else bool(header), labelled=False)
-    if not named or header is False:
+    if format in _SEPARATORS and named and header is not False:
+        advice = "If it has no header, say --no-header (in Python, header=False)"
+        frame = delimited.read(path, name, _SEPARATORS[format], advice, may_stand_alone=len(needed) == 1)
+    else:
+        frame = _frame(path, format, bool(header), labelled=False)
+    if not named or (header is False and format in _SEPARATORS):
         choices = layout.columns, [column for column in layout.columns if column != layout.label], needed
         names = next((names for names in choices if len(names) == frame.shape[1]), None)
         if names is None:
@@ -116,15 +125,9 @@ def _frame(path: Path, format: str, header: bool | str, labelled: bool) -> pd.Da
         case "arff":
             frame = formats.arff(path)
         case "text":
-            frame = formats.text(path, labelled)
+            frame = formats.text(path, labelled).iloc[int(header is True) :].reset_index(drop=True)
         case _:
-            frame = delimited.read(path, header, "\t" if format == "tsv" else None)
+            frame = delimited.read(path, header, _SEPARATORS[format])
     if frame.empty:
         raise ValueError(f"{path} has no rows")
-    if str(frame.iat[0, -1]).count(":") == 1 and _is_libsvm(frame.iloc[0].tolist()):
-        raise ValueError(f"{path} looks like LIBSVM: give the format libsvm")
     return frame
-
-
-def _is_libsvm(row: list[Any]) -> bool:
-    return len(row) > 2 and all(re.fullmatch(r"[1-9]\d*:1|0:1", str(cell)) for cell in row[1:])

@@ -139,7 +139,7 @@ def _fitted(xs: Any, said: Any, most: int) -> _List:
         purity = np.where(rows > 0, (np.maximum(ones, rows - ones) + 1) / (rows + 2), 0)
         if purity[best := purity.argmax()] <= purity[-1]:
             break
-        attributes.append(best)
+        attributes.append(int(best))
         outputs.append(2 * ones[best] > rows[best])
         left[columns[[best]].indices] = False
     return _List(np.array(attributes, int), np.array([*outputs, 2 * said[left].sum() > left.sum()]))

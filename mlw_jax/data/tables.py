@@ -77,6 +77,12 @@ def named(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(distinct(names), axis=1)
 
 
+def layout(frame: pd.DataFrame) -> dict[str, Any]:
+    """What `read` noted of the frame's file, unless the frame has gained other columns since."""
+    noted = frame.attrs.get("layout", {})
+    return noted if set(frame.columns) <= set(noted.get("columns", ())) else {}
+
+
 def distinct(names: Sequence[str]) -> list[str]:
     names = [name or unnamed(place) for place, name in enumerate(names)]
     again = pd.Index(names).duplicated()
