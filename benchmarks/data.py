@@ -6,7 +6,7 @@ Run `python benchmarks/data.py agaricus-lepiota.data` with the UCI mushroom file
 import sys
 import time
 
-from measuring import machine, measure
+from mlw_jax.bench.measuring import machine, measure
 
 SHUFFLES, WIDTH, BITS = 100, 100_000, 20
 

@@ -4,9 +4,9 @@ import itertools
 import time
 
 import pandas as pd
-from measuring import machine
 
 import mlw_jax as mlw
+from mlw_jax.bench.measuring import machine
 from mlw_jax.sweeps import table1
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import Cost, machine, measure
+from mlw_jax.bench.measuring import Cost, machine, measure
 
 SPEC = """
 seeds = {seeds}

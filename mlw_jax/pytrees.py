@@ -139,3 +139,19 @@ def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
         lambda c: c[0], lambda c: (jnp.bool_(False), change(c[1])), (condition, tree)
     )
     return tree
+
+
+def apart(tree: Tree) -> Tree:
+    """The same values, computed once. The compiler would otherwise redo their work inside each use.
+
+    They pass through another type, so that none is written over its own input: a CPU does not vectorise that.
+    """
+
+    def one(leaf: Any) -> Any:
+        if np.size(leaf) < 256:
+            return leaf
+        if leaf.dtype not in (jnp.int32, jnp.float32):
+            return jax.lax.optimization_barrier(leaf)
+        return jax.lax.optimization_barrier(leaf.view(jnp.uint32)).view(leaf.dtype)
+
+    return jax.tree.map(one, tree)

@@ -16,6 +16,7 @@ from mlw_jax.engines.leap import candidates
 from mlw_jax.engines.leap.chernoff import Coin
 from mlw_jax.engines.leap.proposals import Proposals
 from mlw_jax.engines.screen import Screen
+from mlw_jax.pytrees import take
 
 N = 9
 CUBE = np.array(list(itertools.product([False, True], repeat=N)))
@@ -57,8 +58,8 @@ def inspect(word, proposals, screen, coin):
     index, void = proposals.pick(word)
     components = candidates.Components.of(proposals, screen, jnp.full(len(CUBE), index))
     hope = components.log_hope(screen, jnp.asarray(CUBE), jnp.asarray(LABELS))
-    keep = jax.vmap(lambda x: components.log_keep(coin, x, 0))(CUBE)
-    return index, void, *(part[:1] for part in components.law(coin)), hope, keep
+    keep = jax.vmap(lambda x: take(components, 0).log_keep(proposals, screen, coin, x))(CUBE)
+    return index, void, *take(components, np.s_[:1]).law(proposals, screen, coin), hope, keep
 
 
 def chance_of_each_instance(proposals, screen, coin):

@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 import threading
-import warnings
 from typing import Annotated, NoReturn
 
 import typer
 
 from mlw_jax import __version__
+from mlw_jax.cli import settings
+from mlw_jax.cli.bench import bench
 from mlw_jax.cli.compare import compare
 from mlw_jax.cli.console import say, stderr
 from mlw_jax.cli.learn import learn
@@ -21,7 +22,7 @@ from mlw_jax.cli.table1 import table1
 from mlw_jax.cli.theory import adversary, table2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (table1, table2, sweep, report, records, adversary, learn, predict, compare):
+for command in (table1, table2, sweep, report, records, adversary, learn, predict, compare, bench):
     app.command()(command)
 
 _SECONDS_TO_SAVE = 1.5
@@ -43,11 +44,7 @@ class _Stop(BaseException):
 
 
 def main() -> NoReturn:
-    # JAX reads this when it is imported. It treats a CPU as one device unless told otherwise.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))
-    os.environ["MPLBACKEND"] = "agg"  # figures go to files, so no window is wanted
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    settings.apply()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
@@ -62,7 +59,7 @@ def run(arguments: list[str]) -> int:
         return app(arguments, prog_name="mlw", standalone_mode=False) or 0
     except OSError as error:
         message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
-    except (ValueError, TypeError, ImportError) as error:
+    except (ValueError, TypeError, ImportError, MemoryError) as error:
         message = str(error)
     except Exception as error:
         # Typer's usage errors have no class that all its versions export.

@@ -29,7 +29,10 @@ def table1(
         Path | None, typer.Option(metavar="FILE", dir_okay=False, writable=True, help="Write a row a run.")
     ] = None,
 ) -> None:
-    """Reproduce Table 1 of Nevo and El-Yaniv, beside the printed values."""
+    """Reproduce Table 1 of Nevo and El-Yaniv, beside the printed values.
+
+    Example: mlw table1 --seeds 100 --csv runs.csv
+    """
     check_writable("--csv", csv)
 
     from mlw_jax.sweeps import table1 as table

@@ -14,9 +14,9 @@ from jax import Array
 from mlw_jax.engines import increments
 from mlw_jax.engines.runs import Job, Tally, draw
 from mlw_jax.engines.screen import Screen
-from mlw_jax.learners.exact.thresholds import first
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import take, when
+from mlw_jax.reductions import first
 
 
 def block_length(n: int) -> int:
@@ -57,7 +57,7 @@ def _look_ahead(
     if screen and increments.applies(job):
         margins, ys, arrive = increments.follow(job, position, screen)
         return screen.suspects(margins, ys), ys, arrive
-    positions, xs, ys = _draw_block(job, position)
+    positions, xs, ys = draw_block(job, position)
     if screen:
         suspects = screen.suspects(screen.margins(xs), ys)
     else:
@@ -65,7 +65,7 @@ def _look_ahead(
     return suspects, ys, functools.partial(take, (positions, xs))
 
 
-def _draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:
+def draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
     length = block_length(seen_width(job.learner, job.environment.n))
     if ahead := getattr(job.environment, "ahead", None):

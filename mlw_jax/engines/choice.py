@@ -8,7 +8,7 @@ from mlw_jax.engines.runs import Job, Lane
 from mlw_jax.engines.scan import Scan
 from mlw_jax.environments.bernoulli import Bernoulli
 
-BEHAVIOUR_VERSION = 1
+BEHAVIOUR_VERSION = 2
 """Rises whenever the same parameters and seed would give another run."""
 
 ENGINES: dict[str, type[Lane]] = {"scan": Scan, "block": Block, "leap": Leaping}

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax.engines.runs import Job, Lane, Tally
-from mlw_jax.pytrees import Shared, join_shared, select, take
+from mlw_jax.pytrees import Shared, join_shared, select, take, when
 
 _TURNS_BETWEEN_REFILLS = 16
 
@@ -69,10 +69,7 @@ def chunk(
         following = take((queue.tickets, queue.jobs), place)
         tickets, jobs = jax.vmap(select)(fresh, following, (pool.tickets, pool.jobs))
 
-        allowed = (
-            turns - report.turns if width == 1 else jnp.minimum(turns - report.turns, _TURNS_BETWEEN_REFILLS)
-        )
-        lanes, spent = _advance_all(engine, jobs, shared, pool.lanes, fresh, allowed)
+        lanes, spent = _advance_all(engine, jobs, shared, pool.lanes, fresh, turns - report.turns)
 
         busy = lanes.tally.running()
         ended = (pool.busy | fresh) & ~busy
@@ -102,13 +99,23 @@ def _advance_all(
 
     def advance(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array]:
         job = join_shared(job, shared)
-        return jax.lax.while_loop(
-            lambda carry: carry[0].tally.running() & (carry[1] < turns),
-            lambda carry: (carry[0].advance(job), carry[1] + 1),
-            (select(fresh, engine.start(job), lane), jnp.int32(0)),
+        lane = when(fresh, lambda _: engine.start(job), lane)
+        if alone:
+            return jax.lax.while_loop(
+                lambda carry: carry[0].tally.running() & (carry[1] < turns),
+                lambda carry: (carry[0].advance(job), carry[1] + 1),
+                (lane, jnp.int32(0)),
+            )
+
+        def turn(done: Array, lane: Lane) -> Lane:
+            return select(lane.tally.running() & (done < turns), lane.advance(job), lane)
+
+        # An accelerator needs no word with the host for a loop of fixed length.
+        return jax.lax.fori_loop(0, _TURNS_BETWEEN_REFILLS, turn, lane), jnp.minimum(
+            turns, _TURNS_BETWEEN_REFILLS
         )
 
-    if len(fresh) == 1:
+    if alone := len(fresh) == 1:
         lane, spent = advance(*take((jobs, lanes, fresh), 0))
         return take(lane, np.newaxis), spent
     lanes, spent = jax.vmap(advance)(jobs, lanes, fresh)

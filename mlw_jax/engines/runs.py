@@ -12,7 +12,7 @@ from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
-from mlw_jax.pytrees import Frozen, select, static
+from mlw_jax.pytrees import Frozen, apart, select, static
 
 
 class Horizon(Frozen):
@@ -105,7 +105,7 @@ class Tally(NamedTuple):
     def play(self, job: Job, x: Array, y: Array) -> tuple["Tally", Array]:
         """Give the current trial to the learner. Says whether it was a mistake."""
         state, mistake = job.learner.step(self.state, x, y)
-        mistake = jnp.asarray(mistake, bool)
+        state, mistake = apart(state), jnp.asarray(mistake, bool)
         last = select(mistake, self.trials, self.last_mistake)
         curve = self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials))
         return Tally(

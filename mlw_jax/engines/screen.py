@@ -9,6 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax.pytrees import apart
+from mlw_jax.reductions import largest
+
+_AT_ONCE = 16  # up to this many sums share one pass over the instances
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32
 
 
@@ -30,20 +34,22 @@ class Screen(NamedTuple):
         errors = learner.rounding(state) if hasattr(learner, "rounding") else (usual, usual)
         weights, threshold = jnp.float32(weights), jnp.broadcast_to(jnp.float32(threshold), (rows,))
         weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
+        weights, weight_error = apart((weights, weight_error))
 
         # Where no weight is negative, one that fires alone may as well equal the threshold. Not so under a
         # tiny threshold: scaling up to it would magnify the entries that only stand for a sign.
-        monotone = ((weights - weight_error).min(axis=1) >= 0) & (threshold - threshold_error > 2.0**-40)
+        monotone = (largest(weight_error - weights) == 0) & (threshold - threshold_error > 2.0**-40)
         cap = jnp.where(monotone, 2 * (threshold + threshold_error), jnp.inf)[:, None]
-        high, low = jnp.minimum(weights + weight_error, cap), jnp.minimum(weights - weight_error, cap)
-        scale = _scale(jnp.maximum(high, -low), jnp.abs(threshold) + threshold_error)
+        sizes = jnp.minimum(jnp.abs(weights) + weight_error, cap)
+        scale = _scale(sizes, jnp.abs(threshold) + threshold_error)[None, :, None]
 
         # A row may fire if its high weights reach its low threshold, and may be silent in the opposite case.
-        least = _round_up(jnp.stack([threshold - threshold_error, threshold + threshold_error]), scale[None])
-        cap = jnp.where(monotone[None], least, 2**30)[..., None]
-        fires = jnp.minimum(_round_up(high, scale[:, None]), cap[0])
-        silent = jnp.maximum(_round_up(-low, scale[:, None]), -cap[1])
-        return Screen(jnp.concatenate([fires, silent]), jnp.concatenate([least[0], 1 - least[1]]))
+        side = jnp.array([1, -1], jnp.int32)[:, None, None]
+        fires, sign = side == 1, side.astype(jnp.float32)
+        least = _round_up(threshold[None, :, None] - sign * threshold_error[None, :, None], scale)
+        high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
+        high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
+        return Screen(high.reshape(2 * rows, n), jnp.where(fires, least, 1 - least).ravel())
 
     @staticmethod
     def blank(learner: Any, state: Any) -> "Screen":
@@ -57,15 +63,14 @@ class Screen(NamedTuple):
 
     def margins(self, xs: Array) -> Array:
         """By how much each instance meets each condition."""
-        low_bits = 24 - xs.shape[1].bit_length()
-        if low_bits < 30 - 24:
-            return jnp.einsum("bn,kn->bk", xs.astype(jnp.int32), self.weights) - self.least[None]
-        # Float products are faster, and as exact while every partial sum is a whole number below 2^24.
-        halves = jnp.stack([self.weights >> low_bits, self.weights & (2**low_bits - 1)]).astype(jnp.float32)
-        sums = jnp.einsum("bn,hkn->hbk", xs.astype(jnp.float32), halves, precision="highest").astype(
-            jnp.int32
-        )
-        return (sums[0] << low_bits) + sums[1] - self.least[None]
+        xs = apart(xs)
+        if len(self.least) > _AT_ONCE:
+            return (
+                jnp.where(xs[:, None], self.weights[None], 0).sum(axis=-1, dtype=jnp.int32) - self.least[None]
+            )
+        terms = [jnp.where(xs, weights[None], 0) for weights in self.weights]
+        sums = jax.lax.reduce(terms, [jnp.int32(0)] * len(terms), lambda a, b: list(map(jnp.add, a, b)), [1])
+        return jnp.stack(sums, axis=1) - self.least[None]
 
     def is_wrong(self, labels: Array) -> Array:
         """Which outcomes are mistakes, for each label."""
@@ -86,7 +91,7 @@ class Screen(NamedTuple):
 
 def _scale(weights: Array, threshold: Array) -> Array:
     """For each row of magnitudes, a power of two that brings their sum just below 2^29."""
-    above_largest = (jnp.maximum(weights.max(axis=1), threshold).view(jnp.int32) >> 23) - 126
+    above_largest = (jnp.maximum(largest(weights), threshold).view(jnp.int32) >> 23) - 126
     coarse = _BITS - weights.shape[1].bit_length() - above_largest
     trial = _power_of_two(coarse)
     total = _round_up(weights, trial[:, None]).sum(axis=1, dtype=jnp.int32) + _round_up(threshold, trial)

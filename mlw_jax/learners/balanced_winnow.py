@@ -61,7 +61,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
         alphas, betas = jnp.stack([state.down, state.up]), jnp.stack([state.up, state.down])
         return jnp.exp(ties.log_powers(alphas, betas, self.alpha, self.beta)[0])
 
-    def rows(self, state: Counters) -> Rows:
+    def rows_among(self, state: Counters, n: int) -> Rows:
         net, constant = self._split(
             weights.scaled_net_weights(state.up, state.down, self.alpha, self.beta)[0]
         )

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.learners import Rows
 from mlw_jax.pytrees import Frozen, select
 
 State = TypeVar("State", bound=Any)
@@ -39,6 +40,14 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
     @abc.abstractmethod
     def update(self, state: State, x: Array, fired: Array) -> State:
         """The state after layer `fired` has made a mistake on x."""
+
+    @abc.abstractmethod
+    def rows_among(self, state: State, n: int) -> Rows:
+        """`rows`, for a state that may have more or fewer columns than the n attributes."""
+
+    def rows(self, state: State) -> Rows:
+        """The hypothesis as linear tests in float32, for the engines."""
+        return self.rows_among(state, self._width(state))
 
     def output(self, layer: Array) -> Array:
         """Outputs alternate upward from the default, which says 0."""

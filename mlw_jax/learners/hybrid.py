@@ -11,6 +11,7 @@ from mlw_jax.learners.exact import thresholds, weights
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
 from mlw_jax.pytrees import static
+from mlw_jax.reductions import first
 
 
 class Layers(NamedTuple):
@@ -47,7 +48,7 @@ class Hybrid(MistakeDriven[Layers]):
 
     def update(self, state: Layers, x: Array, fired: Array) -> Layers:
         """Figure 7, step 7: `fired` is its i*, and `positive` its k*."""
-        positive = thresholds.first((x & ~state.eliminated).any(axis=1))
+        positive = first((x & ~state.eliminated).any(axis=1))
         also_wrong = self.output(positive) == self.output(fired)
         layer = jnp.arange(self.depth)[:, None]
         eliminated = state.eliminated | (also_wrong & (layer == positive) & x)
@@ -61,9 +62,9 @@ class Hybrid(MistakeDriven[Layers]):
         """The depth x n weights in float32, for looking at."""
         return jnp.where(state.eliminated, 0, weights.powers(self.alpha, state.exponents)[0])
 
-    def rows(self, state: Layers) -> Rows:
+    def rows_among(self, state: Layers, n: int) -> Rows:
         powers, _ = weights.clipped_powers(self.alpha, state.exponents)
-        return Rows(jnp.where(state.eliminated, 0, powers), self._width(state))
+        return Rows(jnp.where(state.eliminated, 0, powers), n)
 
     def rounding(self, state: Layers) -> Rows:
         return Rows(weights.clipped_powers(self.alpha, state.exponents)[1], 0)

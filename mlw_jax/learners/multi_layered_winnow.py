@@ -45,8 +45,8 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
         """The depth x n weights in float32, for looking at."""
         return weights.powers(self.alpha, state.exponents)[0]
 
-    def rows(self, state: Exponents) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents)[0], self._width(state))
+    def rows_among(self, state: Exponents, n: int) -> Rows:
+        return Rows(weights.clipped_powers(self.alpha, state.exponents)[0], n)
 
     def rounding(self, state: Exponents) -> Rows:
         return Rows(weights.clipped_powers(self.alpha, state.exponents)[1], 0)

@@ -50,7 +50,7 @@ class Perceptron(MistakeDriven[Steps]):
         """The n weights in float32, for looking at."""
         return jnp.float32(self.learning_rate) * state.steps
 
-    def rows(self, state: Steps) -> Rows:
+    def rows_among(self, state: Steps, n: int) -> Rows:
         return Rows(state.steps[None].astype(jnp.float32), 0.5)
 
     def rounding(self, state: Steps) -> Rows:

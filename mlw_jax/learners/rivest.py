@@ -7,8 +7,8 @@ from jax import Array
 
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven, check_depth
-from mlw_jax.learners.exact.thresholds import first
 from mlw_jax.pytrees import static
+from mlw_jax.reductions import first
 
 
 class Eliminations(NamedTuple):
@@ -53,7 +53,7 @@ class Rivest(MistakeDriven[Eliminations]):
         """The depth x n weights in float32, for looking at."""
         return (~state.eliminated).astype(jnp.float32)
 
-    def rows(self, state: Eliminations) -> Rows:
+    def rows_among(self, state: Eliminations, n: int) -> Rows:
         return Rows(self.weights(state), 0.5)
 
     def rounding(self, state: Eliminations) -> Rows:

@@ -82,10 +82,8 @@ class UnknownDepth(MistakeDriven[Attempt]):
         """The max_depth x n weights in float32, for looking at. The rows that are not in use are 0."""
         return self._in_use(state) * weights.powers(ALPHA, state.exponents)[0]
 
-    def rows(self, state: Attempt) -> Rows:
-        return Rows(
-            self._in_use(state) * weights.clipped_powers(ALPHA, state.exponents)[0], self._width(state)
-        )
+    def rows_among(self, state: Attempt, n: int) -> Rows:
+        return Rows(self._in_use(state) * weights.clipped_powers(ALPHA, state.exponents)[0], n)
 
     def rounding(self, state: Attempt) -> Rows:
         return Rows(weights.clipped_powers(ALPHA, state.exponents)[1], 0)

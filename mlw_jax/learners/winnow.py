@@ -49,8 +49,8 @@ class Winnow(MistakeDriven[Exponents]):
         """The n weights in float32, for looking at."""
         return weights.powers(self.alpha, state.exponents)[0]
 
-    def rows(self, state: Exponents) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents[None])[0], self._width(state))
+    def rows_among(self, state: Exponents, n: int) -> Rows:
+        return Rows(weights.clipped_powers(self.alpha, state.exponents[None])[0], n)
 
     def rounding(self, state: Exponents) -> Rows:
         return Rows(weights.clipped_powers(self.alpha, state.exponents[None])[1], 0)

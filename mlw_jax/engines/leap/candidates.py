@@ -12,8 +12,8 @@ from mlw_jax.counts import Count
 from mlw_jax.engines.leap.chernoff import FREE, Coin
 from mlw_jax.engines.leap.proposals import Proposals
 from mlw_jax.engines.screen import Screen
-from mlw_jax.learners.exact.thresholds import first
-from mlw_jax.pytrees import when
+from mlw_jax.pytrees import apart, take, when
+from mlw_jax.reductions import first
 
 
 class Leap(NamedTuple):
@@ -28,11 +28,10 @@ class Leap(NamedTuple):
 class Components(NamedTuple):
     """Some components of the mixture, one along the first axis for each candidate."""
 
-    cell: Array
+    row: Array
     outcome: Array
     condition: Array
     tilt: Array
-    pull: Array  # what the tilt adds to the log-odds of each attribute
     log_mass: Array
     direct: Array
 
@@ -41,23 +40,20 @@ class Components(NamedTuple):
         """The components at these places in the table or, if it is `direct`, the environment's own law."""
         row, outcome = jnp.divmod(index, screen.rows + 1)
         direct = jnp.broadcast_to(proposals.direct, index.shape)
-        cell = jnp.where(direct[:, None], FREE, proposals.cells[row])
-        tilt, condition = (
-            jnp.where(direct, 0, proposals.tilt[row, outcome]),
-            proposals.condition[row, outcome],
+        condition, tilt = (
+            proposals.condition.ravel()[index],
+            jnp.where(direct, 0, proposals.tilt.ravel()[index]),
         )
-        pull = tilt[:, None] * screen.weights[condition].astype(jnp.float32)
         tickets = proposals.ticket_ends[index] - jnp.where(index > 0, proposals.ticket_ends[index - 1], 0)
         log_mass = proposals.log_ticket + jnp.log(tickets.astype(jnp.float32))
-        return Components(cell, outcome, condition, tilt, pull, log_mass, direct)
+        return Components(row, outcome, condition, tilt, log_mass, direct)
 
-    def law(self, coin: Coin) -> tuple[Array, Array]:
+    def law(self, proposals: Proposals, screen: Screen, coin: Coin) -> tuple[Array, Array]:
         """Each attribute's likelier value, and the chance of the other: float32 is coarse next to 1."""
-        log_odds = coin.log_on - coin.log_off + self.pull
-        free = self.cell == FREE
-        return jnp.where(free, log_odds > 0, self.cell == 1), jnp.where(
-            free, 1 / (1 + jnp.exp(jnp.abs(log_odds))), 0
-        )
+        cell, weights = proposals.cells[self.row], screen.weights[self.condition].astype(jnp.float32)
+        log_odds = coin.log_on - coin.log_off + self.tilt[..., None] * weights
+        chance = 1 / (1 + jnp.exp(jnp.abs(log_odds)))
+        return jnp.where(cell == FREE, log_odds > 0, cell == 1), jnp.where(cell == FREE, chance, 0)
 
     def log_hope(self, screen: Screen, xs: Array, ys: Array) -> Array:
         """A cheap upper bound on `log_keep`, and minus infinity for a candidate that is not its component's.
@@ -70,13 +66,13 @@ class Components(NamedTuple):
         margin = jnp.take_along_axis(margins, self.condition[:, None], axis=1)[:, 0]
         return jnp.where(belongs, -self.tilt * margin.astype(jnp.float32), -jnp.inf)
 
-    def log_keep(self, coin: Coin, x: Array, which: Array) -> Array:
-        """`log P(x) / (m Q(x))` for one of the components."""
-        return _log_likelihood_ratio(x, self.cell[which], self.pull[which], coin) - self.log_mass[which]
+    def log_keep(self, proposals: Proposals, screen: Screen, coin: Coin, x: Array) -> Array:
+        """`log P(x) / (m Q(x))` for a single component."""
+        return _log_likelihood_ratio(x, *self.law(proposals, screen, coin), coin.p) - self.log_mass
 
 
 def batch_length(n: int) -> int:
-    return min(max(2**15 // n, 4), 32)
+    return min(max(2**14 // n, 4), 32)
 
 
 @jax.jit
@@ -84,14 +80,18 @@ def draw(key: bits.Key, proposals: Proposals, screen: Screen, coin: Coin, target
     """Leap to the first candidate of a batch that has hope of being kept, or to the end of the batch."""
     n = screen.weights.shape[1]
     length = batch_length(n)
-    counters = jnp.arange(length * (n + 3), dtype=jnp.uint32)
-    for_components, for_waits, for_luck = counters[: 3 * length].reshape(3, length)
-    for_attributes = counters[3 * length :].reshape(length, n)
+    candidate = jnp.arange(length, dtype=jnp.uint32)
+    for_components, for_waits, for_luck = (candidate + part * length for part in range(3))
+    for_attributes = 3 * length + n * candidate[:, None] + jnp.arange(n, dtype=jnp.uint32)[None]
 
     index, void = proposals.pick(bits.words(key, for_components))
     components = Components.of(proposals, screen, index)
-    usual, chance = components.law(coin)
-    xs = usual ^ (bits.uniforms(key, for_attributes) <= chance)
+
+    def tilted() -> Array:
+        usual, chance = components.law(proposals, screen, coin)
+        return usual ^ (bits.uniforms(key, for_attributes) <= chance)
+
+    xs = jax.lax.cond(proposals.direct, lambda: bits.coins(key, for_attributes, coin.p), tilted)
     ys = target(xs)
 
     log_luck = jnp.log(bits.uniforms(key, for_luck))
@@ -99,7 +99,7 @@ def draw(key: bits.Key, proposals: Proposals, screen: Screen, coin: Coin, target
     last = jnp.minimum(first(hopeful), length - 1)
     kept = when(
         hopeful[last] & ~proposals.direct,
-        lambda _: log_luck[last] <= components.log_keep(coin, xs[last], last),
+        lambda _: log_luck[last] <= take(components, last).log_keep(proposals, screen, coin, xs[last]),
         hopeful[last],
     )
 
@@ -113,22 +113,19 @@ def _geometric(uniforms: Array, rate: Array) -> Array:
     return 1 + jnp.floor(exponentials / jnp.abs(jnp.log1p(-rate)))
 
 
-def _log_likelihood_ratio(x: Array, cell: Array, pull: Array, coin: Coin) -> Array:
-    """`log P(x) / Q(x)`, where Q fixes what the cell fixes and adds `pull` to the other log-odds."""
-    own, other = jnp.where(x, coin.log_on, coin.log_off), jnp.where(x, coin.log_off, coin.log_on)
-    away = jnp.where(x, -pull, pull)
-    # Two forms of log(P(own) + P(other) e^away). The first keeps its relative precision next to 0.
-    free = jnp.where(
-        jnp.abs(away) < 1, jnp.log1p(jnp.exp(other) * jnp.expm1(away)), jnp.logaddexp(own, other + away)
-    )
-    return _sum_in_any_order(jnp.where(cell == FREE, free, own))
+def _log_likelihood_ratio(x: Array, usual: Array, chance: Array, p: Array) -> Array:
+    """`log P(x) / Q(x)`, where Q makes each attribute unusual with its `chance`."""
+    ours, theirs = jnp.where(x, p, 1 - p), jnp.where(x == usual, 1 - chance, chance)
+    # Next to 0, a logarithm keeps its relative precision only if it is made from the difference.
+    excess = jnp.where(x == usual, 1, -1) * (chance - jnp.where(usual, 1 - p, p)) / theirs
+    return _sum_in_any_order(jnp.where(jnp.abs(excess) < 0.5, jnp.log1p(excess), jnp.log(ours / theirs)))
 
 
 def _sum_in_any_order(terms: Array) -> Array:
     """A float sum made of two integer sums, so that it is the same on any device and in any batch."""
     fine_unit = 2.0 ** (len(terms).bit_length() - 31)
-    scaled = jnp.clip(terms, -256, 256) * 256
+    scaled = apart(jnp.clip(terms, -256, 256) * 256)
     coarse = jnp.round(scaled)
-    parts = jnp.stack([coarse, jnp.round((scaled - coarse) / fine_unit)]).astype(jnp.int32)
-    coarse_sum, fine_sum = parts.sum(axis=1, dtype=jnp.int32).astype(jnp.float32)
+    parts = coarse, jnp.round((scaled - coarse) / fine_unit)
+    coarse_sum, fine_sum = (part.astype(jnp.int32).sum(dtype=jnp.int32).astype(jnp.float32) for part in parts)
     return (coarse_sum + fine_sum * fine_unit) / 256

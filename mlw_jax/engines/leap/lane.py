@@ -1,17 +1,19 @@
 """The leap engine's loop: refine the mixture when that pays, leap, and play what is kept."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import bits
+from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines.leap import candidates
 from mlw_jax.engines.leap.chernoff import Coin
 from mlw_jax.engines.leap.proposals import Proposals
 from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.screen import Screen
+from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.pytrees import when
 
 _BATCHES_PER_REFINEMENT = 3
@@ -21,6 +23,7 @@ _BATCHES_PER_REFINEMENT = 3
 class Leaping(NamedTuple):
     tally: Tally
     key: bits.Key
+    coin: Coin
     batches: Count
     screen: Screen
     proposals: Proposals
@@ -31,15 +34,13 @@ class Leaping(NamedTuple):
     def start(job: Job) -> "Leaping":
         tally = Tally.start(job)
         screen = Screen.blank(job.learner, tally.state)
-        target: Any = job.target
-        key, proposals = bits.key(job.seed, bits.Purpose.LEAP), Proposals.blank(screen, target)
-        return Leaping(
-            tally, key, Count.of(0), screen, proposals, jnp.bool_(True), jnp.int32(_BATCHES_PER_REFINEMENT)
-        )
+        environment, target = cast(Bernoulli, job.environment), cast(DecisionList, job.target)
+        key, coin = bits.key(job.seed, bits.Purpose.LEAP), Coin.of(environment.p)
+        proposals, credit = Proposals.blank(screen, target), jnp.int32(_BATCHES_PER_REFINEMENT)
+        return Leaping(tally, key, coin, Count.of(0), screen, proposals, jnp.bool_(True), credit)
 
     def advance(self, job: Job) -> "Leaping":
-        environment: Any = job.environment
-        coin = Coin.of(environment.p)
+        environment, coin = job.environment, self.coin
         screen = when(self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen)
         due = (self.credit == 0) & ~self.proposals.final
         proposals = when(due, lambda proposals: proposals.refine(screen, coin, job.target), self.proposals)
@@ -54,7 +55,6 @@ class Leaping(NamedTuple):
         usual = 2 * _BATCHES_PER_REFINEMENT * candidates.batch_length(environment.n)
         eager = mistake & self.tally.last_mistake.plus(usual).below(tally.trials)
         credit = jnp.where(mistake | (self.credit == 0), _BATCHES_PER_REFINEMENT, self.credit - 1)
-        proposals = proposals._replace(built=proposals.built & ~mistake, final=proposals.final & ~mistake)
-        return Leaping(
-            tally, self.key, self.batches.plus(1), screen, proposals, mistake, jnp.where(eager, 0, credit)
-        )
+        proposals = proposals.cleared(mistake)
+        credit = jnp.where(eager, 0, credit)
+        return Leaping(tally, self.key, coin, self.batches.plus(1), screen, proposals, mistake, credit)

@@ -17,11 +17,12 @@ from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.leap import chernoff
 from mlw_jax.engines.leap.chernoff import FREE, Coin
 from mlw_jax.engines.screen import Screen
-from mlw_jax.learners.exact.thresholds import first
+from mlw_jax.pytrees import apart, when
+from mlw_jax.reductions import largest, place_of_largest
 
 
 class Proposals(NamedTuple):
-    """A row a cell, and a column an outcome. A row whose masses are all zero is vacant."""
+    """A row a cell, and a column an outcome. The rows past `length` are vacant."""
 
     cells: Array
     log_mass: Array
@@ -29,16 +30,23 @@ class Proposals(NamedTuple):
     tilt: Array
     ticket_ends: Array  # running totals of the masses, each rounded up to a whole number of tickets
     log_ticket: Array  # the mass of one ticket
-    built: Array
+    length: Array  # 0 until the mixture is built
     final: Array  # no further split is possible
 
     @staticmethod
     def blank(screen: Screen, target: DecisionList) -> "Proposals":
         n = screen.weights.shape[1]
-        shape = (len(target.attributes) + 2 + min(max(2**22 // n, 16), 244), screen.rows + 1)
-        floats, integers, no = jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.int32), jnp.bool_(False)
-        cells = jnp.zeros((shape[0], n), jnp.int8)
-        return Proposals(cells, floats, integers, floats, integers.ravel(), jnp.float32(0), no, no)
+        shape = (2 * len(target.attributes) + 2 + min(max(2**22 // n, 16), 234), screen.rows + 1)
+        floats, integers = jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.int32)
+        cells, zero, no = jnp.zeros((shape[0], n), jnp.int8), jnp.int32(0), jnp.bool_(False)
+        return Proposals(cells, floats, integers, floats, integers.ravel(), jnp.float32(0), zero, no)
+
+    @property
+    def built(self) -> Array:
+        return self.length > 0
+
+    def cleared(self, condition: Array) -> "Proposals":
+        return self._replace(length=jnp.where(condition, 0, self.length), final=self.final & ~condition)
 
     @property
     def rate(self) -> Array:
@@ -66,12 +74,13 @@ class Proposals(NamedTuple):
         nodes = jnp.append(target.attributes, jnp.int32(0))  # one spare link, so that there is a first
         link = jnp.arange(len(nodes), dtype=jnp.int32)
         log_mass = jnp.where(self.built, self.log_mass, -jnp.inf)
-        heaviest, outcome = jnp.divmod(jnp.argmax(log_mass).astype(jnp.int32), screen.rows + 1)
-        vacant = first(log_mass.max(axis=1) == -jnp.inf)
+        heaviest, outcome = jnp.divmod(place_of_largest(log_mass), screen.rows + 1)
 
-        parent = jnp.where(self.built, self.cells[heaviest], FREE)
-        attribute, helps = _most_telling(screen, parent, outcome)
-        final = self.built & ~(helps & (vacant < capacity))
+        parent = apart(jnp.where(self.built, self.cells[heaviest], FREE))
+        attribute, helps = when(
+            self.built, lambda _: _most_telling(screen, parent, outcome), (jnp.int32(0), jnp.bool_(False))
+        )
+        final = self.built & ~(helps & (self.length + len(nodes) < capacity))
         chain = jnp.where(self.built, attribute, nodes)
         wanted = link < jnp.where(self.built, ~final, len(nodes) - 1)
         place = jnp.full(n, len(nodes), jnp.int32).at[chain].min(jnp.where(wanted, link, len(nodes)))
@@ -86,16 +95,21 @@ class Proposals(NamedTuple):
         possible = jnp.append(used, True)[:, None] & screen.is_wrong(target(cells == 1))
         masses = jnp.where(possible, coin.log_chance(cells)[:, None] + needed.min(axis=-1), -jnp.inf)
 
-        halves = jnp.where(child == len(nodes), heaviest, jnp.where(child == 0, vacant, capacity))
-        rows = jnp.where(self.built, halves, child)
-        log_mass = log_mass.at[rows].set(masses, mode="drop")
+        start = jnp.maximum(self.length, 1)
+
+        def put(table: Array, rows: Array) -> Array:
+            """The last child takes its parent's place, and the others go at the end."""
+            table = jax.lax.dynamic_update_slice_in_dim(table, rows[:-1], start, 0)
+            return jax.lax.dynamic_update_slice_in_dim(table, rows[-1:], heaviest, 0)
+
+        log_mass = put(log_mass, masses)
         return Proposals(
-            self.cells.at[rows].set(cells, mode="drop"),
+            put(self.cells, cells),
             log_mass,
-            self.condition.at[rows].set(condition, mode="drop"),
-            self.tilt.at[rows].set(jnp.take_along_axis(tilts, condition, axis=1), mode="drop"),
+            put(self.condition, condition),
+            put(self.tilt, jnp.take_along_axis(tilts, condition, axis=1)),
             *_tickets(log_mass.ravel()),
-            built=jnp.bool_(True),
+            length=start + jnp.where(self.built, masses[0].max() > -jnp.inf, len(nodes) - 1),
             final=final,
         )
 
@@ -110,8 +124,8 @@ def _most_telling(screen: Screen, cell: Array, outcome: Array) -> tuple[Array, A
     slack = jnp.maximum(chernoff.slack(screen, cell), 0).astype(jnp.float32)
     reach = jnp.where(_needs(screen.rows)[outcome], 1 / (slack + 1), 0)
     shares = jnp.abs(screen.weights).astype(jnp.float32) * reach[:, None]
-    share = jnp.where(cell == FREE, shares.max(axis=0), 0)
-    return jnp.argmax(share).astype(jnp.int32), share.max() > 0
+    shares = jnp.where(cell[None] == FREE, shares, 0)
+    return place_of_largest(shares) % len(cell), largest(shares.ravel()) > 0
 
 
 def _tickets(log_mass: Array) -> tuple[Array, Array]:

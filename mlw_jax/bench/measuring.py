@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,8 +11,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-HERE = Path(__file__).resolve().parent
-COLD = {"JAX_ENABLE_COMPILATION_CACHE": "false", "JAX_LOG_COMPILES": "true", "PYTHONPATH": str(HERE.parent)}
+from mlw_jax import __version__
+
+_CPU_INFO = Path("/proc/cpuinfo")
+_COLD = {
+    "JAX_ENABLE_COMPILATION_CACHE": "false",
+    "JAX_LOG_COMPILES": "true",
+    "PYTHONPATH": os.pathsep.join([str(Path(__file__).resolve().parents[2]), *sys.path[1:]]),
+}
 
 
 class Cost(NamedTuple):
@@ -23,26 +30,27 @@ class Cost(NamedTuple):
 
 
 def measure(*command: object) -> Cost:
-    """The peak of memory is never below this script's own, about 15 MB."""
+    """The peak of memory is never below this process's own."""
     words, began = list(map(str, command)), time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(
-            words, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | COLD
+            words, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | _COLD
         ) as child,
     ):
-        output = child.stdout.read()
+        output = child.stdout.read() if child.stdout else ""
         _, status, usage = os.wait4(child.pid, 0)
         wall_seconds = time.perf_counter() - began
         log.seek(0)
         messages = log.read()
     if status:
-        sys.exit(f"{' '.join(words)} failed:\n{messages[-2000:]}")
+        raise OSError(f"{' '.join(words)} failed: {messages[-500:]}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     programs = messages.count("Finished XLA compilation")
     return Cost(usage.ru_utime + usage.ru_stime, megabytes, wall_seconds, programs, output)
 
 
 def machine() -> str:
-    software = f"Python {platform.python_version()}, jax {version('jax')}"
-    return f"{platform.machine()}, {os.cpu_count()} cores, {software}"
+    names = re.findall(r"model name\s*: (.*)", _CPU_INFO.read_text()) if _CPU_INFO.exists() else []
+    software = f"Python {platform.python_version()}, jax {version('jax')}, mlw-jax {__version__}"
+    return f"{names[0] if names else platform.machine()}, {os.cpu_count()} cores; {software}"

@@ -1,16 +1,12 @@
-"""The baseline that one would write first: float32 weights, `jax.random.bernoulli` and vmap(scan).
+"""The baseline that one would write first: float32 weights, `jax.random.bernoulli` and vmap(scan)."""
 
-Prints, as JSON, the CPU seconds that a trial costs for each learner and width, with compilation left out.
-"""
-
-import json
-import time
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-DEPTH, SEEDS = 4, 10
+DEPTH = 4
 OUTPUTS = (0, 1, 1, 0, 0, 0, 1, 1, 1, 1, 0)
 
 
@@ -22,7 +18,7 @@ def layered_step(name: str, weights: jax.Array, x: jax.Array, y: jax.Array) -> t
     scores, layer = weights @ x, jnp.arange(DEPTH)[:, None]
     positive = first(scores > 0)
     fired = positive if name == "rivest" else first(scores >= len(x))
-    factor = (
+    factor: Any = (
         jnp.where(layer == fired, 0.5, jnp.where(layer == fired - 1, 2.0, 1.0)) if name != "rivest" else 1.0
     )
     if name != "mlw":
@@ -39,7 +35,7 @@ def balanced_step(weights: jax.Array, x: jax.Array, y: jax.Array) -> tuple[jax.A
 
 
 def run(name: str, n: int, trials: int, key: jax.Array) -> jax.Array:
-    step = balanced_step if name == "balanced" else partial(layered_step, name)
+    step: Any = balanced_step if name == "balanced" else partial(layered_step, name)
 
     def trial(weights: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         x = jax.random.bernoulli(key, 0.05, (n,))
@@ -47,16 +43,3 @@ def run(name: str, n: int, trials: int, key: jax.Array) -> jax.Array:
 
     weights = jnp.ones((2, n + 1) if name == "balanced" else (DEPTH, n))
     return jax.lax.scan(trial, weights, jax.random.split(key, trials))[1].sum()
-
-
-def seconds_per_trial(name: str, n: int) -> float:
-    trials, keys = 2_000_000 // (n + 80), jax.random.split(jax.random.key(0), SEEDS)
-    program = jax.jit(jax.vmap(partial(run, name, n, trials))).lower(keys).compile()
-    began = time.process_time()
-    program(keys).block_until_ready()
-    return (time.process_time() - began) / (trials * SEEDS)
-
-
-if __name__ == "__main__":
-    names = ("rivest", "balanced", "mlw", "hybrid")
-    print(json.dumps({f"{name} {n}": seconds_per_trial(name, n) for name in names for n in (20, 200, 2000)}))

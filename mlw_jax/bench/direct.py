@@ -1,0 +1,30 @@
+"""The baseline in C, which plays every trial."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from mlw_jax.bench.measuring import measure
+
+
+def seconds(cells: Iterable[Sequence[Any]]) -> float | None:
+    """CPU seconds for each `(learner, n, p, trials)` in all, or None without a C compiler.
+
+    Each cell is timed on a sample. The difference of two lengths leaves out start-up and the early mistakes.
+    """
+    if not shutil.which("cc"):
+        return None
+    total, source = 0.0, resources.files(__package__) / "direct.c"
+    with tempfile.TemporaryDirectory() as folder, resources.as_file(source) as path:
+        program = Path(folder, "direct")
+        measure("cc", "-O3", "-march=native", path, "-o", program, "-lm")
+        for learner, n, p, trials in cells:
+            sample = 200_000_000 // (int(n) + 100)
+            short, long = (
+                measure(program, learner, n, p, 0, 1, length, length) for length in (sample, 5 * sample)
+            )
+            total += (long.seconds - short.seconds) / (4 * sample) * trials
+    return total

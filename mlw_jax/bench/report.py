@@ -1,0 +1,137 @@
+"""The table of `mlw bench`. This process never imports JAX, so each measurement has the device to itself."""
+
+import csv
+import functools
+import json
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mlw_jax.bench import direct
+from mlw_jax.bench.measuring import Cost, machine, measure
+
+FAILED = "FAILED"
+
+
+class Row(NamedTuple):
+    """A figure beside its target, which is a least value or, with `at_most`, a greatest."""
+
+    work: str
+    figure: float | None
+    unit: str
+    target: float | None = None
+    at_most: bool = False
+    note: str = ""
+
+    def __str__(self) -> str:
+        figure = "-" if self.figure is None else f"{self.figure:,.{2 * (0 < self.figure < 10)}f}{self.unit}"
+        target, verdict = "", ""
+        if self.target is not None:
+            target = f"{'<=' if self.at_most else '>='} {self.target:,g}{self.unit}"
+            if self.figure is not None:
+                met = self.figure <= self.target if self.at_most else self.figure >= self.target
+                verdict = "met" if met else "MISSED"
+        return f"{self.work:44}{figure:>9}{target:>12}  {verdict:7}{self.note}".rstrip()
+
+
+def chosen(names: list[str]) -> list[str]:
+    if unknown := [name for name in names if name.lower() not in PARTS]:
+        raise ValueError(f"--only takes some of {', '.join(PARTS)}, not {unknown[0]!r}")
+    if sys.platform == "win32":
+        raise OSError("the benchmark needs a Unix, to measure its processes")
+    return [part for part in PARTS if part in map(str.lower, names)]
+
+
+def lines(parts: list[str]) -> Iterator[str]:
+    yield f"{machine()}\nDevice: {_device()['kind']}. Times are {'CPU' if _on_cpu() else 'wall'} seconds.\n"
+    if "checks" in parts:
+        for check, passed in _job("checks")[0].items():
+            yield f"{'ok' if passed else FAILED:7}{check}"
+    if timed := [_TIMINGS[part] for part in parts if part in _TIMINGS]:
+        yield "\n" * ("checks" in parts) + f"{'Work':44}{'Figure':>9}{'Target':>12}"
+        yield from (str(row) for rows in timed for row in rows())
+
+
+def _table1() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        cold, trials = _mlw("table1", "--csv", Path(folder, "runs.csv")), Counter[Any]()
+        for run in csv.DictReader(Path(folder, "runs.csv").read_text().splitlines()):
+            trials[run["learner"], run["n"], run["p"]] += int(run["trials"])
+    baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
+    yield _against_c("mlw table1, cold", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 40)
+    yield Row("  its peak memory", cold.megabytes, " MB")
+    times, _ = _job("further_seeds")
+    yield _against_c("Each further seed, 10 to 110", times["each"], baseline and baseline / 10, 200)
+    yield Row("  MLW's cells, over their mistakes alone", times["usual"] / times["alone"], "x")
+    yield Row("  those at patience 1e12, over 1e7", times["patient"] / times["usual"], "x")
+
+
+def _block() -> Iterator[Row]:
+    found, _ = _job("block")
+    yield _against_c("Block on MLW's nine cells", found["seconds"], direct.seconds(found["cells"]), 1)
+    yield Row("  over drawing its bits alone", found["seconds"] / found["drawing"], "x")
+
+
+def _wide() -> Iterator[Row]:
+    (narrow, wide), cost = _job("wide")
+    note = f"{wide:.1f} s and {narrow:.2f} s"
+    yield Row("Leap at n = 100,000, over n = 10,000", wide / narrow, "x", 15, at_most=True, note=note)
+    yield Row("  its peak memory", cost.megabytes, " MB", 2000, at_most=True)
+
+
+def _long() -> Iterator[Row]:
+    for p, ratio in _job("long")[0].items():
+        yield Row(f"auto against block, 100 nodes, p = {p}", ratio, "x", 10)
+
+
+def _rollout() -> Iterator[Row]:
+    for setting, ratio in _job("rollout")[0].items():
+        yield Row(f"rollout against plain: {setting}", ratio, "x", 1)
+
+
+def _help() -> Iterator[Row]:
+    script = (
+        "import sys; from mlw_jax import cli; cli.run(['--help']);"
+        "print(len({'jax', 'pandas'} & set(sys.modules)))"
+    )
+    cost = measure(sys.executable, "-c", script)
+    imported, note = int(cost.output.split()[-1]), f"{cost.seconds:.2f} s"
+    yield Row("mlw --help: imports of JAX or pandas", imported, "", 0, at_most=True, note=note)
+
+
+def _accelerator() -> Iterator[Row]:
+    seconds = None if _on_cpu() else _mlw("table1", "--seeds", 1000).wall_seconds
+    note = "no accelerator here" if _on_cpu() else "the target is for one H100"
+    yield Row("mlw table1 --seeds 1000, cold", seconds, " s", 60, at_most=True, note=note)
+
+
+def _against_c(work: str, ours: float, theirs: float | None, target: float) -> Row:
+    note = f"{ours:,.2f} s; " + (f"direct.c {theirs:,.1f} s" if theirs else "no C compiler for direct.c")
+    return Row(work, theirs and theirs / ours, "x", target, note=note)
+
+
+def _mlw(*words: object) -> Cost:
+    return measure(sys.executable, "-m", "mlw_jax", *words)
+
+
+def _job(name: str) -> tuple[Any, Cost]:
+    cost = measure(sys.executable, "-m", __package__, name)
+    return json.loads(cost.output), cost
+
+
+@functools.cache
+def _device() -> Any:
+    return _job("device")[0]
+
+
+def _on_cpu() -> bool:
+    return _device()["backend"] == "cpu"
+
+
+_TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
+    rows.__name__[1:]: rows for rows in (_table1, _block, _wide, _long, _rollout, _help, _accelerator)
+}
+PARTS = ["checks", *_TIMINGS]

@@ -1,0 +1,123 @@
+"""The timings that need JAX. Compilation is left out, and each result is plain data."""
+
+import functools
+import itertools
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+import mlw_jax as mlw
+from mlw_jax.bench import plain_scan
+from mlw_jax.engines.block import block_length, draw_block
+from mlw_jax.engines.programs import compiler_options
+from mlw_jax.engines.runs import Horizon, Job
+from mlw_jax.sweeps import table1
+
+_MLW, _TARGET = mlw.MultiLayeredWinnow(), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
+_WIDTHS, _DENSITIES = (20, 200, 2000), (0.01, 0.05, 0.5)
+
+
+def device() -> dict[str, Any]:
+    return {"kind": jax.local_devices()[0].device_kind, "backend": jax.default_backend()}
+
+
+def further_seeds() -> dict[str, float]:
+    """Seeds 10 to 109 of Table 1. Then MLW's cells at two patiences, and its mistakes played alone."""
+    arguments: Any = table1.grid().arguments
+    mlw.sweep(**arguments | {"patience": 1, "engine": "leap"})
+    each = _timed(lambda: mlw.sweep(**arguments | {"seeds": range(10, 110)}))[0] / 100
+
+    arguments |= {"learners": _MLW}
+    usual, runs = _timed(lambda: mlw.sweep(**arguments))
+    patient, _ = _timed(lambda: mlw.sweep(**arguments | {"patience": 10**12, "max_trials": 5 * 10**12}))
+    mistakes = runs.groupby("n").mistakes.sum()
+    alone = sum(_per_trial(mlw.Bernoulli(n, 0.05), _TARGET, "scan", 10_000) * mistakes[n] for n in _WIDTHS)
+    return {"each": each, "usual": usual, "patient": patient, "alone": alone}
+
+
+def block() -> dict[str, Any]:
+    """One whole run of each of MLW's nine cells, and the same number of instances drawn and not scored."""
+    cells, seconds, drawing = [], 0.0, 0.0
+    for n in _WIDTHS:
+        mlw.simulate(_MLW, mlw.Bernoulli(n, 0.5), _TARGET, patience=1, engine="block")
+        rate = _drawing_per_trial(n)
+        for p in _DENSITIES:
+            cost, run = _timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), _TARGET, engine="block")
+            cells.append(["mlw", n, p, run.trials])
+            seconds, drawing = seconds + cost, drawing + rate * run.trials
+    return {"cells": cells, "seconds": seconds, "drawing": drawing}
+
+
+def wide() -> list[float]:
+    """Two runs at each of Table 1's densities, for n = 10,000 and 100,000."""
+
+    def seconds(n: int) -> float:
+        mlw.simulate(_MLW, mlw.Bernoulli(n, 0.5), _TARGET, patience=1, engine="leap")
+        settings = itertools.product(_DENSITIES, range(2))
+        return sum(_timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), _TARGET, seed)[0] for p, seed in settings)
+
+    return [seconds(10_000), seconds(100_000)]
+
+
+def long() -> dict[str, float]:
+    """How many times as fast `auto` is on a list of 100 nodes. Block is timed on a million trials."""
+    target, ratios = mlw.DecisionList.from_layer_sizes([10, 20, 30, 40]), {}
+    for p in (0.01, 0.5):
+        environment = mlw.Bernoulli(2000, p)
+        mlw.simulate(_MLW, environment, target, patience=1, engine="leap")
+        seconds, run = _timed(mlw.simulate, _MLW, environment, target)
+        ratios[str(p)] = _per_trial(environment, target, "block", 10**6) * run.trials / seconds
+    return ratios
+
+
+def rollout() -> dict[str, float]:
+    """How many times as fast it is as the plain vmap(scan), on 64 seeds."""
+    ratios = {}
+    learners: list[Any] = [_MLW, mlw.BalancedWinnow()]
+    for learner, n in itertools.product(learners, _WIDTHS):
+        ours = functools.partial(_mistakes, learner, n, trials := 500_000 // (n + 80))
+        theirs = functools.partial(plain_scan.run, learner.name, n, trials)
+        seeds, keys = jnp.arange(64), jax.random.split(jax.random.key(0), 64)
+        ratios[f"{learner.name}, n = {n}"] = _compiled(jax.vmap(theirs), keys) / _compiled(
+            jax.vmap(ours), seeds
+        )
+    return ratios
+
+
+def _mistakes(learner: Any, n: int, trials: int, seed: Any) -> Any:
+    return mlw.rollout(learner, mlw.Bernoulli(n, 0.05), _TARGET, seed, trials)[1].sum()
+
+
+def _per_trial(environment: Any, target: Any, engine: str, trials: int) -> float:
+    """The difference of two lengths of one run leaves out its start and its early mistakes."""
+    _, short, longer = (
+        _timed(mlw.simulate, _MLW, environment, target, 0, length, length, engine)[0]
+        for length in (1, trials, 2 * trials)
+    )
+    return (longer - short) / trials
+
+
+def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
+    def draw(job: Job) -> Any:
+        def one(turn: Any, _: Any) -> Any:
+            return draw_block(job, job.environment.init(job.seed).later(turn))[1]
+
+        return jax.lax.fori_loop(0, blocks, one, one(0, None))
+
+    job = Job.checked(_MLW, mlw.Bernoulli(n, 0.05), _TARGET, Horizon(), 0)
+    return _compiled(draw, job, compiler_options()) / (blocks * block_length(n))
+
+
+def _compiled(function: Callable[..., Any], argument: Any, options: dict[str, Any] | None = None) -> float:
+    program = jax.jit(function).lower(argument).compile(options)
+    return min(_timed(lambda: jax.block_until_ready(program(argument)))[0] for _ in range(2))
+
+
+def _timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
+    """CPU seconds, or on an accelerator wall seconds."""
+    clock = time.process_time if jax.default_backend() == "cpu" else time.perf_counter
+    began, result = clock(), work(*arguments, **options)
+    return clock() - began, result

@@ -1,0 +1,35 @@
+"""`mlw bench`."""
+
+from typing import Annotated
+
+import typer
+
+from mlw_jax.cli.console import stderr
+
+
+def bench(
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PARTS",
+            help="Some of checks, table1, block, wide, long, rollout, help and accelerator.",
+            show_default="all",
+        ),
+    ] = None,
+) -> None:
+    """Check that results are exact on this machine, then time the engines beside their targets.
+
+    It takes about five minutes. The ratios to direct.c need a C compiler named cc.
+
+    Example: mlw bench --only checks,table1
+    """
+    from mlw_jax.bench import report
+
+    parts = report.chosen(",".join(only or report.PARTS).replace(",", " ").split())
+    passed = True
+    with stderr.status("Measuring"):
+        for line in report.lines(parts):
+            print(line, flush=True)
+            passed &= not line.startswith(report.FAILED)
+    if not passed:
+        raise typer.Exit(1)

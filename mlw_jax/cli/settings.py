@@ -1,0 +1,36 @@
+"""What the command sets for its own process, before JAX is imported. The user's variables come first."""
+
+import contextlib
+import gc
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from mlw_jax.cli.console import say
+
+_CACHE = "JAX_COMPILATION_CACHE_DIR"
+
+
+def apply() -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))  # or JAX takes a CPU for one device
+    os.environ.setdefault(_CACHE, str(_own_cache()))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    os.environ["MPLBACKEND"] = "agg"  # figures go to files, so no window is wanted
+    warnings.showwarning = _show
+    gc.set_threshold(100_000)  # tracing makes many objects and little garbage
+
+
+def _own_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "mlw-jax")
+
+
+def _show(message: Any, *_: Any, **__: Any) -> None:
+    """A cache that fails only costs time. JAX never replaces a damaged entry, so we empty our own."""
+    if "persistent compilation cache" not in str(message):
+        say(f"warning: {message}")
+    elif "reading" in str(message) and os.environ[_CACHE] == str(_own_cache()):
+        with contextlib.suppress(OSError):
+            for entry in _own_cache().glob("*-cache"):
+                entry.unlink()
