@@ -1,21 +1,60 @@
-"""Searches and maxima made of integer reductions, which a CPU does about ten times as fast as `argmax`."""
+"""Reductions along the last axis, in the forms that XLA compiles well for a CPU.
 
+It vectorises a search among integers but not `argmax`. It also splits a lone reduction into passes over
+memory, where it makes one pass for several together.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+
+Reduction = tuple[Array, Callable[[Any, Any], Any], Any]
+"""The values, how two combine, and the result for none."""
+
+
+def together(*reductions: Reduction) -> list[Array]:
+    values, operations, starts = zip(*reductions, strict=True)
+    starts = tuple(np.array(start, value.dtype) for value, start in zip(values, starts, strict=True))
+
+    def combine(some: Any, others: Any) -> Any:
+        return tuple(operation(a, b) for operation, a, b in zip(operations, some, others, strict=True))
+
+    return list(jax.lax.reduce(values, starts, combine, [values[0].ndim - 1]))
+
+
+def _alone(values: Array, operation: Callable[[Any, Any], Any], start: Any) -> Array:
+    """As two halves together. They may overlap, which a minimum or maximum allows."""
+    half = (values.shape[-1] + 1) // 2
+    if half <= 16:
+        return together((values, operation, start))[0]
+    return operation(
+        *together((values[..., :half], operation, start), (values[..., -half:], operation, start))
+    )
+
+
+def some(flags: Array) -> Array:
+    """Whether any flag is true."""
+    return _alone(flags.astype(jnp.int32), jax.lax.max, 0) > 0
 
 
 def first(flags: Array) -> Array:
     """The index of the first true flag, or their number if none is true."""
-    return jnp.min(jnp.where(flags, jnp.arange(len(flags), dtype=jnp.int32), len(flags)))
+    return _alone(
+        jnp.where(flags, jnp.arange(len(flags), dtype=jnp.int32), len(flags)), jax.lax.min, len(flags)
+    )
 
 
 def largest(values: Array) -> Array:
-    """The largest float32 along the last axis, or 0 if none is positive."""
-    return values.view(jnp.int32).max(axis=-1, initial=0).view(jnp.float32)
+    """The largest float32, or 0 if none is positive."""
+    return _alone(values.view(jnp.int32), jax.lax.max, 0).view(jnp.float32)
 
 
 def place_of_largest(values: Array) -> Array:
     """The first flat index of the largest float32."""
     bits = values.view(jnp.int32).ravel()
     ranks = jnp.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
-    return first(ranks == ranks.max())
+    return first(ranks == _alone(ranks, jax.lax.max, -(2**31)))

@@ -221,3 +221,10 @@ def test_undecided_trials_are_warned_of():
     with pytest.warns(RuntimeWarning, match="9 trials were undecided"):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.5), TARGET, max_trials=9, engine="scan")
     assert run.undecided == 9
+
+
+@pytest.mark.parametrize("learner", LEARNERS[2:4], ids=lambda learner: learner.name)
+def test_a_padded_leap_returns_a_state_of_its_own_width(learner):
+    run = mlw.simulate(learner, mlw.Bernoulli(8, 0.5), TARGET)
+    cube = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(bool)
+    assert np.array_equal(jax.vmap(learner.predict, (None, 0))(run.state, cube), TARGET(cube))

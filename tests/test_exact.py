@@ -29,7 +29,7 @@ def verdict(terms, alpha, beta="1/2"):
     [
         (jnp.exp, np.exp, np.linspace(-87, 88, 200_001)),
         (jnp.log1p, np.log1p, np.geomspace(2.0**-32, 2.0**31, 200_001)),
-        (jnp.expm1, np.expm1, -np.geomspace(2.0**-32, 200, 200_001)),
+        (thresholds._expm1, np.expm1, -np.geomspace(2.0**-32, 200, 200_001)),
     ],
     ids=["exp", "log1p", "expm1"],
 )

@@ -19,7 +19,7 @@ _ON_A_CPU = 65, 3672  # the mistakes of one run, and the trial of the last
 
 def checks() -> dict[str, bool]:
     return {
-        "exp, log1p and expm1 err by under 8 units of 2^-24": functions_are_accurate(),
+        "exp and log1p err by under 8 units of 2^-24": functions_are_accurate(),
         "the filter's sums stay within their error bound": sums_keep_their_bound(),
         "MLW and Balanced Winnow predict as fractions do": learners_follow_fractions(),
         "scan and block give a CPU's run": runs_are_a_cpus(),
@@ -29,7 +29,7 @@ def checks() -> dict[str, bool]:
 
 def functions_are_accurate() -> bool:
     wide = np.geomspace(2.0**-32, 2.0**31, 200_001, dtype=np.float32)
-    points = {"exp": np.linspace(-87, 88, 200_001, dtype=np.float32), "log1p": wide, "expm1": -wide}
+    points = {"exp": np.linspace(-87, 88, 200_001, dtype=np.float32), "log1p": wide}
     ratios = (
         np.asarray(jax.jit(getattr(jnp, name))(x)) / getattr(np, name)(x.astype(float))
         for name, x in points.items()
@@ -44,7 +44,7 @@ def sums_keep_their_bound() -> bool:
         exponents = np.vstack([rng.integers(-40, 8, (8, n)), np.arange(1, 9)[:, None].repeat(n, axis=1)])
         terms = float(Fraction(alpha)) ** exponents.astype(float)
         active = terms.cumsum(axis=1) <= n
-        excess, band = excess_over_n(exponents.astype(np.int32), active, promotion(alpha), n)
+        excess, band, _ = excess_over_n(exponents.astype(np.int32), active, promotion(alpha), n)
         if (np.abs(np.asarray(excess) - ((terms * active).sum(axis=1) - n)) > np.asarray(band)).any():
             return False
     return True

@@ -88,8 +88,10 @@ def _long() -> Iterator[Row]:
 
 
 def _rollout() -> Iterator[Row]:
-    for setting, ratio in _job("rollout")[0].items():
-        yield Row(f"rollout against plain: {setting}", ratio, "x", 1)
+    for learner, pairs in _job("rollout")[0].items():
+        theirs, ours = map(sum, zip(*pairs, strict=True))
+        note = ", ".join(f"{a / b:.2f}" for a, b in pairs) + " at n = 20, 200, 2000"
+        yield Row(f"rollout against plain vmap(scan): {learner}", theirs / ours, "x", 1, note=note)
 
 
 def _help() -> Iterator[Row]:

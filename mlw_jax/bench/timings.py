@@ -73,18 +73,17 @@ def long() -> dict[str, float]:
     return ratios
 
 
-def rollout() -> dict[str, float]:
-    """How many times as fast it is as the plain vmap(scan), on 64 seeds."""
-    ratios = {}
-    learners: list[Any] = [_MLW, mlw.BalancedWinnow()]
-    for learner, n in itertools.product(learners, _WIDTHS):
+def rollout() -> dict[str, list[list[float]]]:
+    """For each learner and width, the seconds of the plain vmap(scan) and of `rollout`, on 64 seeds."""
+    seeds, keys = jnp.arange(64), jax.random.split(jax.random.key(0), 64)
+
+    def both(learner: Any, n: int) -> list[float]:
         ours = functools.partial(_mistakes, learner, n, trials := 500_000 // (n + 80))
         theirs = functools.partial(plain_scan.run, learner.name, n, trials)
-        seeds, keys = jnp.arange(64), jax.random.split(jax.random.key(0), 64)
-        ratios[f"{learner.name}, n = {n}"] = _compiled(jax.vmap(theirs), keys) / _compiled(
-            jax.vmap(ours), seeds
-        )
-    return ratios
+        return [_compiled(jax.vmap(theirs), keys), _compiled(jax.vmap(ours), seeds)]
+
+    arguments: Any = table1.grid().arguments
+    return {learner.name: [both(learner, n) for n in _WIDTHS] for learner in arguments["learners"]}
 
 
 def _mistakes(learner: Any, n: int, trials: int, seed: Any) -> Any:

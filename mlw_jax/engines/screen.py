@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.pytrees import apart
-from mlw_jax.reductions import largest
+from mlw_jax.reductions import largest, together
 
 _AT_ONCE = 16  # up to this many sums share one pass over the instances
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32
@@ -68,8 +68,7 @@ class Screen(NamedTuple):
             return (
                 jnp.where(xs[:, None], self.weights[None], 0).sum(axis=-1, dtype=jnp.int32) - self.least[None]
             )
-        terms = [jnp.where(xs, weights[None], 0) for weights in self.weights]
-        sums = jax.lax.reduce(terms, [jnp.int32(0)] * len(terms), lambda a, b: list(map(jnp.add, a, b)), [1])
+        sums = together(*((jnp.where(xs, weights[None], 0), jax.lax.add, 0) for weights in self.weights))
         return jnp.stack(sums, axis=1) - self.least[None]
 
     def is_wrong(self, labels: Array) -> Array:

@@ -11,6 +11,7 @@ from jax import Array
 from mlw_jax import checks
 from mlw_jax.learners import Rows
 from mlw_jax.pytrees import Frozen, select
+from mlw_jax.reductions import some
 
 State = TypeVar("State", bound=Any)
 
@@ -82,7 +83,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         for i, array in enumerate(arrays):
             if array.dtype == jnp.int32:
                 arrays[i] = jnp.clip(array, -MAX_COUNTER, MAX_COUNTER)
-                undecided |= (arrays[i] != array).any()
+                undecided |= some((arrays[i] != array).ravel())
         return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
 
     def _checked(self, state: State, x: Any) -> Array:

@@ -11,7 +11,7 @@ from mlw_jax.learners.exact import thresholds, weights
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
 from mlw_jax.pytrees import static
-from mlw_jax.reductions import first
+from mlw_jax.reductions import first, some
 
 
 class Layers(NamedTuple):
@@ -48,7 +48,7 @@ class Hybrid(MistakeDriven[Layers]):
 
     def update(self, state: Layers, x: Array, fired: Array) -> Layers:
         """Figure 7, step 7: `fired` is its i*, and `positive` its k*."""
-        positive = first((x & ~state.eliminated).any(axis=1))
+        positive = first(some(x & ~state.eliminated))
         also_wrong = self.output(positive) == self.output(fired)
         layer = jnp.arange(self.depth)[:, None]
         eliminated = state.eliminated | (also_wrong & (layer == positive) & x)

@@ -8,7 +8,7 @@ from jax import Array
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven, check_depth
 from mlw_jax.pytrees import static
-from mlw_jax.reductions import first
+from mlw_jax.reductions import first, some
 
 
 class Eliminations(NamedTuple):
@@ -38,7 +38,7 @@ class Rivest(MistakeDriven[Eliminations]):
         return Eliminations(jnp.zeros((self.depth, n), bool), undecided=jnp.int32(0))
 
     def first_to_fire(self, state: Eliminations, x: Array, n: int) -> tuple[Array, Array]:
-        return first((x & ~state.eliminated).any(axis=1)), jnp.bool_(False)
+        return first(some(x & ~state.eliminated)), jnp.bool_(False)
 
     def update(self, state: Eliminations, x: Array, fired: Array) -> Eliminations:
         """Eliminate in the layer that fired. A mistake of the default changes nothing."""

@@ -101,14 +101,17 @@ def _cost(pull: Any, p: Array) -> Array:
 
 def _bulk_costs(weights: Array, coin: Coin, unit: float) -> Array:
     """The summed costs of all attributes: each chord's slope, times how much of it the weights cover."""
-    sizes = jnp.maximum(weights[:, None] * _SIDES[None, ::32, None], 0)
-    tiles = weights.shape[1] // _TILE + 1  # each is read once for each chord, so it should stay in cache
-    sizes = apart(jnp.pad(sizes, [(0, 0), (0, 0), (0, -weights.shape[1] % tiles)])).reshape(
-        len(sizes), 2, tiles, 1, -1
+    conditions, n = weights.shape
+    tiles = n // _TILE + 1  # each is read once for each chord, so it should stay in cache
+    weights = jax.lax.dynamic_update_slice(
+        jnp.zeros((conditions, n + -n % tiles), jnp.int32), weights, (0, 0)
+    )
+    sizes = apart(jnp.maximum(weights[:, None] * _SIDES[None, ::32, None], 0)).reshape(
+        conditions, 2, tiles, 1, -1
     )
     reach = jnp.minimum(sizes, _OUTER[None, None, None, :32, None]).sum(axis=-1, dtype=jnp.int32)
     reach = apart(reach).sum(axis=2, dtype=jnp.int32)
-    covered = jax.lax.optimization_barrier(jnp.diff(reach, prepend=0).reshape(len(weights), -1))
+    covered = jax.lax.optimization_barrier(jnp.diff(reach, prepend=0).reshape(conditions, -1))
     costs = covered[:, None].astype(jnp.float32) * coin.slopes[None]
     return _round_up(costs, unit).sum(axis=-1, dtype=jnp.int32)
 

@@ -1,5 +1,7 @@
 """The learners' two threshold tests: a float32 filter with an error bound, then the exact sum."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -8,42 +10,46 @@ from mlw_jax.learners.exact import ties
 from mlw_jax.learners.exact.rarely import rarely
 from mlw_jax.learners.exact.ties import SLACK, Verdict
 from mlw_jax.learners.ratio import ONE, Ratio
-from mlw_jax.reductions import first, largest, place_of_largest
+from mlw_jax.reductions import Reduction, first, place_of_largest, together
 
 _GROUP = 512
 
 
-def _sum(terms: Array) -> tuple[Array, int]:
-    """Along the last axis, and the most roundings that any term meets, whatever order the device takes.
+def _sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
+    """The sum of each row, another reduction, and the most roundings that a term meets in any order.
 
+    A CPU vectorises a float sum beside a reduction of integers, and not beside another float sum.
     A long sum is made in groups, or its error bound would send most trials near a threshold to the exact sum.
     """
-    *batch, length = terms.shape
+    (*rows, length), (values, operation, start) = terms.shape, other
     if length <= 4 * _GROUP:
-        return terms.sum(axis=-1), length
-    groups = jnp.pad(terms, [*[(0, 0)] * len(batch), (0, -length % _GROUP)]).reshape(*batch, -1, _GROUP)
-    sums = groups.sum(axis=-1)
-    # A compiler may merge two sums into one, but not across a clip.
-    total, roundings = _sum(jnp.clip(sums, -1e38, 1e38))
-    return total, roundings + _GROUP
+        total, result = together((terms, jax.lax.add, 0), other)
+        return total, result, length
+    whole = length - length % _GROUP
+    groups = (array[..., :whole].reshape(*rows, -1, _GROUP) for array in (terms, values))
+    parts = together((next(groups), jax.lax.add, 0), (next(groups), operation, start))
+    terms, values = (
+        jnp.concatenate([a, b[..., whole:]], -1) for a, b in zip(parts, (terms, values), strict=True)
+    )
+    total, result, roundings = _sum(terms, (values, operation, start))
+    return total, result, roundings + _GROUP
 
 
-def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array]:
-    """By how much each row's active powers exceed n in float32, and a bound on the error next to 0."""
+def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array, Array]:
+    """By how much each row's active powers exceed n, a bound on the error next to 0, and the least of 1 and them."""
     log_alpha, size = alpha.log(), jnp.float32(n)
-    total, roundings = _sum(jnp.where(active, jnp.exp(exponents.astype(jnp.float32) * log_alpha), 0))
-    return total - size, size * SLACK * (roundings / 8 + 8 + log_alpha + jnp.log(size))
+    terms = jnp.where(active, jnp.exp(exponents.astype(jnp.float32) * log_alpha), 0)
+    total, least, roundings = _sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
+    band = size * SLACK * (roundings / 8 + 8 + log_alpha + jnp.log(size))
+    return total - size, band, jnp.exp(least.astype(jnp.float32) * log_alpha)
 
 
 def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array]:
     """The first row whose active `alpha**exponents` sum to n or more, and whether that is undecided."""
     depth = len(exponents)
-    excess, band = excess_over_n(exponents, active, alpha, n)
+    excess, band, grain = excess_over_n(exponents, active, alpha, n)
     close = jnp.abs(excess) <= band
     # At a whole alpha the true excess is a multiple of 1 or of the least term, so a smaller one is zero.
-    grain = jnp.exp(
-        jnp.min(jnp.where(active, exponents, 0), axis=1, initial=0).astype(jnp.float32) * alpha.log()
-    )
     tie = close & (alpha.denominator == 1) & (3 * band < grain)
     fires = (excess > band) | tie
     unsure = close & ~tie & (jnp.arange(depth) < first(fires))
@@ -67,25 +73,33 @@ def net_weights(
 ) -> tuple[Array, Array, Array]:
     """`alpha**up beta**down - beta**up alpha**down`, as `share * exp(logs)` times one common factor.
 
-    Returns `share`, `logs` and a bound on the error of `logs`. The factor is such that no entry `among`
-    those asked for exceeds 1, and the others are 0. Float32 could not hold the weights themselves.
+    Returns `share`, `logs` and a bound on the error of `logs`. The largest entry `among` those asked for is
+    about 1, and the others are 0. Float32 could not hold the weights themselves.
     """
     among = among & (up != down)
     more, fewer = jnp.maximum(up, down), jnp.minimum(up, down)
     unit = place_of_largest(jnp.where(among, ties.log_powers(more, fewer, alpha, beta)[0], -jnp.inf))
     logs, error = ties.log_powers(more - more[unit], fewer - fewer[unit], alpha, beta)
-    top = largest(jnp.where(among, logs + error, 0))  # above 0 only if rounding chose `unit` badly
     lead = (up - down).astype(jnp.float32)
-    share = -jnp.sign(lead) * jnp.expm1(jnp.abs(lead) * (beta.log() - alpha.log()))
-    return jnp.where(among, share, 0), jnp.where(among, logs - top, -jnp.inf), error + SLACK * top
+    share = jnp.where(lead > 0, -1, 1) * _expm1(jnp.abs(lead) * (beta.log() - alpha.log()))
+    return jnp.where(among, share, 0), jnp.where(among, logs, -jnp.inf), error
+
+
+def _expm1(z: Array) -> Array:
+    """For z <= 0, within 16 units of 2^-24. JAX's own goes through `tanh`, which costs more."""
+    series = z * functools.reduce(lambda rest, k: 1 + rest * z * (1 / k), range(9, 1, -1), jnp.float32(1))
+    return jnp.where(z > -0.5, series, jnp.exp(z) - 1)
 
 
 def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Verdict:
     """Whether the active net weights of Balanced Winnow sum to 0 or more."""
     share, logs, error = net_weights(up, down, active, alpha, beta)
-    total, roundings = _sum(share * jnp.exp(logs))
-    band = jnp.sum(jnp.abs(share) * jnp.exp(logs + error) * (error + SLACK * (roundings / 8 + 8)))
-    sure = (jnp.abs(total) > band) | (share == 0).all()
+    # Each is the largest value that its error allows, so it errs by less than itself. An overflow is unsure.
+    terms = share * jnp.exp(logs + error)
+    total, largest_term, roundings = _sum(terms, (jnp.abs(terms).view(jnp.int32), jax.lax.max, 0))
+    errors = jnp.abs(terms) * (jnp.minimum(2 * error, 1) + SLACK * (roundings / 8 + 8))
+    band, largest_error, _ = _sum(errors, (errors.view(jnp.int32), jax.lax.max, 0))
+    sure = (jnp.abs(total) > band) | (largest_term | largest_error == 0)
     verdict = rarely(~sure, _balances, (up, down, active, alpha, beta), Verdict(total >= 0, jnp.bool_(False)))
     return Verdict(verdict.fires, verdict.undecided | ~alpha.exact | ~beta.exact)
 

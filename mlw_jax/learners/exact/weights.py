@@ -7,6 +7,7 @@ from jax import Array
 from mlw_jax.learners.exact.thresholds import net_weights
 from mlw_jax.learners.exact.ties import SLACK
 from mlw_jax.learners.ratio import Ratio
+from mlw_jax.reductions import largest
 
 _LOG_TINY = -55.0
 """A weight below e^-55 of its row's scale is given as that, so that it keeps its sign."""
@@ -45,6 +46,8 @@ def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tup
     so it is chosen to make the weights of that size exact, and the engines can see the tie.
     """
     share, logs, error = net_weights(up, down, jnp.ones(up.shape, bool), alpha, beta)
+    top = largest(logs + error)  # above 0 only if rounding chose the largest badly
+    logs, error = logs - top, error + SLACK * top
     tiny = logs + error < _LOG_TINY
     # Taking the largest value that the error allows keeps the relative error below 1.
     value = share * jnp.exp(jnp.maximum(logs + error, _LOG_TINY))

@@ -1,0 +1,61 @@
+"""`mlw bench` and the command's cache. Nothing here is timed."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from mlw_jax.bench import exactness, report
+from mlw_jax.learners.exact import thresholds
+
+
+def test_this_back_end_passes_the_checks():
+    assert [check for check, passed in exactness.checks().items() if not passed] == []
+
+
+def test_the_check_of_the_filter_fails_on_a_band_that_is_too_narrow(monkeypatch):
+    honest = thresholds.excess_over_n
+
+    def narrow(*arguments):
+        excess, band, grain = honest(*arguments)
+        return excess, band / 1000, grain
+
+    monkeypatch.setattr(thresholds, "excess_over_n", narrow)
+    assert not exactness.sums_keep_their_bound()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="measures processes")
+def test_the_command_prints_the_device_and_a_row_beside_its_target(command):
+    status, out, _ = command("bench", "--only", "help")
+    assert status == 0
+    assert all(word in out for word in ("Device: ", "jax 0.", "Target"))
+    assert out.splitlines()[-1].split()[-6:-2] == ["0", "<=", "0", "met"]
+
+
+def test_a_failed_check_fails_the_command(command, monkeypatch):
+    answers = {"device": {"kind": "cpu", "backend": "cpu"}, "checks": {"sums are right": False}}
+    monkeypatch.setattr(report, "_job", lambda name: (answers[name], None))
+    status, out, _ = command("bench", "--only", "checks")
+    assert (status, out.splitlines()[-1]) == (1, "FAILED sums are right")
+
+
+def test_a_missed_target_is_marked():
+    assert "MISSED" in str(report.Row("work", 39, "x", 40))
+    assert "MISSED" in str(report.Row("work", 16, "x", 15, at_most=True))
+
+
+def test_a_cache_that_is_damaged_or_cannot_be_written_changes_no_result(tmp_path):
+    def run(home):
+        ours = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+        ours |= {"XDG_CACHE_HOME": str(home), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+        words = [sys.executable, "-m", "mlw_jax", "learn", table, "--learner", "perceptron"]
+        done = subprocess.run(words, env=ours, capture_output=True, text=True, check=True)
+        return done.stdout, done.stderr
+
+    (table := tmp_path / "table.csv").write_text("a,yes\nb,no\na,yes\nb,no\n")
+    first = run(tmp_path)
+    largest = max((tmp_path / "mlw-jax").glob("*-cache"), key=lambda entry: entry.stat().st_size)
+    largest.write_bytes(b"damaged")
+    assert run(tmp_path) == run(table / "not a folder") == first
+    assert largest.stat().st_size > len(b"damaged")
