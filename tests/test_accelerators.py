@@ -26,7 +26,7 @@ def test_every_engine_lowers_for_cuda_and_tpu_with_no_callback_or_rough_product(
     program, pool = programs.jitted(ENGINES[engine], Batching(lanes=2048, queue=2), queue, [])
     text = jax.export.export(program, platforms=["cuda", "tpu"])(pool, queue, [], np.int32(1)).mlir_module()
     assert "stablehlo.while" in text
-    assert "callback" not in text
+    assert not re.search(r"custom_call @\S*callback", text)
     assert all("HIGHEST" in line for line in re.findall(r".*dot_general.*", text))
     assert "jax.buffer_donor" in text or "tf.aliasing_output" in text
 

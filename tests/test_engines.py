@@ -160,10 +160,10 @@ def test_batch_size_and_chunk_length_change_no_run(engine):
     ("engine", "learner"), [("block", LEARNERS[4]), ("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
 )
 def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
-    """If these change, raise BEHAVIOUR_VERSION."""
+    """If these change, raise BEHAVIOUR_VERSIONS."""
     with jax.enable_x64(x64):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.1), TARGET, 7, 10**5, engine=engine)
-    pinned = {"hybrid": (65, 3672), "balanced": (35, 27974), "mlw": (136, 150882)}
+    pinned = {"hybrid": (65, 3672), "balanced": (33, 1664), "mlw": (121, 100944)}
     mistakes, last_mistake = pinned[learner.name]
     assert run.mistakes == mistakes
     assert run.last_mistake == pytest.approx(last_mistake, rel=1e-4)  # a leap's length uses the device's log

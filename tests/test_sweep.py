@@ -141,7 +141,7 @@ def test_every_parameter_is_part_of_a_runs_identity(change, tmp_path, computed):
 
 def test_runs_of_another_behaviour_version_are_kept_but_not_reused(tmp_path, computed, monkeypatch):
     sweep(out=tmp_path)
-    monkeypatch.setattr("mlw_jax.sweeps.grid.BEHAVIOUR_VERSION", 1000)
+    monkeypatch.setattr("mlw_jax.sweeps.grid.BEHAVIOUR_VERSIONS", dict.fromkeys(ENGINES, 1000))
     assert set(sweep(out=tmp_path).behaviour_version) == {1000}
     assert len(mlw.read_results(tmp_path)) == len(computed) == 32
 

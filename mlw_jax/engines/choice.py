@@ -8,8 +8,10 @@ from mlw_jax.engines.runs import Job, Lane
 from mlw_jax.engines.scan import Scan
 from mlw_jax.environments.bernoulli import Bernoulli
 
-BEHAVIOUR_VERSION = 2
-"""Rises whenever the same parameters and seed would give another run."""
+BEHAVIOUR_VERSIONS = {"scan": 1, "block": 1, "leap": 2}
+"""An engine takes the next number whenever the same parameters and seed would give it another run."""
+
+BEHAVIOUR_VERSION = max(BEHAVIOUR_VERSIONS.values())
 
 ENGINES: dict[str, type[Lane]] = {"scan": Scan, "block": Block, "leap": Leaping}
 LEAP_MAX_ROWS = 100

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks
-from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
+from mlw_jax.engines.choice import BEHAVIOUR_VERSIONS, ENGINES
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.runs import Horizon, check_part
 from mlw_jax.sweeps import parameters, results
@@ -93,7 +93,7 @@ class Grid:
         self.horizons = Axis.of("horizons", itertools.starmap(Horizon, horizons), _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
         self.engines = Axis.of(
-            "engines", ENGINES, lambda e: {"engine": e, "behaviour_version": BEHAVIOUR_VERSION}
+            "engines", ENGINES, lambda e: {"engine": e, "behaviour_version": BEHAVIOUR_VERSIONS[e]}
         )
         self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
         self.shape = (*(len(axis.members) for axis in self.axes), len(self.seeds))

@@ -36,7 +36,7 @@ def _sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
 
 
 def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array, Array]:
-    """By how much each row's active powers exceed n, a bound on the error next to 0, and the least of 1 and them."""
+    """Each row's active powers less n, a bound on the error next to 0, and the least power or 1."""
     log_alpha, size = alpha.log(), jnp.float32(n)
     terms = jnp.where(active, jnp.exp(exponents.astype(jnp.float32) * log_alpha), 0)
     total, least, roundings = _sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
