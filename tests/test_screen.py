@@ -79,10 +79,10 @@ def test_a_tie_is_not_suspected_for_ever(learner, arrays):
     assert not (suspect[:, 0] & suspect[:, 1]).any()
 
 
-@pytest.mark.parametrize("n", [7, 4097, 2**18 - 1, 2**18])
-def test_margins_are_exact_integers_at_any_width(n):
+@pytest.mark.parametrize(("n", "trials", "conditions"), [(7, 3, 2), (4097, 18, 10), (600, 17, 40), (2**18, 3, 2)])
+def test_margins_are_exact_integers_at_any_size(n, trials, conditions):
     rng = np.random.default_rng(n)
-    weights = (rng.integers(0, 2**29 // n, (2, n)) * [[1], [-1]]).astype(np.int32)
-    xs = rng.random((3, n)) < [[0.01], [0.5], [1]]
-    margins = Screen(weights, np.zeros(2, np.int32)).margins(jnp.asarray(xs))
+    weights = rng.integers(0, 2**29 // n, (conditions, n)) * np.resize([1, -1], (conditions, 1))
+    xs = rng.random((trials, n)) < np.resize([0.01, 0.5, 1], (trials, 1))
+    margins = Screen(weights.astype(np.int32), np.zeros(conditions, np.int32)).margins(jnp.asarray(xs))
     assert np.array_equal(margins, xs.astype(np.int64) @ weights.T)

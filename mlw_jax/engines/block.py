@@ -21,7 +21,7 @@ from mlw_jax.reductions import first
 
 def block_length(n: int) -> int:
     """Enough trials to hide the cost of a turn of the loop, and few enough to stay in cache."""
-    return min(max(2**16 // n, 8), 512)
+    return min(max(2**15 // n, 4), 256) * 2
 
 
 class Block(NamedTuple):

@@ -66,8 +66,8 @@ def compiler_options() -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
     options = {
-        # The second pass would remove the barriers that `pytrees.apart` sets.
-        "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander",
+        # They would split sums into passes, remove what `pytrees.apart` sets, and share tiny loops among threads.
+        "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner",
         "xla_cpu_use_fusion_emitters": False,
         "xla_cpu_experimental_ynn_fusion_type": "",
         "xla_cpu_parallel_codegen_split_count": 1,

@@ -12,7 +12,7 @@ from jax import Array
 from mlw_jax.pytrees import apart
 from mlw_jax.reductions import largest, together
 
-_AT_ONCE = 16  # up to this many sums share one pass over the instances
+_AT_ONCE = 8  # this many sums share one pass over the instances
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32
 
 
@@ -63,13 +63,14 @@ class Screen(NamedTuple):
 
     def margins(self, xs: Array) -> Array:
         """By how much each instance meets each condition."""
-        xs = apart(xs)
-        if len(self.least) > _AT_ONCE:
-            return (
-                jnp.where(xs[:, None], self.weights[None], 0).sum(axis=-1, dtype=jnp.int32) - self.least[None]
-            )
-        sums = together(*((jnp.where(xs, weights[None], 0), jax.lax.add, 0) for weights in self.weights))
-        return jnp.stack(sums, axis=1) - self.least[None]
+        xs, conditions = apart(xs), len(self.least)
+        if conditions > 2 * _AT_ONCE:
+            return jnp.where(xs[:, None], self.weights[None], 0).sum(-1, dtype=jnp.int32) - self.least[None]
+        # Many wide instances go in pairs, so that a weight is loaded half as often.
+        parts = jnp.split(xs, 2 if len(xs) >= 16 and len(xs) % 2 == 0 and xs.shape[1] > 512 else 1)
+        terms = [(jnp.where(part, row[None], 0), jax.lax.add, 0) for row in self.weights for part in parts]
+        sums = [one for i in range(0, len(terms), _AT_ONCE) for one in together(*terms[i : i + _AT_ONCE])]
+        return jnp.stack(sums).reshape(conditions, -1).T - self.least[None]
 
     def is_wrong(self, labels: Array) -> Array:
         """Which outcomes are mistakes, for each label."""
