@@ -9,8 +9,10 @@ import pytest
 # Programs that several processes need are compiled once. Set the variable to keep them between test runs.
 _CACHE = tempfile.TemporaryDirectory()
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
+_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
 if version("jax").startswith("0.10."):  # the code generator that the driver uses too
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+    _FLAGS += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", _FLAGS)
 
 _BRIEF = {"test_golden", "test_analysis", "test_reductions"}
 

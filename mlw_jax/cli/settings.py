@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 from mlw_jax.cli.console import say
 
 _CACHE = "JAX_COMPILATION_CACHE_DIR"
+_NO_UNROLLING = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
+"""It saves a third of the time to compile for a CPU, and can only be set for a whole process."""
 
 
 def apply() -> None:
@@ -17,6 +20,8 @@ def apply() -> None:
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))  # or JAX takes a CPU for one device
     os.environ.setdefault(_CACHE, str(_own_cache()))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    if sys.argv[1:2] != ["bench"]:  # which times the library as it is imported
+        os.environ.setdefault("XLA_FLAGS", _NO_UNROLLING)
     os.environ["MPLBACKEND"] = "agg"  # figures go to files, so no window is wanted
     warnings.showwarning = _show
     gc.set_threshold(100_000)  # tracing makes many objects and little garbage

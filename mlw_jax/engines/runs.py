@@ -116,6 +116,7 @@ class Tally(NamedTuple):
 def draw(job: Job, position: Any) -> tuple[Any, Array, Array]:
     """The environment's next position, and its next instance with that instance's label."""
     after, x = job.environment.step(position)
+    x = jax.lax.optimization_barrier(x)  # or each use would draw it again
     flips = getattr(job.environment, "flips", None)
     return after, x, job.target(x) ^ flips(position) if flips else job.target(x)
 
