@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mlw_jax import data as data
+    from mlw_jax import testing as testing
     from mlw_jax import theory as theory
     from mlw_jax import walks as walks
     from mlw_jax.concepts.decision_list import DecisionList as DecisionList
@@ -36,8 +37,9 @@ if TYPE_CHECKING:
     from mlw_jax.sweeps.spec import read_sweep as read_sweep
     from mlw_jax.sweeps.store import read_results as read_results
     from mlw_jax.sweeps.summaries import summarise as summarise
+    from mlw_jax.sweeps.table1 import table1 as table1
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 
 # Names load on first use, so that the command line can show its help without importing JAX.
 _MODULES = {
@@ -70,8 +72,9 @@ _MODULES = {
     "read_sweep": "sweeps.spec",
     "read_results": "sweeps.store",
     "summarise": "sweeps.summaries",
+    "table1": "sweeps.table1",
 }
-_PACKAGES = ("data", "theory", "walks")
+_PACKAGES = ("data", "testing", "theory", "walks")
 __all__ = [*_MODULES, *_PACKAGES]
 
 

@@ -68,6 +68,14 @@ def seed(value: Any) -> Any:
     return value
 
 
+def seeds(value: Any, most: int) -> Any:
+    """A count, which means 0, 1, 2 and so on, or a list."""
+    if not np.ndim(value):
+        return np.arange(whole("seeds", value, 1, most), dtype=np.uint32)
+    whole("the number of seeds", len(value), 1, most)
+    return np.array([whole("each of seeds", one, 0, MAX_SEED) for one in value], np.uint32)
+
+
 def probability(name: str, value: Any) -> Any:
     """A number or an array in [0, 1]. A number stays float64, so that results show it as given."""
     if is_traced(value):

@@ -43,10 +43,10 @@ class Frozen:
 
         jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
 
-    def is_stacked(self) -> bool:
+    def _is_stacked(self) -> bool:
         """Whether this holds several settings along a leading axis, as vmap takes them."""
         parts = jax.tree.leaves(self, is_leaf=lambda node: node is not self and isinstance(node, Frozen))
-        return any(part.is_stacked() if isinstance(part, Frozen) else np.ndim(part) > 0 for part in parts)
+        return any(part._is_stacked() if isinstance(part, Frozen) else np.ndim(part) > 0 for part in parts)
 
     def _set(self, **fields: Any) -> None:
         vars(self).update(fields)
@@ -69,7 +69,7 @@ class Frozen:
 class Shared(Frozen):
     """Large tables, of which a whole batch of runs uses one copy. `stack` and `take` pass them through."""
 
-    def is_stacked(self) -> bool:
+    def _is_stacked(self) -> bool:
         return False
 
     @functools.cached_property

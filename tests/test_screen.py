@@ -79,7 +79,9 @@ def test_a_tie_is_not_suspected_for_ever(learner, arrays):
     assert not (suspect[:, 0] & suspect[:, 1]).any()
 
 
-@pytest.mark.parametrize(("n", "trials", "conditions"), [(7, 3, 2), (4097, 18, 10), (600, 17, 40), (2**18, 3, 2)])
+@pytest.mark.parametrize(
+    ("n", "trials", "conditions"), [(7, 3, 2), (4097, 18, 10), (600, 17, 40), (2**18, 3, 2)]
+)
 def test_margins_are_exact_integers_at_any_size(n, trials, conditions):
     rng = np.random.default_rng(n)
     weights = rng.integers(0, 2**29 // n, (conditions, n)) * np.resize([1, -1], (conditions, 1))

@@ -56,10 +56,10 @@ def test_all_36_cells_have_the_law_of_the_direct_runs(command, column):
     assert stats.chi2.sf(np.sum(z**2), 36) > 1e-3
 
 
-def test_the_table_goes_to_stdout_and_progress_to_stderr(command):
+def test_the_table_goes_to_stdout_and_a_log_gets_no_progress(command):
     done, runs = command
     assert done.stdout == table1.layout(runs) + "\n"
-    assert "360/360" in done.stderr
+    assert done.stderr == ""
 
 
 def test_the_layout_marks_the_best_the_censored_and_the_different():

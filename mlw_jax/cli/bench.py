@@ -26,10 +26,13 @@ def bench(
     from mlw_jax.bench import report
 
     parts = report.chosen(",".join(only or report.PARTS).replace(",", " ").split())
-    passed = True
-    with stderr.status("Measuring"):
-        for line in report.lines(parts):
-            print(line, flush=True)
-            passed &= not line.startswith(report.FAILED)
+    lines, passed = report.lines(parts), True
+    while True:
+        with stderr.status("Measuring"):  # which would take over stdout
+            line = next(lines, None)
+        if line is None:
+            break
+        print(line, flush=True)
+        passed &= not line.startswith(report.FAILED)
     if not passed:
         raise typer.Exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mlw_jax.cli.console import check_figure, progress, save_figure
+from mlw_jax.cli.console import check_figure, save_figure
 from mlw_jax.cli.data_options import (
     NAMES,
     Bins,
@@ -63,8 +63,7 @@ def compare(
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     encoder = data.Encoder.fit(features, **encoding)
     options = given(positive=positive, encoder=encoder, shuffles=shuffles, tuning=tuning)
-    with progress("Learners", len(names)) as advance:
-        found = data.compare(features, labels, names, **options, on_learner=lambda _: advance(1))
+    found = data.compare(features, labels, names, **options)
     if as_json:
         sizes = {"rows": len(labels), "n": encoder.n, "shuffles": shuffles}
         results = {"majority_mistakes": found.majority, "learners": found.table.to_dict("records")}

@@ -1,14 +1,11 @@
 """Progress and messages go to stderr, so that stdout holds only the result."""
 
-import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 stderr = Console(stderr=True)
 
@@ -31,13 +28,3 @@ def check_figure(path: Path | None) -> None:
 
 def save_figure(axes: Any, path: Path) -> None:
     axes.figure.savefig(path)
-
-
-@contextlib.contextmanager
-def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """A bar, and the function that advances it. A log or a pipe gets one line at the end instead."""
-    with Progress(
-        title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=stderr, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task(title, total=total, completed=done)
-        yield lambda steps: bar.advance(task, steps)

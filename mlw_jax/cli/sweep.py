@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mlw_jax.cli.console import progress, say
+from mlw_jax.cli.console import say
 
 
 def sweep(
@@ -49,8 +49,7 @@ def sweep(
             print(describe(plan, work.memory))
             return
         total, missing = plan.wanted.sum(), plan.missing.sum()
-        with progress("Runs", total, total - missing) as advance:
-            work.run(advance)
+        work.run()
     owner = "this sweep" if part is None else f"shard {shard}"
     print(f"Runs of {owner} in {out}: {missing:,} computed, {total - missing:,} already there.")
     if work.censored:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from mlw_jax.cli.console import check_writable, progress
+from mlw_jax.cli.console import check_writable
 
 
 def table1(
@@ -40,8 +40,7 @@ def table1(
     from mlw_jax.sweeps.running import Sweep
 
     work = Sweep(Plan(table.grid(seeds, patience, max_trials, engine)))
-    with progress("Table 1", work.plan.missing.sum()) as advance:
-        work.run(advance)
+    work.run()
     runs = work.frame()
     try:
         print(table.layout(runs), flush=True)

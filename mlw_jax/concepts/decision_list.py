@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from mlw_jax import bits, checks
+from mlw_jax import bits, checks, display
 from mlw_jax.pytrees import Frozen
 
 MAX_NODES = 100_000
@@ -101,14 +101,14 @@ class DecisionList(Frozen):
         x = checks.binary("x", x)
         if x.ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
-        self.check_width(x.shape[-1])
+        self._check_width(x.shape[-1])
         nodes = len(self.attributes)
         on = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
         # The least of these codes belongs to the first node that is on, and its last bit is the output.
         codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + self.outputs
         return jnp.min(jnp.where(on, codes, 2 * nodes), axis=-1, initial=2 * nodes) & 1
 
-    def check_width(self, n: int) -> None:
+    def _check_width(self, n: int) -> None:
         """Refuse instances that lack one of the list's attributes."""
         check_attributes(self.attributes, n)
 
@@ -151,14 +151,27 @@ class DecisionList(Frozen):
             raise TypeError("a traced or stacked DecisionList has no single list of nodes")
         return zip(self.attributes.tolist(), map(int, self.outputs.tolist()), strict=True)
 
-    def is_stacked(self) -> bool:
+    def _is_stacked(self) -> bool:
         return np.ndim(self.attributes) != 1
 
     def _is_one_list(self) -> bool:
-        return not (checks.is_traced(self) or self.is_stacked())
+        return not (checks.is_traced(self) or self._is_stacked())
 
     def __repr__(self) -> str:
-        return f"DecisionList.parse({self.text!r})" if self._is_one_list() else super().__repr__()
+        if not self._is_one_list():
+            return super().__repr__()
+        if len(self.attributes) <= display.MOST_ROWS:
+            return f"DecisionList.parse({self.text!r})"
+        start = display.shortened(self.text.split(), " ", 8)
+        return f"<DecisionList of {len(self.attributes):,} nodes: {start}>"
+
+    def _repr_html_(self) -> str | None:
+        if not self._is_one_list():
+            return None
+        rules = [
+            (display.shortened([f"x{a + 1}" for a in some], " or "), output) for some, output in self.layers
+        ]
+        return display.rules(f"DecisionList: r = {self.r:,}, depth {self.depth:,}", rules, 0)
 
     def __str__(self) -> str:
         if not self._is_one_list():

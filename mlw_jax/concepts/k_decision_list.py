@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList, check_attributes
 from mlw_jax.concepts.expansion import MAX_LITERALS, Expansion, Monomial, spell
 from mlw_jax.pytrees import Frozen
@@ -79,13 +79,13 @@ class KDecisionList(Frozen):
         x = checks.binary("x", x)
         if x.ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
-        self.check_width(x.shape[-1])
+        self._check_width(x.shape[-1])
         found = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
         on = (found == jnp.broadcast_to(self.values, found.shape)).all(axis=-1)
         on = jnp.concatenate([on, jnp.ones((*on.shape[:-1], 1), bool)], axis=-1)
         return DecisionList(jnp.arange(len(self.outputs)), self.outputs)(on)
 
-    def check_width(self, n: int) -> None:
+    def _check_width(self, n: int) -> None:
         check_attributes(self.attributes, n)
 
     @property
@@ -95,7 +95,7 @@ class KDecisionList(Frozen):
     @property
     def nodes(self) -> list[tuple[dict[int, bool], int]]:
         """The default is the last, with an empty monomial."""
-        if checks.is_traced(self) or self.is_stacked():
+        if checks.is_traced(self) or self._is_stacked():
             raise TypeError("a traced or stacked KDecisionList has no single list of nodes")
         rows = zip(self.attributes.tolist(), self.values.tolist(), strict=True)
         monomials = [dict(zip(attributes, values, strict=True)) for attributes, values in rows]
@@ -128,7 +128,7 @@ class KDecisionList(Frozen):
             f"{spell(monomial) if monomial else 'else'}: {output}" for monomial, output in self.nodes
         )
 
-    def is_stacked(self) -> bool:
+    def _is_stacked(self) -> bool:
         return np.ndim(self.attributes) != 2
 
     def _over_its_own_monomials(self) -> DecisionList:
@@ -136,8 +136,19 @@ class KDecisionList(Frozen):
         return DecisionList([places.setdefault(spell(m), len(places)) for m, _ in self.nodes], self.outputs)
 
     def __repr__(self) -> str:
-        single = not (checks.is_traced(self) or self.is_stacked())
-        return f"KDecisionList.parse({self.text!r})" if single else super().__repr__()
+        if checks.is_traced(self) or self._is_stacked():
+            return super().__repr__()
+        if len(self.attributes) <= display.MOST_ROWS:
+            return f"KDecisionList.parse({self.text!r})"
+        start = display.shortened(self.text.split(", "), ", ", 4)
+        return f"<KDecisionList of {len(self.attributes):,} nodes: {start}>"
+
+    def _repr_html_(self) -> str | None:
+        if checks.is_traced(self) or self._is_stacked():
+            return None
+        *nodes, (_, default) = self.nodes
+        rules = [(spell(monomial), output) for monomial, output in nodes]
+        return display.rules(f"KDecisionList: k = {self.k}, depth {self.depth:,}", rules, default)
 
 
 Target = DecisionList | KDecisionList

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -20,6 +20,7 @@ from mlw_jax.engines.runs import check_part
 from mlw_jax.engines.simulation import warn_if_undecided
 from mlw_jax.intervals import interval
 from mlw_jax.learners import Learner
+from mlw_jax.progress import bar
 from mlw_jax.pytrees import size_in_bytes, stack
 
 MAX_SHUFFLES = 100_000
@@ -82,13 +83,13 @@ def compare(
     encoder: Encoder | None = None,
     shuffles: int = 20,
     tuning: int = 5,
-    on_learner: Callable[[str], None] = lambda name: None,
+    progress: bool = True,
 ) -> Comparison:
     """Count each learner's mistakes in one pass over each of `shuffles` orders of the rows.
 
     A name among `learners` stands for a usual grid of settings, and by default all seven are compared. Where
     several learners have one name, the best on `tuning` further shuffles is the one reported. Shuffle s is
-    the order of `learn(..., shuffle=s)`. `on_learner` is called as each is finished.
+    the order of `learn(..., shuffle=s)`. `progress` shows a bar in a terminal or a notebook.
 
     >>> import mlw_jax as mlw
     >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2
@@ -104,16 +105,19 @@ def compare(
     trials = np.unique(np.linspace(1, len(ys), _POINTS).round().astype(int))
     table, curves, rows = sparse.Table(xs, ys), {}, []
 
-    for name, settings in candidates.items():
-        best = settings[0]
-        if len(settings) > 1:
-            totals = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)[:, -1]
-            best = settings[totals.reshape(len(settings), -1).sum(axis=1).argmin()]
-        curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
-        mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
-        low, high = interval(mean, std, len(reported))
-        rows.append((name, catalogue.describe(best), mean, max(low, 0.0), high))
-        on_learner(name)
+    with bar("Learners", len(candidates), wanted=progress) as advance:
+        for name, settings in candidates.items():
+            best = settings[0]
+            if len(settings) > 1:
+                totals = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)[
+                    :, -1
+                ]
+                best = settings[totals.reshape(len(settings), -1).sum(axis=1).argmin()]
+            curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
+            mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
+            low, high = interval(mean, std, len(reported))
+            rows.append((name, catalogue.describe(best), mean, max(low, 0.0), high))
+            advance(1)
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
     runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlw_jax import display
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 
@@ -49,6 +50,10 @@ class Rules:
 
     def __repr__(self) -> str:
         return f"{self}\n({self.agreement:.2%} agreement with the learner on {len(self.predictions):,} rows)"
+
+    def _repr_html_(self) -> str:
+        title = f"{self.agreement:.2%} agreement with the learner on {len(self.predictions):,} rows"
+        return display.rules(title, [rule[:2] for rule in self.rules], self.default)
 
 
 class _List(NamedTuple):

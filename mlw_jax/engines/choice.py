@@ -27,8 +27,8 @@ def choose_engine(job: Job, engine: str) -> str:
         return _fastest(job)
     if engine not in tuple(ENGINES):
         raise ValueError(f"engine must be auto, scan, block or leap, not {engine!r}")
-    if obstacle := _obstacle(job, engine):
-        raise ValueError(f"engine {engine!r} does not apply: it needs {obstacle}")
+    if lack := obstacle(job, engine):
+        raise ValueError(f"engine {engine!r} does not apply: it needs {lack}")
     return engine
 
 
@@ -36,12 +36,13 @@ def _fastest(job: Job) -> str:
     """Scan is the fastest while mistakes are frequent, as they are under noise and early in any run."""
     patience, max_trials = int(job.horizon.patience), int(job.horizon.max_trials)
     early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
-    if early or _obstacle(job, "block") or getattr(job.environment, "noise", 0) >= 0.02:
+    if early or obstacle(job, "block") or getattr(job.environment, "noise", 0) >= 0.02:
         return "scan"
-    return "block" if min(patience, max_trials) <= 10_000 or _obstacle(job, "leap") else "leap"
+    return "block" if min(patience, max_trials) <= 10_000 or obstacle(job, "leap") else "leap"
 
 
-def _obstacle(job: Job, engine: str) -> str | None:
+def obstacle(job: Job, engine: str) -> str | None:
+    """What the engine needs and the job lacks."""
     learner, environment, nodes = job.learner, job.environment, len(job.target.attributes)
     if engine != "scan" and not learner.conservative:
         return "a conservative learner, one that changes only on a mistake"

@@ -35,7 +35,7 @@ def follow(job: Job, corner: Corner, screen: Screen) -> tuple[Array, Array, Call
     ahead = jax.vmap(lambda trial: corner._replace(clock=corner.clock.later(trial)))(trials)
     # The condition always holds. XLA fuses nothing across a loop, so it will not hash again for each use.
     blank = jnp.zeros((len(trials), walk.resample), jnp.int32), jnp.zeros((len(trials), walk.resample), bool)
-    attributes, values = when(corner.clock.trials.high >= 0, lambda _: jax.vmap(walk.redraws)(ahead), blank)
+    attributes, values = when(corner.clock.trials.high >= 0, lambda _: jax.vmap(walk._redraws)(ahead), blank)
     changes = values.astype(jnp.int32) - _overwritten(corner.instance, attributes, values)
 
     # Each node of the target is one more sum, which is 1 while its attribute is on.

@@ -26,7 +26,7 @@ def prepare(
     types = tuple((np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
     program, pool = _compile(engine, batching, structure, types, jax.config.read("jax_enable_x64"))
     shared = jax.device_put(shared, NamedSharding(_mesh(batching), _WHOLE))
-    idle = jax.tree.map(lambda leaf: jax.device_put(np.zeros(leaf.shape, leaf.dtype), leaf.sharding), pool)
+    idle = jax.tree.map(lambda leaf: jax.device_put(_zeros(leaf), leaf.sharding), pool)
     return lambda pool, queue, turns: program(pool, queue, shared, np.int32(turns)), idle
 
 
@@ -57,6 +57,13 @@ def jitted(engine: type[Lane], batching: Batching, queue: Queue, shared: list[Sh
     return jax.jit(on_all, in_shardings=[NamedSharding(mesh, spec) for spec in specs], donate_argnums=0), pool
 
 
+def _zeros(leaf: Any) -> Any:
+    """NumPy's need no compiling, but it has no dtype for the keys of `jax.random`."""
+    return (jax.numpy if jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np).zeros(
+        leaf.shape, leaf.dtype
+    )
+
+
 def _mesh(batching: Batching) -> Mesh:
     return Mesh(np.array(jax.local_devices()[: batching.devices]), ("runs",))
 
@@ -66,7 +73,7 @@ def compiler_options() -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
     options = {
-        # They would split sums into passes, remove what `pytrees.apart` sets, and share tiny loops among threads.
+        # They would split sums into passes, undo `pytrees.apart`, and share tiny loops among threads.
         "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner",
         "xla_cpu_use_fusion_emitters": False,
         "xla_cpu_experimental_ynn_fusion_type": "",

@@ -35,7 +35,7 @@ def replay(learner: Learner, xs: Any, ys: Any, state: Any = None) -> tuple[Any, 
         ys = checks.binary("ys", ys, xs.shape[:1])
         state, trials = sparse.replay(learner, learner.init(xs.shape[1]) if state is None else state, xs, ys)
         return jax.device_put((state, trials.mistakes))
-    own_check = getattr(learner, "check_instances", None)  # for a learner whose instances are not bits
+    own_check = getattr(learner, "_check_instances", None)  # for a learner whose instances are not bits
     xs = own_check(xs) if own_check else checks.binary("xs", xs, ("trials", "n"))
     ys = checks.binary("ys", ys, (len(xs),))
     return _replay(learner, learner.init(xs.shape[-1]) if state is None else state, xs, ys)

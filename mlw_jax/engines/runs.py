@@ -57,20 +57,20 @@ class Job(NamedTuple):
     ) -> "Job":
         for role, part in {"learner": learner, "environment": environment, "target": target}.items():
             check_part(role, part)
-        target.check_width(environment.n)
+        target._check_width(environment.n)
         return Job(learner, environment, target, horizon, checks.seed(seed))
 
 
 _NEEDS = {
     "learner": ("init", "predict", "step", "conservative"),
     "environment": ("n", "init", "step"),
-    "target": ("check_width",),
+    "target": ("attributes", "outputs"),
 }
 
 
 def check_part(role: str, part: Any) -> None:
     checks.provides(role, part, *_NEEDS[role])
-    if isinstance(part, Frozen) and part.is_stacked():
+    if isinstance(part, Frozen) and part._is_stacked():
         raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
     for leaf in jax.tree.leaves(part):
         if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):

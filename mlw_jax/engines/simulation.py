@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from mlw_jax import display
 from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
@@ -33,6 +34,13 @@ class Run:
     state: Any = dataclasses.field(repr=False, compare=False)
     exhausted: bool = dataclasses.field(default=False, repr=False)
     """Whether `UnknownDepth` came to the end of its largest depth, or `Halving` to the end of its lists."""
+
+    def _repr_html_(self) -> str:
+        counts = {"mistakes": self.mistakes, "last mistake": self.last_mistake, "trials": self.trials}
+        counts |= {"undecided": self.undecided} if self.undecided else {}
+        title = f"Run under {self.engine}, {'censored' if self.censored else 'converged'}"
+        picture = self.state._repr_html_() if hasattr(self.state, "_repr_html_") else ""
+        return display.table(title, [(name, f"{count:,}") for name, count in counts.items()]) + picture
 
 
 def simulate(

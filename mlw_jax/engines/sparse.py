@@ -95,7 +95,7 @@ def replay(learner: Any, state: Any, xs: Any, ys: Any, learning: bool = True) ->
 
 def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, n: int) -> tuple[Any, Trials]:
     """Each of the stacked learners plays the rows in its own order."""
-    local = getattr(learners, "local", False)
+    local = getattr(learners, "_local", False)
     width = _padded(n, 128) if local else n
     states = _resize(states, n, width)
     pieces = []
@@ -122,8 +122,8 @@ def _play(
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
     def trial(learner: Any, state: Any, x: Array, y: Array) -> tuple[Any, Array]:
-        after, mistake = learner.step_among(state, x, y, table.n) if local else learner.step(state, x, y)
-        hopeless = y & learner.rules_out(state, x) if hasattr(learner, "rules_out") else False
+        after, mistake = learner._step_among(state, x, y, table.n) if local else learner.step(state, x, y)
+        hopeless = y & learner._rules_out(state, x) if hasattr(learner, "_rules_out") else False
         return select(learning, after, state), jnp.int8(mistake) + 2 * jnp.int8(hopeless)
 
     def whole(learner: Any, state: Any, row: Array) -> tuple[Any, Array]:

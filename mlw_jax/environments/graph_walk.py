@@ -37,7 +37,7 @@ class Hashed(Frozen):
             key = bits.fold(key, 0, coordinate)
         return bits.coins(key, jnp.arange(self.n), self.p)
 
-    def parameters(self) -> dict[str, Any]:
+    def _parameters(self) -> dict[str, Any]:
         return {"p": self.p, "placement": self.placement}
 
 
@@ -57,7 +57,7 @@ class Listed(Shared):
     def at(self, vertex: Array) -> Array:
         return look_up(self.table, vertex, self.table.ndim - 1)
 
-    def parameters(self) -> dict[str, Any]:
+    def _parameters(self) -> dict[str, Any]:
         return {"examples": self.digest}
 
     def __repr__(self) -> str:
@@ -128,11 +128,11 @@ class GraphWalk(Frozen):
         path = state.walker.path(self.graph, clocks.trials)
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
 
-    def parameters(self) -> dict[str, Any]:
+    def _parameters(self) -> dict[str, Any]:
         """Its columns in a results table."""
         start = "stationary"
         if self.start is not None:
             start = str(
                 self.graph.name(int(np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape)))
             )
-        return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples.parameters()
+        return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples._parameters()

@@ -45,7 +45,7 @@ class HypercubeWalk(Frozen):
 
     def step(self, state: Corner) -> tuple[Corner, Array]:
         if self.resample <= bits.FEW:
-            attributes, values = self.redraws(state)
+            attributes, values = self._redraws(state)
             x = state.instance.at[attributes].set(values)
         else:
             chosen = bits.subset(bits.fold(state.choices, *state.clock.trials), self.resample, self.n)
@@ -55,7 +55,7 @@ class HypercubeWalk(Frozen):
     def flips(self, state: Corner) -> Array:
         return state.clock.flips(self.noise)
 
-    def redraws(self, state: Corner) -> tuple[Array, Array]:
+    def _redraws(self, state: Corner) -> tuple[Array, Array]:
         """The few attributes that `step(state)` redraws, and their new values. The clock alone decides."""
         attributes = bits.sample(bits.fold(state.choices, *state.clock.trials), self.resample, self.n)
         return attributes, state.clock.coins(attributes, self.p)

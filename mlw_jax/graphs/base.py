@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from mlw_jax import bits, checks
+from mlw_jax import bits, checks, display
 from mlw_jax.pytrees import Frozen
 
 MAX_VERTICES = 2**31 - 1
@@ -123,6 +123,14 @@ class Walkable(Frozen, abc.ABC):
         """Vertex numbers in the form that the device takes."""
         coordinates = np.unravel_index(numbers, self.shape)
         return (np.stack(coordinates, axis=-1) if len(self.shape) > 1 else coordinates[0]).astype(np.int32)
+
+    def _repr_html_(self) -> str | None:
+        if checks.is_traced(self) or self._is_stacked():
+            return None
+        facts = display.table(repr(self), [("vertices", f"{self.size:,}")])
+        if self.size > display.MOST_VERTICES:
+            return facts
+        return facts + display.network(self.transitions(), [self.name(vertex) for vertex in range(self.size)])
 
     def every_vertex(self) -> Any:
         return np.arange(checks.whole(f"the number of vertices of {self} to list", self.size, 1, MAX_LISTED))

@@ -19,6 +19,9 @@ class Hypercube(Walkable):
     """Bit j of a vertex is variable j. A step redraws `resample` distinct bits, each on with chance `p`.
 
     For more than 30 bits, see the environment `HypercubeWalk`.
+
+    >>> Hypercube(bits=2).transitions().toarray()[0].tolist()
+    [0.5, 0.25, 0.25, 0.0]
     """
 
     bits: int = static()

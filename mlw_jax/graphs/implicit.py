@@ -89,7 +89,11 @@ class Line(Tree):
 
 
 class BinaryTree(Tree):
-    """The complete binary tree with leaves at depth `height`. The parent of u is (u - 1) // 2."""
+    """The complete binary tree with leaves at depth `height`. The parent of u is (u - 1) // 2.
+
+    >>> BinaryTree(height=2).size
+    7
+    """
 
     height: int = static()
 
@@ -116,7 +120,11 @@ class BinaryTree(Tree):
 
 
 class Cycle(Unweighted):
-    """The vertices 0 to `size - 1` in a ring."""
+    """The vertices 0 to `size - 1` in a ring.
+
+    >>> Cycle(4).transitions().toarray()[0].tolist()
+    [0.0, 0.5, 0.0, 0.5]
+    """
 
     length: int = static()
 
@@ -141,7 +149,11 @@ class Cycle(Unweighted):
 
 
 class Torus(Unweighted):
-    """A square grid whose edges wrap around. A vertex is `row * side + column`."""
+    """A square grid whose edges wrap around. A vertex is `row * side + column`.
+
+    >>> Torus(side=5).stationary(0)
+    0.04
+    """
 
     side: int = static()
 
@@ -164,7 +176,11 @@ class Torus(Unweighted):
 
 
 class Complete(Unweighted):
-    """Every pair is an edge. With `loops`, the walk draws independent uniform vertices: Valiant's model."""
+    """Every pair is an edge. With `loops`, the walk draws independent uniform vertices: Valiant's model.
+
+    >>> Complete(3, loops=False).transitions().toarray()[0].tolist()
+    [0.0, 0.5, 0.5]
+    """
 
     order: int = static()
     loops: bool = static()

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.exact import thresholds, ties, weights
@@ -13,6 +13,7 @@ from mlw_jax.learners.ratio import Ratio, RatioLike, demotion, promotion
 from mlw_jax.pytrees import static
 
 
+@display.state
 class Counters(NamedTuple):
     """An attribute's two weights are `w1 = alpha**up * beta**down` and `w0 = beta**up * alpha**down`."""
 
@@ -61,7 +62,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
         alphas, betas = jnp.stack([state.down, state.up]), jnp.stack([state.up, state.down])
         return jnp.exp(ties.log_powers(alphas, betas, self.alpha, self.beta)[0])
 
-    def rows_among(self, state: Counters, n: int) -> Rows:
+    def _rows_among(self, state: Counters, n: int) -> Rows:
         net, constant = self._split(
             weights.scaled_net_weights(state.up, state.down, self.alpha, self.beta)[0]
         )

@@ -28,7 +28,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
     """
 
     conservative: ClassVar[bool] = True
-    local: ClassVar[bool] = True  # a trial reads and changes only the weights of the active attributes
+    _local: ClassVar[bool] = True  # a trial reads and changes only the weights of the active attributes
 
     @abc.abstractmethod
     def start(self, n: int) -> State:
@@ -43,12 +43,12 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         """The state after layer `fired` has made a mistake on x."""
 
     @abc.abstractmethod
-    def rows_among(self, state: State, n: int) -> Rows:
+    def _rows_among(self, state: State, n: int) -> Rows:
         """`rows`, for a state that may have more or fewer columns than the n attributes."""
 
     def rows(self, state: State) -> Rows:
         """The hypothesis as linear tests in float32, for the engines."""
-        return self.rows_among(state, self._width(state))
+        return self._rows_among(state, self._width(state))
 
     def output(self, layer: Array) -> Array:
         """Outputs alternate upward from the default, which says 0."""
@@ -67,14 +67,14 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     def step(self, state: State, x: Any, y: Any) -> tuple[State, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
-        return self.step_among(state, self._checked(state, x), checks.binary("y", y, ()), self._width(state))
+        return self._step_among(state, self._checked(state, x), checks.binary("y", y, ()), self._width(state))
 
     @jax.jit
     def _predict(self, state: State, x: Array) -> Array:
         return self.output(self.first_to_fire(state, x, len(x))[0])
 
     @jax.jit
-    def step_among(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
+    def _step_among(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
         """`step`, unchecked. For a `local` learner, the state and x may hold some of the n attributes."""
         fired, undecided = self.first_to_fire(state, x, n)
         mistake = self.output(fired) != y
@@ -87,7 +87,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
 
     def _checked(self, state: State, x: Any) -> Array:
-        if self.is_stacked():
+        if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         if _layout(state) != _expected_layout(jax.tree.structure(self)):
             raise ValueError(f"state must come from the init of a learner of this kind and depth, {self}")

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.concepts.combinations import combinations
 from mlw_jax.concepts.enumeration import count_lists, truth_tables
 from mlw_jax.pytrees import Frozen, select, static
@@ -18,6 +18,7 @@ MAX_NODES = 7
 MAX_LISTS = 50_000_000
 
 
+@display.state
 class Consistent(NamedTuple):
     """The paper's CONS. `lists[k]` has a row for each set of k attributes, and a bit an arrangement."""
 

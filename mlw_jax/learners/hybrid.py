@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax import display
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven, check_depth
 from mlw_jax.learners.exact import thresholds, weights
@@ -14,6 +15,7 @@ from mlw_jax.pytrees import static
 from mlw_jax.reductions import first, some
 
 
+@display.state
 class Layers(NamedTuple):
     """Each weight is `alpha ** exponent`, or 0 for good once it is eliminated."""
 
@@ -54,7 +56,7 @@ class Hybrid(MistakeDriven[Layers]):
         eliminated = state.eliminated | (also_wrong & (layer == positive) & x)
         return state._replace(exponents=demote_and_promote(state.exponents, x, fired), eliminated=eliminated)
 
-    def rules_out(self, state: Layers, x: Array) -> Array:
+    def _rules_out(self, state: Layers, x: Array) -> Array:
         """Whether no later state can say 1 to x, which has no attribute left in a layer that says 1."""
         return ~(x & ~state.eliminated[::-2]).any()
 
@@ -62,7 +64,7 @@ class Hybrid(MistakeDriven[Layers]):
         """The depth x n weights in float32, for looking at."""
         return jnp.where(state.eliminated, 0, weights.powers(self.alpha, state.exponents)[0])
 
-    def rows_among(self, state: Layers, n: int) -> Rows:
+    def _rows_among(self, state: Layers, n: int) -> Rows:
         powers, _ = weights.clipped_powers(self.alpha, state.exponents)
         return Rows(jnp.where(state.eliminated, 0, powers), n)
 

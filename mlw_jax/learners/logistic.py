@@ -9,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.pytrees import Frozen, static
 
 
+@display.state
 class Regression(NamedTuple):
     weights: Array
     optimiser: Any
@@ -44,7 +45,7 @@ class Logistic(Frozen):
         self._set(constant=checks.flag("constant", constant))
 
     @property
-    def local(self) -> bool:
+    def _local(self) -> bool:
         """Momentum and weight decay also move the weights of the attributes that are off."""
         return self.optimiser in ("sgd", "adagrad")
 
@@ -61,10 +62,10 @@ class Logistic(Frozen):
     def step(self, state: Regression, x: Any, y: Any) -> tuple[Regression, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
         x = self._checked(state, x)
-        return self.step_among(state, x, checks.binary("y", y, ()), len(x))
+        return self._step_among(state, x, checks.binary("y", y, ()), len(x))
 
     @jax.jit
-    def step_among(self, state: Regression, x: Array, y: Array, n: int) -> tuple[Regression, Array]:
+    def _step_among(self, state: Regression, x: Array, y: Array, n: int) -> tuple[Regression, Array]:
         x = self._extend(x)
         score = _dot(state.weights, x)
         gradient = jnp.where(x, jax.nn.sigmoid(score) - y, 0)
@@ -84,7 +85,7 @@ class Logistic(Frozen):
         return jnp.append(x, True) if self.constant else x
 
     def _checked(self, state: Regression, x: Any) -> Array:
-        if self.is_stacked():
+        if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         if not isinstance(state, Regression):
             raise ValueError(f"state must come from the init of a learner of this kind, {self}")

@@ -45,7 +45,7 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
         """The depth x n weights in float32, for looking at."""
         return weights.powers(self.alpha, state.exponents)[0]
 
-    def rows_among(self, state: Exponents, n: int) -> Rows:
+    def _rows_among(self, state: Exponents, n: int) -> Rows:
         return Rows(weights.clipped_powers(self.alpha, state.exponents)[0], n)
 
     def rounding(self, state: Exponents) -> Rows:

@@ -5,11 +5,13 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax import display
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.logistic import check_rate
 
 
+@display.state
 class Steps(NamedTuple):
     """Each weight is `learning_rate * steps`."""
 
@@ -50,7 +52,7 @@ class Perceptron(MistakeDriven[Steps]):
         """The n weights in float32, for looking at."""
         return jnp.float32(self.learning_rate) * state.steps
 
-    def rows_among(self, state: Steps, n: int) -> Rows:
+    def _rows_among(self, state: Steps, n: int) -> Rows:
         return Rows(state.steps[None].astype(jnp.float32), 0.5)
 
     def rounding(self, state: Steps) -> Rows:

@@ -5,12 +5,14 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax import display
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven, check_depth
 from mlw_jax.pytrees import static
 from mlw_jax.reductions import first, some
 
 
+@display.state
 class Eliminations(NamedTuple):
     """Each weight is 1, or 0 once it is eliminated. Nothing is ever undecided."""
 
@@ -45,7 +47,7 @@ class Rivest(MistakeDriven[Eliminations]):
         layer = jnp.arange(self.depth)[:, None]
         return state._replace(eliminated=state.eliminated | ((layer == fired) & x))
 
-    def rules_out(self, state: Eliminations, x: Array) -> Array:
+    def _rules_out(self, state: Eliminations, x: Array) -> Array:
         """Whether no later state can say 1 to x, which has no attribute left in a layer that says 1."""
         return ~(x & ~state.eliminated[::-2]).any()
 
@@ -53,7 +55,7 @@ class Rivest(MistakeDriven[Eliminations]):
         """The depth x n weights in float32, for looking at."""
         return (~state.eliminated).astype(jnp.float32)
 
-    def rows_among(self, state: Eliminations, n: int) -> Rows:
+    def _rows_among(self, state: Eliminations, n: int) -> Rows:
         return Rows(self.weights(state), 0.5)
 
     def rounding(self, state: Eliminations) -> Rows:

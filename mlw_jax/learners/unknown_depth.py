@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven, check_depth
 from mlw_jax.learners.exact import thresholds, weights
@@ -27,6 +27,7 @@ class Stage(NamedTuple):
     mistakes: int
 
 
+@display.state
 class Attempt(NamedTuple):
     """The current run's weights are `2 ** exponents` in the bottom rows. `mistakes` are those of this run."""
 
@@ -48,7 +49,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
     """
 
     name: ClassVar[str] = "unknown_depth"
-    local: ClassVar[bool] = False
+    _local: ClassVar[bool] = False
     max_depth: int = static()
 
     def __init__(self, max_depth: int = 4) -> None:
@@ -82,7 +83,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
         """The max_depth x n weights in float32, for looking at. The rows that are not in use are 0."""
         return self._in_use(state) * weights.powers(ALPHA, state.exponents)[0]
 
-    def rows_among(self, state: Attempt, n: int) -> Rows:
+    def _rows_among(self, state: Attempt, n: int) -> Rows:
         return Rows(self._in_use(state) * weights.clipped_powers(ALPHA, state.exponents)[0], n)
 
     def rounding(self, state: Attempt) -> Rows:

@@ -5,12 +5,14 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax import display
 from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.exact import thresholds, weights
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
 
 
+@display.state
 class Exponents(NamedTuple):
     """Each weight is `alpha ** exponent`."""
 
@@ -49,7 +51,7 @@ class Winnow(MistakeDriven[Exponents]):
         """The n weights in float32, for looking at."""
         return weights.powers(self.alpha, state.exponents)[0]
 
-    def rows_among(self, state: Exponents, n: int) -> Rows:
+    def _rows_among(self, state: Exponents, n: int) -> Rows:
         return Rows(weights.clipped_powers(self.alpha, state.exponents[None])[0], n)
 
     def rounding(self, state: Exponents) -> Rows:

@@ -28,6 +28,12 @@ def plot_mistakes(
 
     There is a line for each value of `by`, by default of every other parameter that varies. A learner without
     the parameter `x` is a level line, and a triangle marks a mean that includes a censored run.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000)
+    >>> plot_mistakes(runs, x="alpha").get_ylabel()
+    'mean mistakes'
     """
     runs = as_runs(results)
     x = _busiest(runs) if x is None else x
@@ -48,6 +54,12 @@ def plot_heatmap(
     """The mean over the columns `x` and `y`. Censored cells are hatched.
 
     Only the seed may vary within a cell, unless `by=[x, y]` asks to pool everything else.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000)
+    >>> plot_heatmap(runs, x="alpha", y="p").get_xlabel()
+    'alpha'
     """
     runs = as_runs(results)
     _check_axes(runs, [x, y])
@@ -65,6 +77,12 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) ->
     """Mean cumulative mistakes against trials, from a sweep with `curve=True`: a line a value of `by`.
 
     A run that has ended keeps its last count. Triangles mark the means from where a censored run has ended.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000, curve=True)
+    >>> len(plot_curves(runs).lines)
+    2
     """
     runs = as_runs(results)
     if lacking := runs.curve_mistakes.isna().sum() if "curve_mistakes" in runs else len(runs):

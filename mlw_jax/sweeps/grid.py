@@ -81,7 +81,11 @@ class Grid:
         checks.whole("the number of horizons", len(lists["patience"]) * len(lists["max_trials"]), 1, MAX_AXIS)
         curve, equivalent = checks.flag("curve", curve), checks.flag("equivalent", equivalent)
         self.arguments = lists | {"seeds": seeds, "curve": curve, "equivalent": equivalent}
-        self.curve, self.requested_engines, self.seeds = curve, lists["engine"], _seeds(seeds)
+        self.curve, self.requested_engines, self.seeds = (
+            curve,
+            lists["engine"],
+            np.unique(checks.seeds(seeds, MAX_RUNS)),
+        )
         self.equivalent = equivalent
 
         horizons = itertools.product(lists["patience"], lists["max_trials"], [curve], [equivalent])
@@ -102,7 +106,7 @@ class Grid:
             raise ValueError(f"learners and environments both have a parameter {min(both)}: rename one")
         narrowest = min(environment.n for environment in self.environments.members)
         for target in self.targets.members:
-            target.check_width(narrowest)
+            target._check_width(narrowest)
 
     def column_names(self) -> list[str]:
         of_axes = [name for axis in self.axes for name in axis.columns.column_names]
@@ -145,14 +149,6 @@ class Grid:
 def check_size(lengths: Sequence[int]) -> None:
     if (runs := math.prod(lengths)) > MAX_RUNS:
         raise ValueError(f"the grid has {runs:,} runs, and the limit is {MAX_RUNS:,}: split it into several")
-
-
-def _seeds(seeds: int | list[Any]) -> Any:
-    if isinstance(seeds, int):
-        return np.arange(seeds, dtype=np.uint32)
-    return np.unique(
-        np.array([checks.whole("each of seeds", s, 0, checks.MAX_SEED) for s in seeds], np.uint32)
-    )
 
 
 def _is_axis(value: Any) -> bool:

@@ -40,7 +40,7 @@ def _fields(part: Any) -> dict[str, Any]:
     if isinstance(part, Expanded):
         return _fields(part.learner) | {"expand": part.k, "negations": part.negations}
     if isinstance(part, GraphWalk):
-        return part.parameters()
+        return part._parameters()
     if dataclasses.is_dataclass(part):
         return {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
     return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))

@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.simulation import warn_if_exhausted, warn_if_undecided
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
+from mlw_jax.progress import bar
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.local import Local
@@ -43,6 +44,7 @@ def sweep(
     shard: tuple[int, int] | None = None,
     client: Any = None,
     memory: float | None = None,
+    progress: bool = True,
 ) -> pd.DataFrame:
     """Run `simulate` for every combination, on all local devices, and return a row a run.
 
@@ -50,7 +52,7 @@ def sweep(
     not computed again, and new ones are saved there as they end. `curve` keeps learning curves, and
     `equivalent` asks the oracle whether each last state computes its target. `shard=(i, k)` takes every k-th
     run, and `client` is a Dask client to run on. `memory` is the budget for batches in GB, by default half of
-    the device's.
+    the device's. `progress` shows a bar in a terminal or a notebook.
 
     >>> import mlw_jax as mlw
     >>> learners = [mlw.Winnow(alpha) for alpha in (1.5, 2, 4)]
@@ -62,7 +64,7 @@ def sweep(
     grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, curve, equivalent)
     work = Sweep(Plan(grid, shard), out, client, memory)
     work.take_stock()
-    work.run()
+    work.run(progress)
     return work.frame()
 
 
@@ -84,15 +86,18 @@ class Sweep:
             tickets = self.plan.grid.tickets(rows)
             self.plan.missing[tickets[tickets >= 0]] = False
 
-    def run(self, on_runs: Callable[[int], None] = lambda runs: None) -> None:
+    def run(self, progress: bool = True) -> None:
         if not self.plan.missing.any():
             return
         machine = self.executor.machine()
         if self.store:
             self.store.record({"spec": self.plan.grid.spec(), **machine})
-        unsaved = _Unsaved()
+        unsaved, total = _Unsaved(), int(self.plan.wanted.sum())
         try:
-            with contextlib.closing(self.executor.run(self.plan, self.memory)) as stream:
+            with (
+                bar("Runs", total, total - int(self.plan.missing.sum()), progress) as on_runs,
+                contextlib.closing(self.executor.run(self.plan, self.memory)) as stream,
+            ):
                 for outcomes in stream:
                     if outcomes is not None:
                         new = self.plan.missing[outcomes.tickets]  # a cluster may send a run twice

@@ -61,7 +61,16 @@ Maker = tuple[Table, Callable[..., Any], dict[str, Any]]
 
 
 def read_sweep(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The checked arguments of a sweep file, as in `mlw.sweep(**mlw.read_sweep(path), out=...)`."""
+    """The checked arguments of a sweep file, as in `mlw.sweep(**mlw.read_sweep(path), out=...)`.
+
+    >>> _ = open("sweep.toml", "w").write('''
+    ... learners = [{ name = "winnow", alpha = [2, 4] }]
+    ... environments = [{ name = "bernoulli", n = 20, p = 0.1 }]
+    ... targets = [{ text = "x1:1 x2:1" }]
+    ... ''')
+    >>> read_sweep("sweep.toml")["learners"]
+    [Winnow(alpha=2), Winnow(alpha=4)]
+    """
     return read_grid(path).arguments
 
 
@@ -90,7 +99,7 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
         )
     learners, environments = list(_make(makers["learners"])), list(_make(makers["environments"]))
     narrowest = min(environment.n for environment in environments)
-    targets = list(_make(makers["targets"], lambda target: target.check_width(narrowest)))
+    targets = list(_make(makers["targets"], lambda target: target._check_width(narrowest)))
     with top.blamed():
         grid = Grid(learners, environments, targets, **settings)
         plan.programs(grid)  # refuses an engine that does not apply

@@ -29,6 +29,12 @@ def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """Every run in a results folder, a row each, sorted by parameters and then by seed.
 
     It changes nothing, so it may be called while a sweep is writing. It warns of a damaged part and skips it.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000, out="runs")
+    >>> len(read_results("runs"))
+    20
     """
     store = Store(folder)
     if not store.exists:

@@ -9,6 +9,7 @@ import pandas as pd
 from mlw_jax import checks
 from mlw_jax.counts import MAX_TRIALS
 from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.running import sweep
 from mlw_jax.sweeps.spec import read_sweep
 
 TITLES = {
@@ -21,6 +22,27 @@ PAPER_SEEDS, PAPER_PATIENCE, PAPER_MAX_TRIALS = 10, 10**7, 5 * 10**7
 
 _CELL = ["learner", "n", "p"]
 _UNCONVERGED = 700  # the paper prints one cell only as "> 700"
+
+
+def table1(
+    seeds: int = PAPER_SEEDS,
+    patience: float = PAPER_PATIENCE,
+    max_trials: float | None = None,
+    engine: str = "auto",
+    *,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Table 1 of Nevo and El-Yaniv, as `mlw table1` runs it, with a row for each learner, n and p.
+
+    The columns are our `max`, `mean`, `std`, `count` and `censored`, the `paper`'s mean, and the flags `best`
+    and `differs`, which means by over three standard errors.
+
+    >>> cells = table1(seeds=2, patience=10, max_trials=100)
+    >>> len(cells), float(cells.paper["rivest", 20, 0.01])
+    (36, 57.4)
+    """
+    arguments: Any = grid(seeds, patience, max_trials, engine).arguments
+    return summarise(sweep(**arguments, progress=progress))
 
 
 def grid(

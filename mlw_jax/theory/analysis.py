@@ -79,7 +79,7 @@ def analyse(
         n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:
         chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])
-        target.check_width(n := xs.shape[1])
+        target._check_width(n := xs.shape[1])
 
     state: Any = learner.init(n)
     before = 0

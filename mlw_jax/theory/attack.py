@@ -65,7 +65,7 @@ def adversary(
     check_depth(target.depth, "the number of layers")
     if n < (least := math.ceil(target.r * ratio / (ratio - 1))):
         raise ValueError(f"n must be at least r alpha / (alpha - 1) = {least:,} for the adversary, not {n}")
-    target.check_width(n)
+    target._check_width(n)
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 1, 10**8)
     strategy = _strategy(_Weights(target, n, ratio))
     moves: Any = np.fromiter(itertools.islice(strategy, max_mistakes), np.dtype((np.int32, 2)))

@@ -52,45 +52,77 @@ def winnow(n: int, r: int, alpha: RatioLike = 2) -> Bound:
 
 
 def noisy_winnow(n: int, r: int, attribute_errors: int) -> Bound:
-    """Theorem 7, an order of growth: `r log n + A`."""
+    """Theorem 7, an order of growth: `r log n + A`.
+
+    >>> print(noisy_winnow(n=1024, r=5, attribute_errors=3))
+    O(53)
+    """
     return _order(lambda n, r, errors: r * _log(n) + errors, n=n, r=r, attribute_errors=attribute_errors)
 
 
 def rivest(n: int, depth: int) -> Bound:
-    """Theorem 8: `D n`."""
+    """Theorem 8: `D n`.
+
+    >>> print(rivest(n=20, depth=4))
+    80
+    """
     return _bound(lambda n, D: D * n, n=n, depth=depth)
 
 
 def rivest_tight(n: int, layer_sizes: Sequence[int]) -> Bound:
-    """The weights that Rivest's algorithm can eliminate: `D (n - r) + sum (i - 1) |R_i|`."""
+    """The weights that Rivest's algorithm can eliminate: `D (n - r) + sum (i - 1) |R_i|`.
+
+    >>> print(rivest_tight(n=20, layer_sizes=[1, 2, 3, 4]))
+    60
+    """
     sizes = _sizes(layer_sizes)
     n = checks.whole("n", n, sum(sizes), checks.MAX_WIDTH)
     return _bound(lambda: Decimal(len(sizes) * (n - sum(sizes)) + sum(i * s for i, s in enumerate(sizes))))
 
 
 def balanced_winnow(n: int, inverse_margin: int) -> Bound:
-    """Theorem 9, at alpha, beta = 1 +- delta / 2: `6 log(2n) / delta^2`. `n` counts the constant."""
+    """Theorem 9, at alpha, beta = 1 +- delta / 2: `6 log(2n) / delta^2`. `n` counts the constant.
+
+    >>> print(balanced_winnow(n=20, inverse_margin=156))
+    777,087
+    """
     return _bound(lambda n, inverse: 6 * _log(2 * n) * inverse**2, n=n, inverse_margin=inverse_margin)
 
 
 def balanced_winnow_on_lists(n: int, r: int, depth: int) -> Bound:
-    """Theorem 10, an order of growth: `r^(2D) log n`."""
+    """Theorem 10, an order of growth: `r^(2D) log n`.
+
+    >>> print(balanced_winnow_on_lists(n=16, r=10, depth=2))
+    O(40,000)
+    """
     return _order(lambda n, r, D: r ** (2 * D) * _log(n), n=n, r=r, depth=depth)
 
 
 def valiant(n: int, r: int, depth: int) -> Bound:
-    """Valiant's refinement of Theorem 10, an order of growth: `(2r / D)^(2D) log n`."""
+    """Valiant's refinement of Theorem 10, an order of growth: `(2r / D)^(2D) log n`.
+
+    >>> print(valiant(n=16, r=10, depth=4))
+    O(1,562,500)
+    """
     return _order(lambda n, r, D: (2 * r / D) ** (2 * D) * _log(n), n=n, r=r, depth=depth)
 
 
 def halving(n: int, r: int) -> Bound:
-    """Section 3.3: `floor(log |C|)`, where C holds the distinct lists of at most r nodes, up to 300."""
+    """Section 3.3: `floor(log |C|)`, where C holds the distinct lists of at most r nodes, up to 300.
+
+    >>> print(halving(n=20, r=4))
+    18
+    """
     lists = count_lists(checks.width(n), checks.whole("r", r, 0, 300))
     return _bound(lambda: Decimal(lists.bit_length() - 1))
 
 
 def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) -> Bound:
-    """Theorem 13, an order of growth: `(log(1/delta) + r^D log n log^D(r/epsilon)) / epsilon` examples."""
+    """Theorem 13, an order of growth: `(log(1/delta) + r^D log n log^D(r/epsilon)) / epsilon` examples.
+
+    >>> print(sample_complexity(n=16, r=4, depth=2, epsilon=0.25, delta=0.5))
+    O(4,100)
+    """
     e, d = (
         Decimal(checks.probability(k, checks.positive(k, v)))
         for k, v in [("epsilon", epsilon), ("delta", delta)]
@@ -99,12 +131,20 @@ def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) 
 
 
 def correct_promotions(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
-    """Theorem 24, on the updates of Cases 2, 3 and 5: `2 r^D (log_a n + 1)`."""
+    """Theorem 24, on the updates of Cases 2, 3 and 5: `2 r^D (log_a n + 1)`.
+
+    >>> print(correct_promotions(n=16, r=10, depth=2))
+    1,000
+    """
     return _bound(_promotions, n=n, r=r, depth=depth, alpha=alpha)
 
 
 def demotions(depth: int, case5: int, alpha: RatioLike = 2) -> Bound:
-    """Theorem 25, on the updates of Cases 1 to 4, given the number in Case 5."""
+    """Theorem 25, on the updates of Cases 1 to 4, given the number in Case 5.
+
+    >>> print(demotions(depth=2, case5=10))
+    72
+    """
     return _bound(_demotions, depth=depth, case5=case5, alpha=alpha)
 
 
@@ -122,7 +162,11 @@ def mlw(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
 
 
 def mlw_proof(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
-    """The sum of Theorems 24 and 25. It is a line of Theorem 26's proof, and what Table 2 prints."""
+    """The sum of Theorems 24 and 25. It is a line of Theorem 26's proof, and what Table 2 prints.
+
+    >>> print(mlw_proof(n=20, r=10, depth=4))
+    3,299,655
+    """
 
     def formula(n: Decimal, r: Decimal, D: Decimal, a: Decimal) -> Decimal:
         return _promotions(n, r, D, a) + _demotions(D, _promotions(n, r, D, a), a)
@@ -131,29 +175,49 @@ def mlw_proof(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
 
 
 def mlw_on_k_lists(n: int, r: int, depth: int, k: int) -> Bound:
-    """Corollary 27, an order of growth: `k r^(kD) log n`. For a true bound, give `mlw` the expanded sizes."""
+    """Corollary 27, an order of growth: `k r^(kD) log n`. For a true bound, give `mlw` the expanded sizes.
+
+    >>> print(mlw_on_k_lists(n=16, r=10, depth=2, k=2))
+    O(80,000)
+    """
     k = check_literals(k)
     return _order(lambda n, r, D: k * r ** (k * D) * _log(n), n=n, r=r, depth=depth)
 
 
 def mlw_lower(layer_sizes: Sequence[int]) -> Bound:
-    """Theorem 28: where `n >= r a / (a - 1)`, the adversary forces at least the product of the sizes."""
+    """Theorem 28: where `n >= r a / (a - 1)`, the adversary forces at least the product of the sizes.
+
+    >>> print(mlw_lower([1, 2, 3, 4]))
+    24
+    """
     sizes = _sizes(layer_sizes)
     return _bound(lambda: math.prod(sizes, start=Decimal(1)) * Decimal(bool(sizes)))
 
 
 def mlw_lower_equal(r: int, depth: int) -> Bound:
-    """Corollary 29, for layers of equal size: `(r / D)^D`."""
+    """Corollary 29, for layers of equal size: `(r / D)^D`.
+
+    >>> print(mlw_lower_equal(r=12, depth=4))
+    81
+    """
     return _bound(lambda r, D: (r / D) ** D, r=r, depth=depth)
 
 
 def restart_budget(n: int, r: int, depth: int) -> Bound:
-    """The mistakes that Figure 6 allows one run: `8 (2r)^d log(2n)`."""
+    """The mistakes that Figure 6 allows one run: `8 (2r)^d log(2n)`.
+
+    >>> print(restart_budget(n=16, r=2, depth=2))
+    640
+    """
     return _bound(lambda n, r, d: 8 * (2 * r) ** d * _log(2 * n), n=n, r=r, depth=depth)
 
 
 def unknown_depth(n: int, r: int, depth: int) -> Bound:
-    """Theorem 33, for Figure 6: `8 (2r)^(D + 4) log(2n)`."""
+    """Theorem 33, for Figure 6: `8 (2r)^(D + 4) log(2n)`.
+
+    >>> print(unknown_depth(n=16, r=2, depth=2))
+    163,840
+    """
     return _bound(lambda n, r, D: 8 * (2 * r) ** (D + 4) * _log(2 * n), n=n, r=r, depth=depth)
 
 

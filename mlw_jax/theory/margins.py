@@ -46,7 +46,7 @@ def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
     if check_monotone(disjunction).depth > 1:
         raise ValueError(f"disjunction must have one layer, not {disjunction.depth}")
     xs = checks.binary("xs", xs, ("examples", "n"))
-    disjunction.check_width(xs.shape[1])
+    disjunction._check_width(xs.shape[1])
     on = xs[:, disjunction.normalise().attributes].sum(axis=1)
     return int(np.where(checks.binary("ys", ys, (len(xs),)), on == 0, on).sum())
 

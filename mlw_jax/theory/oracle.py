@@ -105,7 +105,7 @@ def teach(
 def _check(learner: Learner, target: Target, n: int) -> None:
     check_part("learner", learner)
     check_part("target", target)
-    target.check_width(n)
+    target._check_width(n)
 
 
 @jax.jit

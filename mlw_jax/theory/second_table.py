@@ -36,7 +36,7 @@ def table2(
     columns = {}
     for n in widths:
         rivest, layered = bounds.rivest(n, depth), bounds.mlw_proof(n, r, depth, alpha)
-        listed.check_width(n)
+        listed._check_width(n)
         columns[n] = pd.Series([rivest, _rounded_up(bounds.balanced_winnow(n, inverse)), layered, layered])
     names = [f"Rivest's ({depth})", f"Balanced Winnow ({balanced})"]
     names += [f"Multi-Layered Winnow{kind} ({depth}, {alpha})" for kind in ("", " + Rivest")]

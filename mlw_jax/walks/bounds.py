@@ -25,7 +25,11 @@ def theorem_bound(steps: Any, pi: float) -> Any:
 
 
 def lemma1_bound(kill: float, pi: float) -> float:
-    """`e (1 + ln 1/pi) / sqrt(kill)`, for nested sets. It bounds the mean records plus 1, for time 0."""
+    """`e (1 + ln 1/pi) / sqrt(kill)`, for nested sets. It bounds the mean records plus 1, for time 0.
+
+    >>> round(lemma1_bound(kill=0.01, pi=1 / 80), 2)
+    146.3
+    """
     return math.e * _log_size(pi) / math.sqrt(check_kill(kill))
 
 
@@ -33,6 +37,9 @@ def lemma2_bound(kill: float, multiplicity: int = 1) -> float:
     """`sqrt(multiplicity / kill)` bounds the mean records plus 1, from a stationary start.
 
     Nested sets have multiplicity 1. Others give the comment that ends section 3, on approximate nesting.
+
+    >>> round(lemma2_bound(kill=0.01, multiplicity=4), 2)
+    20.0
     """
     return math.sqrt(checks.whole("multiplicity", multiplicity, 1, 2**63) / check_kill(kill))
 
@@ -67,6 +74,9 @@ def complete_bound(size: int, concepts: int) -> float:
 
     After t draws a surviving set lacks on average at most `(1 + ln k) / t` of the vertices, and after
     `N (1 + ln k)` draws only covering sets are likely to be left. The constants come from summing over t.
+
+    >>> round(complete_bound(size=100, concepts=10), 2)
+    20.51
     """
     return _log_count(concepts) * (1 + math.log(checks.whole("size", size, 1, 2**63))) + 2
 
@@ -76,6 +86,9 @@ def conjecture_ratio(records: Any, steps: Any, concepts: int, pi: float) -> Any:
 
     The paper omits the two 1s, and so fails as pi nears 1. `concepts` is k: the kth set is the first
     that covers the graph.
+
+    >>> round(float(conjecture_ratio(records=12, steps=100, concepts=40, pi=1 / 80)), 2)
+    0.05
     """
     scale = np.sqrt(np.maximum(Duration.checked(steps, None).steps, 1)) * _log_count(concepts) * _log_size(pi)
     return plain(np.asarray(records) / scale)

@@ -38,5 +38,5 @@ class Family(Frozen, abc.ABC):
     def graph_shape(self) -> tuple[int, ...]:
         """The shape of the graph that this is for, or nothing if it fits any."""
 
-    def is_stacked(self) -> bool:
+    def _is_stacked(self) -> bool:
         return False

@@ -78,6 +78,11 @@ class Lexicographic(Nested):
     """For a product of graphs, the products of one nested set of each factor, in lexicographic order.
 
     They are not nested. A set's index is a vector, and a record is a record in one of the factors.
+
+    >>> from mlw_jax.walks import Line, Product, expected_records
+    >>> sets = Lexicographic(Nested([0, 1, 2]), Nested([0, 1]))
+    >>> round(expected_records(Product(Line(3), Line(2)), sets, start=(0, 0), steps=1000).mean, 6)
+    3.0
     """
 
     def __init__(self, *factors: Nested) -> None:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.rivest import Eliminations, Rivest
 from mlw_jax.pytrees import Frozen, static
@@ -16,6 +16,7 @@ MAX_BITS = 2**33
 """The most buffer times n."""
 
 
+@display.state
 class Recollection(NamedTuple):
     """Rivest's state and a ring of examples, each its attributes and then its label, eight to a byte.
 

@@ -54,7 +54,7 @@ def simulate_records(
 
 
 def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
-    seeds = _checked_seeds(seeds, MAX_COUNTS // np.size(duration.steps))
+    seeds = checks.seeds(seeds, MAX_COUNTS // np.size(duration.steps))
     graph, learner = jax.device_put((problem.graph, StrictOccam(problem.sets)))
     stops, columns = np.unique(MAX_STEPS if duration.kill else duration.steps, return_inverse=True)
     lives = _lives(seeds, duration)
@@ -141,10 +141,3 @@ def _lanes(seeds: int, bytes_each: int) -> int:
     """A power of two, so that few programs serve all numbers of seeds."""
     most = 2**12 if jax.default_backend() == "cpu" else 2**16
     return 2 ** (min(seeds, most, max(most * 2**8 // bytes_each, 1)) - 1).bit_length()
-
-
-def _checked_seeds(seeds: Any, most: int) -> Any:
-    if np.ndim(seeds):
-        checks.whole("the number of seeds", np.size(seeds), 1, most)
-        return np.array([checks.seed(seed) for seed in np.asarray(seeds).tolist()], np.uint32)
-    return np.arange(checks.whole("seeds", seeds, 1, most), dtype=np.uint32)

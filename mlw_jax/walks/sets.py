@@ -21,6 +21,9 @@ class Sets(Family):
     """Any sets, from a table of flags with a row for each set and a column for each vertex.
 
     For concepts with a table of `predictions`, the paper's sets are `Sets(predictions == labels)`.
+
+    >>> Sets([[True, False, False], [True, True, True]])
+    Sets(2 sets of 3 vertices)
     """
 
     count: int = static()

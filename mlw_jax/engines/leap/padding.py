@@ -32,10 +32,10 @@ class Padded(Frozen):
         return self.learner.init(n, seed)
 
     def step(self, state: Any, x: Array, y: Array) -> tuple[Any, Array]:
-        return self.learner.step_among(state, x & self._heeded(), y.astype(bool), self.n)
+        return self.learner._step_among(state, x & self._heeded(), y.astype(bool), self.n)
 
     def rows(self, state: Any) -> Rows:
-        weights, threshold = self.learner.rows_among(state, self.n)
+        weights, threshold = self.learner._rows_among(state, self.n)
         return Rows(jnp.where(self._heeded()[None], weights, 0), threshold)
 
     def rounding(self, state: Any) -> Rows:
@@ -67,4 +67,4 @@ def trimmed(job: Job, tallies: Tally) -> Tally:
 
 
 def _applies(job: Job) -> bool:
-    return isinstance(job.learner, MistakeDriven) and job.learner.local and job.environment.n <= WIDTH
+    return isinstance(job.learner, MistakeDriven) and job.learner._local and job.environment.n <= WIDTH

@@ -1,0 +1,55 @@
+site_name: mlw-jax
+strict: true
+exclude_docs: "*.py*"
+
+theme:
+  name: readthedocs
+  highlightjs: false
+
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: [docs/doctests.py]
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - index.md
+  - Use:
+      - learners.md
+      - sweeps.md
+      - reports.md
+      - walks.md
+      - records.md
+      - theory.md
+      - data.md
+      - extending.md
+  - How it works:
+      - exactness.md
+      - engines.md
+      - performance.md
+      - table1.md
+      - paper.md
+      - architecture.md
+  - Reference:
+      - command-line.md
+      - results.md
+      - formats.md
+      - limits.md
+      - api.md

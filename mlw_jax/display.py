@@ -1,0 +1,118 @@
+"""How things show themselves: a short text, and HTML for a notebook. All text is escaped."""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+from mlw_jax import checks
+
+Kind = TypeVar("Kind", bound=type)
+
+MOST_ROWS, MOST_COLUMNS, MOST_VERTICES = 20, 100, 100
+_BLUE, _RED = "#1f77b4", "#d62728"
+
+
+def table(title: str, rows: Iterable[Sequence[Any]]) -> str:
+    cells = (
+        "".join(f'<td style="text-align:left">{html.escape(str(cell))}</td>' for cell in row) for row in rows
+    )
+    return f"<b>{html.escape(title)}</b><table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
+
+
+def rules(title: str, conditions: Sequence[tuple[str, Any]], default: Any) -> str:
+    """An if/else list."""
+    rows = [("else if" if i else "if", *rule) for i, rule in enumerate(conditions[:MOST_ROWS])]
+    more = [("...", f"{len(conditions) - MOST_ROWS:,} more", "")] * (len(conditions) > MOST_ROWS)
+    return table(title, [*rows, *more, ("else", "", default)])
+
+
+def shortened(words: Sequence[str], between: str, most: int = MOST_ROWS) -> str:
+    return between.join([*words[:most], *["..."] * (len(words) > most)])
+
+
+def state(kind: Kind) -> Kind:
+    """Makes a named tuple of arrays show their shapes and ranges, or a picture of each."""
+    kind.__repr__ = _state_as_text  # type: ignore[assignment, method-assign]
+    kind._repr_html_ = _state_as_html  # type: ignore[attr-defined]
+    return kind
+
+
+def _state_as_text(state: Any) -> str:
+    fields = (f"{name}={_summary(value)}" for name, value in state._asdict().items())
+    return f"{type(state).__name__}({', '.join(fields)})"
+
+
+def _state_as_html(state: Any) -> str:
+    parts = [f"<b>{type(state).__name__}</b>"]
+    for name, value in state._asdict().items():
+        drawn = _is_array(value) and value.ndim in (1, 2) and value.size
+        parts.append(f"<div>{name}: {html.escape(_summary(value))}</div>{_heat_map(value) if drawn else ''}")
+    return "".join(parts)
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic | jax.Array) and not checks.is_traced(value)
+
+
+def _summary(value: Any) -> str:
+    if type(value) is tuple:
+        return f"({', '.join(map(_summary, value))})"
+    if not (_is_array(value) and value.size):
+        return f"{value!r:.200}"
+    if value.ndim == 0:
+        return str(value)
+    value = np.asarray(value)
+    size = " x ".join(map(str, value.shape))
+    return (
+        f"<{size}, {value.sum():,} true>"
+        if value.dtype == bool
+        else f"<{size}, {value.min():g} to {value.max():g}>"
+    )
+
+
+def _heat_map(array: Any) -> str:
+    """The top left corner, in blue for positive entries and red for negative ones."""
+    shown = np.nan_to_num(np.atleast_2d(np.asarray(array))[:MOST_ROWS, :MOST_COLUMNS].astype(float))
+    side, scale = min(max(700 // shown.shape[1], 7), 16), np.abs(shown).max() or 1
+    cells = (
+        f'<rect x="{column * side}" y="{row * side}" width="{side}" height="{side}" stroke="#8884" '
+        f'fill="{_BLUE if value > 0 else _RED}" fill-opacity="{abs(value) / scale:.2f}">'
+        f"<title>{value:g}</title></rect>"
+        for (row, column), value in np.ndenumerate(shown)
+    )
+    cut = f"<div><small>the first {shown.shape[0]} x {shown.shape[1]}</small></div>" * (
+        shown.size < array.size
+    )
+    return f'<svg width="{shown.shape[1] * side}" height="{len(shown) * side}">{"".join(cells)}</svg>{cut}'
+
+
+def network(chances: Any, names: Sequence[Any]) -> str:
+    """A small graph from its transition matrix, laid out so that distances follow numbers of steps."""
+    from scipy.sparse import csgraph
+
+    steps = csgraph.shortest_path(chances, directed=False, unweighted=True)
+    steps = np.where(np.isfinite(steps), steps, steps[np.isfinite(steps)].max() + 1)
+    weights, angles = np.divide(1, steps**2, where=steps > 0, out=0 * steps), np.linspace(0, 6, len(steps))
+    places = np.exp(1j * angles) * steps.max()
+    for _ in range(200):  # stress majorisation, with points as complex numbers
+        wished = places[None] + steps * np.exp(1j * np.angle(places[:, None] - places[None]))
+        places = (places + (weights * wished).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)) / 2
+    points = np.column_stack([places.real - places.real.min(), places.imag - places.imag.min()])
+    points = np.round(30 + points * min(280 / max(points.max(), 1e-9), 90))
+
+    lines = (
+        '<line x1="{}" y1="{}" x2="{}" y2="{}" stroke="#8888"/>'.format(*points[u], *points[v])
+        for u, v in zip(*np.nonzero(np.triu(steps == 1) & (chances.toarray() > 0)), strict=True)
+    )
+    labels = [html.escape(f"{name!s:.20}") for name in names]
+    dots = (
+        f'<circle cx="{x}" cy="{y}" r="4" fill="{_BLUE}"><title>{label}</title></circle>'
+        + f'<text x="{x + 6}" y="{y - 6}" font-size="11" fill="currentColor">{label}</text>'
+        * (len(names) <= 32)
+        for (x, y), label in zip(points, labels, strict=True)
+    )
+    width, height = points.max(axis=0) + np.array([70, 20])
+    return f'<svg width="{width}" height="{height}">{"".join([*lines, *dots])}</svg>'

@@ -1,0 +1,209 @@
+"""Checks that a learner or an environment of your own keeps the contract that the engines rely on.
+
+Each raises an `AssertionError` that says which promise is broken.
+"""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import stats
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import Target
+from mlw_jax.engines.choice import obstacle
+from mlw_jax.engines.runs import Horizon, Job, check_part, draw
+from mlw_jax.engines.screen import Screen
+from mlw_jax.environments import Environment
+from mlw_jax.environments.bernoulli import Bernoulli
+from mlw_jax.learners import Learner
+from mlw_jax.learners.rivest import Rivest
+from mlw_jax.pytrees import take
+from mlw_jax.sweeps.running import sweep
+
+__all__ = ["check_environment", "check_learner"]
+
+_TRIALS, _EAGER_TRIALS, _SEEDS, _SEEDS_FOR_A_LAW = 200, 20, 3, 300
+
+
+def check_learner(
+    learner: Learner,
+    environment: Environment | None = None,
+    target: Target | None = None,
+    *,
+    examples: tuple[Any, Any] | None = None,
+) -> None:
+    """Check that a learner is pure, works under jit and vmap, and has the same runs in every engine.
+
+    It also checks that `step` errs exactly where `predict` does, that a `conservative` learner changes only
+    on a mistake, and that its `rows` give its predictions. By default it learns three nodes among eight
+    attributes. A learner whose instances are not bits takes `examples=(xs, ys)`, and meets no engine.
+
+    >>> import mlw_jax as mlw
+    >>> mlw.testing.check_learner(mlw.Rivest(depth=2))
+    """
+    environment = Bernoulli(8, 0.2) if environment is None else environment
+    target = DecisionList.parse("x3:0 x1:1 x8:1") if target is None else target
+    job = Job.checked(learner, environment, target, Horizon(), 0)
+    checks.provides("learner", learner, "name")
+    xs, ys = _examples(job) if examples is None else map(jnp.asarray, examples)
+    n = environment.n if examples is None else xs.shape[-1] if xs.ndim > 1 else 1
+
+    first = learner.init(n, 0)
+    _expect(_same(first, learner.init(n, 0)), "init must give the same state for the same seed")
+    eager = _eager_states(learner, first, xs, ys)
+
+    def play(learner: Learner, seed: Any) -> Any:
+        def one(state: Any, example: Any) -> Any:
+            after, mistake = learner.step(state, *example)
+            return after, (state, mistake, learner.predict(state, example[0]))
+
+        return jax.lax.scan(one, learner.init(n, seed), (xs, ys))[1]
+
+    with _expecting("the learner must work under jit, with its own leaves and the seed traced"):
+        alone = [jax.jit(play)(learner, seed) for seed in np.arange(_SEEDS, dtype=np.uint32)]
+    states, mistakes, predictions = alone[0]
+    _expect(all(_same(state, take(states, t)) for t, state in enumerate(eager)), "jit must not change a run")
+    _expect(np.array_equal(mistakes, predictions != ys), "step must report a mistake just where predict errs")
+    with _expecting("the learner must work under vmap"):
+        stacked = jax.tree.map(lambda leaf: jnp.stack([leaf] * _SEEDS), learner)
+        together = jax.jit(jax.vmap(play))(stacked, np.arange(_SEEDS, dtype=np.uint32))
+    _expect(
+        all(_same(run, take(together, seed)) for seed, run in enumerate(alone)), "vmap must not change a run"
+    )
+
+    if learner.conservative:
+        clean = np.flatnonzero(~np.asarray(mistakes, bool)[:-1])
+        kept = _same(take(states, clean), take(states, clean + 1))
+        _expect(kept, "a conservative learner must change its state, even a random key, only on a mistake")
+    if examples is None:
+        if hasattr(learner, "rows"):
+            _expect(
+                _rows_allow(learner, states, xs), "the first of its rows to fire must give the prediction"
+            )
+        _check_engines(job, int(np.sum(mistakes)))
+
+
+def check_environment(environment: Environment) -> None:
+    """Check that an environment is pure, gives n booleans, works under jit and vmap, and serves the engines.
+
+    >>> import mlw_jax as mlw
+    >>> mlw.testing.check_environment(mlw.Bernoulli(n=8, p=0.2))
+    """
+    check_part("environment", environment)
+    position, eager = environment.init(0), []
+    _expect(_same(position, environment.init(0)), "init must give the same state for the same seed")
+    for _ in range(_EAGER_TRIALS):
+        after, x = environment.step(position)
+        _expect(_same((after, x), environment.step(position)), "step must be pure")
+        is_instance = np.shape(x) == (environment.n,) and np.asarray(x).dtype == bool
+        _expect(is_instance, f"step must give n = {environment.n} booleans")
+        position = after
+        eager.append(x)
+
+    def instances(environment: Environment, seed: Any) -> Any:
+        return jax.lax.scan(lambda at, _: environment.step(at), environment.init(seed), length=_EAGER_TRIALS)[
+            1
+        ]
+
+    with _expecting("the environment must work under jit and vmap, and n must not be one of its leaves"):
+        traced = jax.jit(jax.vmap(instances, (None, 0)))(environment, np.arange(_SEEDS, dtype=np.uint32))
+    _expect(np.array_equal(traced[0], eager), "jit and vmap must not change its instances")
+    job = Job.checked(Rivest(1), environment, DecisionList.parse("x1:1"), Horizon(), 0)
+    xs, ys = _examples(job)
+    _check_engines(job, int(_mistakes(job, xs, ys)))
+
+
+def _eager_states(learner: Learner, state: Any, xs: Any, ys: Any) -> list[Any]:
+    states = []
+    for x, y in zip(xs[:_EAGER_TRIALS], ys, strict=False):
+        states.append(jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, state))
+        result = learner.step(state, x, y)
+        _expect(_same(state, states[-1]), "step must not change the state that it is given")
+        _expect(
+            _same(result, learner.step(state, x, y)), "step must be pure: keep any random key in the state"
+        )
+        _expect(
+            _layout(result[0]) == _layout(state), "step must keep the state's structure, shapes and dtypes"
+        )
+        state = result[0]
+    return states
+
+
+@jax.jit
+def _examples(job: Job) -> tuple[Any, Any]:
+    def one(position: Any, _: None) -> Any:
+        position, x, y = draw(job, position)
+        return position, (x, y)
+
+    return jax.lax.scan(one, job.environment.init(job.seed), length=_TRIALS)[1]
+
+
+@jax.jit
+def _mistakes(job: Job, xs: Any, ys: Any) -> Any:
+    first = job.learner.init(job.environment.n, job.seed)
+    return jax.lax.scan(lambda state, example: job.learner.step(state, *example), first, (xs, ys))[1].sum()
+
+
+@jax.jit
+def _rows_allow(learner: Learner, states: Any, xs: Any) -> Any:
+    """Whether the engines would suspect each instance in each state, given the other label."""
+
+    def allows(state: Any) -> Any:
+        screen = Screen.of(learner, state)
+        predictions = jax.vmap(learner.predict, (None, 0))(state, xs[:_EAGER_TRIALS]).astype(jnp.int32)
+        return screen.suspects(screen.margins(xs[:_EAGER_TRIALS]), 1 - predictions).all()
+
+    return jax.lax.map(allows, states).all()
+
+
+def _check_engines(job: Job, mistakes: int) -> None:
+    engines = [engine for engine in ("scan", "block", "leap") if not obstacle(job, engine)]
+    seeds, trials = (_SEEDS_FOR_A_LAW, [_TRIALS, 10 * _TRIALS]) if "leap" in engines else (_SEEDS, [_TRIALS])
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        runs = sweep(
+            job.learner, job.environment, job.target, seeds, _TRIALS, trials, engines, progress=False
+        )
+    by_engine = {name: rows[["mistakes", "last_mistake"]].to_numpy() for name, rows in runs.groupby("engine")}
+    scan = by_engine["scan"]
+    _expect(scan[0, 0] == mistakes, "the scan engine must give the run of plain steps")
+    _expect(np.array_equal(by_engine.get("block", scan), scan), "block must give the runs of scan")
+    if "leap" in by_engine:
+        longer = (runs.max_trials[runs.engine == "scan"] > _TRIALS).to_numpy()
+        chances = stats.mannwhitneyu(by_engine["leap"][longer], scan[longer]).pvalue
+        _expect(not (chances < 1e-5).any(), "leap must give runs with the law of scan's")
+
+
+def _layout(tree: Any) -> Any:
+    return jax.tree.structure(tree), [
+        (leaf.shape, leaf.dtype) for leaf in map(jnp.asarray, jax.tree.leaves(tree))
+    ]
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    """Floats may differ by rounding."""
+
+    def agree(*pair: Any) -> bool:
+        is_key = jnp.issubdtype(getattr(pair[0], "dtype", int), jax.dtypes.prng_key)
+        a, b = (np.asarray(jax.random.key_data(leaf) if is_key else leaf) for leaf in pair)
+        return np.allclose(a, b, rtol=1e-4, atol=1e-6) if a.dtype.kind == "f" else np.array_equal(a, b)
+
+    return all(map(agree, jax.tree.leaves(ours), jax.tree.leaves(theirs)))
+
+
+def _expect(holds: Any, promise: str) -> None:
+    if not holds:
+        raise AssertionError(promise)
+
+
+@contextlib.contextmanager
+def _expecting(promise: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise AssertionError(f"{promise}: {str(error).strip().partition(chr(10))[0]}") from error

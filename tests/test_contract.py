@@ -1,0 +1,118 @@
+"""Every built-in learner and environment keeps the public contract, and its checks catch planted bugs."""
+
+import itertools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import mlw_jax as mlw
+from mlw_jax import walks
+from mlw_jax.testing import check_environment, check_learner
+
+LEARNERS = [
+    mlw.Winnow(),
+    mlw.Rivest(2),
+    mlw.BalancedWinnow(),
+    mlw.MultiLayeredWinnow(2),
+    mlw.Hybrid(2),
+    mlw.Perceptron(),
+    mlw.Logistic(),
+    mlw.UnknownDepth(2),
+    mlw.Halving(1),
+    mlw.Expanded(mlw.Rivest(2)),
+    walks.OccamList(2, 10),
+]
+
+
+def test_the_list_has_every_built_in_learner():
+    public = [getattr(module, name) for module in (mlw, walks) for name in module.__all__]
+    assert {kind for kind in public if hasattr(kind, "conservative")} == {
+        *map(type, LEARNERS),
+        walks.StrictOccam,
+    }
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
+def test_a_built_in_learner_keeps_the_contract(learner):
+    check_learner(learner)
+
+
+def test_the_strict_occam_learner_keeps_it_on_vertices():
+    vertices = walks.walk(walks.Line(9), start=0, steps=49)
+    check_learner(walks.StrictOccam(walks.Nested(range(9))), examples=(vertices, np.ones(50, int)))
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [mlw.Bernoulli(8, 0.2, 0.01), mlw.HypercubeWalk(8, 0.2), mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3)],
+    ids=lambda environment: environment.name,
+)
+def test_a_built_in_environment_keeps_the_contract(environment):
+    check_environment(environment)
+
+
+class Forgetful(NamedTuple):
+    """Drops each attribute of a false 1 with some chance. Its state holds one of JAX's own keys."""
+
+    chance: float = 0.5
+    name, conservative = "forgetful", True
+
+    def init(self, n, seed=0):
+        return jnp.ones(n, bool), jax.random.key(seed)
+
+    def predict(self, state, x):
+        return (state[0] & x).any().astype(jnp.int32)
+
+    def step(self, state, x, y):
+        mistake, (key, coins) = self.predict(state, x) != y, jax.random.split(state[1])
+        dropped = mistake & x & jax.random.bernoulli(coins, self.chance, x.shape)
+        return (state[0] & ~dropped, jnp.where(mistake, key, state[1])), mistake
+
+    def rows(self, state):
+        return state[0][None].astype(jnp.float32), 0.5
+
+
+def test_a_users_randomised_learner_works_in_every_engine():
+    check_learner(Forgetful(), target=(target := mlw.DecisionList.parse("x1:1")))
+    run = mlw.simulate(Forgetful(), mlw.Bernoulli(8, 0.2), target)
+    assert (run.engine, run.state[0].tolist()) == ("leap", [True] + [False] * 7)
+
+
+def changed(change):
+    """The step of `Forgetful`, with a change to its result."""
+    return {"step": lambda self, state, x, y: change(*Forgetful.step(self, state, x, y))}
+
+
+COUNTER = itertools.count()
+BUGS = {
+    "same seed": {"init": lambda self, n, seed=0: Forgetful.init(self, n, next(COUNTER))},
+    "must be pure": changed(lambda state, mistake: ((state[0], jax.random.key(next(COUNTER))), mistake)),
+    "shapes and dtypes": changed(lambda state, mistake: ((1 * state[0], state[1]), mistake)),
+    "under jit": changed(lambda state, mistake: (state, True) if mistake else (state, False)),
+    "just where predict errs": changed(lambda state, mistake: (state, ~mistake)),
+    "only on a mistake": changed(lambda state, mistake: ((state[0], jax.random.split(state[1])[0]), mistake)),
+    "its rows": {"rows": lambda self, state: (state[0][None].astype(jnp.float32), 1.5)},
+}
+
+
+@pytest.mark.parametrize("promise", BUGS)
+def test_a_planted_bug_is_named(promise):
+    with pytest.raises(AssertionError, match=promise):
+        check_learner(type("Buggy", (Forgetful,), BUGS[promise])())
+
+
+def test_an_environment_that_gives_integers_is_refused():
+    class Counts(NamedTuple):
+        n = 4
+
+        def init(self, seed):
+            return jnp.int32(0)
+
+        def step(self, state):
+            return state + 1, (state >> jnp.arange(4)) & 1
+
+    with pytest.raises(AssertionError, match="n = 4 booleans"):
+        check_environment(Counts())

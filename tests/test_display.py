@@ -1,0 +1,102 @@
+"""Short texts, pictures for a notebook, and progress bars."""
+
+import io
+import re
+import sys
+from xml.etree import ElementTree
+
+import jax
+import pytest
+
+import mlw_jax as mlw
+from mlw_jax import progress, walks
+
+HOSTILE = "<script>&"
+
+
+def text(thing):
+    """Of its picture, which must be well formed."""
+    return list(ElementTree.fromstring(f"<div>{thing._repr_html_()}</div>").itertext())
+
+
+def test_a_list_shows_its_layers():
+    shown = text(mlw.DecisionList.parse("x3:0 x1:1 x2:1"))
+    assert shown[1:] == ["if", "x3", "0", "else if", "x1 or x2", "1", "else", "0"]
+    assert text(mlw.KDecisionList.parse("x1 and not x3: 0, else: 1"))[1:] == [
+        "if",
+        "x1 and not x3",
+        "0",
+        "else",
+        "1",
+    ]
+
+
+def test_large_things_have_short_texts_and_pictures():
+    lists = [
+        mlw.DecisionList.from_layer_sizes([30] * 300),
+        mlw.KDecisionList([({i: False}, i % 2) for i in range(999)]),
+    ]
+    learners = [mlw.Hybrid(40), mlw.BalancedWinnow(), mlw.Logistic("sgd"), mlw.Halving(1), walks.OccamList()]
+    for thing in [*lists, *(learner.init(5000) for learner in learners), walks.Torus(1000)]:
+        assert len(repr(thing)) < 200
+        assert len(text(thing)) < 5000
+
+
+def test_a_state_shows_its_ranges_and_each_entry():
+    learner = mlw.Winnow()
+    state, _ = learner.step(learner.init(3), [1, 0, 1], 1)
+    assert repr(state) == "Exponents(exponents=<3, 0 to 1>, undecided=0)"
+    assert text(state)[2:5] == ["1", "0", "1"]
+    assert text(mlw.Run(2, 1234, 5678, True, 0, "scan", state))[:5] == [
+        "Run under scan, censored",
+        "mistakes",
+        "2",
+        "last mistake",
+        "1,234",
+    ]
+
+
+def test_traced_things_can_be_shown():
+    seen = []
+    jax.jit(lambda state, target: seen.extend([repr(state), text(state), target._repr_html_()]))(
+        mlw.Rivest().init(3), mlw.DecisionList.parse("x1:1")
+    )
+    assert (seen[0].startswith("Eliminations("), seen[2]) == (True, None)
+
+
+def test_a_graph_is_drawn_with_each_edge_and_its_names_as_text():
+    graph = walks.Graph.from_edges([(HOSTILE, "b"), ("b", "c"), ("c", "c"), ("d", "e")])
+    assert HOSTILE in text(graph)
+    assert (graph._repr_html_().count("<line"), graph._repr_html_().count("<circle")) == (3, 5)
+    assert walks.Product(walks.Line(2), walks.Cycle(3))._repr_html_().count("<line") == 9
+
+
+def test_rules_keep_the_users_words_as_text():
+    rules = mlw.data.Rules((mlw.data.rules.Rule(HOSTILE, "<b>", 1),), "no", 1.0, ["no"])
+    assert text(rules)[1:4] == ["if", HOSTILE, "<b>"]
+
+
+@pytest.mark.parametrize(("terminal", "wanted"), [(True, True), (True, False), (False, True)])
+def test_a_bar_shows_only_on_a_terminal(monkeypatch, terminal, wanted):
+    monkeypatch.setattr(
+        sys, "stderr", stream := type("Stream", (io.StringIO,), {"isatty": lambda _: terminal})()
+    )
+    monkeypatch.setenv("TERM", "xterm")
+    with progress.bar("Runs", 7, 2, wanted) as advance:
+        advance(3)
+    assert "5/7" in stream.getvalue() if terminal and wanted else stream.getvalue() == ""
+
+
+def test_a_bar_in_a_notebook_advances_and_then_goes_away(monkeypatch):
+    display, shown = pytest.importorskip("IPython.display"), []
+    handle = type("Handle", (), {"update": lambda self, picture, raw: shown.append(picture)})()
+    monkeypatch.setattr(display, "display", lambda picture, **_: shown.append(picture) or handle)
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_UPDATES", -1)
+    with progress.bar("Runs", 7, 2) as advance:
+        advance(3)
+    assert [re.findall(r'value="(\d)"', picture.get("text/html", "")) for picture in shown] == [
+        ["2"],
+        ["5"],
+        [],
+    ]

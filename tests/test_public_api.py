@@ -1,0 +1,79 @@
+"""The public names, signatures and options are pinned in public_api.txt. Add to it, and never take away."""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+
+import mlw_jax as mlw
+from mlw_jax import cli
+
+ROOT = Path(__file__).parent.parent
+COMMANDS = typer.main.get_command(cli.app).commands
+
+
+def public():
+    bounds = mlw.theory.bounds
+    own = [
+        name for name, value in vars(bounds).items() if getattr(value, "__module__", "") == bounds.__name__
+    ]
+    modules = {module: module.__all__ for module in (mlw, mlw.theory, mlw.walks, mlw.testing)}
+    for module, names in (modules | {bounds: own, mlw.data: [*mlw.data.__all__, "Classifier"]}).items():
+        for name in names:
+            if not (name.startswith("_") or inspect.ismodule(value := getattr(module, name))):
+                yield f"{module.__name__}.{name}", value
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [one.replace(annotation=one.empty) for one in parameters if not one.name.startswith("_")]
+    return str(inspect.Signature([one for one in bare if one.name != "self"]))
+
+
+def surface():
+    for name, value in public():
+        yield name + signature(value)
+        ours = [kind for kind in getattr(value, "__mro__", ()) if kind.__module__.startswith("mlw_jax")]
+        for member in {member for kind in ours for member in [*vars(kind), *inspect.get_annotations(kind)]}:
+            if not (member.startswith("_") or member.endswith("_request")):  # scikit-learn adds those
+                found = getattr(value, member, None)
+                yield f"{name}.{member}" + (signature(found) if callable(found) else "")
+    for name, command in COMMANDS.items():
+        yield from (f"mlw {name} {flag}" for one in command.params for flag in one.opts + one.secondary_opts)
+
+
+def test_the_public_names_and_signatures_are_those_that_are_pinned():
+    assert sorted(surface()) == (ROOT / "tests" / "public_api.txt").read_text().splitlines()
+
+
+def test_each_public_name_is_in_the_reference_and_each_function_has_an_example():
+    reference = (ROOT / "docs" / "api.md").read_text().splitlines()
+    for name, value in public():
+        assert f"::: {name}" in reference or name.startswith("mlw_jax.theory.bounds."), name
+        assert value.__doc__, name
+        assert inspect.isclass(value) or ">>>" in value.__doc__, name
+
+
+def parse(line):
+    _, name, *words = shlex.split(line.partition(" > ")[0], comments=True)
+    COMMANDS[name].make_context(name, words)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_commands_help_has_an_example_that_parses(name):
+    parse(re.search(r"Example: (.*)", COMMANDS[name].help)[1])
+
+
+def test_the_commands_in_the_docs_parse():
+    pages = [ROOT / "experiments" / "README.md", *ROOT.glob("docs/*.md")]
+    lines = [line for page in pages for line in re.findall(r"^mlw \w.*", page.read_text(), re.MULTILINE)]
+    assert len(lines) > 20
+    for line in lines:
+        parse(line)
+
+
+def test_the_citation_has_the_packages_version():
+    assert f"\nversion: {mlw.__version__}\n" in (ROOT / "CITATION.cff").read_text()
