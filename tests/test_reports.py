@@ -201,3 +201,10 @@ def test_the_legend_of_forty_lines_fits_in_the_figure():
     ax = mlw.plot_mistakes(runs, "n")
     ax.figure.draw_without_rendering()
     assert ax.figure.bbox.count_contains(ax.get_legend().get_window_extent().corners()) == 4
+
+
+def test_a_behaviour_version_parts_groups_only_within_one_engine():
+    runs = pd.DataFrame({"learner": ["a", "b"], "engine": ["scan", "leap"], "behaviour_version": [1, 2]})
+    runs = runs.assign(seed=0, mistakes=3, censored=False, undecided=0)
+    assert "behaviour_version" not in mlw.summarise(runs)
+    assert mlw.summarise(pd.concat([runs, runs.assign(behaviour_version=3)])).runs.tolist() == [1] * 4

@@ -91,9 +91,14 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
             keys = [key for key in keys if key != "target"] + [
                 key for key in OF_TARGET if runs[key].nunique() > 1
             ]
-        others = [key for key in dict.fromkeys([*keys, *axes]) if key != "engine"]
-        if "engine" in keys and others and (runs.groupby(others, dropna=False).engine.nunique() == 1).all():
-            keys.remove("engine")  # `auto` chose it from the other parameters
+        for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
+            others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
+            if (
+                chosen in keys
+                and others
+                and (runs.groupby(others, dropna=False)[chosen].nunique() == 1).all()
+            ):
+                keys.remove(chosen)
     return [key for key in keys if key not in axes]
 
 
