@@ -70,12 +70,12 @@ def rollout(
 
 @functools.partial(jax.jit, static_argnames="trials")
 def _rollout(job: Job, trials: int) -> tuple[Any, Array]:
+    # Each instance is drawn a turn early. Otherwise the compiler draws it again inside each of its uses.
     def play(carry: tuple[Any, Any], _: None) -> tuple[tuple[Any, Any], Array]:
-        state, position = carry
-        position, x, y = draw(job, position)
+        state, (position, x, y) = carry
         state, mistake = job.learner.step(state, x, y)
-        return (state, position), mistake
+        return (state, draw(job, position)), mistake
 
-    start = job.learner.init(job.environment.n, job.seed), job.environment.init(job.seed)
+    start = job.learner.init(job.environment.n, job.seed), draw(job, job.environment.init(job.seed))
     (state, _), mistakes = jax.lax.scan(play, start, length=trials)
     return state, mistakes
