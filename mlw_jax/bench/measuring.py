@@ -46,7 +46,7 @@ def measure(*command: object) -> Cost:
     if status:
         raise OSError(f"{' '.join(words)} failed: {messages[-500:]}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    programs = messages.count("Finished XLA compilation")
+    programs = len(re.findall(r"Finished XLA compilation of (?!jit\(probe\))", messages))
     return Cost(usage.ru_utime + usage.ru_stime, megabytes, wall_seconds, programs, output)
 
 
