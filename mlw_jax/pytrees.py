@@ -145,6 +145,7 @@ def apart(tree: Tree) -> Tree:
     """The same values, computed once. The compiler would otherwise redo their work inside each use.
 
     They pass through another type, so that none is written over its own input: a CPU does not vectorise that.
+    Small ones are left alone, since XLA fuses a loop over little data and refuses a barrier in it.
     """
 
     def one(leaf: Any) -> Any:

@@ -12,10 +12,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.engines import increments
-from mlw_jax.engines.runs import Job, Tally, draw
+from mlw_jax.engines.runs import Job, Tally, draw, label
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.pytrees import take, when
+from mlw_jax.pytrees import apart, take, when
 from mlw_jax.reductions import first
 
 
@@ -69,7 +69,10 @@ def draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
     length = block_length(seen_width(job.learner, job.environment.n))
     if ahead := getattr(job.environment, "ahead", None):
-        return jax.vmap(functools.partial(draw, job))(ahead(position, length))
+        starts = ahead(position, length)
+        positions, xs = jax.vmap(job.environment.step)(starts)
+        xs = apart(xs)
+        return positions, xs, jax.vmap(functools.partial(label, job))(starts, xs)
 
     def one(position: Any, _: None) -> tuple[Any, tuple[Any, Array, Array]]:
         trial = draw(job, position)

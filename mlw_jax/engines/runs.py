@@ -116,9 +116,13 @@ class Tally(NamedTuple):
 def draw(job: Job, position: Any) -> tuple[Any, Array, Array]:
     """The environment's next position, and its next instance with that instance's label."""
     after, x = job.environment.step(position)
-    x = jax.lax.optimization_barrier(x)  # or each use would draw it again
+    return after, x, label(job, position, x)
+
+
+def label(job: Job, position: Any, x: Array) -> Array:
+    """The target's value on the instance drawn from this position, after any noise."""
     flips = getattr(job.environment, "flips", None)
-    return after, x, job.target(x) ^ flips(position) if flips else job.target(x)
+    return job.target(x) ^ flips(position) if flips else job.target(x)
 
 
 class Lane(Protocol):
