@@ -1,6 +1,7 @@
 """Each refusal names its argument, in Python and on the command line."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -109,12 +110,18 @@ def test_help_imports_neither_jax_nor_pandas():
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_ends_a_long_table_without_a_traceback():
     arguments = [sys.executable, "-m", "mlw_jax", "table1", "--engine", "scan"]
-    environment = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm"}
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, env=environment) as child:
-        child.stderr.read(1)  # the progress bar has started
-        time.sleep(3)
-        child.send_signal(signal.SIGINT)
-        rest = child.stderr.read()
+    screen, terminal = os.openpty()
+    with subprocess.Popen(arguments, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as child:
+        try:
+            assert select.select([screen], [], [], 120)[0], "the progress bar never started"
+            time.sleep(3)
+            child.send_signal(signal.SIGINT)
+            shown, deadline = b"", time.monotonic() + 120
+            while select.select([screen], [], [], 0.1)[0] or child.poll() is None:
+                assert time.monotonic() < deadline, "the table went on"
+                shown += os.read(screen, 4096) if select.select([screen], [], [], 0)[0] else b""
+        finally:
+            child.kill()
     assert child.returncode == 130
-    assert rest.endswith("mlw: interrupted\n")
-    assert "Traceback" not in rest
+    assert shown.endswith(b"mlw: interrupted\r\n")
+    assert b"Traceback" not in shown
