@@ -28,6 +28,8 @@ class Frozen:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        if isinstance(getattr(cls, "name", None), str) and "name" not in vars(cls):
+            cls.name = cls.__name__  # type: ignore[attr-defined]  # or a sweep would give it its parent's rows
         fields = dataclasses.fields(dataclasses.dataclass(init=False, repr=False, eq=False)(cls))  # type: ignore[arg-type]
         sizes = [field.name for field in fields if field.metadata.get("static")]
         leaves = [field.name for field in fields if field.name not in sizes]

@@ -83,9 +83,9 @@ def check_learner(
         _expect(kept, "a conservative learner must change its state, even a random key, only on a mistake")
     if examples is None:
         if hasattr(learner, "rows"):
-            _expect(
-                _rows_allow(learner, states, xs), "the first of its rows to fire must give the prediction"
-            )
+            with _expecting("rows must give a threshold, and weights with a row of n for each layer"):
+                allowed = _rows_allow(learner, states, xs)
+            _expect(allowed, "the first of its rows to fire must give the prediction")
         _check_engines(job, int(np.sum(mistakes)))
 
 

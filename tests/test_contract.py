@@ -1,12 +1,14 @@
 """Every built-in learner and environment keeps the public contract, and its checks catch planted bugs."""
 
 import itertools
+from fractions import Fraction
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import sparse
 
 import mlw_jax as mlw
 from mlw_jax import walks
@@ -116,3 +118,40 @@ def test_an_environment_that_gives_integers_is_refused():
 
     with pytest.raises(AssertionError, match="n = 4 booleans"):
         check_environment(Counts())
+
+
+class Idle(mlw.Winnow):
+    def step(self, state, x, y):
+        return state, self.predict(state, x) != y
+
+
+def test_leap_and_sparse_replay_call_the_step_of_a_subclass():
+    environment, target = mlw.Bernoulli(30, 0.1), mlw.DecisionList.parse("x1:1 x2:1")
+    run = mlw.simulate(Idle(), environment, target, patience=1000, max_trials=1000, engine="leap")
+    assert 130 < run.mistakes < 250  # it always says 0, so it errs on 19% of the trials
+    _, mistakes = mlw.replay(Idle(), sparse.csr_array(np.eye(300, dtype=bool)[[0] * 20]), np.ones(20, bool))
+    assert mistakes.all()
+
+
+def test_a_subclass_is_not_given_the_stored_runs_of_its_parent(tmp_path):
+    rest = mlw.Bernoulli(30, 0.1), mlw.DecisionList.parse("x1:1 x2:1"), 2, 1000, 1000, "scan", tmp_path
+    parent, child = mlw.sweep(mlw.Winnow(), *rest), mlw.sweep(Idle(), *rest)
+    assert set(child.learner) == {"Idle"}
+    assert parent.mistakes.max() < 30 < child.mistakes.min()
+
+
+def test_rows_of_the_wrong_shape_are_named():
+    class Flat(mlw.Winnow):
+        def rows(self, state):
+            return jnp.ones(8), 8
+
+    with pytest.raises(AssertionError, match="a row of n for each layer"):
+        check_learner(Flat())
+
+
+def test_a_rate_equals_its_number_and_is_no_sequence():
+    learner = mlw.BalancedWinnow(alpha=1.1, beta="1/3")
+    assert (learner.alpha, learner.beta) == (1.1, Fraction(1, 3))
+    assert learner.alpha != 1
+    with pytest.raises(TypeError):
+        learner.alpha * 2

@@ -9,7 +9,7 @@ from mlw_jax.engines.scan import Scan
 from mlw_jax.environments.bernoulli import Bernoulli
 
 BEHAVIOUR_VERSIONS = {"scan": 1, "block": 1, "leap": 2}
-"""An engine takes the next number whenever the same parameters and seed would give it another run."""
+"""An engine takes the largest plus one when the same parameters and seed would give it another run."""
 
 BEHAVIOUR_VERSION = max(BEHAVIOUR_VERSIONS.values())
 

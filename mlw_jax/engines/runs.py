@@ -74,7 +74,12 @@ def check_part(role: str, part: Any) -> None:
         raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
     for leaf in jax.tree.leaves(part):
         if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
-            raise TypeError(f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}")
+            hint = ": a text such as the name is a class attribute, with no annotation" * isinstance(
+                leaf, str
+            )
+            raise TypeError(
+                f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}{hint}"
+            )
 
 
 class Tally(NamedTuple):

@@ -54,6 +54,8 @@ def simulate(
 ) -> Run:
     """Play until `patience` trials in a row are clean, or until `max_trials` in all.
 
+    The latter censors the run, so raise it along with `patience`.
+
     The engines `"scan"` and `"block"` give the same run as `rollout` does. `"leap"` gives another draw from
     the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from the
     arguments alone, and `run.engine` says which it chose.

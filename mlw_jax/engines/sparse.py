@@ -16,6 +16,7 @@ from jax import Array
 from scipy import sparse
 
 from mlw_jax import checks
+from mlw_jax.learners.base import is_local
 from mlw_jax.pytrees import Frozen, select, static, take, when
 
 MAX_SET_BITS = 2**30
@@ -95,7 +96,7 @@ def replay(learner: Any, state: Any, xs: Any, ys: Any, learning: bool = True) ->
 
 def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, n: int) -> tuple[Any, Trials]:
     """Each of the stacked learners plays the rows in its own order."""
-    local = getattr(learners, "_local", False)
+    local = is_local(learners)
     width = _padded(n, 128) if local else n
     states = _resize(states, n, width)
     pieces = []

@@ -100,6 +100,11 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return state[0].shape[-1]
 
 
+def is_local(learner: Any) -> bool:
+    """Whether an engine may call `_step_among` for `step`, which a user's subclass may have changed."""
+    return type(learner).__module__.startswith("mlw_jax.") and getattr(learner, "_local", False)
+
+
 def _layout(state: Any) -> Any:
     """The kind of a state and its shapes, apart from the width."""
     return type(state), [jnp.shape(leaf)[:-1] for leaf in jax.tree.leaves(state)]

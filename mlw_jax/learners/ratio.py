@@ -3,7 +3,7 @@
 import math
 import numbers
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -11,16 +11,20 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.pytrees import Frozen
 
 _INT32_MAX = 2**31 - 1
 
 
-class Ratio(NamedTuple):
+class Ratio(Frozen):
     """A positive fraction. `exact` is false where it stands in for a traced value that would be refused."""
 
     numerator: Any
     denominator: Any
     exact: Any
+
+    def __init__(self, numerator: Any, denominator: Any, exact: Any) -> None:
+        self._set(numerator=numerator, denominator=denominator, exact=exact)
 
     def log(self) -> Array:
         """The float32 logarithm, within 11 units of 2^-24 relative to itself, even next to 1."""
@@ -34,7 +38,12 @@ class Ratio(NamedTuple):
     def __float__(self) -> float:
         return int(self.numerator) / int(self.denominator)
 
-    def __str__(self) -> str:
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Real):
+            return (float(self) if isinstance(other, float) else self.fraction()) == other
+        return super().__eq__(other)
+
+    def __repr__(self) -> str:
         if checks.is_traced(self) or np.ndim(self.numerator) or self.denominator != 1:
             return f"{self.numerator}/{self.denominator}"
         return str(self.numerator)

@@ -13,7 +13,7 @@ from jax import Array
 from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.learners import Rows
-from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.base import is_local
 from mlw_jax.pytrees import Frozen
 
 WIDTH = 256
@@ -67,4 +67,4 @@ def trimmed(job: Job, tallies: Tally) -> Tally:
 
 
 def _applies(job: Job) -> bool:
-    return isinstance(job.learner, MistakeDriven) and job.learner._local and job.environment.n <= WIDTH
+    return is_local(job.learner) and job.environment.n <= WIDTH
