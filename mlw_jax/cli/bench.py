@@ -19,7 +19,7 @@ def bench(
 ) -> None:
     """Check that results are exact on this machine, then time the engines beside their targets.
 
-    It takes about five minutes. The ratios to direct.c need a C compiler named cc.
+    It takes about six minutes. The ratios to direct.c need a C compiler named cc.
 
     Example: mlw bench --only checks,table1
     """
