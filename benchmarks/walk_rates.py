@@ -30,9 +30,9 @@ def vectorised(graph: Any, levels: Any, walks: int) -> Any:
     rng, vertex, records = np.random.default_rng(0), np.zeros(walks, np.int64), np.zeros(walks, np.int32)
     highest = levels[vertex]
     for _ in range(STEPS):
-        first = graph.offsets.take(vertex)
-        slot = first + (rng.random(walks) * (graph.offsets.take(vertex + 1) - first)).astype(np.int64)
-        threshold, neighbour, other = graph.slots.take(slot, axis=0).T
+        first = graph._offsets.take(vertex)
+        slot = first + (rng.random(walks) * (graph._offsets.take(vertex + 1) - first)).astype(np.int64)
+        threshold, neighbour, other = graph._slots.take(slot, axis=0).T
         vertex = np.where(rng.integers(2**32, size=walks, dtype=np.uint32) < threshold, neighbour, other)
         level = levels.take(vertex)
         records += level > highest
@@ -41,7 +41,7 @@ def vectorised(graph: Any, levels: Any, walks: int) -> Any:
 
 
 def looped(graph: Any, levels: Any, walks: int) -> Any:
-    rng, offsets, slots, records = random.Random(0), graph.offsets, graph.slots, [0] * walks
+    rng, offsets, slots, records = random.Random(0), graph._offsets, graph._slots, [0] * walks
     for walk in range(walks):
         vertex, highest = 0, levels[0]
         for _ in range(STEPS):

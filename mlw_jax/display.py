@@ -41,7 +41,7 @@ def state(kind: Kind) -> Kind:
 
 
 def _state_as_text(state: Any) -> str:
-    fields = (f"{name}={_summary(value)}" for name, value in state._asdict().items())
+    fields = (f"{name}={summary(value)}" for name, value in state._asdict().items())
     return f"{type(state).__name__}({', '.join(fields)})"
 
 
@@ -49,7 +49,7 @@ def _state_as_html(state: Any) -> str:
     parts = [f"<b>{type(state).__name__}</b>"]
     for name, value in state._asdict().items():
         drawn = _is_array(value) and value.ndim in (1, 2) and value.size
-        parts.append(f"<div>{name}: {html.escape(_summary(value))}</div>{_heat_map(value) if drawn else ''}")
+        parts.append(f"<div>{name}: {html.escape(summary(value))}</div>{_heat_map(value) if drawn else ''}")
     return "".join(parts)
 
 
@@ -57,9 +57,14 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray | np.generic | jax.Array) and not checks.is_traced(value)
 
 
-def _summary(value: Any) -> str:
+def summary(value: Any) -> str:
+    """A short text for a value, in which an array is its shape and range."""
+    if hasattr(value, "_asdict"):
+        return _state_as_text(value)
     if type(value) is tuple:
-        return f"({', '.join(map(_summary, value))})"
+        return f"({', '.join(map(summary, value))})"
+    if hasattr(value, "columns"):
+        return f"<table of {len(value):,} rows>"
     if not (_is_array(value) and value.size):
         return f"{value!r:.200}"
     if value.ndim == 0:

@@ -112,3 +112,11 @@ def test_a_report_shows_a_bound_only_where_a_theorem_applies(run, expected):
     text = mlw.report(runs, by="learner", bound=True)
     assert text.splitlines()[1].split()[-1] == (expected or "1.0")
     assert ("no theorem covers" in text) == (expected is None)
+
+
+def test_bounds_compare_with_numbers_and_with_each_other():
+    small, huge = bounds.rivest(n=20, depth=4), bounds.Bound(None, 2000.0)
+    assert 79 < small <= 80 <= small < 10**400 < huge < bounds.Bound(None, 2001.0)
+    assert [small < 80, small > 80, huge <= small] == [False] * 3
+    with pytest.raises(TypeError, match="order of growth"):
+        assert bounds.noisy_winnow(n=1024, r=5, attribute_errors=3) > 1

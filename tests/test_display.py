@@ -100,3 +100,17 @@ def test_a_bar_in_a_notebook_advances_and_then_goes_away(monkeypatch):
         ["5"],
         [],
     ]
+
+
+def test_things_that_hold_arrays_have_a_short_text():
+    target = mlw.DecisionList.from_layer_sizes([1, 2])
+    things = [
+        walks.Nested(range(500)),
+        walks.Lexicographic(*[walks.Nested.balls(walks.Line(9), 0)] * 2),
+        mlw.Logistic().init(500),
+        mlw.theory.teach(mlw.Rivest(2), target, n=20),
+        mlw.theory.analyse(mlw.MultiLayeredWinnow(2), mlw.Bernoulli(20, 0.1), target, trials=200),
+    ]
+    for thing in things:
+        assert len(repr(thing)) < 250
+        assert " at 0x" not in repr(thing)

@@ -64,7 +64,7 @@ def test_the_host_has_the_chain_its_stationary_law_and_its_distances(name):
     assert flow.sum() == pytest.approx(1)
     one_edge = of_hypercube(4, 0.3, 1) if name == "hypercube" else matrix
     for centre, distances in enumerate(sparse.csgraph.shortest_path(one_edge, unweighted=True)):
-        levels = Nested.balls(graph, centre).on(graph).level(graph.vertices(graph.every_vertex()))
+        levels = Nested.balls(graph, centre)._on(graph).level(graph.vertices(graph._every_vertex()))
         assert levels.tolist() == distances.tolist()
 
 
@@ -82,7 +82,7 @@ def test_a_stationary_walk_has_the_chains_law_over_three_times(name):
 @pytest.mark.parametrize("graph", [BinaryTree(30), Line(2**31 - 1), Cycle(2**31 - 1), Torus(46_340)], ids=str)
 def test_the_largest_graphs_do_not_overflow_on_the_device(graph):
     path = np.asarray(walk(graph, start=graph.size - 1, steps=200)).astype(np.int64)
-    sources, targets, _ = graph.arcs(path[:-1])
+    sources, targets, _ = graph._arcs(path[:-1])
     assert set(enumerate(path[1:].tolist())) <= set(zip(sources.tolist(), targets.tolist(), strict=True))
 
 

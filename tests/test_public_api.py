@@ -29,6 +29,8 @@ def public():
 
 def signature(function):
     parameters = inspect.signature(function).parameters.values()
+    if any(one.name.startswith("_") and one.default is one.empty for one in parameters):
+        return ""  # only the package makes one
     bare = [one.replace(annotation=one.empty) for one in parameters if not one.name.startswith("_")]
     return str(inspect.Signature([one for one in bare if one.name != "self"]))
 
@@ -41,6 +43,8 @@ def surface():
             if not (member.startswith("_") or member.endswith("_request")):  # scikit-learn adds those
                 found = getattr(value, member, None)
                 yield f"{name}.{member}" + (signature(found) if callable(found) else "")
+        if hasattr(value, "weights") and hasattr(value, "step") and value is not mlw.Expanded:
+            yield from (f"{name} state.{field}" for field in value().init(4)._fields)
     for name, command in COMMANDS.items():
         yield from (f"mlw {name} {flag}" for one in command.params for flag in one.opts + one.secondary_opts)
 

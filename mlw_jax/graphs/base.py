@@ -50,20 +50,20 @@ class Walkable(Frozen, abc.ABC):
         """The number of vertices, or that of each factor of a product."""
 
     @abc.abstractmethod
-    def move(self, vertex: Array, key: bits.Key) -> Array:
+    def _move(self, vertex: Array, key: bits.Key) -> Array:
         """One step of the walk."""
 
     @abc.abstractmethod
-    def draw(self, key: bits.Key) -> Array:
+    def _draw(self, key: bits.Key) -> Array:
         """A vertex from the stationary law."""
 
     @abc.abstractmethod
-    def arcs(self, vertices: Any) -> Arcs:
-        """The law of `move` from each of these vertex numbers, in float64. An arc may come in pieces."""
+    def _arcs(self, vertices: Any) -> Arcs:
+        """The law of `_move` from each of these vertex numbers, in float64. An arc may come in pieces."""
 
     @abc.abstractmethod
-    def count_arcs(self, vertices: Any) -> int:
-        """The length of `arcs`, or a little more, without making them."""
+    def _count_arcs(self, vertices: Any) -> int:
+        """The length of `_arcs`, or a little more, without making them."""
 
     @abc.abstractmethod
     def _stationary(self, vertices: Any) -> Any: ...
@@ -79,14 +79,14 @@ class Walkable(Frozen, abc.ABC):
     def stationary(self, vertex: Any = None) -> Any:
         """The stationary chance of one vertex, or by default of each."""
         if vertex is None:
-            return self._stationary(self.every_vertex())
+            return self._stationary(self._every_vertex())
         return float(self._stationary(np.array([self.number(vertex)]))[0])
 
     def transitions(self) -> Any:
         """The transition matrix, as a SciPy sparse array."""
-        vertices = self.every_vertex()
-        checks.whole(f"the number of arcs of {self} to list", self.count_arcs(vertices), 0, MAX_LISTED)
-        sources, targets, chances = self.arcs(vertices)
+        vertices = self._every_vertex()
+        checks.whole(f"the number of arcs of {self} to list", self._count_arcs(vertices), 0, MAX_LISTED)
+        sources, targets, chances = self._arcs(vertices)
         return sparse.csr_array((chances, (sources, targets)), shape=(self.size, self.size))
 
     def lazy(self, stay: float = 0.5) -> "Walkable":
@@ -99,11 +99,11 @@ class Walkable(Frozen, abc.ABC):
         """The part that a walk from `start` can reach, with the same numbers. Warns if that is not all."""
         return self
 
-    def reachable(self) -> Any:
+    def _reachable(self) -> Any:
         """A flag for each vertex that is not isolated."""
-        return np.ones(len(self.every_vertex()), bool)
+        return np.ones(len(self._every_vertex()), bool)
 
-    def marginals(self) -> list[tuple["Walkable", float]]:
+    def _marginals(self) -> list[tuple["Walkable", float]]:
         """Each coordinate of the walk is itself a lazy walk: on which graph, and with what chance to stay."""
         return [(self, 0.0)]
 
@@ -132,7 +132,7 @@ class Walkable(Frozen, abc.ABC):
             return facts
         return facts + display.network(self.transitions(), [self.name(vertex) for vertex in range(self.size)])
 
-    def every_vertex(self) -> Any:
+    def _every_vertex(self) -> Any:
         return np.arange(checks.whole(f"the number of vertices of {self} to list", self.size, 1, MAX_LISTED))
 
 

@@ -27,19 +27,21 @@ class Lazy(Walkable):
     def shape(self) -> tuple[int, ...]:
         return self.graph.shape
 
-    def move(self, vertex: Array, key: bits.Key) -> Array:
-        return jnp.where(bits.coins(key, 0, self.stay), vertex, self.graph.move(vertex, bits.fold(key, 0, 0)))
-
-    def draw(self, key: bits.Key) -> Array:
-        return self.graph.draw(key)
-
-    def arcs(self, vertices: Any) -> Arcs:
-        return Arcs.mixture(
-            [Arcs.of(vertices[:, None], 1.0), self.graph.arcs(vertices)], [self.stay, 1 - self.stay]
+    def _move(self, vertex: Array, key: bits.Key) -> Array:
+        return jnp.where(
+            bits.coins(key, 0, self.stay), vertex, self.graph._move(vertex, bits.fold(key, 0, 0))
         )
 
-    def count_arcs(self, vertices: Any) -> int:
-        return len(vertices) + self.graph.count_arcs(vertices)
+    def _draw(self, key: bits.Key) -> Array:
+        return self.graph._draw(key)
+
+    def _arcs(self, vertices: Any) -> Arcs:
+        return Arcs.mixture(
+            [Arcs.of(vertices[:, None], 1.0), self.graph._arcs(vertices)], [self.stay, 1 - self.stay]
+        )
+
+    def _count_arcs(self, vertices: Any) -> int:
+        return len(vertices) + self.graph._count_arcs(vertices)
 
     def distance_from(self, centre: int) -> Any:
         return self.graph.distance_from(centre)
@@ -47,11 +49,11 @@ class Lazy(Walkable):
     def component(self, start: int | None) -> Walkable:
         return Lazy(self.graph.component(start), self.stay)
 
-    def reachable(self) -> Any:
-        return self.graph.reachable()
+    def _reachable(self) -> Any:
+        return self.graph._reachable()
 
-    def marginals(self) -> list[tuple[Walkable, float]]:
-        return [(graph, 1 - (1 - stay) * (1 - self.stay)) for graph, stay in self.graph.marginals()]
+    def _marginals(self) -> list[tuple[Walkable, float]]:
+        return [(graph, 1 - (1 - stay) * (1 - self.stay)) for graph, stay in self.graph._marginals()]
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
         return self.graph.number(vertex, role)
@@ -94,23 +96,23 @@ class Product(Walkable):
     def shape(self) -> tuple[int, ...]:
         return tuple(factor.size for factor in self.factors)
 
-    def move(self, vertex: Array, key: bits.Key) -> Array:
-        moves = [factor.move(vertex[i], bits.fold(key, 0, 0)) for i, factor in enumerate(self.factors)]
+    def _move(self, vertex: Array, key: bits.Key) -> Array:
+        moves = [factor._move(vertex[i], bits.fold(key, 0, 0)) for i, factor in enumerate(self.factors)]
         return jnp.where(jnp.arange(len(moves)) == bits.below(key, 0, len(moves)), jnp.stack(moves), vertex)
 
-    def draw(self, key: bits.Key) -> Array:
-        return jnp.stack([factor.draw(bits.fold(key, 0, i)) for i, factor in enumerate(self.factors)])
+    def _draw(self, key: bits.Key) -> Array:
+        return jnp.stack([factor._draw(bits.fold(key, 0, i)) for i, factor in enumerate(self.factors)])
 
-    def arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Any) -> Arcs:
         parts = []
         for i, (factor, coordinates) in enumerate(self._split(vertices)):
-            sources, targets, chances = factor.arcs(coordinates)
+            sources, targets, chances = factor._arcs(coordinates)
             shift = (targets - coordinates[sources]) * math.prod(self.shape[i + 1 :])
             parts.append(Arcs(sources, vertices[sources] + shift, chances))
         return Arcs.mixture(parts, [1 / len(parts)] * len(parts))
 
-    def count_arcs(self, vertices: Any) -> int:
-        return sum(factor.count_arcs(coordinates) for factor, coordinates in self._split(vertices))
+    def _count_arcs(self, vertices: Any) -> int:
+        return sum(factor._count_arcs(coordinates) for factor, coordinates in self._split(vertices))
 
     def distance_from(self, centre: int) -> Any:
         return Partial(_total, [factor.distance_from(int(c)) for factor, c in self._split(centre)])
@@ -119,11 +121,11 @@ class Product(Walkable):
         split = self._split(start or 0)
         return Product(*(factor.component(None if start is None else int(c)) for factor, c in split))
 
-    def reachable(self) -> Any:
-        return np.all([factor.reachable()[c] for factor, c in self._split(self.every_vertex())], axis=0)
+    def _reachable(self) -> Any:
+        return np.all([factor._reachable()[c] for factor, c in self._split(self._every_vertex())], axis=0)
 
-    def marginals(self) -> list[tuple[Walkable, float]]:
-        own = [marginal for factor in self.factors for marginal in factor.marginals()]
+    def _marginals(self) -> list[tuple[Walkable, float]]:
+        own = [marginal for factor in self.factors for marginal in factor._marginals()]
         return [(graph, 1 - (1 - stay) / len(own)) for graph, stay in own]
 
     def number(self, vertex: Any, role: str = "vertex") -> int:

@@ -31,9 +31,9 @@ class Graph(Walkable, Shared):
     [0.375, 0.5, 0.125]
     """
 
-    offsets: Any
-    slots: Any
-    named: bool = static()
+    _offsets: Any
+    _slots: Any
+    _named: bool = static()
 
     def __init__(self, weights: Any, names: Sequence[Any] | None = None) -> None:
         matrix = _checked(weights)
@@ -42,8 +42,8 @@ class Graph(Walkable, Shared):
         # One more row leads to every vertex by its degree, so that a stationary draw is a move too.
         degrees = matrix.sum(axis=1)
         with_hub = sparse.vstack([matrix, sparse.csr_array(degrees[None])], format="csr")
-        self._set(offsets=with_hub.indptr.astype(np.int32), slots=alias.tables(with_hub))
-        self._set(named=names is not None)
+        self._set(_offsets=with_hub.indptr.astype(np.int32), _slots=alias.tables(with_hub))
+        self._set(_named=names is not None)
         self._set(
             _weights=matrix, _names=None if names is None else tuple(names), _law=degrees / degrees.sum()
         )
@@ -84,7 +84,7 @@ class Graph(Walkable, Shared):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.offsets.shape[-1] - 2,)
+        return (self._offsets.shape[-1] - 2,)
 
     @property
     def weights(self) -> Any:
@@ -94,24 +94,24 @@ class Graph(Walkable, Shared):
     @property
     def names(self) -> tuple[Any, ...] | None:
         """The name of each vertex, or `None` if they are just numbers."""
-        return self._on_host("_names") if self.named else None
+        return self._on_host("_names") if self._named else None
 
-    def move(self, vertex: Array, key: bits.Key) -> Array:
-        offsets, slots = jnp.asarray(self.offsets), jnp.asarray(self.slots)
+    def _move(self, vertex: Array, key: bits.Key) -> Array:
+        offsets, slots = jnp.asarray(self._offsets), jnp.asarray(self._slots)
         first = offsets[vertex]
         threshold, neighbour, other = slots[first + bits.below(key, 0, offsets[vertex + 1] - first)]
         return jnp.where(bits.words(key, 2) < threshold, neighbour, other).astype(jnp.int32)
 
-    def draw(self, key: bits.Key) -> Array:
-        return self.move(jnp.int32(self.size), key)
+    def _draw(self, key: bits.Key) -> Array:
+        return self._move(jnp.int32(self.size), key)
 
-    def arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Any) -> Arcs:
         rows = self.weights[vertices]
         sources = np.arange(len(vertices)).repeat(np.diff(rows.indptr))
         return Arcs(sources, rows.indices.astype(np.int64), rows.data / rows.sum(axis=1)[sources])
 
-    def count_arcs(self, vertices: Any) -> int:
-        return int(np.diff(np.asarray(self.offsets)[[vertices, vertices + 1]], axis=0).sum(dtype=np.int64))
+    def _count_arcs(self, vertices: Any) -> int:
+        return int(np.diff(np.asarray(self._offsets)[[vertices, vertices + 1]], axis=0).sum(dtype=np.int64))
 
     def distance_from(self, centre: int) -> Any:
         """What cannot be reached counts as 0, since no walk from the centre meets it."""
@@ -119,7 +119,7 @@ class Graph(Walkable, Shared):
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
 
     def component(self, start: int | None) -> "Graph":
-        labels, used = self._components, self.reachable()
+        labels, used = self._components, self._reachable()
         inside = labels == labels[used.argmax() if start is None else start]
         if inside[used].all():
             return self
@@ -128,7 +128,7 @@ class Graph(Walkable, Shared):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return self if start is None else Graph(self.weights.multiply(inside[:, None]), self.names)
 
-    def reachable(self) -> Any:
+    def _reachable(self) -> Any:
         return np.diff(self.weights.indptr) > 0
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
@@ -141,7 +141,7 @@ class Graph(Walkable, Shared):
             nearest = difflib.get_close_matches(str(vertex), list(map(str, self.names[:100_000])), n=1)
             hint = f". Did you mean {nearest[0]!r}?" if nearest else ""
             raise ValueError(f"{role} {vertex!r} is not a vertex of the graph{hint}")
-        if role == "start" and not checks.is_traced(self) and self.count_arcs(np.array([number])) == 0:
+        if role == "start" and not checks.is_traced(self) and self._count_arcs(np.array([number])) == 0:
             raise ValueError(f"start {vertex!r} is isolated: it has no edge of positive weight")
         return number
 

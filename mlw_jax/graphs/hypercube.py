@@ -38,21 +38,21 @@ class Hypercube(Walkable):
     def shape(self) -> tuple[int, ...]:
         return (2**self.bits,)
 
-    def move(self, vertex: Array, key: Key) -> Array:
+    def _move(self, vertex: Array, key: Key) -> Array:
         redrawn = _pack(subset(fold(key, 0, 0), self.resample, self.bits))
-        return vertex & ~redrawn | self.draw(key) & redrawn
+        return vertex & ~redrawn | self._draw(key) & redrawn
 
-    def draw(self, key: Key) -> Array:
+    def _draw(self, key: Key) -> Array:
         return _pack(coins(key, jnp.arange(self.bits), self.p))
 
-    def arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Any) -> Arcs:
         chosen = 2 ** np.array(list(itertools.combinations(range(self.bits), self.resample)))
         values = np.array(list(itertools.product((0, 1), repeat=self.resample)))
         targets = vertices[:, None, None] & ~chosen.sum(axis=1)[:, None] | chosen @ values.T
         chances = np.where(values, self.p, 1 - self.p).prod(axis=1) / len(chosen)
         return Arcs.of(targets.reshape(len(vertices), -1), np.tile(chances, len(chosen)))
 
-    def count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Any) -> int:
         return len(vertices) * math.comb(self.bits, self.resample) * 2**self.resample
 
     def distance_from(self, centre: int) -> Any:

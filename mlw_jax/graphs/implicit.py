@@ -21,23 +21,23 @@ class Unweighted(Walkable):
     def degree(self, vertex: Any) -> Any: ...
 
     @abc.abstractmethod
-    def neighbour(self, vertex: Any, k: Any) -> Any: ...
+    def _neighbour(self, vertex: Any, k: Any) -> Any: ...
 
     @abc.abstractmethod
     def distance(self, centre: Any, vertex: Any) -> Any: ...
 
-    def move(self, vertex: Array, key: bits.Key) -> Array:
-        return self.neighbour(vertex, bits.below(key, 0, self.degree(vertex)))
+    def _move(self, vertex: Array, key: bits.Key) -> Array:
+        return self._neighbour(vertex, bits.below(key, 0, self.degree(vertex)))
 
-    def draw(self, key: bits.Key) -> Array:
+    def _draw(self, key: bits.Key) -> Array:
         return bits.below(key, 0, self.size)
 
-    def arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Any) -> Arcs:
         degrees = np.broadcast_to(self.degree(vertices), vertices.shape)[:, None]
         ks = np.arange(degrees.max())[None]
-        return Arcs.of(self.neighbour(vertices[:, None], ks), (ks < degrees) / degrees)
+        return Arcs.of(self._neighbour(vertices[:, None], ks), (ks < degrees) / degrees)
 
-    def count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Any) -> int:
         return int(np.broadcast_to(self.degree(vertices), vertices.shape).sum(dtype=np.int64))
 
     def distance_from(self, centre: int) -> Any:
@@ -50,10 +50,10 @@ class Unweighted(Walkable):
 class Tree(Unweighted):
     """Each vertex but 0 has an edge to its parent, which is its first neighbour."""
 
-    def draw(self, key: bits.Key) -> Array:
+    def _draw(self, key: bits.Key) -> Array:
         """A uniform end of a uniform edge."""
         child = 1 + bits.below(key, 0, self.size - 1)
-        return jnp.where(bits.coins(key, 2, 0.5), child, self.neighbour(child, 0))
+        return jnp.where(bits.coins(key, 2, 0.5), child, self._neighbour(child, 0))
 
     def _stationary(self, vertices: Any) -> Any:
         return self.degree(vertices) / (2.0 * (self.size - 1))
@@ -66,19 +66,19 @@ class Line(Tree):
     [0.167, 0.333, 0.333, 0.167]
     """
 
-    length: int = static()
+    _size: int = static()
 
     def __init__(self, size: int) -> None:
-        self._set(length=checks.whole("size", size, 2, MAX_VERTICES))
+        self._set(_size=checks.whole("size", size, 2, MAX_VERTICES))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.length,)
+        return (self._size,)
 
     def degree(self, vertex: Any) -> Any:
         return namespace(vertex).where((vertex == 0) | (vertex == self.size - 1), 1, 2)
 
-    def neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: Any, k: Any) -> Any:
         return abs(vertex + 2 * k - 1)
 
     def distance(self, centre: Any, vertex: Any) -> Any:
@@ -107,7 +107,7 @@ class BinaryTree(Tree):
     def degree(self, vertex: Any) -> Any:
         return namespace(vertex).where(vertex < self.size // 2, 2, 0) + (vertex > 0)
 
-    def neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: Any, k: Any) -> Any:
         k = k + (vertex == 0)
         return namespace(vertex).where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
 
@@ -126,19 +126,19 @@ class Cycle(Unweighted):
     [0.0, 0.5, 0.0, 0.5]
     """
 
-    length: int = static()
+    _size: int = static()
 
     def __init__(self, size: int) -> None:
-        self._set(length=checks.whole("size", size, 3, MAX_VERTICES))
+        self._set(_size=checks.whole("size", size, 3, MAX_VERTICES))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.length,)
+        return (self._size,)
 
     def degree(self, vertex: Any) -> Any:
         return 2
 
-    def neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: Any, k: Any) -> Any:
         return (vertex + 2 * k - 1) % self.size
 
     def distance(self, centre: Any, vertex: Any) -> Any:
@@ -167,7 +167,7 @@ class Torus(Unweighted):
     def degree(self, vertex: Any) -> Any:
         return 4
 
-    def neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: Any, k: Any) -> Any:
         row, column, sign = vertex // self.side, vertex % self.side, k % 2 * 2 - 1
         return (row + sign * (k < 2)) % self.side * self.side + (column + sign * (k >= 2)) % self.side
 
@@ -182,20 +182,20 @@ class Complete(Unweighted):
     [0.0, 0.5, 0.5]
     """
 
-    order: int = static()
+    _size: int = static()
     loops: bool = static()
 
     def __init__(self, size: int, loops: bool = True) -> None:
-        self._set(order=checks.whole("size", size, 2, MAX_VERTICES), loops=checks.flag("loops", loops))
+        self._set(_size=checks.whole("size", size, 2, MAX_VERTICES), loops=checks.flag("loops", loops))
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.order,)
+        return (self._size,)
 
     def degree(self, vertex: Any) -> Any:
         return self.size - 1 + self.loops
 
-    def neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: Any, k: Any) -> Any:
         return k + ((k >= vertex) & (not self.loops))
 
     def distance(self, centre: Any, vertex: Any) -> Any:

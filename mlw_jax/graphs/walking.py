@@ -21,13 +21,13 @@ class Walker(NamedTuple):
     @staticmethod
     def of(graph: Walkable, start: Any, seed: Any) -> "Walker":
         """At time 0. `start` comes from `first_vertex`."""
-        vertex = graph.draw(bits.key(seed, bits.Purpose.START)) if start is None else start
+        vertex = graph._draw(bits.key(seed, bits.Purpose.START)) if start is None else start
         return Walker(bits.key(seed, bits.Purpose.WALK), jnp.asarray(vertex, jnp.int32))
 
     def moved(self, graph: Walkable, time: Count | Array) -> "Walker":
         """From X_time to X_(time + 1)."""
         key = bits.fold(self.key, *Count.of(0).plus(time))
-        return self._replace(vertex=graph.move(self.vertex, key))
+        return self._replace(vertex=graph._move(self.vertex, key))
 
     def path(self, graph: Walkable, times: Count | Array) -> Array:
         """The vertex at each of some times in a row, of which the first is now."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
 from mlw_jax.engines.runs import Horizon, Job, draw
@@ -26,6 +26,7 @@ _CASES = {(True, None): 1, (True, True): 2, (False, True): 3, (True, False): 4, 
 """By whether the demotion and the promotion were correct, where `None` means that there was none."""
 
 
+@display.state
 class Analysis(NamedTuple):
     """`updates` has a row for the start, at trial 0, and one for each mistake.
 

@@ -33,6 +33,18 @@ class Bound:
         """Raises `OverflowError` past the range of floats."""
         return 10**self.log10 if self.value is None else float(self.value)
 
+    def __lt__(self, other: "Bound | float") -> bool:
+        return _size(self) < _size(other)
+
+    def __le__(self, other: "Bound | float") -> bool:
+        return _size(self) <= _size(other)
+
+    def __gt__(self, other: "Bound | float") -> bool:
+        return _size(self) > _size(other)
+
+    def __ge__(self, other: "Bound | float") -> bool:
+        return _size(self) >= _size(other)
+
     def __str__(self) -> str:
         if self.value is not None and self.log10 < 15:
             text = f"{round(self.value):,}"
@@ -40,6 +52,15 @@ class Bound:
             power = math.floor(self.log10 + 2e-4)  # so that 9.996 becomes 1.00
             text = f"{10 ** (self.log10 - power):.2f}e+{power}"
         return f"O({text})" if self.order_of_growth else text
+
+
+def _size(bound: Bound | float) -> tuple[float, float]:
+    """What orders bounds and numbers."""
+    if not isinstance(bound, Bound):
+        return 0, bound
+    if bound.order_of_growth:
+        raise TypeError(f"{bound} is an order of growth, which cannot be compared: see its value")
+    return (1, bound.log10) if bound.value is None else (0, bound.value)
 
 
 def winnow(n: int, r: int, alpha: RatioLike = 2) -> Bound:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.k_decision_list import KDecisionList, Target
 from mlw_jax.engines.runs import check_part
@@ -35,6 +35,7 @@ class Verdict(NamedTuple):
         raise TypeError("a Verdict may be unsettled: test its field `equivalent`, which may be None")
 
 
+@display.state
 class Lesson(NamedTuple):
     """The counterexamples, each of them a mistake. `equivalent` is `None` if the oracle reached its limit."""
 

@@ -14,7 +14,7 @@ from mlw_jax.walks.bounds import (
     theorem_bound,
 )
 from mlw_jax.walks.closed_forms import complete_records, line_records, tree_records
-from mlw_jax.walks.expectations import expected_records
+from mlw_jax.walks.expectations import Expectation, expected_records
 from mlw_jax.walks.nested import Lexicographic, Nested
 from mlw_jax.walks.occam_list import OccamList
 from mlw_jax.walks.records import simulate_records, trace_records
@@ -25,6 +25,7 @@ __all__ = [
     "BinaryTree",
     "Complete",
     "Cycle",
+    "Expectation",
     "Graph",
     "Hypercube",
     "Lexicographic",

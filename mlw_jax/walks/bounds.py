@@ -57,7 +57,7 @@ def multiplicity(graph: Walkable, sets: Any) -> int:
     if not isinstance(family, Sets):
         return 1
     checks.whole("the number of sets cubed times that of vertices", family.count**3 * graph.size, 1, MAX_WORK)
-    table = family.table()[:, graph.reachable()].astype(np.float32)
+    table = family.table()[:, graph._reachable()].astype(np.float32)
     values = np.ones(table.shape[1], int)
     for v in range(1, len(table)):
         # The best history for leaving A_u for A_v is all that they share. Then vertex j must refute

@@ -26,8 +26,8 @@ _MOST_LEVELS_TO_SUM = 10**7
 def usual_start(graph: Walkable) -> Any:
     """The middle of a line, and in any other graph the first vertex that has an edge."""
     names = []
-    for factor, _ in graph.marginals():
-        first = int(factor.reachable().argmax()) if hasattr(factor, "weights") else 0
+    for factor, _ in graph._marginals():
+        first = int(factor._reachable().argmax()) if hasattr(factor, "weights") else 0
         names.append(factor.name(factor.size // 2 if isinstance(factor, Line) else first))
     return tuple(names) if len(names) > 1 else names[0]
 
@@ -43,11 +43,11 @@ def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds
     parts = [
         _Coordinate(factor, stay, int(coordinate), sets)
         for (factor, stay), coordinate in zip(
-            graph.marginals(), np.unravel_index(number, graph.shape), strict=True
+            graph._marginals(), np.unravel_index(number, graph.shape), strict=True
         )
     ]
     family = Lexicographic(*(part.sets for part in parts)) if len(parts) > 1 else parts[0].sets
-    problem = Problem(graph, family.on(graph), number)
+    problem = Problem(graph, family._on(graph), number)
 
     last = 1 / longest.kill if longest.kill else int(longest.steps)
     times = np.array(
@@ -122,7 +122,7 @@ class _Coordinate:
         if self.balls and isinstance(graph, BinaryTree) and start == 0:
             return closed_forms.tree_records(graph.height, **walk)
         if isinstance(graph, Complete) and graph.loops and graph.size <= _MOST_LEVELS_TO_SUM:
-            return closed_forms.complete_records(self.sets.level(graph.every_vertex()), start, **walk)
+            return closed_forms.complete_records(self.sets.level(graph._every_vertex()), start, **walk)
         return None
 
 

@@ -86,7 +86,7 @@ def _factors_stay_small(problem: Problem, chain: Lifted) -> bool:
         return True
     if type(problem.sets) is not Nested or problem.graph.size > _MOST_TO_FACTOR:
         return False
-    return problem.graph.count_arcs(problem.graph.every_vertex()) <= 3 * problem.graph.size and (
+    return problem.graph._count_arcs(problem.graph._every_vertex()) <= 3 * problem.graph.size and (
         sparse.triu(problem.graph.transitions(), 1).nnz <= problem.graph.size
     )
 

@@ -15,27 +15,27 @@ class Family(Frozen, abc.ABC):
     """Sets in order. Each method also takes a batch of vertices or memories along leading axes."""
 
     @abc.abstractmethod
-    def blank(self) -> Any:
+    def _blank(self) -> Any:
         """The memory before any vertex."""
 
     @abc.abstractmethod
-    def keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+    def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
         """The memory of those sets that have the vertex inside, or outside. If none has, it stays."""
 
     @abc.abstractmethod
-    def first(self, memory: Any) -> Any:
+    def _first(self, memory: Any) -> Any:
         """The index of the first set that is left."""
 
     @abc.abstractmethod
-    def holds(self, memory: Any, vertex: Any) -> Any:
+    def _holds(self, memory: Any, vertex: Any) -> Any:
         """Whether that set holds the vertex."""
 
     @abc.abstractmethod
-    def on(self, graph: Walkable) -> "Family":
+    def _on(self, graph: Walkable) -> "Family":
         """This family, checked against a connected graph and shaped for it."""
 
     @abc.abstractmethod
-    def graph_shape(self) -> tuple[int, ...]:
+    def _graph_shape(self) -> tuple[int, ...]:
         """The shape of the graph that this is for, or nothing if it fits any."""
 
     def _is_stacked(self) -> bool:

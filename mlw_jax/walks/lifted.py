@@ -40,11 +40,11 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
     graph, sets, start = problem
     if start is None and graph.size > max_states:
         raise TooLarge("lifted states", max_states)
-    vertices = np.flatnonzero(graph.reachable()) if start is None else np.array([start])
+    vertices = np.flatnonzero(graph._reachable()) if start is None else np.array([start])
     first = graph.stationary()[vertices] if start is None else np.ones(1)
-    blank = np.tile(sets.blank(), (len(vertices), 1))
-    first_mistake = float(first @ ~sets.holds(blank, graph.vertices(vertices)))
-    memories = sets.keep(blank, graph.vertices(vertices))
+    blank = np.tile(sets._blank(), (len(vertices), 1))
+    first_mistake = float(first @ ~sets._holds(blank, graph.vertices(vertices)))
+    memories = sets._keep(blank, graph.vertices(vertices))
 
     numbers: dict[bytes, int] = {}
     _number(numbers, vertices, memories)
@@ -53,13 +53,13 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
     for layer in range(depth):
         if len(vertices) == 0:
             break
-        arcs += graph.count_arcs(vertices)
+        arcs += graph._count_arcs(vertices)
         if max(arcs * size / _ARCS_A_STATE, layer * _STATES_A_LAYER) > max_states:
             raise TooLarge("moves between lifted states", max_states, layer)
         known = len(numbers)
-        sources, targets, chances = graph.arcs(vertices)
+        sources, targets, chances = graph._arcs(vertices)
         before, places = memories[sources], graph.vertices(targets)
-        after = sets.keep(before, places)
+        after = sets._keep(before, places)
         reached = _number(numbers, targets, after)
         if len(numbers) > max_states:
             raise TooLarge("lifted states", max_states, layer)
@@ -68,7 +68,7 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
                 (known - len(vertices) + sources).astype(np.int32),
                 reached,
                 chances,
-                ~sets.holds(before, places),
+                ~sets._holds(before, places),
             )
         )
         distinct, examples = np.unique(reached, return_index=True)

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jax.tree_util import Partial
 
-from mlw_jax import checks
+from mlw_jax import checks, display
 from mlw_jax.graphs.base import MAX_VERTICES, Walkable, check_graph, look_up, namespace
 from mlw_jax.walks.family import Family
 
@@ -45,19 +45,19 @@ class Nested(Family):
         )
         return namespace(vertex).asarray(found, np.int32)
 
-    def blank(self) -> Any:
+    def _blank(self) -> Any:
         return np.zeros(1, np.int32)
 
-    def keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+    def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
         return namespace(vertex).maximum(memory, self._signature(vertex) * inside)
 
-    def first(self, memory: Any) -> Any:
+    def _first(self, memory: Any) -> Any:
         return memory[..., 0]
 
-    def holds(self, memory: Any, vertex: Any) -> Any:
+    def _holds(self, memory: Any, vertex: Any) -> Any:
         return (self._signature(vertex) <= memory).all(axis=-1)
 
-    def on(self, graph: Walkable) -> "Nested":
+    def _on(self, graph: Walkable) -> "Nested":
         if callable(self.levels):
             found = jax.eval_shape(lambda vertices: self.levels(vertices), graph.vertices(np.zeros(7, int)))
             if np.shape(found) != (7,) or found.dtype.kind not in "iub":
@@ -67,11 +67,15 @@ class Nested(Family):
             raise ValueError(f"levels has shape {self.levels.shape}, but {graph} has {graph.size:,} vertices")
         return Nested(self.levels.reshape(graph.shape))
 
-    def graph_shape(self) -> tuple[int, ...]:
+    def _graph_shape(self) -> tuple[int, ...]:
         return getattr(self.levels, "shape", ())
 
     def _signature(self, vertex: Any) -> Any:
         return self.level(vertex)[..., None]
+
+    def __repr__(self) -> str:
+        levels = "<a function>" if callable(self.levels) else display.summary(self.levels)
+        return f"{type(self).__name__}(levels={levels})"
 
 
 class Lexicographic(Nested):
@@ -93,21 +97,21 @@ class Lexicographic(Nested):
     def level(self, vertex: Any) -> Any:
         return namespace(vertex).stack([f.level(vertex[..., i]) for i, f in enumerate(self.levels)], axis=-1)
 
-    def blank(self) -> Any:
+    def _blank(self) -> Any:
         return np.zeros(len(self.levels), np.int32)
 
-    def first(self, memory: Any) -> Any:
+    def _first(self, memory: Any) -> Any:
         return memory
 
-    def on(self, graph: Walkable) -> "Lexicographic":
+    def _on(self, graph: Walkable) -> "Lexicographic":
         if not 1 < len(self.levels) == len(graph.shape):
             raise ValueError(f"sets are for a product of {len(self.levels)} graphs, which {graph} is not")
         return Lexicographic(
-            *(f.on(factor) for f, (factor, _) in zip(self.levels, graph.marginals(), strict=True))
+            *(f._on(factor) for f, (factor, _) in zip(self.levels, graph._marginals(), strict=True))
         )
 
-    def graph_shape(self) -> tuple[int, ...]:
-        return tuple((factor.graph_shape() or [MAX_VERTICES])[0] for factor in self.levels)
+    def _graph_shape(self) -> tuple[int, ...]:
+        return tuple((factor._graph_shape() or [MAX_VERTICES])[0] for factor in self.levels)
 
     def _signature(self, vertex: Any) -> Any:
         return self.level(vertex)

@@ -59,7 +59,7 @@ def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
     stops, columns = np.unique(MAX_STEPS if duration.kill else duration.steps, return_inverse=True)
     lives = _lives(seeds, duration)
     order = np.argsort(lives, kind="stable")  # so that the walks of a batch end together
-    lanes = _lanes(len(seeds), problem.sets.blank().nbytes)
+    lanes = _lanes(len(seeds), problem.sets._blank().nbytes)
 
     counts = np.zeros((len(seeds), len(stops)), np.int64)
     for first in range(0, len(seeds), lanes):

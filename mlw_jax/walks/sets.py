@@ -27,11 +27,11 @@ class Sets(Family):
     """
 
     count: int = static()
-    outside: Any  # a row of bytes for each vertex, whose bit v says that A_v lacks it
+    _lacking: Any  # a row of bytes for each vertex, whose bit v says that A_v lacks it
 
     def __init__(self, table: Any) -> None:
         table = checks.binary("table", table, ("sets", "vertices"))
-        self._set(count=_checked_count(*table.shape), outside=_pack(~table.T))
+        self._set(count=_checked_count(*table.shape), _lacking=_pack(~table.T))
 
     @staticmethod
     def of(graph: Walkable, lists: Iterable[Iterable[Any]]) -> "Sets":
@@ -55,58 +55,58 @@ class Sets(Family):
         """The flags, as the constructor takes them."""
         return np.unpackbits(self._rows(), axis=1, count=self.count, bitorder="little").T == 0
 
-    def blank(self) -> Any:
+    def _blank(self) -> Any:
         return ~_pack(np.ones(self.count, bool))
 
-    def keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+    def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
         xp, outside = namespace(vertex), self._outside(vertex)
         after = memory | xp.where(inside, outside, ~outside)
         return xp.where((after == 255).all(axis=-1, keepdims=True), memory, after)
 
-    def first(self, memory: Any) -> Any:
+    def _first(self, memory: Any) -> Any:
         xp = namespace(memory)
         place = xp.argmax(memory != 255, axis=-1, keepdims=True)
         byte = xp.take_along_axis(memory, place, axis=-1)
         return (8 * place + xp.bitwise_count(byte & ~(byte + 1)))[..., 0].astype(np.int32)
 
-    def holds(self, memory: Any, vertex: Any) -> Any:
-        v = self.first(memory)[..., None]
+    def _holds(self, memory: Any, vertex: Any) -> Any:
+        v = self._first(memory)[..., None]
         byte = namespace(vertex).take_along_axis(self._outside(vertex), v // 8, axis=-1)
         return (byte >> v % 8 & 1)[..., 0] == 0
 
-    def on(self, graph: Walkable) -> Family:
+    def _on(self, graph: Walkable) -> Family:
         """Cut after the first set that covers the graph, and as levels if they turn out to be nested."""
         if len(rows := self._rows()) != graph.size:
             raise ValueError(f"sets are for {len(rows):,} vertices, but {graph} has {graph.size:,}")
-        reached = graph.reachable()
-        lacking = np.bitwise_or.reduce(rows[reached], axis=0) | self.blank()
+        reached = graph._reachable()
+        lacking = np.bitwise_or.reduce(rows[reached], axis=0) | self._blank()
         if (lacking == 255).all():
             missed = np.flatnonzero(reached & (rows[:, -1] >> (self.count - 1) % 8 & 1 == 1))[0]
             raise ValueError(
                 "none of the sets covers the graph, as the target's must: "
                 f"the last one lacks vertex {graph.name(int(missed))!r} (a table of flags must be bool)"
             )
-        count = int(self.first(lacking)) + 1
+        count = int(self._first(lacking)) + 1
         kept = _pack(np.ones(count, bool))
         rows = np.where(reached[:, None], rows[:, : len(kept)] & kept, 0)
-        if np.array_equal(levels := self.first(rows), np.bitwise_count(rows).sum(axis=1)):
-            return Nested(levels).on(graph)
+        if np.array_equal(levels := self._first(rows), np.bitwise_count(rows).sum(axis=1)):
+            return Nested(levels)._on(graph)
         return Sets._packed(count, rows.reshape(*graph.shape, -1))
 
-    def graph_shape(self) -> tuple[int, ...]:
-        return self.outside.shape[:-1]
+    def _graph_shape(self) -> tuple[int, ...]:
+        return self._lacking.shape[:-1]
 
     @staticmethod
     def _packed(count: int, outside: Any) -> "Sets":
         sets = object.__new__(Sets)
-        sets._set(count=count, outside=outside)
+        sets._set(count=count, _lacking=outside)
         return sets
 
     def _rows(self) -> Any:
-        return self.outside.reshape(-1, self.outside.shape[-1])
+        return self._lacking.reshape(-1, self._lacking.shape[-1])
 
     def _outside(self, vertex: Any) -> Any:
-        return look_up(self.outside, vertex, self.outside.ndim - 1)
+        return look_up(self._lacking, vertex, self._lacking.ndim - 1)
 
     def __repr__(self) -> str:
         return f"Sets({self.count} sets of {len(self._rows())} vertices)"
@@ -115,9 +115,9 @@ class Sets(Family):
 def as_family(graph: Walkable, sets: Any) -> Family:
     """From any form that users give sets in: see `expected_records`."""
     if isinstance(sets, Mapping):
-        levels = np.zeros(len(graph.every_vertex()))
+        levels = np.zeros(len(graph._every_vertex()))
         numbers = [graph.number(vertex, "in sets, vertex") for vertex in sets]
-        if len(missing := np.setdiff1d(np.flatnonzero(graph.reachable()), numbers)):
+        if len(missing := np.setdiff1d(np.flatnonzero(graph._reachable()), numbers)):
             raise ValueError(f"sets gives no level for vertex {graph.name(int(missing[0]))!r}")
         levels[numbers] = list(sets.values())
         sets = Nested(levels)
@@ -127,7 +127,7 @@ def as_family(graph: Walkable, sets: Any) -> Family:
         sets = Sets.of(graph, sets)
     if not isinstance(sets, Family):
         raise TypeError(f"sets must be Nested(levels) or a list of lists of vertices, not {sets!r:.60}")
-    return sets.on(graph)
+    return sets._on(graph)
 
 
 def _pack(flags: Any) -> Any:

@@ -35,21 +35,21 @@ class StrictOccam(Frozen):
 
     def init(self, n: int = 1, seed: Any = 0) -> Array:
         """Every concept survives. The arguments are only there to match the other learners."""
-        return jnp.asarray(self.concepts.blank())
+        return jnp.asarray(self.concepts._blank())
 
     def hypothesis(self, state: Array) -> Array:
         """The index of the first survivor, the paper's Z."""
-        return self.concepts.first(state)
+        return self.concepts._first(state)
 
     def predict(self, state: Array, x: Any) -> Array:
-        return self.concepts.holds(state, self._checked("x", x, 0)).astype(jnp.int32)
+        return self.concepts._holds(state, self._checked("x", x, 0)).astype(jnp.int32)
 
     def step(self, state: Array, x: Any, y: Any = 1) -> tuple[Array, Array]:
         x, y = self._checked("x", x, 0), checks.binary("y", y, ())
-        return self.concepts.keep(state, x, y), self.concepts.holds(state, x) != y
+        return self.concepts._keep(state, x, y), self.concepts._holds(state, x) != y
 
     def _check_instances(self, xs: Any) -> Array:
         return self._checked("xs", xs, 1)
 
     def _checked(self, name: str, vertices: Any, leading: int) -> Array:
-        return check_vertices(name, vertices, self.concepts.graph_shape(), leading)
+        return check_vertices(name, vertices, self.concepts._graph_shape(), leading)
