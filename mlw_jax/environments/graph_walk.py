@@ -32,9 +32,12 @@ class Hashed(Frozen):
         self._set(n=checks.width(n), p=checks.probability("p", p), placement=placement)
 
     def at(self, vertex: Array) -> Array:
-        key = bits.key(self.placement, bits.Purpose.EXAMPLES)
-        for coordinate in jnp.atleast_1d(vertex):
-            key = bits.fold(key, 0, coordinate)
+        # Unrolled, a product's folds make one chain, which jax 0.11 takes exponential time to compile.
+        key, _ = jax.lax.scan(
+            lambda key, coordinate: (bits.fold(key, 0, coordinate), None),
+            bits.key(self.placement, bits.Purpose.EXAMPLES),
+            jnp.atleast_1d(vertex),
+        )
         return bits.coins(key, jnp.arange(self.n), self.p)
 
     def _parameters(self) -> dict[str, Any]:
