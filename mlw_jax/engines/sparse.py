@@ -17,7 +17,7 @@ from scipy import sparse
 
 from mlw_jax import checks
 from mlw_jax.learners.base import is_local
-from mlw_jax.pytrees import Frozen, select, static, take, when
+from mlw_jax.pytrees import Frozen, static, take, when
 
 MAX_SET_BITS = 2**30
 _STEPS = 4096  # between two visits of the host
@@ -109,14 +109,14 @@ def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, 
     return _resize(states, width, n), Trials(codes & 1 > 0, codes > 1)
 
 
-@functools.partial(jax.jit, static_argnames=("local", "width"))
+@functools.partial(jax.jit, static_argnames=("learning", "local", "width"))
 def _play(
     learners: Any,
     states: Any,
     table: Table,
     orders: Array,
     steps: int,
-    learning: Any,
+    learning: bool,
     local: bool,
     width: int,
 ) -> tuple[Any, Array]:
@@ -125,7 +125,7 @@ def _play(
     def trial(learner: Any, state: Any, x: Array, y: Array) -> tuple[Any, Array]:
         after, mistake = learner._step_among(state, x, y, table.n) if local else learner.step(state, x, y)
         hopeless = y & learner._rules_out(state, x) if hasattr(learner, "_rules_out") else False
-        return select(learning, after, state), jnp.int8(mistake) + 2 * jnp.int8(hopeless)
+        return after if learning else state, jnp.int8(mistake) + 2 * jnp.int8(hopeless)
 
     def whole(learner: Any, state: Any, row: Array) -> tuple[Any, Array]:
         return trial(learner, state, table.whole(row, width), table.ys[row])
@@ -139,8 +139,7 @@ def _play(
 
     def turn(t: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
         def all_lanes(one: Callable[..., Any], carry: tuple[Any, Array]) -> tuple[Any, Array]:
-            lanes = learners, carry[0], orders[t]
-            states, codes = jax.vmap(one)(*lanes) if len(orders[t]) > 1 else take(one(*take(lanes, 0)), None)
+            states, codes = (one if alone else jax.vmap(one))(learners, carry[0], orders[t])
             return states, carry[1].at[t].set(codes)
 
         if not gathers:
@@ -153,8 +152,10 @@ def _play(
         return carry
 
     gathers = local and bool(table.windows)
-    start = jax.tree.map(_flat, states) if gathers else states
-    end, codes = jax.lax.fori_loop(0, steps, turn, (start, jnp.zeros(orders.shape, jnp.int8)))
+    start, codes = jax.tree.map(_flat, states) if gathers else states, jnp.zeros(orders.shape, jnp.int8)
+    if alone := orders.shape[1] == 1:  # the loop is then dense replay's own, and float weights round alike
+        learners, start, orders = *take((learners, start), 0), orders[:, 0]
+    end, codes = jax.lax.fori_loop(0, steps, turn, (start, codes))
     return jax.tree.map(lambda new, old: new.reshape(old.shape).astype(old.dtype), end, states), codes
 
 
