@@ -23,6 +23,7 @@ TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 def test_every_engine_lowers_for_cuda_and_tpu_with_no_callback_or_rough_product(engine, learner):
     job = Job.checked(learner, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), 0)
     queue = Queue(np.ones(1, np.int32), np.arange(2, dtype=np.int32), stack([job, job]))
+    queue = jax.device_put(queue)  # in the device's dtypes, which the driver compiles for
     program, pool = programs.jitted(ENGINES[engine], Batching(lanes=2048, queue=2), queue, [])
     text = jax.export.export(program, platforms=["cuda", "tpu"])(pool, queue, [], np.int32(1)).mlir_module()
     assert "stablehlo.while" in text
