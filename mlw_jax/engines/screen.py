@@ -46,7 +46,9 @@ class Screen(NamedTuple):
         # A row may fire if its high weights reach its low threshold, and may be silent in the opposite case.
         side = jnp.array([1, -1], jnp.int32)[:, None, None]
         fires, sign = side == 1, side.astype(jnp.float32)
-        least = _round_up(threshold[None, :, None] - sign * threshold_error[None, :, None], scale)
+        edge = threshold[None, :, None] - sign * threshold_error[None, :, None]
+        strict = getattr(learner, "_strict_rows", False)
+        least = 1 - _round_up(-edge, scale) if strict else _round_up(edge, scale)
         high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
         high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
         return Screen(high.reshape(2 * rows, n), jnp.where(fires, least, 1 - least).ravel())

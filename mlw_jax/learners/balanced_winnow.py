@@ -27,7 +27,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
 
     After a mistake, the active weights of the true label are multiplied by alpha and the others by beta.
     With `constant`, it adds a last attribute that is always on; without one it says 1 to the zero instance
-    for ever.
+    for ever. With `strict`, a tie says 0.
 
     >>> learner = BalancedWinnow(alpha=2, beta="1/4")
     >>> state, mistake = learner.step(learner.init(n=2), x=[1, 0], y=0)
@@ -39,19 +39,23 @@ class BalancedWinnow(MistakeDriven[Counters]):
     alpha: Ratio
     beta: Ratio
     constant: bool = static()
+    strict: bool = static()
 
-    def __init__(self, alpha: RatioLike = 2, beta: RatioLike = "1/3", constant: bool = True) -> None:
-        self._set(alpha=promotion(alpha), beta=demotion(beta), constant=checks.flag("constant", constant))
+    def __init__(
+        self, alpha: RatioLike = 2, beta: RatioLike = "1/3", constant: bool = True, strict: bool = False
+    ) -> None:
+        self._set(alpha=promotion(alpha), beta=demotion(beta))
+        self._set(constant=checks.flag("constant", constant), strict=checks.flag("strict", strict))
 
     def start(self, n: int) -> Counters:
         zeros = jnp.zeros(n + self.constant, jnp.int32)
         return Counters(up=zeros, down=zeros, undecided=jnp.int32(0))
 
     def first_to_fire(self, state: Counters, x: Array, n: int) -> tuple[Array, Array]:
-        verdict = thresholds.balance_is_nonnegative(
-            state.up, state.down, self._extend(x), self.alpha, self.beta
-        )
-        return (~verdict.fires).astype(jnp.int32), verdict.undecided
+        # A sum is positive unless its negation, which swaps the counters, is at least 0.
+        up, down = (state.down, state.up) if self.strict else (state.up, state.down)
+        verdict = thresholds.balance_is_nonnegative(up, down, self._extend(x), self.alpha, self.beta)
+        return (verdict.fires == self.strict).astype(jnp.int32), verdict.undecided
 
     def update(self, state: Counters, x: Array, fired: Array) -> Counters:
         x, said_one = self._extend(x), self.output(fired) == 1
@@ -70,6 +74,11 @@ class BalancedWinnow(MistakeDriven[Counters]):
 
     def rounding(self, state: Counters) -> Rows:
         return self._split(weights.scaled_net_weights(state.up, state.down, self.alpha, self.beta)[1])
+
+    @property
+    def _strict_rows(self) -> bool:
+        """Whether a row must exceed its threshold to fire."""
+        return self.strict
 
     def _split(self, entries: Array) -> Rows:
         return Rows(entries[None, :-1], entries[-1]) if self.constant else Rows(entries[None], 0)

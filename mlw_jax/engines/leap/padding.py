@@ -41,6 +41,10 @@ class Padded(Frozen):
     def rounding(self, state: Any) -> Rows:
         return self.learner.rounding(state)
 
+    @property
+    def _strict_rows(self) -> bool:
+        return getattr(self.learner, "_strict_rows", False)
+
     def _heeded(self) -> Array:
         return jnp.arange(WIDTH) < self.n
 
