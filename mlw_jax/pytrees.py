@@ -19,6 +19,28 @@ def static() -> Any:
     return dataclasses.field(metadata={"static": True})
 
 
+def added(default: Any, *, static: bool = False) -> Any:
+    """Mark a field that a release added to its class, with the default that behaves as the class did before.
+
+    At that default the field is left out of all that is stored or shown, so earlier runs keep their identity.
+    """
+    return dataclasses.field(default=default, kw_only=True, metadata={"static": static, "added": True})
+
+
+def added_defaults(kind: Any) -> dict[str, Any]:
+    """The `added` fields of a dataclass, with their defaults."""
+    return {field.name: field.default for field in dataclasses.fields(kind) if field.metadata.get("added")}
+
+
+def stated_fields(part: Any) -> dict[str, Any]:
+    """The fields of a dataclass, less the `added` ones that are at their defaults."""
+    found = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+    for name, default in added_defaults(part).items():
+        if not isinstance(found[name], jax.core.Tracer) and np.array_equal(found[name], default):
+            del found[name]
+    return found
+
+
 class Frozen:
     """An immutable pytree whose fields are its annotations.
 
@@ -64,8 +86,8 @@ class Frozen:
         return hash(jax.tree.structure(self))
 
     def __repr__(self) -> str:
-        fields = dataclasses.fields(self)  # type: ignore[arg-type]
-        return f"{type(self).__name__}({', '.join(f'{f.name}={getattr(self, f.name)}' for f in fields)})"
+        fields = (f"{name}={value}" for name, value in stated_fields(self).items())
+        return f"{type(self).__name__}({', '.join(fields)})"
 
 
 class Shared(Frozen):

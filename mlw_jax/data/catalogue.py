@@ -13,6 +13,7 @@ from mlw_jax.learners.perceptron import Perceptron
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.learners.winnow import Winnow
+from mlw_jax.pytrees import stated_fields
 
 KINDS: dict[str, Any] = {
     kind.name: kind
@@ -34,7 +35,7 @@ def make(name: str, **settings: Any) -> Any:
 
 def settings(learner: Any) -> dict[str, Any]:
     """The arguments that make one of these learners, as plain data."""
-    found = {field.name: getattr(learner, field.name) for field in dataclasses.fields(learner)}
+    found = stated_fields(learner)
     found = {key: str(value) if isinstance(value, Ratio) else value for key, value in found.items()}
     return {key: value.item() if hasattr(value, "item") else value for key, value in found.items()}
 

@@ -1,5 +1,6 @@
 """A saved model: one `.npz` file, with a JSON text `about` and plain arrays."""
 
+import dataclasses
 import io
 import json
 import os
@@ -64,9 +65,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
         with np.load(content, allow_pickle=False) as arrays:
             return _fields(arrays)
     except _Newer as newer:
-        raise ValueError(
-            f"{path} has format version {newer}, and this mlw-jax reads {FORMAT_VERSION}: upgrade it"
-        ) from None
+        raise ValueError(f"{path} has {newer}: upgrade it") from None
     except _DAMAGE:
         raise ValueError(f"{path} is damaged, or is not a model that mlw-jax saved") from None
 
@@ -76,8 +75,11 @@ def _fields(arrays: Any) -> dict[str, Any]:
     if about["format"] != FORMAT:
         raise ValueError
     if about["format_version"] > FORMAT_VERSION:
-        raise _Newer(about["format_version"])
+        raise _Newer(f"format version {about['format_version']}, and this mlw-jax reads {FORMAT_VERSION}")
     learner = catalogue.make(**about["learner"])
+    # Without a setting that a later release added, the learner would give other predictions.
+    if unknown := set(about["learner"]) - {"name", *(field.name for field in dataclasses.fields(learner))}:
+        raise _Newer(f"a learner with the setting {min(unknown)!r}, which this mlw-jax does not know")
     parts = tuple(_PARTS[part.pop("kind")](**part) for part in about["parts"])
     conjunctions = tuple(arrays[f"conjunctions_{k}"] for k in range(2, about["conjunctions"] + 1))
     encoder = Encoder(parts, about["negations"], conjunctions)

@@ -10,7 +10,7 @@ from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.exact import thresholds, ties, weights
 from mlw_jax.learners.ratio import Ratio, RatioLike, demotion, promotion
-from mlw_jax.pytrees import static
+from mlw_jax.pytrees import added, static
 
 
 @display.state
@@ -27,7 +27,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
 
     After a mistake, the active weights of the true label are multiplied by alpha and the others by beta.
     With `constant`, it adds a last attribute that is always on; without one it says 1 to the zero instance
-    for ever. With `strict`, a tie says 0.
+    for ever. With `strict` the sum must exceed 0, so a tie says 0, and so does that instance.
 
     >>> learner = BalancedWinnow(alpha=2, beta="1/4")
     >>> state, mistake = learner.step(learner.init(n=2), x=[1, 0], y=0)
@@ -39,7 +39,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
     alpha: Ratio
     beta: Ratio
     constant: bool = static()
-    strict: bool = static()
+    strict: bool = added(False, static=True)
 
     def __init__(
         self, alpha: RatioLike = 2, beta: RatioLike = "1/3", constant: bool = True, strict: bool = False

@@ -13,6 +13,7 @@ from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.environments.graph_walk import GraphWalk
 from mlw_jax.learners.expanded import Expanded
 from mlw_jax.learners.ratio import Ratio
+from mlw_jax.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
 
 _OWN_COLUMNS = {
@@ -42,7 +43,7 @@ def _fields(part: Any) -> dict[str, Any]:
     if isinstance(part, GraphWalk):
         return part._parameters()
     if dataclasses.is_dataclass(part):
-        return {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+        return stated_fields(part)
     return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))
 
 
@@ -85,4 +86,14 @@ def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
     leaves, _ = jax.tree.flatten_with_path(value)
     if jax.tree_util.all_leaves([value]):
         return getattr(value, "__qualname__", value)
-    return type(value).__name__, [(path, of(leaf)) for path, leaf in leaves]
+    return type(value).__name__, [(path, of(leaf)) for path, leaf in leaves] + _added_within(value)
+
+
+def _added_within(tree: Any) -> list[Any]:
+    """The `added` fields that are set anywhere in a pytree. Its leaves do not show the static ones."""
+    found = []
+    if isinstance(tree, Frozen):
+        found = [field for field in stated_fields(tree).items() if field[0] in added_defaults(tree)]
+    parts, _ = jax.tree.flatten_with_path(tree, lambda node: node is not tree and isinstance(node, Frozen))
+    inner = ((path, _added_within(part)) for path, part in parts if isinstance(part, Frozen))
+    return found + [(path, fields) for path, fields in inner if fields]

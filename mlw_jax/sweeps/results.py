@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax.counts import CHECKPOINTS
+from mlw_jax.pytrees import added_defaults
+from mlw_jax.sweeps.kinds import KINDS
 
 SCHEMA = pa.schema(
     {
@@ -52,7 +54,10 @@ SCHEMA = pa.schema(
         "curve_mistakes": pa.list_(pa.int64()),
     }
 )
-"""The columns of every stored part. A user's learner or environment adds one for each further parameter."""
+"""The columns of every stored part. Each further parameter, a user's or an `added` one, brings its own.
+
+A new name here would rename the column of a user's parameter of that name, and so lose its stored runs.
+"""
 
 OF_LEARNERS = ["buffer", "max_depth", "r", "expand", "negations", "optimiser", "learning_rate"]
 OF_WALKS = ["resample", "graph", "start", "placement", "examples"]
@@ -132,7 +137,18 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     frame = table.select(keys + OF_TARGET + OUTCOME + extra).to_pandas()
     kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in ("depth", "constant", *optional)}
     frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
+    _show_defaults(frame)
     if (again := frame.duplicated(keys)).any():  # as when curves or verdicts were asked for later
         frame[extra] = frame.groupby(keys, dropna=False)[extra].transform("first") if extra else frame[extra]
     frame = frame[~again]
     return frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)
+
+
+def _show_defaults(frame: pd.DataFrame) -> None:
+    """An `added` parameter is stored as a blank at its default. Beside runs that set it, show the value."""
+    for role, kinds in KINDS.items():
+        for name, kind in kinds.items():
+            for column, default in added_defaults(kind).items():
+                own = frame[role] == name
+                if column in frame and frame.loc[own, column].notna().any():
+                    frame[column] = frame[column].mask(own & frame[column].isna(), default).convert_dtypes()

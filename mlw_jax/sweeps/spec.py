@@ -13,45 +13,18 @@ from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import MAX_LITERALS
 from mlw_jax.concepts.k_decision_list import parse_target
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.environments.graph_walk import GraphWalk
-from mlw_jax.environments.hypercube_walk import HypercubeWalk
 from mlw_jax.graphs.named import parse_graph, with_laziness
-from mlw_jax.learners.balanced_winnow import BalancedWinnow
 from mlw_jax.learners.expanded import Expanded
-from mlw_jax.learners.halving import Halving
-from mlw_jax.learners.hybrid import Hybrid
-from mlw_jax.learners.logistic import Logistic
-from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
-from mlw_jax.learners.perceptron import Perceptron
-from mlw_jax.learners.rivest import Rivest
-from mlw_jax.learners.unknown_depth import UnknownDepth
-from mlw_jax.learners.winnow import Winnow
 from mlw_jax.sweeps import plan
 from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
+from mlw_jax.sweeps.kinds import KINDS
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.sweeps.toml_tables import Table
-from mlw_jax.walks.occam_list import OccamList
 
 FORMAT_VERSION = 1
 MAX_RANDOM = 10_000
 
-_LEARNERS = (
-    Winnow,
-    Rivest,
-    BalancedWinnow,
-    MultiLayeredWinnow,
-    Hybrid,
-    UnknownDepth,
-    Halving,
-    OccamList,
-    Perceptron,
-    Logistic,
-)
-_KINDS: dict[str, dict[str, Any]] = {
-    "learner": {kind.name: kind for kind in _LEARNERS},
-    "environment": {kind.name: kind for kind in (Bernoulli, HypercubeWalk, GraphWalk)},
-}
 _SECTIONS = ("learners", "environments", "targets")
 _SETTINGS = ("seeds", "patience", "max_trials", "engine", "curve", "equivalent")
 _TARGET_FORMS = {"layer_sizes": (), "text": (), "random": ("r", "depth", "n", "seed")}
@@ -107,7 +80,7 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
 
 
 def _parts(role: str, table: Table) -> Iterator[Maker]:
-    kinds = _KINDS[role]
+    kinds = KINDS[role]
     makers = {name: _graph_walks(table) if kind is GraphWalk else kind for name, kind in kinds.items()}
     if "name" not in table.values:
         table.allow(

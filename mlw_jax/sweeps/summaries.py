@@ -126,7 +126,7 @@ def _warn_of_repeats(runs: pd.DataFrame, keys: list[str]) -> None:
 
 
 def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
-    """The runs that meet conditions such as `n=200` or `learner=mlw,hybrid`."""
+    """The runs that meet conditions such as `n=200` or `learner=mlw,hybrid`. `none` stands for a blank."""
     kept = np.ones(len(runs), bool)
     for condition in conditions:
         column, equals, wanted = (part.strip().lower() for part in condition.partition("="))
@@ -135,16 +135,17 @@ def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
                 f"a condition lists values, as in n=200 or learner=mlw,hybrid, not {condition!r}"
             )
         check_columns(runs, [column])
-        values, chosen = runs[column].dropna().unique(), []
+        values, chosen = runs[column].dropna().unique(), np.zeros(len(runs), bool)
         for word in map(str.strip, wanted.split(",")):
             matches = [
                 v for v in values if word in (label(v).lower(), label(v, column)) or v == _number(word)
             ]
-            if not matches:
+            meeting = runs[column].isna() if word == "none" and not matches else runs[column].isin(matches)
+            if not meeting.any():
                 some = ", ".join(label(value, column) for value in values[:10]) or "nothing"
                 raise ValueError(f"no run has {column} = {word}: the column holds {some}")
-            chosen += matches
-        kept &= runs[column].isin(chosen).to_numpy()
+            chosen |= meeting.to_numpy(bool)
+        kept &= chosen
     if not kept.any():
         raise ValueError(f"no run meets {' and '.join(conditions)}: list alternatives as in p=0.1,0.3")
     return runs[kept]
