@@ -25,18 +25,21 @@ class Winnow:
 
 
 class BalancedWinnow:
-    """Figure 4, with a constant attribute."""
+    """Figure 4, with one more attribute that is on if `constant`. With `strict`, a tie says 0."""
 
-    def __init__(self, n, alpha, beta):
-        self.alpha, self.beta = Fraction(alpha), Fraction(beta)
+    def __init__(self, n, alpha, beta, constant=True, strict=False):
+        self.alpha, self.beta, self.constant, self.strict = Fraction(alpha), Fraction(beta), constant, strict
         self.w = [[Fraction(1)] * (n + 1) for _ in range(2)]
 
+    def score(self, x):
+        return dot(self.w[1], [*x, self.constant]) - dot(self.w[0], [*x, self.constant])
+
     def predict(self, x):
-        return int(dot(self.w[1], [*x, 1]) >= dot(self.w[0], [*x, 1]))
+        return int(self.score(x) > 0 if self.strict else self.score(x) >= 0)
 
     def update(self, x, y):
-        scale(self.w[y], [*x, 1], self.alpha)
-        scale(self.w[1 - y], [*x, 1], self.beta)
+        scale(self.w[y], [*x, self.constant], self.alpha)
+        scale(self.w[1 - y], [*x, self.constant], self.beta)
 
 
 class Layered:

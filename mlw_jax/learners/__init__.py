@@ -9,7 +9,8 @@ class Rows(NamedTuple):
     """A hypothesis as a list of linear tests: row i fires on x if `weights[i] @ x >= threshold[i]`.
 
     The first row that fires gives the output. The last row says 1, the rows above it alternate, and the
-    output is 0 if none fires. One threshold may serve all rows.
+    output is 0 if none fires. One threshold may serve all rows. The row of a `strict` Balanced Winnow must
+    exceed its threshold.
     """
 
     weights: Array

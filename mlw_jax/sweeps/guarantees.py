@@ -45,6 +45,7 @@ def _guarantee(run: dict[Any, Any]) -> bounds.Bound | None:
     if name == "halving":
         return bounds.halving(n, min(run["r"], n)) if seen.r <= run["r"] else None
     if name == "balanced":
+        # Theorem 9 covers `strict` too: that is Figure 4 on the opposite labels, which have the same margin.
         inverse = round(1 / (2 * (run["alpha"] - 1)))
         tuned = inverse > 1 and all(
             math.isclose(rate * 2 * inverse, 1) for rate in (run["alpha"] - 1, 1 - run["beta"])

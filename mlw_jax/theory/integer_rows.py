@@ -26,7 +26,8 @@ def integer_rows(learner: Any, state: Any, work: Work) -> tuple[Any, int] | None
         alpha, beta = learner.alpha.fraction(), learner.beta.fraction()
         ups, downs = np.stack([state.up, state.down]), np.stack([state.down, state.up])
         w1, w0 = _powers(alpha, ups, work)[0] * _powers(beta, downs, work)[0]
-        return ((w1 - w0)[None, :-1], w0[-1] - w1[-1]) if learner.constant else ((w1 - w0)[None], 0)
+        net, threshold = ((w1 - w0)[:-1], w0[-1] - w1[-1]) if learner.constant else (w1 - w0, 0)
+        return net[None], threshold + learner.strict  # a whole number exceeds t if it reaches t + 1
     if kind is UnknownDepth:
         depth = learner.schedule(state.exponents.shape[1])[state.stage].depth
         weights, one = _powers(Fraction(2), state.exponents[-depth:], work)
