@@ -1,11 +1,12 @@
 """`mlw table1`."""
 
+import contextlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from mlw_jax.cli.console import check_writable
+from mlw_jax.cli.console import check_figure, check_writable, save_figure
 
 
 def table1(
@@ -28,22 +29,45 @@ def table1(
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, writable=True, help="Write a row a run.")
     ] = None,
+    reconstructed: Annotated[
+        bool,
+        typer.Option(
+            "--reconstructed", help="Run what we infer that the authors ran, not what the paper states."
+        ),
+    ] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help="Draw our means against the print: .png, .pdf or .svg."
+        ),
+    ] = None,
 ) -> None:
     """Reproduce Table 1 of Nevo and El-Yaniv, beside the printed values.
 
     Example: mlw table1 --seeds 100 --csv runs.csv
     """
     check_writable("--csv", csv)
+    check_figure(plot)
+    if csv and plot and csv.resolve() == plot.resolve():
+        raise ValueError(f"--csv and --plot both name {plot}: give each its own file")
 
     from mlw_jax.sweeps import table1 as table
     from mlw_jax.sweeps.plan import Plan
     from mlw_jax.sweeps.running import Sweep
 
-    work = Sweep(Plan(table.grid(seeds, patience, max_trials, engine)))
+    work = Sweep(Plan(table.grid(seeds, patience, max_trials, engine, reconstructed=reconstructed)))
     work.run()
     runs = work.frame()
-    try:
-        print(table.layout(runs), flush=True)
-    finally:  # the file is written even if the reader of stdout has gone
+    # Each output is tried even if an earlier one fails, as when the reader of stdout has gone.
+    with contextlib.ExitStack() as outputs:
+        if plot:
+            outputs.callback(_plot, runs, reconstructed, plot)
         if csv:
-            runs.to_csv(csv, index=False)
+            outputs.callback(runs.to_csv, csv, index=False)
+        print(table.layout(runs, reconstructed), flush=True)
+
+
+def _plot(runs: Any, reconstructed: bool, path: Path) -> None:
+    from mlw_jax.sweeps import table1_figure
+
+    save_figure(table1_figure.draw(runs, reconstructed), path)
