@@ -9,6 +9,8 @@ import pytest
 # Programs that several processes need are compiled once. Set the variable to keep them between test runs.
 _CACHE = tempfile.TemporaryDirectory()
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
+os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # many processes share a GPU
 _FLAGS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
 if version("jax").startswith("0.10."):  # the code generator that the driver uses too
     _FLAGS += " --xla_cpu_use_fusion_emitters=false"

@@ -165,18 +165,24 @@ def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
     return tree
 
 
-def apart(tree: Tree) -> Tree:
+def once(tree: Tree) -> Tree:
     """The same values, computed once. The compiler would otherwise redo their work inside each use.
 
-    They pass through another type, so that none is written over its own input: a CPU does not vectorise that.
-    Small ones are left alone, since XLA fuses a loop over little data and refuses a barrier in it.
+    It must not stand in a loop over little data, which XLA makes one kernel of and then refuses the barrier.
     """
+    return jax.tree.map(jax.lax.optimization_barrier, tree)
+
+
+def pinned(values: Array) -> Array:
+    """`once`, for code that may be in such a loop: small values are left alone."""
+    return once(values) if np.size(values) >= 256 else values
+
+
+def apart(tree: Tree) -> Tree:
+    """`pinned` through another type, since a CPU does not vectorise a value written over its own input."""
 
     def one(leaf: Any) -> Any:
-        if np.size(leaf) < 256:
-            return leaf
-        if leaf.dtype not in (jnp.int32, jnp.float32):
-            return jax.lax.optimization_barrier(leaf)
-        return jax.lax.optimization_barrier(leaf.view(jnp.uint32)).view(leaf.dtype)
+        is_word = np.size(leaf) >= 256 and leaf.dtype in (jnp.int32, jnp.float32)
+        return once(leaf.view(jnp.uint32)).view(leaf.dtype) if is_word else pinned(leaf)
 
     return jax.tree.map(one, tree)

@@ -58,3 +58,15 @@ def place_of_largest(values: Array) -> Array:
     bits = values.view(jnp.int32).ravel()
     ranks = jnp.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
     return first(ranks == _alone(ranks, jax.lax.max, -(2**31)))
+
+
+def running_totals(counts: Array) -> Array:
+    """The int32 `cumsum` of a vector. For a short one, that is two kernels here in place of six."""
+    length = len(counts)
+    if length > 1024:
+        return jnp.cumsum(counts, dtype=jnp.int32)
+    rows = jnp.pad(counts, (0, -length % 16)).reshape(-1, 16)
+    earlier = np.arange(rows.size)[None] < 16 * np.arange(len(rows))[:, None]
+    before = jnp.where(earlier, rows.ravel()[None], 0).sum(axis=1, dtype=jnp.int32)
+    within = (jnp.where(np.arange(16)[None] >= k, rows[:, k : k + 1], 0) for k in range(16))
+    return jax.lax.optimization_barrier(sum(within, before[:, None])).ravel()[:length]

@@ -1,35 +1,114 @@
 """What an accelerator needs, as far as a CPU can show it."""
 
 import re
+from types import SimpleNamespace
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax.engines import driver, programs
+from mlw_jax import platforms
+from mlw_jax.engines import batching, driver, padding
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.chunk import Queue
-from mlw_jax.engines.runs import Horizon, Job
-from mlw_jax.pytrees import stack
+from mlw_jax.engines.chunk import STRETCH
+from mlw_jax.engines.programs import Signature
+from mlw_jax.engines.runs import Horizon, Job, Pace
+from mlw_jax.pytrees import stack, take
+from mlw_jax.rarely import rarely
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 
 
-@pytest.mark.parametrize("learner", [mlw.Hybrid(), mlw.BalancedWinnow()], ids=lambda learner: learner.name)
-@pytest.mark.parametrize("engine", ENGINES)
-def test_every_engine_lowers_for_cuda_and_tpu_with_no_callback_or_rough_product(engine, learner):
+@pytest.mark.parametrize(
+    ("engine", "learner"), [("scan", mlw.Hybrid()), ("block", mlw.Hybrid()), ("leap", mlw.BalancedWinnow())]
+)
+def test_every_engine_lowers_for_cuda_and_tpu_with_no_callback_or_matrix_product(engine, learner):
     job = Job.checked(learner, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), 0)
-    queue = Queue(np.ones(1, np.int32), np.arange(2, dtype=np.int32), stack([job, job]))
-    queue = jax.device_put(queue)  # in the device's dtypes, which the driver compiles for
-    program, pool = programs.jitted(ENGINES[engine], Batching(lanes=2048, queue=2), queue, [])
-    text = jax.export.export(program, platforms=["cuda", "tpu"])(pool, queue, [], np.int32(1)).mlir_module()
+    traced, _ = Signature.of(ENGINES[engine], Batching(lanes=2048, queue=2), stack([job])).traced()
+    text = traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
     assert "stablehlo.while" in text
-    assert not re.search(r"custom_call @\S*callback", text)
-    assert all("HIGHEST" in line for line in re.findall(r".*dot_general.*", text))
+    assert not re.search(r"custom_call @\S*callback|dot_general", text)
     assert "jax.buffer_donor" in text or "tf.aliasing_output" in text
+
+
+def branches(engine, job, pace):
+    """The loops of unknown length and the conditionals in one turn."""
+    job = padding.padded(ENGINES[engine], job)
+    turn = jax.vmap(lambda job: ENGINES[engine].start(job).advance(job, pace))
+    return re.findall(r"\b(?:while|cond)\[", str(jax.make_jaxpr(turn)(stack([job, job]))))
+
+
+@pytest.mark.parametrize("learner", [mlw.Hybrid(), mlw.BalancedWinnow(), mlw.UnknownDepth()], ids=repr)
+def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
+    bernoulli, walk = mlw.Bernoulli(300, 0.1), mlw.HypercubeWalk(300, 0.5)
+    for engine, environment in [("leap", bernoulli), ("block", bernoulli), ("block", walk)]:
+        job = Job.checked(learner, environment, TARGET, Horizon(10**7), 0)
+        assert branches(engine, job, Pace.LOCKSTEP) == []
+    assert branches(engine, job, Pace.ALONE)
+
+
+def test_a_chunk_grows_from_the_stretch_that_it_ran_and_not_from_its_budget(monkeypatch):
+    """On a clock by which one stretch takes half of the time that a chunk should."""
+    prepare, budgets, clock = driver.prepare, [], [0.0]
+
+    def timed(*arguments):
+        program, pool = prepare(*arguments)
+
+        def run(pool, queue, turns):
+            pool, report = program(pool, queue, turns)
+            budgets.append(turns)
+            clock[0] += int(report.turns[0]) / STRETCH * driver.CHUNK_SECONDS * 0.51
+            return pool, report
+
+        return run, pool
+
+    monkeypatch.setattr(driver, "prepare", timed)
+    monkeypatch.setattr(driver, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    jobs = stack([Job.checked(mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, Horizon(500), 0)])
+    list(
+        driver.drive(ENGINES["scan"], lambda some: take(jobs, 0 * some), [np.arange(4)], Batching(1, 4, 4096))
+    )
+    assert budgets[:3] == [1, 2 * STRETCH, 2 * STRETCH]
+
+
+def test_on_an_accelerator_the_rare_branch_serves_groups_of_lanes(monkeypatch):
+    monkeypatch.setattr(platforms, "current", lambda: "gpu")
+    monkeypatch.setattr("mlw_jax.rarely._GROUP_BYTES", 24)  # three lanes
+
+    def branch(tens, units):
+        return rarely((tens + units) % 3 == 0, lambda a, b: -a - b, (tens, units), units)
+
+    tens, units = np.arange(10, 80, 10, dtype=np.int32), np.arange(11, dtype=np.int32)
+    grid, sums = jax.jit(jax.vmap(jax.vmap(branch, (None, 0)), (0, None)))(tens, units), tens[:, None] + units
+    assert np.array_equal(grid, np.where(sums % 3, units, -sums))
+
+
+def test_a_back_end_with_a_rough_exp_is_refused_at_first_use(monkeypatch):
+    measure, exp = platforms.is_accurate.__wrapped__, jnp.exp
+    assert measure(platforms.current())
+    with monkeypatch.context() as rough:
+        rough.setattr(jnp, "exp", lambda x: exp(x) * (1 + 64 * 2.0**-24))  # as on a TPU
+        verdict = jax.jit(lambda: measure(platforms.current()))()
+    monkeypatch.setattr(platforms, "current", lambda: "tpu")
+    monkeypatch.setattr(platforms, "is_accurate", lambda platform: verdict)
+    with pytest.raises(ValueError, match=r"on this TPU errs by more .* JAX_PLATFORMS=cpu"):
+        mlw.replay(mlw.Winnow(), np.ones((1, 977)), [1])
+
+
+def test_a_lone_run_leaves_an_accelerator_unless_it_is_wide_or_a_device_is_chosen(monkeypatch):
+    def device(n):
+        job = Job.checked(mlw.Hybrid(), mlw.Bernoulli(n, 0.1), TARGET, Horizon(), 0)
+        with batching.device_for_one_run(job):
+            return platforms.chosen()
+
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    assert (device(200).platform, device(10**6)) == ("cpu", None)
+    monkeypatch.setattr(platforms, "chosen", lambda: "gpu")
+    assert device(200) == "gpu"
 
 
 @pytest.fixture
@@ -38,12 +117,12 @@ def small_device(monkeypatch):
     prepare, batches = driver.prepare, []
 
     def limit(most):
-        def prepare_within(engine, batching, *rest):
-            (program, pool), calls = prepare(engine, batching, *rest), iter(range(10**9))
-            batches.append(batching.lanes)
+        def prepare_within(signature, shared):
+            (program, pool), calls = prepare(signature, shared), iter(range(10**9))
+            batches.append(lanes := signature.batching.lanes)
 
             def run(*arguments):
-                if batching.lanes > most and next(calls) == 2 * bool(most):
+                if lanes > most and next(calls) == 2 * bool(most):
                     raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
                 return program(*arguments)
 
@@ -62,7 +141,8 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_rows(small
     assert batches == [4, 2]
 
 
-def test_a_run_that_cannot_fit_alone_says_so(small_device):
-    small_device(most=0)
+def test_a_run_that_cannot_fit_alone_says_so_at_once(small_device):
+    batches = small_device(most=0)
     with pytest.raises(MemoryError, match="even one run"):
-        mlw.simulate(mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, patience=500)
+        mlw.sweep(mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, seeds=1, patience=500)
+    assert batches == [1]

@@ -132,13 +132,21 @@ def test_block_finds_every_mistake_after_a_long_drift():
     assert run.mistakes == mlw.rollout(*setting, trials=20_000)[1].sum()
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_batch_size_and_chunk_length_change_no_run(engine):
+@pytest.mark.parametrize(
+    ("engine", "kind"),
+    [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), ("leap", "ties")],
+)
+def test_batch_size_and_chunk_length_change_no_run(engine, kind):
+    """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""
     horizon = Horizon({"leap": 10**9, "block": 300, "scan": 30}[engine], 10**10, curve=True)
-    settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (2, 0.3), (4, 0.1)]
+    settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (1.125, 0.05), (1.25, 0.1)]
+
+    def learner(alpha):
+        return mlw.MultiLayeredWinnow(4, alpha) if kind == "mlw" else mlw.BalancedWinnow(alpha, 1 / alpha)
+
     jobs = stack(
         [
-            Job.checked(mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(12, p), TARGET, horizon, seed)
+            Job.checked(learner(alpha), mlw.Bernoulli(12, p), TARGET, horizon, seed)
             for seed, (alpha, p) in enumerate(settings)
         ]
     )
@@ -163,7 +171,7 @@ def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
     """If these change, raise BEHAVIOUR_VERSIONS."""
     with jax.enable_x64(x64):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.1), TARGET, 7, 10**5, engine=engine)
-    pinned = {"hybrid": (65, 3672), "balanced": (33, 1664), "mlw": (121, 100944)}
+    pinned = {"hybrid": (65, 3672), "balanced": (36, 1513), "mlw": (122, 74918)}
     mistakes, last_mistake = pinned[learner.name]
     assert run.mistakes == mistakes
     assert run.last_mistake == pytest.approx(last_mistake, rel=1e-4)  # a leap's length uses the device's log

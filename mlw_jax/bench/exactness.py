@@ -5,11 +5,11 @@ from fractions import Fraction
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax import platforms
 from mlw_jax.learners.exact import thresholds
 from mlw_jax.learners.ratio import promotion
 
@@ -18,23 +18,18 @@ _ON_A_CPU = 65, 3672  # the mistakes of one run, and the trial of the last
 
 
 def checks() -> dict[str, bool]:
-    return {
-        "exp and log1p err by under 8 units of 2^-24": functions_are_accurate(),
-        "the filter's sums stay within their error bound": sums_keep_their_bound(),
-        "MLW and Balanced Winnow predict as fractions do": learners_follow_fractions(),
-        "scan and block give a CPU's run": runs_are_a_cpus(),
-        "leap has the law of block": leap_has_the_law_of_block(),
+    accurate = {
+        "exp, log and log1p err by under 8 units of 2^-24": platforms.is_accurate(platforms.current())
     }
-
-
-def functions_are_accurate() -> bool:
-    wide = np.geomspace(2.0**-32, 2.0**31, 200_001, dtype=np.float32)
-    points = {"exp": np.linspace(-87, 88, 200_001, dtype=np.float32), "log1p": wide}
-    ratios = (
-        np.asarray(jax.jit(getattr(jnp, name))(x)) / getattr(np, name)(x.astype(float))
-        for name, x in points.items()
-    )
-    return all(np.abs(ratio - 1).max() < 8 * 2.0**-24 for ratio in ratios)
+    if not all(accurate.values()):  # the learners then refuse to run
+        return accurate
+    with jax.default_device(platforms.devices()[0]):  # or lone runs would leave an accelerator
+        return accurate | {
+            "the filter's sums stay within their error bound": sums_keep_their_bound(),
+            "MLW and Balanced Winnow predict as fractions do": learners_follow_fractions(),
+            "scan and block give a CPU's run": runs_are_a_cpus(),
+            "leap has the law of block": leap_has_the_law_of_block(),
+        }
 
 
 def sums_keep_their_bound() -> bool:

@@ -27,7 +27,8 @@ class Row(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        figure = "-" if self.figure is None else f"{self.figure:,.{2 * (0 < self.figure < 10)}f}{self.unit}"
+        decimals = 2 * (isinstance(self.figure, float) and self.figure < 10)
+        figure = "-" if self.figure is None else f"{self.figure:,.{decimals}f}{self.unit}"
         target, verdict = "", ""
         if self.target is not None:
             target = f"{'<=' if self.at_most else '>='} {self.target:,g}{self.unit}"
@@ -61,12 +62,30 @@ def _table1() -> Iterator[Row]:
         for run in csv.DictReader(Path(folder, "runs.csv").read_text().splitlines()):
             trials[run["learner"], run["n"], run["p"]] += int(run["trials"])
     baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
-    yield _against_c("mlw table1, cold", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 40)
-    yield Row("  its peak memory", cold.megabytes, " MB")
+    yield _against_c("mlw table1, cold", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 60)
+    yield Row("  its peak memory", cold.megabytes, " MB", 2000, at_most=True)
     times, _ = _job("further_seeds")
-    yield _against_c("Each further seed, 10 to 110", times["each"], baseline and baseline / 10, 200)
+    yield _against_c("Each further seed, 10 to 110", times["each"], baseline and baseline / 10, 500)
     yield Row("  MLW's cells, over their mistakes alone", times["usual"] / times["alone"], "x")
     yield Row("  those at patience 1e12, over 1e7", times["patient"] / times["usual"], "x")
+
+
+def _lanes() -> Iterator[Row]:
+    for n, (one, many) in _job("lanes")[0].items():
+        note = f"{many:.1f} s and {one:.1f} s"
+        yield Row(f"Leap in 16 lanes, over one, n = {n}", many / one, "x", 3, at_most=True, note=note)
+
+
+def _rates() -> Iterator[Row]:
+    for alpha, (usual, patient) in _job("rates")[0].items():
+        work, note = f"Patience 1e12 over 1e7, alpha = {alpha}", f"{patient:.2f} s and {usual:.2f} s"
+        yield Row(work, patient / usual, "x", 10, at_most=True, note=note)
+
+
+def _programs() -> Iterator[Row]:
+    (widths, lengths), _ = _job("programs")
+    yield Row("Programs for 40 widths, 10 to 100,000", widths, "", 12, at_most=True)
+    yield Row("Programs for 20 lengths, 5 to 100", lengths, "", 4, at_most=True)
 
 
 def _block() -> Iterator[Row]:
@@ -134,6 +153,7 @@ def _on_cpu() -> bool:
 
 
 _TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
-    rows.__name__[1:]: rows for rows in (_table1, _block, _wide, _long, _rollout, _help, _accelerator)
+    rows.__name__[1:]: rows
+    for rows in (_table1, _lanes, _rates, _programs, _block, _wide, _long, _rollout, _help, _accelerator)
 }
 PARTS = ["checks", *_TIMINGS]

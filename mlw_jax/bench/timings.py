@@ -8,13 +8,20 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 import mlw_jax as mlw
 from mlw_jax.bench import plain_scan
+from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.block import block_length, draw_block
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.driver import drive
 from mlw_jax.engines.programs import compiler_options
-from mlw_jax.engines.runs import Horizon, Job
+from mlw_jax.engines.runs import Horizon, Job, Pace
+from mlw_jax.pytrees import stack, take
 from mlw_jax.sweeps import table1
+from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.plan import Plan
 
 _MLW, _TARGET = mlw.MultiLayeredWinnow(), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
 _WIDTHS, _DENSITIES = (20, 200, 2000), (0.01, 0.05, 0.5)
@@ -27,8 +34,9 @@ def device() -> dict[str, Any]:
 def further_seeds() -> dict[str, float]:
     """Seeds 10 to 109 of Table 1. Then MLW's cells at two patiences, and its mistakes played alone."""
     arguments: Any = table1.grid().arguments
+    arguments |= {"seeds": range(10, 110)}
     mlw.sweep(**arguments | {"patience": 1, "engine": "leap"})
-    each = _timed(lambda: mlw.sweep(**arguments | {"seeds": range(10, 110)}))[0] / 100
+    each = _timed(lambda: mlw.sweep(**arguments))[0] / 100
 
     arguments |= {"learners": _MLW}
     usual, runs = _timed(lambda: mlw.sweep(**arguments))
@@ -36,6 +44,48 @@ def further_seeds() -> dict[str, float]:
     mistakes = runs.groupby("n").mistakes.sum()
     alone = sum(_per_trial(mlw.Bernoulli(n, 0.05), _TARGET, "scan", 10_000) * mistakes[n] for n in _WIDTHS)
     return {"each": each, "usual": usual, "patient": patient, "alone": alone}
+
+
+def lanes() -> dict[str, list[float]]:
+    """For each width, the seconds that MLW's cells take under leap with 32 seeds, in one lane and in 16."""
+
+    def seconds(n: int, lanes: int, patience: int) -> float:
+        settings = itertools.product(range(32), _DENSITIES)
+        horizon = Horizon(patience, 5 * patience)
+        jobs = stack([Job.checked(_MLW, mlw.Bernoulli(n, p), _TARGET, horizon, seed) for seed, p in settings])
+        tickets, batching = [np.arange(len(jobs.seed))], Batching(lanes=lanes, queue=128)
+        return _timed(list, drive(ENGINES["leap"], functools.partial(take, jobs), tickets, batching))[0]
+
+    return {
+        str(n): [[seconds(n, lanes, patience) for patience in (1, 10**7)][-1] for lanes in (1, 16)]
+        for n in _WIDTHS[1:]
+    }
+
+
+def rates() -> dict[str, list[float]]:
+    """For rates near 1, the seconds of five runs at a patience of 10^7 and of 10^12."""
+
+    def seconds(alpha: str, patience: int) -> float:
+        setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, 0.05), _TARGET
+        return sum(
+            _timed(mlw.simulate, *setting, seed, patience, 5 * patience, "leap")[0] for seed in range(5)
+        )
+
+    seconds("2", 1)
+    return {alpha: [seconds(alpha, 10**7), seconds(alpha, 10**12)] for alpha in ("11/10", "4/3")}
+
+
+def programs() -> list[int]:
+    """The programs that a dry run counts for MLW at 40 widths, and for 20 lengths of its target."""
+
+    def count(widths: Any, lengths: Any) -> int:
+        targets = [mlw.DecisionList.from_layer_sizes([1, 1, 1, r - 3]) for r in lengths]
+        plan = Plan(
+            Grid(_MLW, [mlw.Bernoulli(n, 0.05) for n in widths], targets, 1, 10**7, 5 * 10**7, "auto")
+        )
+        return len({program.signature(1, 1e10) for program in plan.programs})
+
+    return [count(np.geomspace(10, 100_000, 40).round(), [10]), count([200], range(5, 101, 5))]
 
 
 def block() -> dict[str, Any]:
@@ -102,12 +152,12 @@ def _per_trial(environment: Any, target: Any, engine: str, trials: int) -> float
 def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
     def draw(job: Job) -> Any:
         def one(turn: Any, _: Any) -> Any:
-            return draw_block(job, job.environment.init(job.seed).later(turn))[1]
+            return draw_block(job, Pace.ALONE, job.environment.init(job.seed).later(turn))[1]
 
         return jax.lax.fori_loop(0, blocks, one, one(0, None))
 
     job = Job.checked(_MLW, mlw.Bernoulli(n, 0.05), _TARGET, Horizon(), 0)
-    return _compiled(draw, job, compiler_options()) / (blocks * block_length(n))
+    return _compiled(draw, job, compiler_options()) / (blocks * block_length(n, Pace.ALONE))
 
 
 def _compiled(function: Callable[..., Any], argument: Any, options: dict[str, Any] | None = None) -> float:

@@ -12,7 +12,8 @@ def bench(
         list[str] | None,
         typer.Option(
             metavar="PARTS",
-            help="Some of checks, table1, block, wide, long, rollout, help and accelerator.",
+            help="Some of checks, table1, lanes, rates, programs, block, wide, long, rollout, help "
+            "and accelerator.",
             show_default="all",
         ),
     ] = None,

@@ -20,6 +20,11 @@ def apply() -> None:
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))  # or JAX takes a CPU for one device
     os.environ.setdefault(_CACHE, str(_own_cache()))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    # On a GPU the cache would also hold files of XLA's own, and a failure to write one of those is fatal.
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or each process takes 75% of a GPU
+    if sys.argv[1:2] in (["learn"], ["predict"]):  # one pass over rows, which an accelerator only slows
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")
     if sys.argv[1:2] != ["bench"]:  # which times the library as it is imported
         os.environ.setdefault("XLA_FLAGS", _NO_UNROLLING)
     os.environ["MPLBACKEND"] = "agg"  # figures go to files, so no window is wanted

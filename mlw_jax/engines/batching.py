@@ -1,18 +1,21 @@
-"""How many runs go side by side, within a memory budget. Nothing here changes any result."""
+"""How many runs go side by side, where, and within what memory. Nothing here changes the law of a run."""
 
+import contextlib
 import math
 import os
 from typing import Any, NamedTuple
 
 import jax
 
-from mlw_jax.engines.block import Block, block_length
-from mlw_jax.engines.leap import candidates
-from mlw_jax.engines.leap.lane import Leaping
-from mlw_jax.engines.leap.padding import padded
-from mlw_jax.engines.runs import Job, Lane
+from mlw_jax import platforms
+from mlw_jax.engines import padding
+from mlw_jax.engines.runs import Job, Lane, Pace, Tally
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import size_in_bytes, split_shared
+
+_MOST_LANES = 4096
+_ATTRIBUTES_AT_ONCE = 2**22  # on an accelerator, in all lanes together
+_FILLS_AN_ACCELERATOR = 2**14  # a lone run of this breadth is faster there than on a CPU
 
 
 class Batching(NamedTuple):
@@ -22,31 +25,41 @@ class Batching(NamedTuple):
     lanes: int = 1
     queue: int = 1
     keep_state: bool = False
+    padded: bool = True
 
     @staticmethod
     def of(engine: type[Lane], job: Job, runs: int, memory: float) -> "Batching":
         """For `runs` jobs shaped like `job`. `memory` is in bytes, for a whole CPU or for one accelerator."""
-        fit = check_fit(engine, job, memory)
-        on_cpu, job = jax.default_backend() == "cpu", padded(job) if engine is Leaping else job
-        devices = min(jax.local_device_count(), runs, fit if on_cpu else runs)
-        # One run of block or leap already fills a CPU core, and its rare branches stay rare without vmap.
-        # Under vmap each turn copies the state, so a large one is better alone.
-        breadth = max(job.environment.n, size_in_bytes(_lane(engine, job).tally.state) // 20)
-        if not on_cpu:
-            useful = min(2**22 // breadth, 4096)
-        else:
-            useful = 1 if engine in (Block, Leaping) else 2**11 // breadth
-        share = math.ceil(runs / devices)
-        lanes = _power_of_two_within(min(useful, share, fit // devices if on_cpu else fit))
+        fit, padded = check_fit(engine, job, memory), padding.pays(engine, job, runs)
+        on_cpu, job = platforms.current() == "cpu", padding.padded(engine, job) if padded else job
+        devices = min(len(platforms.devices()), runs, fit if on_cpu else runs)
+        breadth, share = _breadth(job), math.ceil(runs / devices)
+        if on_cpu:  # under vmap each turn copies the state, so a large one is better alone
+            lanes = min(1 if engine.fills_a_core else 2**11 // breadth, share, fit // devices)
+        else:  # idle lanes cost less than a second round of runs
+            lanes = min(_ATTRIBUTES_AT_ONCE // breadth, _MOST_LANES, 2 * share - 1, fit)
+        lanes = _power_of_two_within(lanes)
         queue = min(max(4096, 8 * lanes), max(2**23 // job_bytes(job), lanes))
         if job.horizon.keep_state:  # each place in the queue then has room for a state
             queue = lanes if lanes > 1 else min(queue, 2**24 // breadth // 20 + 1, 16)
-        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state)
+        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state, padded)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace.ALONE if self.lanes == 1 and platforms.current() == "cpu" else Pace.LOCKSTEP
 
     def halved(self) -> "Batching":
-        if self.lanes == self.queue == 1:
+        if self.lanes == 1:
             raise MemoryError("the device has too little free memory for even one run")
-        return self._replace(lanes=max(self.lanes // 2, 1), queue=max(self.queue // 2, 1))
+        return self._replace(lanes=self.lanes // 2, queue=max(self.queue // 2, 1))
+
+
+def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:
+    """A CPU for a run too narrow to fill an accelerator, unless the user has chosen a device."""
+    if platforms.current() != "cpu" and platforms.chosen() is None and _breadth(job) < _FILLS_AN_ACCELERATOR:
+        with contextlib.suppress(RuntimeError):  # JAX_PLATFORMS may leave the CPU out
+            return jax.default_device(jax.local_devices(backend="cpu")[0])
+    return contextlib.nullcontext()
 
 
 def check_fit(engine: type[Lane], job: Job, memory: float) -> int:
@@ -66,27 +79,21 @@ def job_bytes(job: Job) -> int:
 
 def run_bytes(engine: type[Lane], job: Job) -> int:
     """An estimate of the memory of one lane: its own arrays, and the temporary ones of a turn."""
-    job = padded(job) if engine is Leaping else job
-    lane, n = _lane(engine, job), seen_width(job.learner, job.environment.n)
-    total = 3 * size_in_bytes(lane) + 4 * size_in_bytes(lane.tally.state) + 64 * n
-    if engine is Block:
-        total += 12 * block_length(n) * n + 2 * size_in_bytes(lane.screen)
-    if engine is Leaping:
-        conditions, cells = len(lane.screen.least), len(job.target.attributes) + 2
-        total += 24 * candidates.batch_length(n) * n + 6 * size_in_bytes(lane.screen)
-        total += 4 * conditions * (256 * (cells + 64) + cells * conditions)
-    return total
-
-
-def _lane(engine: type[Lane], job: Job) -> Any:
-    return jax.eval_shape(engine.start, job)
+    job = padding.padded(engine, job)
+    lane, n = jax.eval_shape(engine.start, job), seen_width(job.learner, job.environment.n)
+    return 3 * size_in_bytes(lane) + 4 * size_in_bytes(lane.tally.state) + 64 * n + lane.workspace(job)
 
 
 def default_memory() -> float:
     """Half of what the device has, in bytes."""
-    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
+    if limit := (platforms.devices()[0].memory_stats() or {}).get("bytes_limit"):
         return limit / 2
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 if os.name == "posix" else 4e9
+
+
+def _breadth(job: Job) -> int:
+    """The work of a trial, in attributes of a learner of four layers."""
+    return max(job.environment.n, size_in_bytes(jax.eval_shape(Tally.start, job).state) // 20)
 
 
 def _power_of_two_within(most: int) -> int:

@@ -11,63 +11,85 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.engines import increments
-from mlw_jax.engines.runs import Job, Tally, draw, label
-from mlw_jax.engines.screen import Screen
+from mlw_jax.engines import increments, suspects
+from mlw_jax.engines.runs import Job, Pace, Tally, draw, label
+from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.pytrees import apart, take, when
+from mlw_jax.pytrees import apart, select, size_in_bytes, take
 from mlw_jax.reductions import first
 
 
-def block_length(n: int) -> int:
-    """Enough trials to hide the cost of a turn of the loop, and few enough to stay in cache."""
-    return min(max(2**15 // n, 4), 256) * 2
+def block_length(n: int, pace: Pace) -> int:
+    """Enough trials to hide the cost of a turn, which in lockstep includes making the screen."""
+    return min(max(2**15 // n, 4), 256) * 2 if pace is Pace.ALONE else min(max(2**17 // n, 16), 512)
 
 
 class Block(NamedTuple):
     tally: Tally
     position: Any
     screen: Screen | None  # None for a learner without rows
-    stale: Array
+    stale: Array  # the state has changed since the screen was made
+    doubt: Suspect
+
+    fills_a_core, least_width, most_padding = True, 1, 2.0**32  # type: ignore[misc]
 
     @staticmethod
     def start(job: Job) -> "Block":
         tally = Tally.start(job)
         screen = Screen.blank(job.learner, tally.state) if hasattr(job.learner, "rows") else None
-        return Block(tally, job.environment.init(job.seed), screen, stale=jnp.bool_(True))
+        doubt = Suspect.none(job.environment.n)
+        return Block(tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt)
 
-    def advance(self, job: Job) -> "Block":
-        screen = self.screen and when(
-            self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen
+    def advance(self, job: Job, pace: Pace) -> "Block":
+        state = self.tally.state
+        screen = self.screen and pace.skip_unless(
+            self.stale, lambda _: Screen.of(job.learner, state), self.screen
         )
-        suspects, ys, arrive = _look_ahead(job, self.position, self.tally.state, screen)
-        last = jnp.minimum(first(suspects), len(ys) - 1)
-        (position, x), y = arrive(last), ys[last]
-        tally, in_time = self.tally.wait(last + 1)
-        tally, mistake = when(
-            suspects[last] & in_time, lambda c: c[0].play(job, x, y), (tally, jnp.bool_(False))
+        flagged, ys, margins, arrive = _look_ahead(job, pace, self.position, state, screen)
+        last = jnp.minimum(first(flagged), len(ys) - 1)
+        position, x = arrive(last)
+        outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
+        trials, suspect = (
+            last + 1,
+            Suspect(flagged[last], x.astype(bool), ys[last].astype(jnp.int32), outcome),
         )
-        return Block(tally, position, screen, stale=mistake)
+        if pace is Pace.LOCKSTEP:
+            moving = self.tally.running() & ~self.waiting()
+            position, trials = select(moving, (position, trials), (self.position, jnp.int32(0)))
+            suspect = suspect._replace(present=suspect.present & moving)
+        tally, mistake, doubt = suspects.meet(job, self.tally, trials, suspect, self.doubt, pace)
+        return Block(tally, position, screen, mistake, doubt)
+
+    def waiting(self) -> Array:
+        return self.doubt.present
+
+    def attend(self, job: Job) -> "Block":
+        tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt)
+        return self._replace(tally=tally, stale=self.stale | mistake, doubt=doubt)
+
+    def workspace(self, job: Job) -> int:
+        n = seen_width(job.learner, job.environment.n)
+        return 12 * block_length(n, Pace.LOCKSTEP) * n + 2 * size_in_bytes(self.screen)
 
 
 def _look_ahead(
-    job: Job, position: Any, state: Any, screen: Screen | None
-) -> tuple[Array, Array, Callable[[Array], Any]]:
-    """Which of the next trials may be mistakes, their labels, and the way to a position and instance."""
+    job: Job, pace: Pace, position: Any, state: Any, screen: Screen | None
+) -> tuple[Array, Array, Any, Callable[[Array], Any]]:
+    """Which of the next trials may be mistakes, their labels and margins, and the way to each."""
     if screen and increments.applies(job):
-        margins, ys, arrive = increments.follow(job, position, screen)
-        return screen.suspects(margins, ys), ys, arrive
-    positions, xs, ys = draw_block(job, position)
-    if screen:
-        suspects = screen.suspects(screen.margins(xs), ys)
-    else:
-        suspects = jax.vmap(job.learner.predict, (None, 0))(state, xs) != ys
-    return suspects, ys, functools.partial(take, (positions, xs))
+        margins, ys, arrive = increments.follow(job, pace, position, screen)
+        return screen.suspects(margins, ys), ys, margins, arrive
+    positions, xs, ys = draw_block(job, pace, position)
+    arrive = functools.partial(take, (positions, xs))
+    if not screen:
+        return jax.vmap(job.learner.predict, (None, 0))(state, xs) != ys, ys, None, arrive
+    margins = screen.margins(xs)
+    return screen.suspects(margins, ys), ys, margins, arrive
 
 
-def draw_block(job: Job, position: Any) -> tuple[Any, Array, Array]:
+def draw_block(job: Job, pace: Pace, position: Any) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
-    length = block_length(seen_width(job.learner, job.environment.n))
+    length = block_length(seen_width(job.learner, job.environment.n), pace)
     if ahead := getattr(job.environment, "ahead", None):
         starts = ahead(position, length)
         positions, xs = jax.vmap(job.environment.step)(starts)

@@ -8,7 +8,7 @@ from mlw_jax.engines.runs import Job, Lane
 from mlw_jax.engines.scan import Scan
 from mlw_jax.environments.bernoulli import Bernoulli
 
-BEHAVIOUR_VERSIONS = {"scan": 1, "block": 1, "leap": 2}
+BEHAVIOUR_VERSIONS = {"scan": 1, "block": 1, "leap": 3}
 """An engine takes the largest plus one when the same parameters and seed would give it another run."""
 
 BEHAVIOUR_VERSION = max(BEHAVIOUR_VERSIONS.values())

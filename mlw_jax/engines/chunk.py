@@ -7,10 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.engines.runs import Job, Lane, Tally
+from mlw_jax.engines.runs import Job, Lane, Pace, Tally
 from mlw_jax.pytrees import Shared, join_shared, select, take, when
 
-_TURNS_BETWEEN_REFILLS = 16
+STRETCH = 16
+"""The turns that lanes in lockstep take between two questions to the host."""
 
 
 class Pool(NamedTuple):
@@ -48,7 +49,13 @@ class Warnings(NamedTuple):
 
 
 def chunk(
-    engine: type[Lane], keep_state: bool, pool: Pool, queue: Queue, shared: list[Shared], turns: Array
+    engine: type[Lane],
+    pace: Pace,
+    keep_state: bool,
+    pool: Pool,
+    queue: Queue,
+    shared: list[Shared],
+    turns: Array,
 ) -> tuple[Pool, Report]:
     """Work until the turns are spent or no run is left. The jobs have holes where `shared` belongs."""
     width, room = len(pool.busy), len(pool.busy) + len(queue.tickets)
@@ -69,7 +76,7 @@ def chunk(
         following = take((queue.tickets, queue.jobs), place)
         tickets, jobs = jax.vmap(select)(fresh, following, (pool.tickets, pool.jobs))
 
-        lanes, spent = _advance_all(engine, jobs, shared, pool.lanes, fresh, turns - report.turns)
+        lanes, spent = _advance_all(engine, pace, jobs, shared, pool.lanes, fresh, turns - report.turns)
 
         busy = lanes.tally.running()
         ended = (pool.busy | fresh) & ~busy
@@ -93,33 +100,30 @@ def chunk(
 
 
 def _advance_all(
-    engine: type[Lane], jobs: Job, shared: list[Shared], lanes: Lane, fresh: Array, turns: Array
+    engine: type[Lane], pace: Pace, jobs: Job, shared: list[Shared], lanes: Lane, fresh: Array, turns: Array
 ) -> tuple[Lane, Array]:
-    """Start the fresh lanes, and advance each until its run ends or the turns are spent."""
+    """Start the fresh lanes, advance each for a stretch of turns, and attend to those that then wait."""
 
-    def advance(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array]:
+    def stretch(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array]:
         job = join_shared(job, shared)
         lane = when(fresh, lambda _: engine.start(job), lane)
-        if alone:
-            return jax.lax.while_loop(
-                lambda carry: carry[0].tally.running() & (carry[1] < turns),
-                lambda carry: (carry[0].advance(job), carry[1] + 1),
+        if pace is Pace.ALONE:
+            lane, spent = jax.lax.while_loop(
+                lambda carry: carry[0].tally.running() & ~carry[0].waiting() & (carry[1] < turns),
+                lambda carry: (carry[0].advance(job, pace), carry[1] + 1),
                 (lane, jnp.int32(0)),
             )
+        else:  # an accelerator needs no word with the host for a loop of fixed length
+            lane, spent = (
+                jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane),
+                jnp.int32(STRETCH),
+            )
+        return lane.attend(job), spent
 
-        def turn(done: Array, lane: Lane) -> Lane:
-            return select(lane.tally.running() & (done < turns), lane.advance(job), lane)
-
-        # An accelerator needs no word with the host for a loop of fixed length.
-        return jax.lax.fori_loop(0, _TURNS_BETWEEN_REFILLS, turn, lane), jnp.minimum(
-            turns, _TURNS_BETWEEN_REFILLS
-        )
-
-    if alone := len(fresh) == 1:
-        lane, spent = advance(*take((jobs, lanes, fresh), 0))
+    if pace is Pace.ALONE:
+        lane, spent = stretch(*take((jobs, lanes, fresh), 0))
         return take(lane, np.newaxis), spent
-    lanes, spent = jax.vmap(advance)(jobs, lanes, fresh)
-    return lanes, spent.max()
+    return jax.vmap(stretch, out_axes=(0, None))(jobs, lanes, fresh)
 
 
 def _rank(flags: Array) -> Array:

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Queue
-from mlw_jax.engines.leap.lane import Leaping
-from mlw_jax.engines.leap.padding import padded, trimmed
-from mlw_jax.engines.programs import prepare
+from mlw_jax.engines.padding import padded, trimmed
+from mlw_jax.engines.programs import Signature, prepare
 from mlw_jax.engines.runs import Job, Lane, Tally
 from mlw_jax.pytrees import split_shared, take
 
@@ -31,8 +30,9 @@ def drive(
     """Run a job for each ticket. After each chunk, yield the tickets that ended in it, with their tallies.
 
     `jobs` gives the stacked jobs of some tickets, which are numbers below 2^31, and is asked only for the
-    next few. A chunk is `turns` turns of the engine's loop, or by default as many as take `CHUNK_SECONDS`.
-    If the device runs out of memory, the unfinished runs start again in a batch of half the size.
+    next few. A chunk is `turns` turns of the engine's loop, or by default as many as take `CHUNK_SECONDS`,
+    and in lockstep a whole number of stretches. If the device runs out of memory, the unfinished runs
+    start again in a batch of half the size.
     """
     devices, supply = batching.devices, iter(tickets)
     waiting = running = np.zeros(0, np.int32)
@@ -48,13 +48,13 @@ def drive(
             # Dealt like cards, so that the last few jobs spread over all devices.
             dealt = np.resize(waiting[:slots], (batching.queue, devices)).T.ravel()
             given = jobs(dealt)
-            stacked, shared = split_shared(padded(given) if engine is Leaping else given)
+            stacked, shared = split_shared(padded(engine, given) if batching.padded else given)
         place = np.arange(min(len(waiting), slots))
         queue = Queue(np.bincount(place % devices, minlength=devices).astype(np.int32), dealt, stacked)
 
         try:
             if program is None:
-                program, pool = prepare(engine, batching, queue, shared)
+                program, pool = prepare(Signature.of(engine, batching, given), shared)
             began = time.perf_counter()
             pool, report = program(pool, queue, budget)
             report = jax.device_get(report)
@@ -64,12 +64,12 @@ def drive(
             waiting, running = np.append(running, waiting), running[:0]
             batching, program, pool = batching.halved(), None, None
             continue
-        if turns is None and report.turns.max() >= budget:
-            budget = math.ceil(min(budget * CHUNK_SECONDS / (time.perf_counter() - began), 8 * budget, 2**30))
+        if turns is None and (spent := int(report.turns.max())) >= budget:  # a stretch may overrun the budget
+            budget = math.ceil(min(spent * CHUNK_SECONDS / (time.perf_counter() - began), 8 * spent, 2**30))
 
         taken = place[place // devices < report.taken[place % devices]]
         ended, tallies = take(
             (report.tickets, report.tallies), np.arange(report.tickets.shape[1]) < report.ended[:, None]
         )
         waiting, running = np.delete(waiting, taken), np.setdiff1d(np.append(running, waiting[taken]), ended)
-        yield ended, trimmed(given, tallies) if engine is Leaping else tallies
+        yield ended, trimmed(engine, given, tallies) if batching.padded else tallies

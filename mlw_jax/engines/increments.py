@@ -12,10 +12,9 @@ from jax import Array
 
 from mlw_jax import bits
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
 from mlw_jax.environments.hypercube_walk import Corner, HypercubeWalk
-from mlw_jax.pytrees import when
 
 REDRAWS = 256
 _MAX_NODES = 1_000
@@ -28,14 +27,18 @@ def applies(job: Job) -> bool:
     return few and short and hasattr(job.learner, "rows")
 
 
-def follow(job: Job, corner: Corner, screen: Screen) -> tuple[Array, Array, Callable[[Array], Any]]:
+def follow(
+    job: Job, pace: Pace, corner: Corner, screen: Screen
+) -> tuple[Array, Array, Callable[[Array], Any]]:
     """The margins and labels of the next trials, and a function from a trial to its position and instance."""
     walk: Any = job.environment
     trials = jnp.arange(REDRAWS // walk.resample, dtype=jnp.int32)
     ahead = jax.vmap(lambda trial: corner._replace(clock=corner.clock.later(trial)))(trials)
     # The condition always holds. XLA fuses nothing across a loop, so it will not hash again for each use.
     blank = jnp.zeros((len(trials), walk.resample), jnp.int32), jnp.zeros((len(trials), walk.resample), bool)
-    attributes, values = when(corner.clock.trials.high >= 0, lambda _: jax.vmap(walk._redraws)(ahead), blank)
+    attributes, values = pace.skip_unless(
+        corner.clock.trials.high >= 0, lambda _: jax.vmap(walk._redraws)(ahead), blank
+    )
     changes = values.astype(jnp.int32) - _overwritten(corner.instance, attributes, values)
 
     # Each node of the target is one more sum, which is 1 while its attribute is on.

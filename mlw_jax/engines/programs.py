@@ -1,86 +1,126 @@
 """Compile a chunk for all the devices of a batch."""
 
 import functools
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import Thread
-from typing import Any
+from threading import Semaphore, Thread
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from mlw_jax import platforms
+from mlw_jax.engines import padding
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool, Queue, chunk
-from mlw_jax.engines.runs import Lane
-from mlw_jax.pytrees import Shared, Tree, join_shared
+from mlw_jax.engines.runs import Job, Lane
+from mlw_jax.pytrees import Shared, join_shared, split_shared
 
 _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
+_COMPILERS = Semaphore(min(os.cpu_count() or 1, 8))
 
-
-def prepare(
-    engine: type[Lane], batching: Batching, queue: Queue, shared: list[Shared]
-) -> tuple[Callable[..., Any], Pool]:
-    """The compiled chunk, with a copy of `shared` on each device, and a pool whose lanes are all idle."""
-    leaves, structure = jax.tree.flatten((queue, shared))
-    types = tuple((np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
-    program, pool = _compile(engine, batching, structure, types, jax.config.read("jax_enable_x64"))
-    shared = jax.device_put(shared, NamedSharding(_mesh(batching), _WHOLE))
-    idle = jax.tree.map(lambda leaf: jax.device_put(_zeros(leaf), leaf.sharding), pool)
-    return lambda pool, queue, turns: program(pool, queue, shared, np.int32(turns)), idle
-
-
-@functools.lru_cache(maxsize=64)
-def _compile(
-    engine: type[Lane], batching: Batching, structure: Any, types: tuple[Any, ...], x64: bool
-) -> tuple[Callable[..., Any], Pool]:
-    queue, shared = jax.tree.unflatten(structure, [jax.ShapeDtypeStruct(*kind) for kind in types])
-    program, pool = jitted(engine, batching, queue, shared)
-    lowered = program.lower(pool, queue, shared, np.int32(0))
-    return _interruptibly(lambda: lowered.compile(compiler_options())), pool
-
-
-def jitted(engine: type[Lane], batching: Batching, queue: Queue, shared: list[Shared]) -> tuple[Any, Pool]:
-    """A function of a pool, a queue, the shared tables and a number of turns; and the shapes of its pool."""
-    mesh, width = _mesh(batching), batching.devices * batching.lanes
-    start = jax.vmap(lambda job, shared: engine.start(join_shared(job, shared)), (0, None))
-    lanes = jax.eval_shape(start, queue.jobs, shared)
-    split = NamedSharding(mesh, _SPLIT)
-    pool = jax.tree.map(
-        lambda leaf: jax.ShapeDtypeStruct((width, *leaf.shape[1:]), leaf.dtype, sharding=split),
-        Pool(np.zeros(1, bool), queue.tickets, queue.jobs, lanes),
-    )
-
-    on_one_device = functools.partial(chunk, engine, batching.keep_state)
-    specs = _SPLIT, _SPLIT, _WHOLE, _WHOLE
-    on_all = jax.shard_map(on_one_device, mesh=mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
-    return jax.jit(on_all, in_shardings=[NamedSharding(mesh, spec) for spec in specs], donate_argnums=0), pool
-
-
-def _zeros(leaf: Any) -> Any:
-    """NumPy's need no compiling, but it has no dtype for the keys of `jax.random`."""
-    return (jax.numpy if jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np).zeros(
-        leaf.shape, leaf.dtype
-    )
-
-
-def _mesh(batching: Batching) -> Mesh:
-    return Mesh(np.array(jax.local_devices()[: batching.devices]), ("runs",))
-
-
-def compiler_options() -> dict[str, Any]:
-    """On a CPU these cut the time to compile by half, and the time to run by more."""
-    if jax.default_backend() != "cpu":
-        return {}
-    options = {
-        # They would split sums into passes, undo `pytrees.apart`, and share tiny loops among threads.
-        "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner",
+_OPTIONS: dict[str, dict[str, Any]] = {
+    # These cut the time to compile by half, and the time to run by more.
+    "cpu": {
+        # They would split sums into passes, undo `pytrees.once`, share tiny loops among threads, and make a
+        # kernel of each small value that a loop does not change.
+        "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner,"
+        "while-loop-invariant-code-motion",
         "xla_cpu_use_fusion_emitters": False,
         "xla_cpu_experimental_ynn_fusion_type": "",
         "xla_cpu_parallel_codegen_split_count": 1,
         "xla_cpu_prefer_vector_width": 512,
         "xla_cpu_enable_fast_min_max": True,
-    }
+    },
+    # The autotuner would compile and time each of hundreds of small kernels in several forms.
+    "gpu": {"xla_gpu_autotune_level": 0, "xla_gpu_experimental_enable_fusion_autotuner": False},
+}
+
+
+class Signature(NamedTuple):
+    """All that a compiled program depends on. Runs with one signature share a program."""
+
+    engine: type[Lane]
+    batching: Batching
+    devices: tuple[Any, ...]
+    structure: Any
+    types: tuple[Any, ...]
+    x64: bool
+
+    @staticmethod
+    def of(engine: type[Lane], batching: Batching, jobs: Job) -> "Signature":
+        """For any number of stacked jobs."""
+        stacked, shared = split_shared(padding.padded(engine, jobs) if batching.padded else jobs)
+        slots = batching.devices * batching.queue
+        types = [
+            ((slots, *np.shape(leaf)[1:]), jax.dtypes.result_type(leaf)) for leaf in jax.tree.leaves(stacked)
+        ]
+        types += [(np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in jax.tree.leaves(shared)]
+        devices, structure = (
+            tuple(platforms.devices()[: batching.devices]),
+            jax.tree.structure((stacked, shared)),
+        )
+        return Signature(
+            engine, batching, devices, structure, tuple(types), jax.config.read("jax_enable_x64")
+        )
+
+    def traced(self) -> tuple[Any, Pool]:
+        """A function of a pool, a queue, the shared tables and a number of turns; and the pool's shapes."""
+        engine, batching, split = self.engine, self.batching, self.sharding(_SPLIT)
+        jobs, shared = jax.tree.unflatten(
+            self.structure, [jax.ShapeDtypeStruct(*kind) for kind in self.types]
+        )
+        queue = Queue(np.zeros(batching.devices, np.int32), np.zeros(len(jobs.seed), np.int32), jobs)
+        start = jax.vmap(lambda job, shared: engine.start(join_shared(job, shared)), (0, None))
+        width = batching.devices * batching.lanes
+        pool = jax.tree.map(
+            lambda leaf: jax.ShapeDtypeStruct((width, *leaf.shape[1:]), leaf.dtype, sharding=split),
+            Pool(np.zeros(1, bool), queue.tickets, jobs, jax.eval_shape(start, jobs, shared)),
+        )
+
+        on_one = functools.partial(chunk, engine, batching.pace, batching.keep_state)
+        specs = _SPLIT, _SPLIT, _WHOLE, _WHOLE
+        on_all = jax.shard_map(on_one, mesh=split.mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
+        program = jax.jit(on_all, in_shardings=list(map(self.sharding, specs)), donate_argnums=0)
+        return program.trace(pool, queue, shared, np.int32(0)), pool
+
+    def sharding(self, spec: PartitionSpec) -> NamedSharding:
+        return NamedSharding(Mesh(np.array(self.devices), ("runs",)), spec)
+
+
+def prepare(signature: Signature, shared: list[Shared]) -> tuple[Callable[..., Any], Pool]:
+    """The compiled chunk, with a copy of `shared` on each device, and a pool whose lanes are all idle."""
+    compiling, pool = start_compiling(signature)
+    if error := compiling.exception():
+        start_compiling.cache_clear()  # the cause may pass, as a lack of memory does
+        raise error
+    program, shared = compiling.result(), jax.device_put(shared, signature.sharding(_WHOLE))
+    idle = jax.device_put(jax.tree.map(_zeros, pool), signature.sharding(_SPLIT))
+    return lambda pool, queue, turns: program(pool, queue, shared, np.int32(turns)), idle
+
+
+@functools.lru_cache(maxsize=64)
+def start_compiling(signature: Signature) -> tuple["Future[Any]", Pool]:
+    """On another thread, since Python hears Ctrl-C only between calls into the compiler."""
+    traced, pool = signature.traced()
+    lowered, options = traced.lower(), compiler_options()
+    future: Future[Any] = Future()
+
+    def serve() -> None:
+        try:
+            with _COMPILERS:
+                future.set_result(lowered.compile(options))
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=serve, daemon=True).start()
+    return future, pool
+
+
+def compiler_options() -> dict[str, Any]:
+    options = _OPTIONS.get(platforms.current(), {})
     return {name: value for name, value in options.items() if _is_known(name, value)}
 
 
@@ -98,15 +138,8 @@ def _is_known(option: str, value: Any) -> bool:
     return True
 
 
-def _interruptibly(work: Callable[[], Tree]) -> Tree:
-    """Python hears Ctrl-C only between calls into the compiler, so wait for that on another thread."""
-    future: Future[Tree] = Future()
-
-    def serve() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=serve, daemon=True).start()
-    return future.result()
+def _zeros(leaf: Any) -> Any:
+    """NumPy's need no compiling, but it has no dtype for the keys of `jax.random`."""
+    return (jax.numpy if jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np).zeros(
+        leaf.shape, leaf.dtype
+    )

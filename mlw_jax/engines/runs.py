@@ -1,6 +1,8 @@
 """What every engine shares: a run's parameters, its tally, and the rule that ends it."""
 
-from typing import Any, NamedTuple, Protocol
+import enum
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +14,7 @@ from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
-from mlw_jax.pytrees import Frozen, apart, select, static
+from mlw_jax.pytrees import Frozen, Tree, apart, select, static, when
 
 
 class Horizon(Frozen):
@@ -110,12 +112,14 @@ class Tally(NamedTuple):
     def play(self, job: Job, x: Array, y: Array) -> tuple["Tally", Array]:
         """Give the current trial to the learner. Says whether it was a mistake."""
         state, mistake = job.learner.step(self.state, x, y)
-        state, mistake = apart(state), jnp.asarray(mistake, bool)
+        mistake = jnp.asarray(mistake, bool)
+        return self.after(job, apart(state), mistake), mistake
+
+    def after(self, job: Job, state: Any, mistake: Array) -> "Tally":
+        """With the state that the current trial has left."""
         last = select(mistake, self.trials, self.last_mistake)
         curve = self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials))
-        return Tally(
-            state, self.trials, self.mistakes.plus(mistake), last, job.horizon.deadline(last), curve
-        ), mistake
+        return Tally(state, self.trials, self.mistakes.plus(mistake), last, job.horizon.deadline(last), curve)
 
 
 def draw(job: Job, position: Any) -> tuple[Any, Array, Array]:
@@ -130,8 +134,28 @@ def label(job: Job, position: Any, x: Array) -> Array:
     return job.target(x) ^ flips(position) if flips else job.target(x)
 
 
+class Pace(enum.Enum):
+    """How lanes take their turns. It changes no run."""
+
+    ALONE = enum.auto()
+    """One lane on a CPU core, where a branch costs nothing."""
+    LOCKSTEP = enum.auto()
+    """Lanes side by side, where a branch would ask the host which way to go."""
+
+    def skip_unless(self, needed: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+        """`change(tree)`, which a lane that is alone skips. It must do no harm where it is not `needed`."""
+        return when(needed, change, tree) if self is Pace.ALONE else change(tree)
+
+
 class Lane(Protocol):
     """A run in progress, in the form that one engine keeps it. The class is the engine."""
+
+    fills_a_core: ClassVar[bool]
+    """Whether one run keeps a CPU core busy, so that lanes gain nothing there."""
+    least_width: ClassVar[int]
+    """Narrower runs cost about as much as this width, and are padded to it."""
+    most_padding: ClassVar[float]
+    """The padded attributes, over all trials, that cost as much as compiling a program."""
 
     @property
     def tally(self) -> Tally: ...
@@ -139,5 +163,14 @@ class Lane(Protocol):
     @staticmethod
     def start(job: Job) -> "Lane": ...
 
-    def advance(self, job: Job) -> "Lane":
-        """Do a small, bounded amount of work on a run that has not ended."""
+    def advance(self, job: Job, pace: Pace) -> "Lane":
+        """One turn: a small, bounded amount of work. In lockstep, an ended or waiting run stands still."""
+
+    def waiting(self) -> Array:
+        """Whether the run needs rare and costly work before its next turn."""
+
+    def attend(self, job: Job) -> "Lane":
+        """Do that work, if there is any."""
+
+    def workspace(self, job: Job) -> int:
+        """An estimate of the bytes of the engine's own temporary arrays, from the shapes of a lane."""

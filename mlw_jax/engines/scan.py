@@ -2,21 +2,35 @@
 
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.engines.runs import Job, Tally, draw
+from mlw_jax.engines.runs import Job, Pace, Tally, draw
+from mlw_jax.pytrees import select
 
 
 class Scan(NamedTuple):
     tally: Tally
     coming: tuple[Any, Array, Array]  # drawn a turn early, or the compiler would draw it again in each use
 
+    fills_a_core, least_width, most_padding = False, 1, 2.0**29  # type: ignore[misc]
+
     @staticmethod
     def start(job: Job) -> "Scan":
         return Scan(Tally.start(job), draw(job, job.environment.init(job.seed)))
 
-    def advance(self, job: Job) -> "Scan":
+    def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming
         tally, _ = self.tally.wait(1)
         tally, _ = tally.play(job, x, y)
-        return Scan(tally, draw(job, position))
+        lane = Scan(tally, draw(job, position))
+        return lane if pace is Pace.ALONE else select(self.tally.running(), lane, self)
+
+    def waiting(self) -> Array:
+        return jnp.bool_(False)
+
+    def attend(self, job: Job) -> "Scan":
+        return self
+
+    def workspace(self, job: Job) -> int:
+        return 0

@@ -9,14 +9,30 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.pytrees import apart
+from mlw_jax import platforms
+from mlw_jax.learners.base import can_be_told
+from mlw_jax.learners.exact.weights import power_of_two
+from mlw_jax.pytrees import Frozen, apart, pinned, static
 from mlw_jax.reductions import largest, together
 
 _AT_ONCE = 8  # this many sums share one pass over the instances
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32
 
 
-class Screen(NamedTuple):
+class Suspect(NamedTuple):
+    """A trial that may be a mistake, if `present`. Its outcome is -1 where the screen leaves several."""
+
+    present: Array
+    x: Array
+    y: Array
+    outcome: Array
+
+    @staticmethod
+    def none(n: int) -> "Suspect":
+        return Suspect(jnp.bool_(False), jnp.zeros(n, bool), jnp.int32(0), jnp.int32(-1))
+
+
+class Screen(Frozen):
     """For a learner of R rows, 2R conditions `weights[k] @ x >= least[k]`.
 
     Condition i holds whenever row i fires, and condition R + i whenever it is silent. Only near a threshold
@@ -25,23 +41,34 @@ class Screen(NamedTuple):
 
     weights: Array
     least: Array
+    nonnegative: bool = static()  # the rows have no negative weight in any state, and a positive threshold
+
+    def __init__(self, weights: Array, least: Array, nonnegative: bool = False) -> None:
+        self._set(weights=weights, least=least, nonnegative=nonnegative)
 
     @staticmethod
+    @jax.jit
     def of(learner: Any, state: Any) -> "Screen":
         weights, threshold = learner.rows(state)
-        rows, n = weights.shape
+        (rows, n), nonnegative = weights.shape, _is_nonnegative(learner)
         usual = 2.0**-20 * (n / 16 + 64)  # allows for a float32 sum in any order
         errors = learner.rounding(state) if hasattr(learner, "rounding") else (usual, usual)
-        weights, threshold = jnp.float32(weights), jnp.broadcast_to(jnp.float32(threshold), (rows,))
+        weights, threshold = apart(jnp.float32(weights)), jnp.broadcast_to(jnp.float32(threshold), (rows,))
         weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
-        weights, weight_error = apart((weights, weight_error))
+        extent = jnp.abs(threshold) + threshold_error
 
         # Where no weight is negative, one that fires alone may as well equal the threshold. Not so under a
         # tiny threshold: scaling up to it would magnify the entries that only stand for a sign.
-        monotone = (largest(weight_error - weights) == 0) & (threshold - threshold_error > 2.0**-40)
-        cap = jnp.where(monotone, 2 * (threshold + threshold_error), jnp.inf)[:, None]
-        sizes = jnp.minimum(jnp.abs(weights) + weight_error, cap)
-        scale = _scale(sizes, jnp.abs(threshold) + threshold_error)[None, :, None]
+        if nonnegative:  # the errors of such rows are too small to matter to the scale
+            monotone, cap = jnp.ones(rows, bool), 2 * extent[:, None]
+            scale = _scale(jnp.minimum(weights, cap), cap[:, 0], extent)
+        else:
+            weight_error = apart(weight_error)
+            monotone = (largest(weight_error - weights) == 0) & (threshold - threshold_error > 2.0**-40)
+            cap = jnp.where(monotone, 2 * extent, jnp.inf)[:, None]
+            sizes = jnp.minimum(jnp.abs(weights) + weight_error, cap)
+            scale = _scale(sizes, jnp.maximum(largest(sizes), extent), extent)
+        scale = scale[None, :, None]
 
         # A row may fire if its high weights reach its low threshold, and may be silent in the opposite case.
         side = jnp.array([1, -1], jnp.int32)[:, None, None]
@@ -51,13 +78,17 @@ class Screen(NamedTuple):
         least = 1 - _round_up(-edge, scale) if strict else _round_up(edge, scale)
         high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
         high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
-        return Screen(high.reshape(2 * rows, n), jnp.where(fires, least, 1 - least).ravel())
+        return Screen(
+            pinned(high.reshape(2 * rows, n)), jnp.where(fires, least, 1 - least).ravel(), nonnegative
+        )
 
     @staticmethod
     def blank(learner: Any, state: Any) -> "Screen":
         """A placeholder of the right shape."""
         rows, n = jax.eval_shape(lambda: jnp.asarray(learner.rows(state)[0])).shape
-        return Screen(jnp.zeros((2 * rows, n), jnp.int32), jnp.zeros(2 * rows, jnp.int32))
+        return Screen(
+            jnp.zeros((2 * rows, n), jnp.int32), jnp.zeros(2 * rows, jnp.int32), _is_nonnegative(learner)
+        )
 
     @property
     def rows(self) -> int:
@@ -66,7 +97,7 @@ class Screen(NamedTuple):
     def margins(self, xs: Array) -> Array:
         """By how much each instance meets each condition."""
         xs, conditions = apart(xs), len(self.least)
-        if conditions > 2 * _AT_ONCE:
+        if conditions > 2 * _AT_ONCE or platforms.current() != "cpu":
             return jnp.where(xs[:, None], self.weights[None], 0).sum(-1, dtype=jnp.int32) - self.least[None]
         # Many wide instances go in pairs, so that a weight is loaded half as often.
         parts = jnp.split(xs, 2 if len(xs) >= 16 and len(xs) % 2 == 0 and xs.shape[1] > 512 else 1)
@@ -86,22 +117,30 @@ class Screen(NamedTuple):
         suspect = may_fire & (outcomes <= must_fire[:, None]) & self.is_wrong(labels)
         return jnp.min(jnp.where(suspect, outcomes, self.rows + 1), axis=1)
 
+    def outcome(self, margins: Array) -> Array:
+        """The one outcome that an instance can have, or -1."""
+        row = jnp.arange(self.rows, dtype=jnp.int32)
+        may_fire, may_be_silent = margins[: self.rows] >= 0, margins[self.rows :] >= 0
+        code = jnp.min(jnp.where(may_fire, 2 * row + may_be_silent, 2 * self.rows))
+        return jnp.where(code & 1, -1, code >> 1)
+
     def suspects(self, margins: Array, labels: Array) -> Array:
         """Which instances may be mistakes."""
         return self.first_wrong_outcome(margins, labels) <= self.rows
 
 
-def _scale(weights: Array, threshold: Array) -> Array:
-    """For each row of magnitudes, a power of two that brings their sum just below 2^29."""
-    above_largest = (jnp.maximum(largest(weights), threshold).view(jnp.int32) >> 23) - 126
+def _is_nonnegative(learner: Any) -> bool:
+    """A user's subclass may have other rows than its parent."""
+    return can_be_told(learner) and learner._nonnegative_rows
+
+
+def _scale(weights: Array, bound: Array, threshold: Array) -> Array:
+    """For each row of magnitudes within a bound, a power of two that brings their sum just below 2^29."""
+    above_largest = (bound.view(jnp.int32) >> 23) - 126
     coarse = _BITS - weights.shape[1].bit_length() - above_largest
-    trial = _power_of_two(coarse)
+    trial = power_of_two(coarse)
     total = _round_up(weights, trial[:, None]).sum(axis=1, dtype=jnp.int32) + _round_up(threshold, trial)
-    return _power_of_two(coarse + jax.lax.clz(total) - (32 - _BITS))
-
-
-def _power_of_two(exponent: Array) -> Array:
-    return ((jnp.clip(exponent, -126, 127) + 127) << 23).view(jnp.float32)
+    return power_of_two(coarse + jax.lax.clz(total) - (32 - _BITS))
 
 
 def _round_up(values: Array, scale: Array) -> Array:

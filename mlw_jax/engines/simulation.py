@@ -9,7 +9,8 @@ import numpy as np
 
 from mlw_jax import display
 from mlw_jax.concepts.k_decision_list import Target
-from mlw_jax.engines.batching import Batching
+from mlw_jax.engines import padding
+from mlw_jax.engines.batching import Batching, device_for_one_run
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.runs import Horizon, Job
@@ -60,6 +61,9 @@ def simulate(
     the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from the
     arguments alone, and `run.engine` says which it chose.
 
+    One run is faster on a CPU than on an accelerator unless it is very wide, so it goes there. Under
+    `jax.default_device` it goes to that device.
+
     >>> import mlw_jax as mlw
     >>> target = mlw.DecisionList.from_layer_sizes([1, 2])
     >>> run = mlw.simulate(mlw.Rivest(depth=2), mlw.Bernoulli(n=20, p=0.05), target)
@@ -67,10 +71,11 @@ def simulate(
     (10000000, False, 'leap')
     """
     job = Job.checked(learner, environment, target, Horizon(patience, max_trials), seed)
-    engine = choose_engine(job, engine)
-    stacked = stack([job])
-    chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], Batching(keep_state=True))
-    tally = next(take(tallies, 0) for ended, tallies in chunks if len(ended))
+    engine, stacked = choose_engine(job, engine), stack([job])
+    batching = Batching(keep_state=True, padded=padding.pays(ENGINES[engine], job, runs=1))
+    with device_for_one_run(job):
+        chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
+        tally = next(take(tallies, 0) for ended, tallies in chunks if len(ended))
 
     trials, last_mistake = int(tally.trials), int(tally.last_mistake)
     undecided = int(getattr(tally.state, "undecided", 0))

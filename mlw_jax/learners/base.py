@@ -10,6 +10,7 @@ from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.learners import Rows
+from mlw_jax.learners.ratio import Ratio
 from mlw_jax.pytrees import Frozen, select
 from mlw_jax.reductions import some
 
@@ -29,6 +30,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     conservative: ClassVar[bool] = True
     _local: ClassVar[bool] = True  # a trial reads and changes only the weights of the active attributes
+    _nonnegative_rows: ClassVar[bool] = False  # no weight of `rows` is ever negative, which saves work
 
     @abc.abstractmethod
     def start(self, n: int) -> State:
@@ -86,6 +88,13 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
                 undecided |= some((arrays[i] != array).ravel())
         return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
 
+    def _told(self, state: State, x: Array, fired: Array, mistake: Array) -> State:
+        """The next state, for an engine that has proved which layer fires and that no counter is full."""
+        rates = [rate for rate in vars(self).values() if isinstance(rate, Ratio)]
+        exact = functools.reduce(jnp.logical_and, (rate.exact for rate in rates), jnp.bool_(True))
+        state = select(mistake, self.update(state, x, fired), state)
+        return state._replace(undecided=state.undecided + (mistake & ~exact))
+
     def _checked(self, state: State, x: Any) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
@@ -103,6 +112,11 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 def is_local(learner: Any) -> bool:
     """Whether an engine may call `_step_among` for `step`, which a user's subclass may have changed."""
     return type(learner).__module__.startswith("mlw_jax.") and getattr(learner, "_local", False)
+
+
+def can_be_told(learner: Any) -> bool:
+    """Whether an engine may call `_told` for `step`."""
+    return type(learner).__module__.startswith("mlw_jax.") and hasattr(learner, "_told")
 
 
 def _layout(state: Any) -> Any:

@@ -35,6 +35,7 @@ class Hybrid(MistakeDriven[Layers]):
     """
 
     name: ClassVar[str] = "hybrid"
+    _nonnegative_rows: ClassVar[bool] = True
     depth: int = static()
     alpha: Ratio
 

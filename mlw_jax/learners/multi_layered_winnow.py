@@ -26,6 +26,7 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
     """
 
     name: ClassVar[str] = "mlw"
+    _nonnegative_rows: ClassVar[bool] = True
     depth: int = static()
     alpha: Ratio
 

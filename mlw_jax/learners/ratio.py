@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax import checks, platforms
 from mlw_jax.pytrees import Frozen
 
 _INT32_MAX = 2**31 - 1
@@ -28,6 +28,7 @@ class Ratio(Frozen):
 
     def log(self) -> Array:
         """The float32 logarithm, within 11 units of 2^-24 relative to itself, even next to 1."""
+        platforms.check_accuracy()
         excess = (self.numerator - self.denominator).astype(jnp.float32)
         smaller = jnp.minimum(self.numerator, self.denominator).astype(jnp.float32)
         return jnp.sign(excess) * jnp.log1p(jnp.abs(excess) / smaller)

@@ -31,6 +31,7 @@ class Rivest(MistakeDriven[Eliminations]):
     """
 
     name: ClassVar[str] = "rivest"
+    _nonnegative_rows: ClassVar[bool] = True
     depth: int = static()
 
     def __init__(self, depth: int = 4) -> None:

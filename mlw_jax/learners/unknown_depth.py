@@ -49,6 +49,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
     """
 
     name: ClassVar[str] = "unknown_depth"
+    _nonnegative_rows: ClassVar[bool] = True
     _local: ClassVar[bool] = False
     max_depth: int = static()
 

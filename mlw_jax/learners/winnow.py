@@ -32,6 +32,7 @@ class Winnow(MistakeDriven[Exponents]):
     """
 
     name: ClassVar[str] = "winnow"
+    _nonnegative_rows: ClassVar[bool] = True
     alpha: Ratio
 
     def __init__(self, alpha: RatioLike = 2) -> None:

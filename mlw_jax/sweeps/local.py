@@ -5,18 +5,20 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from importlib.metadata import version
 from typing import Any
 
-import jax
 import numpy as np
 
-from mlw_jax import __version__
+from mlw_jax import __version__, platforms
 from mlw_jax.engines.batching import Batching, default_memory
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets, drive
+from mlw_jax.engines.programs import start_compiling
 from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.results import Outcomes
 from mlw_jax.theory.oracle import decide
+
+_COMPILED_AHEAD = 12
 
 
 class Local:
@@ -27,19 +29,25 @@ class Local:
         return {
             "versions": {"mlw-jax": __version__, "python": platform.python_version(), **libraries},
             "behaviour_version": BEHAVIOUR_VERSION,
-            "device": jax.local_devices()[0].device_kind,
-            "device_count": jax.local_device_count(),
+            "device": platforms.devices()[0].device_kind,
+            "device_count": len(platforms.devices()),
         }
 
     def memory(self) -> float:
         return default_memory()
 
     def run(self, plan: Plan, memory: float) -> Generator[Outcomes | None, None, None]:
-        for program in plan.programs:
-            if runs := plan.count_missing(program):
-                batching = Batching.of(ENGINES[program.engine], program.example, runs, memory)
-                yield from compute(program.engine, program.jobs, plan.missing_tickets(program), batching)
-                yield None  # compiling the next program may take a while
+        work = [(program, runs) for program in plan.programs if (runs := plan.count_missing(program))]
+        signatures = [program.signature(runs, memory) for program, runs in work]
+        # An accelerator leaves the host's cores free to compile the next programs side by side.
+        ahead = 0 if platforms.current() == "cpu" else _COMPILED_AHEAD
+        for place, ((program, _), signature) in enumerate(zip(work, signatures, strict=True)):
+            for coming in signatures[place : place + ahead]:
+                start_compiling(coming)
+            yield from compute(
+                program.engine, program.jobs, plan.missing_tickets(program), signature.batching
+            )
+            yield None  # compiling the next program may take a while
 
 
 def compute(

@@ -12,8 +12,10 @@ import jax
 import numpy as np
 
 from mlw_jax import checks
+from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import Tickets
+from mlw_jax.engines.programs import Signature
 from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import split_shared, stack, take
 from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
@@ -69,6 +71,13 @@ class Program:
     def jobs(self, tickets: Tickets) -> Job:
         *places, _, seeds = np.unravel_index(tickets, self.grid.shape)
         return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds]])
+
+    def signature(self, runs: int, memory: float) -> Signature:
+        """What is compiled for so many of its runs. Padding lets several programs of a plan share that."""
+        engine = ENGINES[self.engine]
+        return Signature.of(
+            engine, Batching.of(engine, self.example, runs, memory), self.jobs(next(self.tickets())[:1])
+        )
 
     def tickets(self) -> Iterator[Tickets]:
         learners, _, targets, _ = (family.places for family in self.families)

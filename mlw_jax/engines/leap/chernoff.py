@@ -1,120 +1,128 @@
-"""Upper bounds on the chance that an instance meets a condition of the screen.
+"""Upper bounds on the chance that an instance of a cell meets one condition of the screen.
 
-For a tilt t >= 0, the chance that `W @ x >= least` is at most `E exp(t (W @ x - least))`, which factors over
+For a tilt t >= 0, the chance that `w @ x >= least` is at most `E exp(t (w @ x - least))`, which factors over
 the attributes. Here it is written as `exp(t slack + sum(cost))`. The slack is the margin of the most
 favourable instance, an exact integer, and each free attribute has a cost <= 0 for the chance that it is
 unfavourable. A loose bound costs only time, so everything is rounded upward, and summed in integers so that
 no result depends on the order of a sum.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.engines.leap.cells import Cells
+from mlw_jax.engines.leap.chances import LOG_UNIT, rounding_allowance
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import apart
+from mlw_jax.pytrees import once
+from mlw_jax.reductions import together
 
-Sums = tuple[Array, Array]
-
-FREE = -1
-"""In a cell, an attribute is `FREE`, or fixed at 0 or 1."""
-
-_TILTS = np.append(0, 2.0 ** np.arange(-26, 5.5, 0.5)).astype(np.float32)
-_LEAST_COST = -31.0
-_LOG_UNIT = 2.0**-10
-_TILE = 8192
-
-# The cost is convex on either side of 0, so its chord between two powers of two lies above it.
-_SIDES = np.repeat(np.array([1, -1], np.int32), 32)
-_OUTER = np.tile(2 ** np.minimum(np.arange(32, dtype=np.int32), 30), 2)
-_INNER = np.tile(2 ** np.arange(32) // 2, 2).astype(np.int32)
+_TILTS = np.append(0, 2.0 ** np.linspace(-27, -9, 31)).astype(np.float32)
+_MARGIN = 2.0**-18  # for the relative error of a float32 product
+_IMPOSSIBLE = -(2**30)
 
 
-class Coin(NamedTuple):
-    """The chance p, with the logarithms of p and 1 - p. An impossible value is given e^-200."""
+class Bound(NamedTuple):
+    """The logarithm of a bound in units, with the place of its tilt as the last five bits.
 
-    p: Array
-    log_on: Array
-    log_off: Array
-    slopes: Array  # of the chords of the cost, with a row a tilt
-
-    @staticmethod
-    def of(p: Array) -> "Coin":
-        p = jnp.float32(p)
-        inner, outer = (_cost(_TILTS[:, None] * np.float32(_SIDES * end), p) for end in (_INNER, _OUTER))
-        slopes = (outer - inner) / np.maximum(_OUTER - _INNER, 1).astype(np.float32)[None]
-        return Coin(p, jnp.maximum(jnp.log(p), -200), jnp.maximum(jnp.log1p(-p), -200), slopes)
-
-    def log_chance(self, cells: Array) -> Array:
-        """Of the fixed attributes in each cell."""
-        on, off = ((cells == value).sum(axis=-1, dtype=jnp.int32).astype(jnp.float32) for value in (1, 0))
-        return on * self.log_on + off * self.log_off
-
-
-def slack(screen: Screen, cell: Array) -> Array:
-    """The best margin that an instance of the cell can have, for each condition."""
-    best = jnp.where(cell[None] == FREE, jnp.maximum(screen.weights, 0), screen.weights * cell[None])
-    return best.sum(axis=1, dtype=jnp.int32) - screen.least
-
-
-def chain_bounds(screen: Screen, coin: Coin, rest: Array, chain: Array, used: Array) -> tuple[Array, Array]:
-    """Bound each condition in the cells that split one cell by the first attribute of `chain` that is on.
-
-    `rest` is the last of them, with all of the chain off. Only the entries that are `used` count. Returns
-    the logarithms of the bounds and their tilts, each with a row a cell and a column a condition.
+    The best of several is then their minimum, which is many times faster to find than an `argmin`.
     """
-    unit = 2.0 ** (len(rest).bit_length() - 26)  # n costs of at least -31 fit int32 in these units
-    links = jnp.where(used[:, None], screen.weights[:, chain].T, 0)
-    link_costs = _round_up(_cost(links[..., None].astype(jnp.float32) * _TILTS[None, None], coin.p), unit)
-    bulk = _bulk_costs(jnp.where(rest[None] == FREE, screen.weights, 0), coin, unit)
 
-    # A cell has its own link on, and leaves the later ones free.
-    def free_one_more(later: Sums, link: Any) -> tuple[Sums, Any]:
-        (slack, costs), (weight, cost) = later, link
-        return (slack + jnp.maximum(weight, 0), costs + cost), (slack + weight, costs)
+    code: Array
 
-    # The last cell has no link, which is the same as one that weighs nothing.
-    padded: Any = jnp.pad(links, [(0, 1), (0, 0)]), jnp.pad(link_costs, [(0, 1), (0, 0), (0, 0)])
-    _, (slacks, costs) = jax.lax.scan(free_one_more, (slack(screen, rest), bulk), padded, reverse=True)
+    @property
+    def log(self) -> Array:
+        return jnp.where(self.code == _IMPOSSIBLE, -jnp.inf, (self.code >> 5).astype(jnp.float32) * LOG_UNIT)
 
-    margin = 2.0**-18  # for the rounding of these floats
-    logs = _TILTS[None, None] * slacks[..., None].astype(jnp.float32) * (1 + margin)
-    logs += costs.astype(jnp.float32) * (unit * (1 - margin)) + (len(rest) + 1000) * 2.0**-21
-    # The best tilt is found as the last digit of an integer, which is many times faster than `argmin`.
-    codes = _round_up(jnp.clip(logs, -(2**13), 2**13), _LOG_UNIT) * len(_TILTS)
-    best = (codes + np.arange(len(_TILTS), dtype=np.int32)[None, None]).min(axis=-1)
-    logs = (best >> 6).astype(jnp.float32) * _LOG_UNIT
-    return jnp.where(slacks < 0, -jnp.inf, logs), jnp.asarray(_TILTS).at[best & 63].get(
-        mode="promise_in_bounds"
+    @property
+    def tilt(self) -> Array:
+        return jnp.asarray(_TILTS).at[self.code & 31].get(mode="promise_in_bounds")
+
+
+def bounds(screen: Screen, cells: Cells) -> Bound:
+    """The best bound of each condition in each cell, with a row a cell."""
+    n, nodes = len(cells.place), len(cells.nodes)
+    links = screen.weights.at[:, cells.nodes].get(mode="promise_in_bounds").T
+    links = once(jnp.where(cells.log_chance[:-1, None] > -jnp.inf, links, 0))
+    bulk_slack, knots, counts = _bulk(screen, cells.place > nodes, links)
+
+    # The nodes and then the knots, each of which stands for some attributes of one weight.
+    unit = 2.0 ** (n.bit_length() - 26)  # n costs fit int32 in these units
+    weights = jnp.concatenate([links.astype(jnp.float32), knots])
+    weights, counts = once((weights, jnp.concatenate([jnp.ones(links.shape, jnp.float32), counts])))
+    costs = cells.coin.cost(weights[..., None] * _TILTS[None, None]) * counts[..., None]
+    costs = once(jnp.ceil(costs / unit).astype(jnp.int32))
+
+    # A cell has its own node on, and leaves free the later ones and the bulk.
+    later = _after(jnp.maximum(links, 0), bulk_slack - screen.least)
+    slacks = once(later + jnp.pad(links, [(0, 1), (0, 0)]))[..., None]
+    costs = _after(costs[:nodes], _total(costs[nodes:]))
+
+    gains = jnp.ceil(slacks.astype(jnp.float32) * (_TILTS * (1 + _MARGIN) / LOG_UNIT)[None, None])
+    losses = jnp.ceil(costs.astype(jnp.float32) * (unit * (1 - _MARGIN) / LOG_UNIT))
+    logs = jnp.clip(gains + losses, -(2**23), 2**23).astype(jnp.int32) + int(
+        rounding_allowance(n) / LOG_UNIT + 1
     )
+    codes = logs * 32 + np.arange(32, dtype=np.int32)[None, None]
+    return Bound(jnp.where(slacks < 0, _IMPOSSIBLE, codes).min(axis=-1))
 
 
-def _cost(pull: Any, p: Array) -> Array:
-    """`log E exp(t (w x - max(w, 0)))` for one attribute, whose `pull` is `t w`."""
-    favourable, other = jnp.where(pull > 0, p, 1 - p), jnp.where(pull > 0, 1 - p, p)
-    cost = jnp.log(favourable + other * jnp.exp(-jnp.abs(pull)))
-    return jnp.where(pull == 0, 0, jnp.clip(cost, _LEAST_COST, 0))
+def _after(terms: Array, last: Array) -> Array:
+    """For each cell, `last` plus the terms of the nodes after its own. A CPU's `cumsum` is not vectorised."""
+    if len(terms) > 12:
+        tens = jnp.pad(terms, [(0, 10 - len(terms) % 10)] + [(0, 0)] * last.ndim).reshape(-1, 10, *last.shape)
+        later = _after(_total(tens.swapaxes(0, 1)), last)[:-1]
+        return jax.vmap(_after)(once(tens), later)[:, :-1].reshape(-1, *last.shape)[: len(terms) + 1]
+    cell = jnp.expand_dims(jnp.arange(len(terms) + 1, dtype=jnp.int32), range(1, terms.ndim))
+    masked = (jnp.where(cell < node, terms[node : node + 1], 0) for node in range(1, len(terms)))
+    return once(sum(masked, jnp.broadcast_to(once(last), (len(cell), *last.shape))))
 
 
-def _bulk_costs(weights: Array, coin: Coin, unit: float) -> Array:
-    """The summed costs of all attributes: each chord's slope, times how much of it the weights cover."""
-    conditions, n = weights.shape
-    tiles = n // _TILE + 1  # each is read once for each chord, so it should stay in cache
-    weights = jax.lax.dynamic_update_slice(
-        jnp.zeros((conditions, n + -n % tiles), jnp.int32), weights, (0, 0)
+def _total(terms: Array) -> Array:
+    """Along the first axis, in the form that a CPU vectorises."""
+    return sum(terms[1:], terms[0])
+
+
+def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, Array]:
+    """The bulk is the attributes that no node tests. Returns the sum of its positive weights in each
+    condition, and a few knots with counts that together cost no less than its weights.
+
+    The cost is convex on either side of 0, so a weight may be shared between the knots next to it. Those are
+    0 and the powers of two that lead up to the largest weight of its sign.
+    """
+    conditions = len(screen.least)
+    sides = np.array([[1], [-1]], np.int32).repeat(conditions, axis=1)
+    sides = np.repeat([[1, -1]], screen.rows, axis=1).astype(np.int32) if screen.nonnegative else sides
+    octaves = 8 if sides.size > 4 else 16
+
+    def sizes(weights: Array) -> Array:
+        """The weights' part on each side."""
+        return (
+            jnp.abs(weights)[None] if screen.nonnegative else jnp.maximum(weights[None] * sides[..., None], 0)
+        )
+
+    masked = sizes(jnp.where(in_bulk[None], screen.weights, 0))
+    total, largest = together((masked, jax.lax.add, 0), (masked, jax.lax.max, 0))
+    top = jnp.maximum(32 - jax.lax.clz(jnp.maximum(largest - 1, 0)), octaves - 1)
+    knots = once(1 << top[None] - np.arange(octaves, dtype=np.int32)[::-1, None, None])
+
+    def reach(weights: Array) -> Array:
+        return jnp.minimum(sizes(weights)[None], knots[..., None]).sum(axis=-1, dtype=jnp.int32)
+
+    # A knot's share, times its size, is a second difference of how far the weights reach toward each.
+    reached = once(reach(screen.weights) - reach(links.T))
+    stencil = np.diag(np.full(octaves, 3)) - 2 * np.eye(octaves, k=-1) - np.eye(octaves, k=1)
+    stencil[[0, -1], [0, -1]] = 2
+    shares = (reached[None] * stencil.astype(np.int32)[..., None, None]).sum(axis=1, dtype=jnp.int32)
+    signed, counts = (
+        (knots * sides[None]).astype(jnp.float32),
+        shares.astype(jnp.float32) / knots.astype(jnp.float32),
     )
-    sizes = apart(jnp.maximum(weights[:, None] * _SIDES[None, ::32, None], 0)).reshape(
-        conditions, 2, tiles, 1, -1
+    return (
+        jnp.where(sides[0] > 0, total[0], 0),
+        signed.reshape(-1, conditions),
+        counts.reshape(-1, conditions),
     )
-    reach = jnp.minimum(sizes, _OUTER[None, None, None, :32, None]).sum(axis=-1, dtype=jnp.int32)
-    reach = apart(reach).sum(axis=2, dtype=jnp.int32)
-    covered = jax.lax.optimization_barrier(jnp.diff(reach, prepend=0).reshape(conditions, -1))
-    costs = covered[:, None].astype(jnp.float32) * coin.slopes[None]
-    return _round_up(costs, unit).sum(axis=-1, dtype=jnp.int32)
-
-
-def _round_up(costs: Array, unit: float) -> Array:
-    return jnp.ceil(costs / unit).astype(jnp.int32)

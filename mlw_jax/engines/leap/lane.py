@@ -1,60 +1,111 @@
-"""The leap engine's loop: refine the mixture when that pays, leap, and play what is kept."""
+"""The leap engine's loop: build the mixture, leap, play what is kept, and refine when that pays."""
 
+import math
 from typing import NamedTuple, cast
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import bits
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import Count
+from mlw_jax.engines import suspects
 from mlw_jax.engines.leap import candidates
-from mlw_jax.engines.leap.chernoff import Coin
-from mlw_jax.engines.leap.proposals import Proposals
-from mlw_jax.engines.runs import Job, Tally
-from mlw_jax.engines.screen import Screen
+from mlw_jax.engines.leap.cells import Cells
+from mlw_jax.engines.leap.chances import Coin
+from mlw_jax.engines.leap.mixture import Roots, Tickets
+from mlw_jax.engines.leap.parts import AT_ONCE, Parts
+from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.environments.bernoulli import Bernoulli
-from mlw_jax.pytrees import when
+from mlw_jax.pytrees import once, size_in_bytes
+from mlw_jax.rarely import rarely
 
-_BATCHES_PER_REFINEMENT = 3
-"""A refinement costs about as much as this many batches, so neither can take most of the time in vain."""
+_DIRECT = 16
+"""While mistakes come within this many trials, as many are drawn directly before the mixture is built."""
+
+_BEFORE_REFINING = 128
+"""A refinement costs about as much as this many candidates, so neither can take most of the time in vain."""
+
+
+def batch_length(n: int, pace: Pace) -> int:
+    """In lockstep every turn builds the mixture, so it should seldom end without a suspect."""
+    return min(max(2**13 // n, 4), 16) if pace is Pace.ALONE else min(max(2**15 // n, 8), 16)
 
 
 class Leaping(NamedTuple):
     tally: Tally
     key: bits.Key
-    coin: Coin
-    batches: Count
+    drawn: Count  # candidates, in the whole run
+    age: Array  # candidates since the mixture was built, and negative until it is
+    cells: Cells
     screen: Screen
-    proposals: Proposals
+    roots: Roots
+    tickets: Tickets
+    parts: Parts
     stale: Array  # the state has changed since the screen was made
-    credit: Array  # batches until the next refinement
+    refined: Array  # the parts have been refined for this state
+    doubt: Suspect
+
+    fills_a_core, least_width, most_padding = True, 256, math.inf  # type: ignore[misc]
 
     @staticmethod
     def start(job: Job) -> "Leaping":
-        tally = Tally.start(job)
-        screen = Screen.blank(job.learner, tally.state)
         environment, target = cast(Bernoulli, job.environment), cast(DecisionList, job.target)
-        key, coin = bits.key(job.seed, bits.Purpose.LEAP), Coin.of(environment.p)
-        proposals, credit = Proposals.blank(screen, target), jnp.int32(_BATCHES_PER_REFINEMENT)
-        return Leaping(tally, key, coin, Count.of(0), screen, proposals, jnp.bool_(True), credit)
+        tally, key, no = Tally.start(job), bits.key(job.seed, bits.Purpose.LEAP), jnp.bool_(False)
+        screen = Screen.blank(job.learner, tally.state)
+        cells = Cells.of(target, Coin.of(environment.p), environment.n, screen.rows)
+        parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(environment.n)
+        shapes = _mixture.eval_shape(screen, cells, parts, no)
+        roots, tickets = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        return Leaping(tally, key, Count.of(0), age, cells, screen, roots, tickets, parts, ~no, no, doubt)
 
-    def advance(self, job: Job) -> "Leaping":
-        environment, coin = job.environment, self.coin
-        screen = when(self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen)
-        due = (self.credit == 0) & ~self.proposals.final
-        proposals = when(due, lambda proposals: proposals.refine(screen, coin, job.target), self.proposals)
-
-        leap = candidates.draw(bits.fold(self.key, *self.batches), proposals, screen, coin, job.target)
-        tally, in_time = self.tally.wait(leap.trials)
-        tally, mistake = when(
-            leap.kept & in_time, lambda c: c[0].play(job, leap.x, leap.y), (tally, jnp.bool_(False))
+    def advance(self, job: Job, pace: Pace) -> "Leaping":
+        screen = pace.skip_unless(self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen)
+        roots, tickets = pace.skip_unless(
+            self.age == 0,
+            lambda _: _mixture(screen, self.cells, self.parts, self.refined),
+            (self.roots, self.tickets),
         )
+        direct = (self.age < 0) | (tickets.rate > 0.5)  # a mixture that heavy is of no help
+        proposal = candidates.Proposal(screen, self.cells, roots, self.parts, tickets, direct)
 
-        # After a long wait for one mistake, the next is worth leaping to at once.
-        usual = 2 * _BATCHES_PER_REFINEMENT * candidates.batch_length(environment.n)
-        eager = mistake & self.tally.last_mistake.plus(usual).below(tally.trials)
-        credit = jnp.where(mistake | (self.credit == 0), _BATCHES_PER_REFINEMENT, self.credit - 1)
-        proposals = proposals.cleared(mistake)
-        credit = jnp.where(eager, 0, credit)
-        return Leaping(tally, self.key, coin, self.batches.plus(1), screen, proposals, mistake, credit)
+        # A batch stops where the mixture is due to change, so that the run does not depend on its length.
+        allowed = jnp.where(self.age < 0, 0, _BEFORE_REFINING) - self.age
+        allowed = jnp.where(self.tally.running() & ~self.doubt.present, allowed, 0)
+        numbers = self.drawn.plus(jnp.arange(batch_length(job.environment.n, pace), dtype=jnp.int32))
+        leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, job.target, pace)
+
+        age = self.age + leap.candidates
+        age = jnp.where((age == _BEFORE_REFINING) & self.refined & self.parts.final, 1, age)
+        lane = self._replace(screen=screen, roots=roots, tickets=tickets, stale=jnp.bool_(False))
+        lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age)
+        return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
+
+    def waiting(self) -> Array:
+        return self.doubt.present | (self.age == _BEFORE_REFINING)
+
+    def attend(self, job: Job) -> "Leaping":
+        lane = self._after(*suspects.settle(job, self.tally, self.doubt))
+        due = lane.waiting() & lane.tally.running()
+        arguments = lane.parts, lane.refined, lane.roots, lane.screen, lane.cells
+        parts = rarely(due, Parts.refined, arguments, lane.parts)
+        return lane._replace(parts=parts, refined=lane.refined | due, age=jnp.where(due, 0, lane.age))
+
+    def workspace(self, job: Job) -> int:
+        n, conditions, cells = job.environment.n, len(self.screen.least), len(self.cells.log_chance)
+        drawing = 24 * batch_length(n, Pace.LOCKSTEP) * n + 6 * size_in_bytes(self.screen)
+        return drawing + 4 * conditions * (cells + 32) * (128 + conditions) + 64 * AT_ONCE * n
+
+    def _after(self, tally: Tally, mistake: Array, doubt: Suspect) -> "Leaping":
+        frequent = tally.trials.below(self.tally.last_mistake.plus(_DIRECT))
+        age = jnp.where(mistake, jnp.where(frequent, jnp.int32(-_DIRECT), 0), self.age)
+        stale, refined = self.stale | mistake, self.refined & ~mistake
+        return self._replace(tally=tally, age=age, stale=stale, refined=refined, doubt=doubt)
+
+
+@jax.jit
+def _mixture(screen: Screen, cells: Cells, parts: Parts, refined: Array) -> tuple[Roots, Tickets]:
+    roots = Roots.of(screen, cells)
+    return roots, Tickets.of(once(parts.masses(roots, refined)))

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.learners.exact import ties
-from mlw_jax.learners.exact.rarely import rarely
 from mlw_jax.learners.exact.ties import SLACK, Verdict
 from mlw_jax.learners.ratio import ONE, Ratio
+from mlw_jax.rarely import rarely
 from mlw_jax.reductions import Reduction, first, place_of_largest, together
 
 _GROUP = 512

@@ -1,5 +1,7 @@
 """Float32 pictures of exact weights, each with a bound on its relative error."""
 
+import math
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -18,25 +20,22 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     logs = exponents.astype(jnp.float32) * alpha.log()
     value = jnp.exp(logs)
     binary = (alpha.denominator == 1) & _is_power_of_two(alpha.numerator)
-    # Over a power of two, the value is a whole number of known units, and rounding finds a small one.
-    halvings = jnp.clip(exponents, 0, 14) * (31 - jax.lax.clz(alpha.denominator))
-    units = (1 << jnp.minimum(halvings, 14)).astype(jnp.float32)
-    small = (
-        _is_power_of_two(alpha.denominator) & (exponents > 0) & (value * units < 2.0**14) & (exponents < 14)
-    )
-    whole = (exponents == 0) | small
-    value = jnp.where(
-        binary, _nearest_power_of_two(value), jnp.where(whole, jnp.round(value * units) / units, value)
-    )
+    # Over a power of two, the value is a whole number of known units, and rounding finds one below 2^14.
+    most = jnp.floor(14 * math.log(2) * (1 - 2.0**-18) / jnp.log(alpha.numerator.astype(jnp.float32)))
+    most = jnp.where(_is_power_of_two(alpha.denominator), most.astype(jnp.int32), 0)
+    whole = (exponents >= 0) & (exponents <= most)
+    halvings = jnp.where(whole, exponents, 0) * (31 - jax.lax.clz(alpha.denominator))
+    rounded = jnp.round(value * power_of_two(halvings)) * power_of_two(-halvings)
+    value = jnp.where(binary, _nearest_power_of_two(value), jnp.where(whole, rounded, value))
     return value, jnp.where(binary | whole, 0, SLACK * (jnp.abs(logs) + 1))
 
 
 def clipped_powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     """`powers`, kept above 0 and at most n, which changes no comparison of a sum with n."""
-    n = exponents.shape[-1]
+    n, logs = exponents.shape[-1], exponents.astype(jnp.float32) * alpha.log()
     value, error = powers(alpha, exponents)
-    tiny = jnp.exp(jnp.float32(_LOG_TINY))
-    return jnp.clip(value, tiny, n), jnp.where((value < tiny) | (value > 1.01 * n), 0, error)
+    clipped = (logs < _LOG_TINY) | (logs > math.log(1.01 * n))
+    return jnp.clip(value, math.exp(_LOG_TINY), n), jnp.where(clipped, 0, error)
 
 
 def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tuple[Array, Array]:
@@ -61,6 +60,11 @@ def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tup
     exact = _nearest_power_of_two(size)
     value = jnp.where(equal, jnp.sign(share) * exact, value * (exact / size))
     return value, jnp.where(tiny | equal, 0, jnp.where(usable, 1.01 * (error + error[-1]), error))
+
+
+def power_of_two(exponent: Array) -> Array:
+    """Exactly, which `jnp.exp2` is not."""
+    return ((jnp.clip(exponent, -126, 127) + 127) << 23).view(jnp.float32)
 
 
 def _is_power_of_two(number: Array) -> Array:

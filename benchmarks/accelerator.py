@@ -1,0 +1,99 @@
+"""What Table 1's programs cost on an H100, counted from their compiled text. No GPU is needed.
+
+    JAX_PLATFORMS=cpu python benchmarks/accelerator.py [--dump DIR]
+
+It needs `jax[cuda13-local]` and `ptxas`. The programs are those of 1,000 seeds, batched as the driver would
+batch them. The counts are exact for that compiler, and a time derived from them would be a model.
+"""
+
+import argparse
+import itertools
+import json
+import sys
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import hlo_cost
+import jax
+
+from mlw_jax import platforms
+from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.chunk import STRETCH
+from mlw_jax.engines.driver import drive
+from mlw_jax.engines.programs import start_compiling
+from mlw_jax.sweeps import table1
+from mlw_jax.sweeps.plan import Plan, Program
+
+SEEDS, SAMPLED_SEEDS, SAMPLED_LANES = 1000, 10, 4
+BUDGET = hlo_cost.H100_MEMORY * 0.75 / 2  # the default: half of what JAX may take
+COLUMNS = "{:22}{:>7}{:>9}{:>11}{:>9}{:>11}{:>11}"
+
+
+def name(program: Program) -> str:
+    return f"{program.engine}-{program.example.learner.name}-{program.example.environment.n}"
+
+
+def turns_per_mistake(program: Program) -> float:
+    """Measured here, in lockstep. A run holds its lane for whole stretches, so turns of waiting count."""
+    left, turns, mistakes = sum(map(len, program.tickets())), 0, 0
+    batching = Batching(lanes=SAMPLED_LANES, queue=SAMPLED_LANES)
+    for ended, tallies in drive(ENGINES[program.engine], program.jobs, program.tickets(), batching, STRETCH):
+        turns += min(left, SAMPLED_LANES) * STRETCH
+        left, mistakes = left - len(ended), mistakes + int(tallies.mistakes.value().sum())
+    return turns / mistakes
+
+
+def counts(text: str, lanes: int, turns: float) -> dict[str, Any]:
+    """A turn bears its share of the refill between stretches, but not of the work for waiting lanes."""
+    (between,) = hlo_cost.read(text).inner
+    (stretch,) = (body for body in between.inner if body.trips == STRETCH)
+    (kernels, written), (start_kernels, start_written) = between.total(), between.inner[0].total()
+    return {
+        "lanes": lanes,
+        "turns_per_mistake": turns,
+        "kernels_per_turn": (kernels + start_kernels) / STRETCH,
+        "questions_in_a_stretch": stretch.questions(),
+        "bytes_per_turn": (written + start_written) / STRETCH / lanes,
+        "bytes_per_mistake": (written + start_written) / STRETCH / lanes * turns,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--dump", metavar="DIR", type=Path, help="write ENGINE-LEARNER-N.hlo and .json there")
+    folder = parser.parse_args().dump
+    try:
+        device = hlo_cost.h100()
+    except RuntimeError as error:
+        sys.exit(f"cannot compile for an H100 without JAX's CUDA plugin, jax[cuda13-local]: {error}")
+    try:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        sys.exit(f"--dump cannot write to {folder}: {error.strerror}")
+
+    measured = {name(one): turns_per_mistake(one) for one in Plan(table1.grid(SAMPLED_SEEDS)).programs}
+    jax.clear_caches()  # what was traced for this machine
+    plan, as_h100 = Plan(table1.grid(SEEDS)), {"current": lambda: "gpu", "devices": lambda: [device]}
+    with mock.patch.multiple(platforms, **as_h100, check_accuracy=lambda: None):
+        signatures = [program.signature(plan.count_missing(program), BUDGET) for program in plan.programs]
+        compiling = [start_compiling(signature)[0] for signature in signatures]
+
+    print(f"Compiled for an H100 by jax {jax.__version__}. Bytes are those written, for one lane.\n")
+    heads = "Program,Lanes,Kernels,Questions,Turns a,MB a,MB a", ",,a turn,a stretch,mistake,turn,mistake"
+    print(*itertools.starmap(COLUMNS.format, (head.split(",") for head in heads)), sep="\n")
+    for program, signature, future in zip(plan.programs, signatures, compiling, strict=True):
+        text = future.result().as_text()
+        found = counts(text, signature.batching.lanes, measured[name(program)])
+        figures = found["turns_per_mistake"], found["bytes_per_turn"] / 1e6, found["bytes_per_mistake"] / 1e6
+        whole = found["lanes"], round(found["kernels_per_turn"]), found["questions_in_a_stretch"]
+        print(COLUMNS.format(name(program), *whole, *(f"{figure:.2f}" for figure in figures)), flush=True)
+        if folder:
+            (folder / f"{name(program)}.hlo").write_text(text)
+            (folder / f"{name(program)}.json").write_text(json.dumps(found, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

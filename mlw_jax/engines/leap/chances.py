@@ -1,0 +1,78 @@
+"""The chances of independent attributes, and sums of their logarithms that are the same in any batch."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import platforms
+from mlw_jax.pytrees import apart
+from mlw_jax.reductions import together
+
+LOG_UNIT = 2.0**-10
+"""The logarithm of a mass is a whole number of these, so that no device rounds a sum of two."""
+
+LEAST_COST = -31.0
+
+
+class Coin(NamedTuple):
+    """The chance p, with the logarithms of p and 1 - p. An impossible value is given e^-200."""
+
+    p: Array
+    log_on: Array
+    log_off: Array
+
+    @staticmethod
+    def of(p: Any) -> "Coin":
+        platforms.check_accuracy()
+        p = jnp.float32(p)
+        return Coin(p, jnp.maximum(jnp.log(p), -200), jnp.maximum(jnp.log1p(-p), -200))
+
+    def tilted(self, pull: Array) -> tuple[Array, Array]:
+        """With its odds times `exp(pull)`, an attribute's likelier value and the chance of the other.
+
+        The rarer value is the one described, since float32 is coarse next to 1.
+        """
+        log_odds = (self.log_on - self.log_off) + pull
+        return log_odds > 0, 1 / (1 + jnp.exp(jnp.abs(log_odds)))
+
+    def cost(self, pull: Array) -> Array:
+        """`log E exp(pull x - max(pull, 0))`, which is at most 0, or `LEAST_COST` if that is more."""
+        on, off = self.p, 1 - self.p
+        cost = jnp.log(jnp.where(pull > 0, on, off) + jnp.where(pull > 0, off, on) * jnp.exp(-jnp.abs(pull)))
+        return jnp.where(pull == 0, 0, jnp.clip(cost, LEAST_COST, 0))
+
+    def log_likelihood_ratio(self, x: Array, usual: Array, chance: Array) -> Array:
+        """`log P(x) / Q(x)`, where Q makes each attribute unusual with its `chance`."""
+        p = self.p
+        ours, theirs = jnp.where(x, p, 1 - p), jnp.where(x == usual, 1 - chance, chance)
+        # Next to 0, a logarithm keeps its relative precision only if it is made from the difference.
+        excess = jnp.where(x == usual, 1, -1) * (chance - jnp.where(usual, 1 - p, p)) / theirs
+        ratio = ours / theirs
+        series = excess * (1 + excess * (-1 / 2 + excess * (1 / 3 + excess * (-1 / 4 + excess * (1 / 5)))))
+        return sum_in_any_order(jnp.where(jnp.abs(excess) < 1 / 16, series, jnp.log(ratio)))
+
+
+def rounding_allowance(n: int) -> float:
+    """Bounds the float32 error in a sum of the costs of n attributes, apart from a relative one."""
+    return (n + 1000) * 2.0**-21
+
+
+def round_up(log: Array) -> Array:
+    return jnp.ceil(log / LOG_UNIT) * LOG_UNIT
+
+
+def sum_in_any_order(terms: Array) -> Array:
+    """The sum along the last axis of terms within +-256, to about 2^-16, made of integer sums of digits."""
+    length = terms.shape[-1].bit_length()
+    width = 30 - length
+    rest, digits = apart(jnp.clip(terms, -256, 256) / 256), []
+    for _ in range(-(-(24 + length) // width)):
+        digit = jnp.round(rest * 2.0**width)
+        rest = rest * 2.0**width - digit
+        digits.append((digit.astype(jnp.int32), jax.lax.add, 0))
+    total = jnp.float32(0)
+    for digit in reversed(together(*digits)):
+        total = (total + digit.astype(jnp.float32)) * 2.0**-width
+    return total * 256

@@ -1,0 +1,90 @@
+"""The mixture that candidates are drawn from.
+
+It has a component for each root. The root's law is tilted toward the least likely condition of its outcome,
+and its mass is the cell's chance times that condition's bound. The parts of a root may take its place.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax.engines.leap import chernoff
+from mlw_jax.engines.leap.cells import Cells, Components, needs
+from mlw_jax.engines.leap.chernoff import Bound
+from mlw_jax.engines.screen import Screen
+from mlw_jax.pytrees import once
+from mlw_jax.reductions import running_totals
+
+_NOT_NEEDED = 2**30
+
+
+class Roots(NamedTuple):
+    """The bounds of each cell, and the mass of each root."""
+
+    bounds: Bound
+    log_mass: Array
+
+    @staticmethod
+    def of(screen: Screen, cells: Cells) -> "Roots":
+        bounds = once(chernoff.bounds(screen, cells))
+        best = Bound(_needed(bounds.code[:, None], cells.outcomes).min(axis=-1))
+        log_mass = jnp.where(cells.outcomes <= screen.rows, cells.log_chance[:, None] + best.log, -jnp.inf)
+        return Roots(bounds, once(log_mass.ravel()))
+
+    def components(self, cells: Cells, root: Array, joint: int) -> Components:
+        """These roots, each tilted toward one condition alone."""
+        codes, first = self._codes(cells, root), np.arange(joint)[None] == 0
+        condition = jnp.broadcast_to(codes.argmin(axis=-1).astype(jnp.int32)[:, None], (len(root), joint))
+        tilts = jnp.where(first, Bound(codes.min(axis=-1)).tilt[:, None], 0)
+        return Components(jnp.where(np.arange(3)[None] == 0, root[:, None], 0), condition, tilts)
+
+    def binding(self, cells: Cells, whole: Components) -> Array:
+        """The conditions for each root's tilts: the one that it has, its own row's, and the least likely.
+
+        Conditions that an outcome does not need make up the number.
+        """
+        codes, place = self._codes(cells, whole.root), np.arange(self.bounds.code.shape[1], dtype=np.int32)
+        codes = jnp.where((place[None] < len(place) // 2) & (codes < _NOT_NEEDED), -(2**30), codes)
+        codes = jnp.where(place[None] == whole.conditions[:, :1], -(2**30) - 1, codes)
+        return jnp.argsort(codes, axis=1)[:, : whole.conditions.shape[1]].astype(jnp.int32)
+
+    def _codes(self, cells: Cells, root: Array) -> Array:
+        return _needed(self.bounds.code[root // cells.outcomes.shape[1]], cells.outcomes.ravel()[root])
+
+
+class Tickets(NamedTuple):
+    """Masses as whole numbers, so that a component is drawn with exactly the chance that is assumed of it."""
+
+    counts: Array
+    ends: Array  # their running totals
+    log_unit: Array  # the mass of one
+
+    @staticmethod
+    def of(log_mass: Array) -> "Tickets":
+        most = 2 ** min(30 - len(log_mass).bit_length(), 20)
+        top = jnp.maximum(log_mass.max(), -1e30)
+        counts = jnp.where(log_mass > -jnp.inf, jnp.floor(jnp.exp(log_mass - top) * most) + 1, 0)
+        counts = once(counts.astype(jnp.int32))
+        return Tickets(counts, running_totals(counts), top - float(np.log(most)))
+
+    @property
+    def rate(self) -> Array:
+        """The chance that a trial is a candidate: the mass of all tickets, the void ones too."""
+        return jnp.exp(self.log_unit) * (2.0**32 / self._words_each().astype(jnp.float32))
+
+    def pick(self, words: Array) -> Array:
+        """A component for each random word. The few words left over are void, and pick one past the last."""
+        ticket = once((words // self._words_each()).astype(jnp.int32))
+        return (self.ends[None] <= ticket[:, None]).sum(axis=1, dtype=jnp.int32)
+
+    def log_mass(self, index: Array) -> Array:
+        return self.log_unit + jnp.log(self.counts[index].astype(jnp.float32))
+
+    def _words_each(self) -> Array:
+        return np.uint32(2**32 - 1) // jnp.maximum(self.ends[-1], 2).astype(jnp.uint32)
+
+
+def _needed(codes: Array, outcomes: Array) -> Array:
+    return jnp.where(needs(outcomes, codes.shape[-1] // 2), codes, _NOT_NEEDED)
