@@ -3,6 +3,7 @@
 import os
 import tempfile
 from importlib.metadata import version
+from importlib.util import find_spec
 
 import pytest
 
@@ -15,6 +16,9 @@ _FLAGS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_dis
 if version("jax").startswith("0.10."):  # the code generator that the driver uses too
     _FLAGS += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", _FLAGS)
+
+# A machine with only JAX and pytest skips what needs the other extras.
+collect_ignore = [] if find_spec("distributed") else ["mlw_jax/sweeps/cluster.py"]
 
 _BRIEF = {"test_golden", "test_analysis", "test_reductions"}
 

@@ -117,8 +117,8 @@ def small_device(monkeypatch):
     prepare, batches = driver.prepare, []
 
     def limit(most):
-        def prepare_within(signature, shared):
-            (program, pool), calls = prepare(signature, shared), iter(range(10**9))
+        def prepare_within(signature, *rest):
+            (program, pool), calls = prepare(signature, *rest), iter(range(10**9))
             batches.append(lanes := signature.batching.lanes)
 
             def run(*arguments):

@@ -102,6 +102,20 @@ def test_block_serves_an_environment_that_cannot_look_ahead():
     assert (run.engine, outcome(run)) == ("block", stopped(flags, 1500, 2000))
 
 
+def test_block_gives_a_users_learner_the_instances_as_they_come():
+    class Reals(Counter):
+        def step(self, state):
+            state, x = super().step(state)
+            return state, x.astype(jnp.float32)
+
+    class Normalised(Perceptron):
+        def step(self, state, x, y):
+            return super().step(state, x / (1 + x @ x), y)
+
+    scan, block = (mlw.simulate(Normalised(), Reals(), TARGET, 0, 99, 99, e) for e in ("scan", "block"))
+    assert same(scan.state, block.state)
+
+
 def test_rollout_under_three_vmaps_follows_the_figure():
     alphas, seeds, environment = [1.5, 2.0, 3.0], range(3), mlw.Bernoulli(8, 0.3, noise=0.1)
     targets = [TARGET, mlw.DecisionList.random(8, 5, 3)]

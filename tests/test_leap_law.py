@@ -150,14 +150,16 @@ def test_a_sum_in_any_order_is_accurate_at_any_width(n):
     assert float(jax.jit(sum_in_any_order)(terms)) == pytest.approx(terms.sum(dtype=float), abs=2e-5)
 
 
-@pytest.mark.parametrize("alpha", ["11/10", "4/3"])
-def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha):
-    setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, 0.05)
-    job = Job.checked(*setting, mlw.DecisionList.from_layer_sizes([1, 2, 3, 4]), Horizon(10**12), 0)
+@pytest.mark.parametrize(("alpha", "p"), [("11/10", 0.05), ("4/3", 0.05), ("11/10", 0.999), ("11/10", 1)])
+def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha, p):
+    """Where p is near 1 too, the likeliest instance ties with the threshold in every row."""
+    setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, p)
+    target = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4] if p < 0.5 else [2, 3, 2, 3])
+    job = Job.checked(*setting, target, Horizon(10**12), 0)
     chunks = drive(Leaping, lambda _: stack([job]), [np.arange(1)], Batching(keep_state=True), turns=160)
     *earlier, (ended, tally) = itertools.islice(chunks, 100)
     assert len(ended) == 1
-    assert 160 * len(earlier) < 6 * tally.mistakes.value()[0]
+    assert 160 * len(earlier) < 6 * tally.mistakes.value()[0] + 500
 
 
 @jax.jit

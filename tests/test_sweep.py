@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -178,6 +177,7 @@ def test_a_users_learner_and_environment_get_columns_of_their_own(tmp_path, comp
 
 
 def test_pyarrow_and_duckdb_read_a_folder_without_us(tmp_path):
+    duckdb = pytest.importorskip("duckdb")
     sweep(out=tmp_path)
     sweep(out=tmp_path, learners=mlw.Winnow(), curve=True)
     ours = mlw.read_results(tmp_path).groupby("learner").mistakes.sum()

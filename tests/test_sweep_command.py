@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 
-import distributed
 import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
@@ -124,6 +123,7 @@ def test_on_two_devices(start, whole, tmp_path):
 
 
 def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):
+    distributed = pytest.importorskip("distributed")
     local = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",

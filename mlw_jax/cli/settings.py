@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from mlw_jax import host
 from mlw_jax.cli.console import say
 
 _CACHE = "JAX_COMPILATION_CACHE_DIR"
@@ -16,8 +17,7 @@ _NO_UNROLLING = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_
 
 
 def apply() -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores or 1))  # or JAX takes a CPU for one device
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(host.cores()))  # or JAX takes a CPU for one device
     os.environ.setdefault(_CACHE, str(_own_cache()))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     # On a GPU the cache would also hold files of XLA's own, and a failure to write one of those is fatal.

@@ -1,4 +1,4 @@
-"""How many runs go side by side, where, and within what memory. Nothing here changes the law of a run."""
+"""How many runs go side by side, where, and within what memory. On one device, this changes no run."""
 
 import contextlib
 import math
@@ -30,8 +30,10 @@ class Batching(NamedTuple):
     @staticmethod
     def of(engine: type[Lane], job: Job, runs: int, memory: float) -> "Batching":
         """For `runs` jobs shaped like `job`. `memory` is in bytes, for a whole CPU or for one accelerator."""
-        fit, padded = check_fit(engine, job, memory), padding.pays(engine, job, runs)
+        check_fit(engine, job, memory)
+        padded = padding.pays(engine, job, runs) and _fit(engine, padding.padded(engine, job), memory) > 0
         on_cpu, job = platforms.current() == "cpu", padding.padded(engine, job) if padded else job
+        fit = _fit(engine, job, memory)
         devices = min(len(platforms.devices()), runs, fit if on_cpu else runs)
         breadth, share = _breadth(job), math.ceil(runs / devices)
         if on_cpu:  # under vmap each turn copies the state, so a large one is better alone
@@ -62,15 +64,20 @@ def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:
     return contextlib.nullcontext()
 
 
-def check_fit(engine: type[Lane], job: Job, memory: float) -> int:
-    """How many such runs fit in memory at once, which must be one or more."""
-    shared, each = size_in_bytes(split_shared(job)[1]), run_bytes(engine, job)
-    if (needed := shared + each) > memory:
+def check_fit(engine: type[Lane], job: Job, memory: float) -> None:
+    """Refuse a run that is too large even without any padding that its engine can do without."""
+    least = padding.padded(engine, job) if engine.most_padding == math.inf else job
+    if _fit(engine, least, memory) < 1:
+        needed = size_in_bytes(split_shared(job)[1]) + run_bytes(engine, least)
         raise ValueError(
             f"memory is limited to {memory / 1e9:.3g} GB, but one run of {job.learner!r:.60} at "
             f"n = {job.environment.n:,} needs about {needed / 1e9:.3g} GB"
         )
-    return int((memory - shared) // each)
+
+
+def _fit(engine: type[Lane], job: Job, memory: float) -> int:
+    """How many such runs fit in memory at once."""
+    return int((memory - size_in_bytes(split_shared(job)[1])) // run_bytes(engine, job))
 
 
 def job_bytes(job: Job) -> int:
@@ -79,7 +86,6 @@ def job_bytes(job: Job) -> int:
 
 def run_bytes(engine: type[Lane], job: Job) -> int:
     """An estimate of the memory of one lane: its own arrays, and the temporary ones of a turn."""
-    job = padding.padded(engine, job)
     lane, n = jax.eval_shape(engine.start, job), seen_width(job.learner, job.environment.n)
     return 3 * size_in_bytes(lane) + 4 * size_in_bytes(lane.tally.state) + 64 * n + lane.workspace(job)
 

@@ -49,10 +49,7 @@ class Block(NamedTuple):
         last = jnp.minimum(first(flagged), len(ys) - 1)
         position, x = arrive(last)
         outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
-        trials, suspect = (
-            last + 1,
-            Suspect(flagged[last], x.astype(bool), ys[last].astype(jnp.int32), outcome),
-        )
+        trials, suspect = last + 1, Suspect(flagged[last], x, ys[last], outcome)
         if pace is Pace.LOCKSTEP:
             moving = self.tally.running() & ~self.waiting()
             position, trials = select(moving, (position, trials), (self.position, jnp.int32(0)))

@@ -114,10 +114,8 @@ def _advance_all(
                 (lane, jnp.int32(0)),
             )
         else:  # an accelerator needs no word with the host for a loop of fixed length
-            lane, spent = (
-                jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane),
-                jnp.int32(STRETCH),
-            )
+            lane = jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane)
+            spent = jnp.int32(STRETCH)
         return lane.attend(job), spent
 
     if pace is Pace.ALONE:

@@ -54,7 +54,7 @@ def drive(
 
         try:
             if program is None:
-                program, pool = prepare(Signature.of(engine, batching, given), shared)
+                program, pool = prepare(Signature.of(engine, batching, given), stacked, shared)
             began = time.perf_counter()
             pool, report = program(pool, queue, budget)
             report = jax.device_get(report)

@@ -90,9 +90,8 @@ def trimmed(engine: type[Lane], job: Job, tallies: Tally) -> Tally:
 def pays(engine: type[Lane], job: Job, runs: int) -> bool:
     """Whether padding these runs is likely to cost less than to compile a program of their own size."""
     larger = padded(engine, job)
-    extra = (
-        larger.environment.n - job.environment.n + len(larger.target.attributes) - len(job.target.attributes)
-    )
+    extra = larger.environment.n - job.environment.n
+    extra += len(larger.target.attributes) - len(job.target.attributes)
     limit, noisy = int(job.horizon.max_trials), np.any(getattr(job.environment, "noise", 0))
     return runs * (limit if noisy else min(int(job.horizon.patience), limit)) * extra <= engine.most_padding
 

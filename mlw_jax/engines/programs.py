@@ -1,10 +1,9 @@
 """Compile a chunk for all the devices of a batch."""
 
 import functools
-import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import Semaphore, Thread
+from threading import Thread
 from typing import Any, NamedTuple
 
 import jax
@@ -16,10 +15,9 @@ from mlw_jax.engines import padding
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool, Queue, chunk
 from mlw_jax.engines.runs import Job, Lane
-from mlw_jax.pytrees import Shared, join_shared, split_shared
+from mlw_jax.pytrees import Shared, join_shared, split_shared, take
 
 _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
-_COMPILERS = Semaphore(min(os.cpu_count() or 1, 8))
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     # These cut the time to compile by half, and the time to run by more.
@@ -58,10 +56,8 @@ class Signature(NamedTuple):
             ((slots, *np.shape(leaf)[1:]), jax.dtypes.result_type(leaf)) for leaf in jax.tree.leaves(stacked)
         ]
         types += [(np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in jax.tree.leaves(shared)]
-        devices, structure = (
-            tuple(platforms.devices()[: batching.devices]),
-            jax.tree.structure((stacked, shared)),
-        )
+        devices = tuple(platforms.devices()[: batching.devices])
+        structure = jax.tree.structure((stacked, shared))
         return Signature(
             engine, batching, devices, structure, tuple(types), jax.config.read("jax_enable_x64")
         )
@@ -90,14 +86,17 @@ class Signature(NamedTuple):
         return NamedSharding(Mesh(np.array(self.devices), ("runs",)), spec)
 
 
-def prepare(signature: Signature, shared: list[Shared]) -> tuple[Callable[..., Any], Pool]:
+def prepare(signature: Signature, jobs: Job, shared: list[Shared]) -> tuple[Callable[..., Any], Pool]:
     """The compiled chunk, with a copy of `shared` on each device, and a pool whose lanes are all idle."""
     compiling, pool = start_compiling(signature)
     if error := compiling.exception():
         start_compiling.cache_clear()  # the cause may pass, as a lack of memory does
         raise error
     program, shared = compiling.result(), jax.device_put(shared, signature.sharding(_WHOLE))
-    idle = jax.device_put(jax.tree.map(_zeros, pool), signature.sharding(_SPLIT))
+    # An idle lane still computes. With rates of 0/0, every trial of it would need exact arithmetic.
+    idle, learners = jax.tree.map(_zeros, pool), take(jobs.learner, np.zeros(len(pool.busy), int))
+    idle = idle._replace(jobs=idle.jobs._replace(learner=learners))
+    idle = jax.device_put(idle, signature.sharding(_SPLIT))
     return lambda pool, queue, turns: program(pool, queue, shared, np.int32(turns)), idle
 
 
@@ -110,8 +109,7 @@ def start_compiling(signature: Signature) -> tuple["Future[Any]", Pool]:
 
     def serve() -> None:
         try:
-            with _COMPILERS:
-                future.set_result(lowered.compile(options))
+            future.set_result(lowered.compile(options))
         except Exception as error:
             future.set_exception(error)
 

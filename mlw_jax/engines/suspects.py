@@ -24,6 +24,8 @@ def meet(
     """Move on by some trials, of which the last may be a suspect. Returns any mistake and any doubt."""
     tally, in_time = tally.wait(trials)
     present, told = suspect.present & in_time, can_be_told(job.learner)
+    if told:  # a user's learner gets the instance as it came
+        suspect = suspect._replace(x=suspect.x.astype(bool), y=suspect.y.astype(jnp.int32))
     # No counter exceeds the mistakes, and only `step` keeps one within its limit.
     sure = (suspect.outcome >= 0) & tally.mistakes.below(Count.of(MAX_COUNTER))
     played = present & sure if told else present

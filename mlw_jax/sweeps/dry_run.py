@@ -5,6 +5,7 @@ import pandas as pd
 from mlw_jax import platforms
 from mlw_jax.engines.batching import run_bytes
 from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.padding import padded
 from mlw_jax.engines.programs import Signature
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
@@ -18,6 +19,7 @@ def describe(plan: Plan, memory: float) -> str:
             engine, job = ENGINES[program.engine], program.example
             signature, learner = program.signature(runs, memory), of_part("learner", job.learner)
             batching = signature.batching
+            each = run_bytes(engine, padded(engine, job) if batching.padded else job)
             rows.append(
                 {
                     "learner": learner["learner"],
@@ -28,7 +30,7 @@ def describe(plan: Plan, memory: float) -> str:
                     "program": numbers.setdefault(signature, len(numbers) + 1),
                     "runs": runs,
                     "at once": batching.devices * batching.lanes,
-                    "MB": batching.devices * batching.lanes * run_bytes(engine, job) / 1e6,
+                    "MB": batching.devices * batching.lanes * each / 1e6,
                 }
             )
     total, missing = plan.wanted.sum(), plan.missing.sum()

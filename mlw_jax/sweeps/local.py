@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import __version__, platforms
+from mlw_jax import __version__, host, platforms
 from mlw_jax.engines.batching import Batching, default_memory
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets, drive
-from mlw_jax.engines.programs import start_compiling
+from mlw_jax.engines.programs import Signature, start_compiling
 from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.results import Outcomes
 from mlw_jax.theory.oracle import decide
 
-_COMPILED_AHEAD = 12
+_MOST_COMPILED_AT_ONCE = 8
 
 
 class Local:
@@ -39,15 +39,20 @@ class Local:
     def run(self, plan: Plan, memory: float) -> Generator[Outcomes | None, None, None]:
         work = [(program, runs) for program in plan.programs if (runs := plan.count_missing(program))]
         signatures = [program.signature(runs, memory) for program, runs in work]
-        # An accelerator leaves the host's cores free to compile the next programs side by side.
-        ahead = 0 if platforms.current() == "cpu" else _COMPILED_AHEAD
         for place, ((program, _), signature) in enumerate(zip(work, signatures, strict=True)):
-            for coming in signatures[place : place + ahead]:
-                start_compiling(coming)
+            _compile_ahead(signatures[place:])
             yield from compute(
                 program.engine, program.jobs, plan.missing_tickets(program), signature.batching
             )
             yield None  # compiling the next program may take a while
+
+
+def _compile_ahead(signatures: list[Signature]) -> None:
+    """While the first program compiles, start on the next ones, with up to half of the host's cores."""
+    first, _ = start_compiling(signatures[0])
+    for coming in list(dict.fromkeys(signatures[:100]))[1 : min(host.cores() // 2, _MOST_COMPILED_AT_ONCE)]:
+        if not first.done():
+            start_compiling(coming)
 
 
 def compute(

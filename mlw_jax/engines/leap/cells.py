@@ -58,10 +58,11 @@ class Components(NamedTuple):
         return self.address[..., 0]
 
     def fixed(self, cells: Cells, bits: Array) -> tuple[Array, Array]:
-        """Which attributes are fixed, and which of those are on."""
+        """Which attributes are fixed, as all are at a chance of 0 or 1, and which of those are on."""
         cell = (self.root // cells.outcomes.shape[1])[:, None]
         on, off, place, bits = self.address[:, 1:2], self.address[:, 2:], cells.place[None], bits[None]
-        return (place <= cell) | (bits & (on | off) != 0), (place == cell) | (bits & on != 0)
+        fixed, on = (place <= cell) | (bits & (on | off) != 0), (place == cell) | (bits & on != 0)
+        return fixed | (cells.coin.p == 0) | (cells.coin.p == 1), jnp.where(fixed, on, cells.coin.p == 1)
 
     def law(self, screen: Screen, cells: Cells, bits: Array) -> tuple[Array, Array]:
         """Each attribute's likelier value, and the chance of the other."""

@@ -117,12 +117,6 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, A
     stencil = np.diag(np.full(octaves, 3)) - 2 * np.eye(octaves, k=-1) - np.eye(octaves, k=1)
     stencil[[0, -1], [0, -1]] = 2
     shares = (reached[None] * stencil.astype(np.int32)[..., None, None]).sum(axis=1, dtype=jnp.int32)
-    signed, counts = (
-        (knots * sides[None]).astype(jnp.float32),
-        shares.astype(jnp.float32) / knots.astype(jnp.float32),
-    )
-    return (
-        jnp.where(sides[0] > 0, total[0], 0),
-        signed.reshape(-1, conditions),
-        counts.reshape(-1, conditions),
-    )
+    signed = (knots * sides[None]).astype(jnp.float32).reshape(-1, conditions)
+    counts = shares.astype(jnp.float32).reshape(-1, conditions) / jnp.abs(signed)
+    return jnp.where(sides[0] > 0, total[0], 0), signed, counts

@@ -5,6 +5,7 @@ so damped Newton steps lower it, and tilts that fall short of the best cost only
 attributes are made in integers, so that no run depends on its batch.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -18,6 +19,7 @@ from mlw_jax.engines.screen import Screen
 from mlw_jax.pytrees import once
 from mlw_jax.reductions import together
 
+_NO_LIMIT = 2**31 - 1
 _MOST_STEPS = 8
 _WORTHWHILE = 0.4  # a step is taken if the slope promises to lower the logarithm by this much
 _NEGLIGIBLE = -45.0  # such a mass yields no candidate in the longest run
@@ -57,7 +59,7 @@ class _Problem(NamedTuple):
     total: Array  # the sum of their sizes
     largest: Array
     needed: Array  # whether the outcome needs this condition, which may be tilted only then
-    possible: Array  # whether each condition that it needs can be met
+    possible: Array  # false if the conditions that it needs cannot all be met
 
     @staticmethod
     def of(components: Components, screen: Screen, cells: Cells, bits: Array) -> "_Problem":
@@ -70,20 +72,18 @@ class _Problem(NamedTuple):
             (jnp.abs(free), jax.lax.add, 0),
             (jnp.abs(free), jax.lax.max, 0),
         )
-        given, needed = (
-            given - screen.least[None],
-            needs(cells.outcomes.ravel()[components.root], screen.rows),
-        )
-        facts = jnp.stack([given, total, largest, needed.astype(jnp.int32)])
+        given -= screen.least[None]
+        needed = needs(cells.outcomes.ravel()[components.root], screen.rows)
+        slack = jnp.where(needed, given + gain, _NO_LIMIT)
+
+        # From here on, only the conditions that are tilted.
+        facts = jnp.stack([given, total, largest, slack])
         facts = once(jnp.take_along_axis(facts, components.conditions[None], 2, mode="promise_in_bounds"))
         weights = screen.weights.at[components.conditions].get(mode="promise_in_bounds")
-        weights, possible = (
-            jnp.where(values[:, None] < 0, weights, 0),
-            ~(needed & (given + gain < 0)).any(axis=1),
-        )
-        return _Problem(
-            cells.coin, values, once(weights), facts[0], facts[1], facts[2], facts[3] > 0, possible
-        )
+        weights = once(jnp.where(values[:, None] < 0, weights, 0))
+        possible = (slack >= 0).all(axis=1) & ~_conflict(weights, facts[3])
+        given, total, largest, needed = facts[0], facts[1], facts[2], facts[3] != _NO_LIMIT
+        return _Problem(cells.coin, values, weights, given, total, largest, needed, possible)
 
     def log_mass(self, tilts: Array, pulls: Array) -> Array:
         """The tilts times the margins of the most favourable instance, plus the costs."""
@@ -117,6 +117,20 @@ class _Problem(NamedTuple):
         force = pull(tilts + 2.0**-30, jnp.abs(self.weights).swapaxes(0, 1))
         shares = once(jnp.where(may_split[None], jnp.maximum(chance, 2.0**-30) * force * force, 0))
         return jnp.where(shares.max(axis=1) > 0, shares.argmax(axis=1).astype(jnp.int32), -1)
+
+
+def _conflict(weights: Array, slack: Array) -> Array:
+    """Whether the conditions exclude each other, by the attributes whose weight is more than a slack.
+
+    Those must take their favourable value, which no tilt can show if that is nearly certain anyway.
+    """
+    on, off = (
+        functools.reduce(jnp.logical_or, (sign * weights > slack[..., None]).swapaxes(0, 1))
+        for sign in (1, -1)
+    )
+    forced = once(jnp.where(on, jnp.int32(1), -off.astype(jnp.int32)))
+    lost = jnp.maximum(-forced[:, None] * weights, 0).sum(axis=2, dtype=jnp.int32)
+    return (lost > slack).any(axis=1)
 
 
 class _Search(NamedTuple):
