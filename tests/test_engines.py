@@ -9,10 +9,11 @@ import pytest
 import reference
 
 import mlw_jax as mlw
+from mlw_jax.engines import driver
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
-from mlw_jax.engines.runs import Horizon, Job
+from mlw_jax.engines.runs import Horizon, Job, Rare
 from mlw_jax.pytrees import stack, take
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
@@ -150,7 +151,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
     ("engine", "kind"),
     [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), ("leap", "ties")],
 )
-def test_batch_size_and_chunk_length_change_no_run(engine, kind):
+def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
     """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""
     horizon = Horizon({"leap": 10**9, "block": 300, "scan": 30}[engine], 10**10, curve=True)
     settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (1.125, 0.05), (1.25, 0.1)]
@@ -165,8 +166,8 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind):
         ]
     )
 
-    def tallies(tickets, lanes, turns):
-        batching = Batching(lanes=lanes, queue=2, keep_state=True)
+    def tallies(tickets, lanes, turns, rare=Rare.ALL):
+        batching = Batching(lanes=lanes, queue=2, keep_state=True, rare=rare)
         chunks = drive(ENGINES[engine], lambda some: take(jobs, some), [np.array(tickets)], batching, turns)
         return {ticket: take(tally, i) for ended, tally in chunks for i, ticket in enumerate(ended.tolist())}
 
@@ -175,6 +176,11 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind):
     for lanes, turns in [(1, 1), (1, 7), (1, None), (3, None), (3, 5)]:
         assert same(tallies([4, 0, 2, 1, 3], lanes, turns), alone)
     assert same(tallies([1], 3, None), {1: alone[1]})
+    if (engine, kind) in [("leap", "mlw"), ("block", "ties")]:  # these need a second, whole program
+        asked, prepare = [], driver.prepare
+        monkeypatch.setattr(driver, "prepare", lambda *given: asked.append(given[0]) or prepare(*given))
+        assert same(tallies([4, 0, 2, 1, 3], 1, None, Rare.NONE), alone)
+        assert [signature.batching.rare for signature in asked] == [Rare.NONE, Rare.ALL]
 
 
 @pytest.mark.parametrize("x64", [False, True])

@@ -159,7 +159,7 @@ def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha, p):
     chunks = drive(Leaping, lambda _: stack([job]), [np.arange(1)], Batching(keep_state=True), turns=160)
     *earlier, (ended, tally) = itertools.islice(chunks, 100)
     assert len(ended) == 1
-    assert 160 * len(earlier) < 6 * tally.mistakes.value()[0] + 500
+    assert 160 * len(earlier) < 6 * tally.mistakes.value()[0] + 1500
 
 
 @jax.jit

@@ -71,7 +71,7 @@ def rates() -> dict[str, list[float]]:
             _timed(mlw.simulate, *setting, seed, patience, 5 * patience, "leap")[0] for seed in range(5)
         )
 
-    seconds("2", 1)
+    seconds("4/3", 1)
     return {alpha: [seconds(alpha, 10**7), seconds(alpha, 10**12)] for alpha in ("11/10", "4/3")}
 
 

@@ -9,7 +9,7 @@ import jax
 
 from mlw_jax import platforms
 from mlw_jax.engines import padding
-from mlw_jax.engines.runs import Job, Lane, Pace, Tally
+from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import size_in_bytes, split_shared
 
@@ -26,12 +26,14 @@ class Batching(NamedTuple):
     queue: int = 1
     keep_state: bool = False
     padded: bool = True
+    rare: Rare = Rare.ALL
 
     @staticmethod
     def of(engine: type[Lane], job: Job, runs: int, memory: float) -> "Batching":
         """For `runs` jobs shaped like `job`. `memory` is in bytes, for a whole CPU or for one accelerator."""
         check_fit(engine, job, memory)
         padded = padding.pays(engine, job, runs) and _fit(engine, padding.padded(engine, job), memory) > 0
+        rare = rare_work(engine, job, runs)
         on_cpu, job = platforms.current() == "cpu", padding.padded(engine, job) if padded else job
         fit = _fit(engine, job, memory)
         devices = min(len(platforms.devices()), runs, fit if on_cpu else runs)
@@ -44,7 +46,7 @@ class Batching(NamedTuple):
         queue = min(max(4096, 8 * lanes), max(2**23 // job_bytes(job), lanes))
         if job.horizon.keep_state:  # each place in the queue then has room for a state
             queue = lanes if lanes > 1 else min(queue, 2**24 // breadth // 20 + 1, 16)
-        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state, padded)
+        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state, padded, rare)
 
     @property
     def pace(self) -> Pace:
@@ -54,6 +56,12 @@ class Batching(NamedTuple):
         if self.lanes == 1:
             raise MemoryError("the device has too little free memory for even one run")
         return self._replace(lanes=self.lanes // 2, queue=max(self.queue // 2, 1))
+
+
+def rare_work(engine: type[Lane], job: Job, runs: int) -> Rare:
+    """What to compile at first. Among many runs some need everything, and compiling is a small share."""
+    few = platforms.current() == "cpu" and runs < 1000
+    return engine.expects(job.learner, job.environment.n) if few else Rare.ALL
 
 
 def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:

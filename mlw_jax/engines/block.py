@@ -12,8 +12,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.engines import increments, suspects
-from mlw_jax.engines.runs import Job, Pace, Tally, draw, label
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw, label
 from mlw_jax.engines.screen import Screen, Suspect
+from mlw_jax.learners import Learner
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import apart, select, size_in_bytes, take
 from mlw_jax.reductions import first
@@ -60,9 +61,13 @@ class Block(NamedTuple):
     def waiting(self) -> Array:
         return self.doubt.present
 
-    def attend(self, job: Job) -> "Block":
-        tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt)
+    def attend(self, job: Job, rare: Rare) -> "Block":
+        tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt, rare)
         return self._replace(tally=tally, stale=self.stale | mistake, doubt=doubt)
+
+    @staticmethod
+    def expects(learner: Learner, n: int) -> Rare:
+        return suspects.expected(learner) | Rare.REFINING  # it has no refining to leave out
 
     def workspace(self, job: Job) -> int:
         n = seen_width(job.learner, job.environment.n)

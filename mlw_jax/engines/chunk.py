@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.engines.runs import Job, Lane, Pace, Tally
+from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
 from mlw_jax.pytrees import Shared, join_shared, select, take, when
 
 STRETCH = 16
@@ -34,6 +34,7 @@ class Queue(NamedTuple):
 class Report(NamedTuple):
     """The first `ended` of `tickets` and `tallies` are the runs that ended."""
 
+    stuck: Array  # a lane waits for work that this program lacks
     turns: Array
     taken: Array
     ended: Array
@@ -51,6 +52,7 @@ class Warnings(NamedTuple):
 def chunk(
     engine: type[Lane],
     pace: Pace,
+    rare: Rare,
     keep_state: bool,
     pool: Pool,
     queue: Queue,
@@ -67,7 +69,7 @@ def chunk(
 
     def unfinished(carry: tuple[Pool, Report]) -> Array:
         pool, report = carry
-        return (report.turns < turns) & (pool.busy.any() | (report.taken < queue.length[0]))
+        return ~report.stuck & (report.turns < turns) & (pool.busy.any() | (report.taken < queue.length[0]))
 
     def refill_and_advance(carry: tuple[Pool, Report]) -> tuple[Pool, Report]:
         pool, report = carry
@@ -76,9 +78,10 @@ def chunk(
         following = take((queue.tickets, queue.jobs), place)
         tickets, jobs = jax.vmap(select)(fresh, following, (pool.tickets, pool.jobs))
 
-        lanes, spent = _advance_all(engine, pace, jobs, shared, pool.lanes, fresh, turns - report.turns)
+        lanes, spent = _advance_all(engine, pace, rare, jobs, shared, pool.lanes, fresh, turns - report.turns)
 
-        busy = lanes.tally.running()
+        waiting = jax.vmap(lambda lane: lane.waiting())(lanes)
+        busy = lanes.tally.running() | waiting
         ended = (pool.busy | fresh) & ~busy
         slot = jnp.where(ended, report.ended + _rank(ended), room)
         results = jax.tree.map(
@@ -87,20 +90,27 @@ def chunk(
             (tickets, kept(lanes.tally)),
         )
         counts = (report.turns + spent, report.taken + _count(fresh), report.ended + _count(ended))
-        return Pool(busy, tickets, jobs, lanes), Report(*counts, *results)
+        return Pool(busy, tickets, jobs, lanes), Report(waiting.any(), *counts, *results)
 
     blank = jax.tree.map(
         lambda leaf: jnp.zeros((room, *leaf.shape[1:]), leaf.dtype), (pool.tickets, kept(pool.lanes.tally))
     )
     zero = jnp.int32(0)
     pool, report = jax.lax.while_loop(
-        unfinished, refill_and_advance, (pool, Report(zero, zero, zero, *blank))
+        unfinished, refill_and_advance, (pool, Report(jnp.bool_(False), zero, zero, zero, *blank))
     )
     return pool, take(report, np.newaxis)
 
 
 def _advance_all(
-    engine: type[Lane], pace: Pace, jobs: Job, shared: list[Shared], lanes: Lane, fresh: Array, turns: Array
+    engine: type[Lane],
+    pace: Pace,
+    rare: Rare,
+    jobs: Job,
+    shared: list[Shared],
+    lanes: Lane,
+    fresh: Array,
+    turns: Array,
 ) -> tuple[Lane, Array]:
     """Start the fresh lanes, advance each for a stretch of turns, and attend to those that then wait."""
 
@@ -116,7 +126,7 @@ def _advance_all(
         else:  # an accelerator needs no word with the host for a loop of fixed length
             lane = jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane)
             spent = jnp.int32(STRETCH)
-        return lane.attend(job), spent
+        return lane.attend(job, rare), spent
 
     if pace is Pace.ALONE:
         lane, spent = stretch(*take((jobs, lanes, fresh), 0))

@@ -12,7 +12,7 @@ from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Queue
 from mlw_jax.engines.padding import padded, trimmed
 from mlw_jax.engines.programs import Signature, prepare
-from mlw_jax.engines.runs import Job, Lane, Tally
+from mlw_jax.engines.runs import Job, Lane, Rare, Tally
 from mlw_jax.pytrees import split_shared, take
 
 CHUNK_SECONDS = 0.2
@@ -54,7 +54,8 @@ def drive(
 
         try:
             if program is None:
-                program, pool = prepare(Signature.of(engine, batching, given), stacked, shared)
+                program, idle = prepare(Signature.of(engine, batching, given), stacked, shared)
+                pool = idle if pool is None else pool
             began = time.perf_counter()
             pool, report = program(pool, queue, budget)
             report = jax.device_get(report)
@@ -64,6 +65,8 @@ def drive(
             waiting, running = np.append(running, waiting), running[:0]
             batching, program, pool = batching.halved(), None, None
             continue
+        if report.stuck.any():  # the same runs go on in a program that has everything
+            batching, program = batching._replace(rare=Rare.ALL), None
         if turns is None and (spent := int(report.turns.max())) >= budget:  # a stretch may overrun the budget
             budget = math.ceil(min(spent * CHUNK_SECONDS / (time.perf_counter() - began), 8 * spent, 2**30))
 

@@ -76,7 +76,7 @@ class Signature(NamedTuple):
             Pool(np.zeros(1, bool), queue.tickets, jobs, jax.eval_shape(start, jobs, shared)),
         )
 
-        on_one = functools.partial(chunk, engine, batching.pace, batching.keep_state)
+        on_one = functools.partial(chunk, engine, batching.pace, batching.rare, batching.keep_state)
         specs = _SPLIT, _SPLIT, _WHOLE, _WHOLE
         on_all = jax.shard_map(on_one, mesh=split.mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
         program = jax.jit(on_all, in_shardings=list(map(self.sharding, specs)), donate_argnums=0)

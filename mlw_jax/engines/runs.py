@@ -147,6 +147,15 @@ class Pace(enum.Enum):
         return when(needed, change, tree) if self is Pace.ALONE else change(tree)
 
 
+class Rare(enum.Flag):
+    """Work that a lane waits for. It is half of what there is to compile, so a program may leave it out."""
+
+    NONE = 0
+    EXACT = enum.auto()
+    REFINING = enum.auto()
+    ALL = EXACT | REFINING
+
+
 class Lane(Protocol):
     """A run in progress, in the form that one engine keeps it. The class is the engine."""
 
@@ -169,8 +178,12 @@ class Lane(Protocol):
     def waiting(self) -> Array:
         """Whether the run needs rare and costly work before its next turn."""
 
-    def attend(self, job: Job) -> "Lane":
-        """Do that work, if there is any."""
+    def attend(self, job: Job, rare: Rare) -> "Lane":
+        """Do that work, if it is of these kinds."""
+
+    @staticmethod
+    def expects(learner: Learner, n: int) -> Rare:
+        """The kinds that runs of these stacked learners usually need. A wrong guess costs a compilation."""
 
     def workspace(self, job: Job) -> int:
         """An estimate of the bytes of the engine's own temporary arrays, from the shapes of a lane."""

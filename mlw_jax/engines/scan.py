@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.engines.runs import Job, Pace, Tally, draw
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw
+from mlw_jax.learners import Learner
 from mlw_jax.pytrees import select
 
 
@@ -29,8 +30,12 @@ class Scan(NamedTuple):
     def waiting(self) -> Array:
         return jnp.bool_(False)
 
-    def attend(self, job: Job) -> "Scan":
+    def attend(self, job: Job, rare: Rare) -> "Scan":
         return self
+
+    @staticmethod
+    def expects(learner: Learner, n: int) -> Rare:
+        return Rare.ALL  # it never waits, so one program serves
 
     def workspace(self, job: Job) -> int:
         return 0

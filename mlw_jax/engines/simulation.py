@@ -10,7 +10,7 @@ import numpy as np
 from mlw_jax import display
 from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.engines import padding
-from mlw_jax.engines.batching import Batching, device_for_one_run
+from mlw_jax.engines.batching import Batching, device_for_one_run, rare_work
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.runs import Horizon, Job
@@ -72,8 +72,9 @@ def simulate(
     """
     job = Job.checked(learner, environment, target, Horizon(patience, max_trials), seed)
     engine, stacked = choose_engine(job, engine), stack([job])
-    batching = Batching(keep_state=True, padded=padding.pays(ENGINES[engine], job, runs=1))
+    padded = padding.pays(ENGINES[engine], job, runs=1)
     with device_for_one_run(job):
+        batching = Batching(keep_state=True, padded=padded, rare=rare_work(ENGINES[engine], job, runs=1))
         chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
         tally = next(take(tallies, 0) for ended, tallies in chunks if len(ended))
 

@@ -11,9 +11,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.counts import Count
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally
 from mlw_jax.engines.screen import Suspect
+from mlw_jax.learners import Learner
 from mlw_jax.learners.base import MAX_COUNTER, can_be_told
+from mlw_jax.learners.ratio import rates_of
 from mlw_jax.pytrees import apart, select
 from mlw_jax.rarely import rarely
 
@@ -44,13 +46,19 @@ def meet(
     return tally.after(job, state, mistake), mistake, doubt
 
 
-def settle(job: Job, tally: Tally, doubt: Suspect) -> tuple[Tally, Array, Suspect]:
+def settle(job: Job, tally: Tally, doubt: Suspect, rare: Rare) -> tuple[Tally, Array, Suspect]:
     """Play the doubt, if there is one. Returns what `meet` does."""
     no = jnp.bool_(False)
-    if not can_be_told(job.learner):
+    if Rare.EXACT not in rare or not can_be_told(job.learner):
         return tally, no, doubt
     arguments = job.learner, tally.state, doubt.x, doubt.y
     state, mistake = rarely(
         doubt.present, lambda learner, *trial: learner.step(*trial), arguments, (tally.state, no)
     )
     return tally.after(job, state, mistake), mistake, doubt._replace(present=no)
+
+
+def expected(learner: Learner) -> Rare:
+    """The screen holds powers of a whole power of two exactly, and then doubts almost never arise."""
+    plain = all(rate.is_power_of_two().all() for rate in rates_of(learner))
+    return Rare.NONE if can_be_told(learner) and plain else Rare.EXACT

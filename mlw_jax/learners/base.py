@@ -10,7 +10,7 @@ from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.learners import Rows
-from mlw_jax.learners.ratio import Ratio
+from mlw_jax.learners.ratio import rates_of
 from mlw_jax.pytrees import Frozen, select
 from mlw_jax.reductions import some
 
@@ -90,8 +90,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     def _told(self, state: State, x: Array, fired: Array, mistake: Array) -> State:
         """The next state, for an engine that has proved which layer fires and that no counter is full."""
-        rates = [rate for rate in vars(self).values() if isinstance(rate, Ratio)]
-        exact = functools.reduce(jnp.logical_and, (rate.exact for rate in rates), jnp.bool_(True))
+        exact = functools.reduce(jnp.logical_and, (rate.exact for rate in rates_of(self)), jnp.bool_(True))
         state = select(mistake, self.update(state, x, fired), state)
         return state._replace(undecided=state.undecided + (mistake & ~exact))
 

@@ -27,6 +27,7 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
 
     name: ClassVar[str] = "mlw"
     _nonnegative_rows: ClassVar[bool] = True
+    _overlapping_rows: ClassVar[bool] = True  # an attribute stays heavy in several layers
     depth: int = static()
     alpha: Ratio
 

@@ -33,6 +33,9 @@ class Ratio(Frozen):
         smaller = jnp.minimum(self.numerator, self.denominator).astype(jnp.float32)
         return jnp.sign(excess) * jnp.log1p(jnp.abs(excess) / smaller)
 
+    def is_power_of_two(self) -> Any:
+        return (self.denominator == 1) & (self.numerator & (self.numerator - 1) == 0)
+
     def fraction(self) -> Fraction:
         return Fraction(int(self.numerator), int(self.denominator))
 
@@ -52,6 +55,11 @@ class Ratio(Frozen):
 
 RatioLike: TypeAlias = int | float | Fraction | str | Array | np.ndarray[Any, Any] | Ratio
 ONE = Ratio(np.int32(1), np.int32(1), np.True_)
+
+
+def rates_of(learner: Any) -> list[Ratio]:
+    nodes = jax.tree.leaves(learner, is_leaf=lambda node: isinstance(node, Ratio))
+    return [node for node in nodes if isinstance(node, Ratio)]
 
 
 def promotion(alpha: RatioLike) -> Ratio:

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.batching import Batching, rare_work
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.programs import Signature
@@ -75,9 +75,10 @@ class Program:
     def signature(self, runs: int, memory: float) -> Signature:
         """What is compiled for so many of its runs. Padding lets several programs of a plan share that."""
         engine = ENGINES[self.engine]
-        return Signature.of(
-            engine, Batching.of(engine, self.example, runs, memory), self.jobs(next(self.tickets())[:1])
-        )
+        batching = Batching.of(engine, self.example, runs, memory)
+        learners = self.families[0].at(self.families[0].places)
+        batching = batching._replace(rare=rare_work(engine, self.example._replace(learner=learners), runs))
+        return Signature.of(engine, batching, self.jobs(next(self.tickets())[:1]))
 
     def tickets(self) -> Iterator[Tickets]:
         learners, _, targets, _ = (family.places for family in self.families)

@@ -16,9 +16,11 @@ from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Tickets
 from mlw_jax.engines.leap.parts import AT_ONCE, Parts
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.environments.bernoulli import Bernoulli
+from mlw_jax.learners import Learner
+from mlw_jax.learners.ratio import rates_of
 from mlw_jax.pytrees import once, size_in_bytes
 from mlw_jax.rarely import rarely
 
@@ -27,6 +29,9 @@ _DIRECT = 16
 
 _BEFORE_REFINING = 128
 """A refinement costs about as much as this many candidates, so neither can take most of the time in vain."""
+
+_STREAKS_BEFORE_THE_FIRST = 100
+"""Most runs have only a few such streaks of rejections, and then their program needs no refining at all."""
 
 
 def batch_length(n: int, pace: Pace) -> int:
@@ -39,6 +44,7 @@ class Leaping(NamedTuple):
     key: bits.Key
     drawn: Count  # candidates, in the whole run
     age: Array  # candidates since the mixture was built, and negative until it is
+    streaks: Array  # that have passed without a refinement
     cells: Cells
     screen: Screen
     roots: Roots
@@ -59,7 +65,8 @@ class Leaping(NamedTuple):
         parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(environment.n)
         shapes = _mixture.eval_shape(screen, cells, parts, no)
         roots, tickets = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        return Leaping(tally, key, Count.of(0), age, cells, screen, roots, tickets, parts, ~no, no, doubt)
+        counters = Count.of(0), age, jnp.int32(0)
+        return Leaping(tally, key, *counters, cells, screen, roots, tickets, parts, ~no, no, doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Leaping":
         screen = pace.skip_unless(self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen)
@@ -78,20 +85,32 @@ class Leaping(NamedTuple):
         leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, job.target, pace)
 
         age = self.age + leap.candidates
-        age = jnp.where((age == _BEFORE_REFINING) & self.refined & self.parts.final, 1, age)
+        too_soon, in_vain = self.streaks < _STREAKS_BEFORE_THE_FIRST, self.refined & self.parts.final
+        passes = (age == _BEFORE_REFINING) & (too_soon | in_vain)
+        age, streaks = jnp.where(passes, 1, age), self.streaks + (passes & too_soon)
         lane = self._replace(screen=screen, roots=roots, tickets=tickets, stale=jnp.bool_(False))
-        lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age)
+        lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age, streaks=streaks)
         return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
 
     def waiting(self) -> Array:
-        return self.doubt.present | (self.age == _BEFORE_REFINING)
+        return self.doubt.present | ((self.age == _BEFORE_REFINING) & self.tally.running())
 
-    def attend(self, job: Job) -> "Leaping":
-        lane = self._after(*suspects.settle(job, self.tally, self.doubt))
-        due = lane.waiting() & lane.tally.running()
+    def attend(self, job: Job, rare: Rare) -> "Leaping":
+        lane = self._after(*suspects.settle(job, self.tally, self.doubt, rare))
+        if Rare.REFINING not in rare:
+            return lane
+        due = lane.waiting() & ~lane.doubt.present
         arguments = lane.parts, lane.refined, lane.roots, lane.screen, lane.cells
         parts = rarely(due, Parts.refined, arguments, lane.parts)
         return lane._replace(parts=parts, refined=lane.refined | due, age=jnp.where(due, 0, lane.age))
+
+    @staticmethod
+    def expects(learner: Learner, n: int) -> Rare:
+        """Refining is usual at a rate near 1, and where narrow rows share their heavy attributes."""
+        ratios = [rate.numerator / rate.denominator for rate in rates_of(learner)]
+        slow = any(((ratio > 1 / 2) & (ratio < 2)).any() for ratio in ratios)
+        crowded = n <= Leaping.least_width and getattr(learner, "_overlapping_rows", False)
+        return suspects.expected(learner) | (Rare.REFINING if slow or crowded else Rare.NONE)
 
     def workspace(self, job: Job) -> int:
         n, conditions, cells = job.environment.n, len(self.screen.least), len(self.cells.log_chance)

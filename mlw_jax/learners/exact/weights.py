@@ -19,7 +19,7 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     """`alpha**exponents`. The error is 0 where the value is exact, which lets the engines see a tie."""
     logs = exponents.astype(jnp.float32) * alpha.log()
     value = jnp.exp(logs)
-    binary = (alpha.denominator == 1) & _is_power_of_two(alpha.numerator)
+    binary = alpha.is_power_of_two()
     # Over a power of two, the value is a whole number of known units, and rounding finds one below 2^14.
     most = jnp.floor(14 * math.log(2) * (1 - 2.0**-18) / jnp.log(alpha.numerator.astype(jnp.float32)))
     most = jnp.where(_is_power_of_two(alpha.denominator), most.astype(jnp.int32), 0)
