@@ -14,7 +14,7 @@ class Scan(NamedTuple):
     tally: Tally
     coming: tuple[Any, Array, Array]  # drawn a turn early, or the compiler would draw it again in each use
 
-    fills_a_core, least_width, most_padding = False, 1, 2.0**29  # type: ignore[misc]
+    fills_a_core, least_width, most_padding = False, 1, 2.0**27  # type: ignore[misc]
 
     @staticmethod
     def start(job: Job) -> "Scan":

@@ -85,7 +85,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         for i, array in enumerate(arrays):
             if array.dtype == jnp.int32:
                 arrays[i] = jnp.clip(array, -MAX_COUNTER, MAX_COUNTER)
-                undecided |= some((arrays[i] != array).ravel())
+                undecided |= some(jnp.atleast_1d(arrays[i] != array)).any()
         return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
 
     def _told(self, state: State, x: Array, fired: Array, mistake: Array) -> State:
