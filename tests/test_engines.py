@@ -191,7 +191,7 @@ def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
     """If these change, raise BEHAVIOUR_VERSIONS."""
     with jax.enable_x64(x64):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.1), TARGET, 7, 10**5, engine=engine)
-    pinned = {"hybrid": (65, 3672), "balanced": (36, 1513), "mlw": (122, 74918)}
+    pinned = {"hybrid": (65, 3672), "balanced": (36, 1513), "mlw": (122, 77961)}
     mistakes, last_mistake = pinned[learner.name]
     assert run.mistakes == mistakes
     assert run.last_mistake == pytest.approx(last_mistake, rel=1e-4)  # a leap's length uses the device's log

@@ -20,7 +20,7 @@ def bench(
 ) -> None:
     """Check that results are exact on this machine, then time the engines beside their targets.
 
-    It takes about six minutes. The ratios to direct.c need a C compiler named cc.
+    It takes 8 to 15 minutes. The ratios to direct.c need a C compiler named cc.
 
     Example: mlw bench --only checks,table1
     """

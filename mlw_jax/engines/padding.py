@@ -56,6 +56,10 @@ class Padded(Frozen):
     def _nonnegative_rows(self) -> bool:
         return self.learner._nonnegative_rows
 
+    @property
+    def _overlapping_rows(self) -> bool:
+        return getattr(self.learner, "_overlapping_rows", False)
+
     def _heeded(self, width: int) -> Array:
         return jnp.arange(width, dtype=jnp.int32) < self.n
 

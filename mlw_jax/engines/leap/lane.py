@@ -1,10 +1,11 @@
 """The leap engine's loop: build the mixture, leap, play what is kept, and refine when that pays."""
 
 import math
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mlw_jax import bits
@@ -24,14 +25,16 @@ from mlw_jax.learners.ratio import rates_of
 from mlw_jax.pytrees import once, size_in_bytes
 from mlw_jax.rarely import rarely
 
+_NARROW = 256
+
 _DIRECT = 16
 """While mistakes come within this many trials, as many are drawn directly before the mixture is built."""
 
 _BEFORE_REFINING = 128
 """A refinement costs about as much as this many candidates, so neither can take most of the time in vain."""
 
-_STREAKS_BEFORE_THE_FIRST = 100
-"""Most runs have only a few such streaks of rejections, and then their program needs no refining at all."""
+_FREE_STREAKS = 100
+"""Where refining is unusual, so many streaks of rejections pass first. Most such runs then never need it."""
 
 
 def batch_length(n: int, pace: Pace) -> int:
@@ -44,7 +47,7 @@ class Leaping(NamedTuple):
     key: bits.Key
     drawn: Count  # candidates, in the whole run
     age: Array  # candidates since the mixture was built, and negative until it is
-    streaks: Array  # that have passed without a refinement
+    streaks: Array  # that may still pass without a refinement
     cells: Cells
     screen: Screen
     roots: Roots
@@ -54,7 +57,7 @@ class Leaping(NamedTuple):
     refined: Array  # the parts have been refined for this state
     doubt: Suspect
 
-    fills_a_core, least_width, most_padding = True, 256, math.inf  # type: ignore[misc]
+    fills_a_core, least_width, most_padding = True, _NARROW, math.inf  # type: ignore[misc]
 
     @staticmethod
     def start(job: Job) -> "Leaping":
@@ -65,7 +68,8 @@ class Leaping(NamedTuple):
         parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(environment.n)
         shapes = _mixture.eval_shape(screen, cells, parts, no)
         roots, tickets = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        counters = Count.of(0), age, jnp.int32(0)
+        streaks = jnp.where(_usually_refines(job.learner, environment.n), 0, jnp.int32(_FREE_STREAKS))
+        counters = Count.of(0), age, streaks
         return Leaping(tally, key, *counters, cells, screen, roots, tickets, parts, ~no, no, doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Leaping":
@@ -85,9 +89,9 @@ class Leaping(NamedTuple):
         leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, job.target, pace)
 
         age = self.age + leap.candidates
-        too_soon, in_vain = self.streaks < _STREAKS_BEFORE_THE_FIRST, self.refined & self.parts.final
+        too_soon, in_vain = self.streaks > 0, self.refined & self.parts.final
         passes = (age == _BEFORE_REFINING) & (too_soon | in_vain)
-        age, streaks = jnp.where(passes, 1, age), self.streaks + (passes & too_soon)
+        age, streaks = jnp.where(passes, 1, age), self.streaks - (passes & too_soon)
         lane = self._replace(screen=screen, roots=roots, tickets=tickets, stale=jnp.bool_(False))
         lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age, streaks=streaks)
         return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
@@ -106,11 +110,8 @@ class Leaping(NamedTuple):
 
     @staticmethod
     def expects(learner: Learner, n: int) -> Rare:
-        """Refining is usual at a rate near 1, and where narrow rows share their heavy attributes."""
-        ratios = [rate.numerator / rate.denominator for rate in rates_of(learner)]
-        slow = any(((ratio > 1 / 2) & (ratio < 2)).any() for ratio in ratios)
-        crowded = n <= Leaping.least_width and getattr(learner, "_overlapping_rows", False)
-        return suspects.expected(learner) | (Rare.REFINING if slow or crowded else Rare.NONE)
+        refining = Rare.REFINING if np.any(_usually_refines(learner, n)) else Rare.NONE
+        return suspects.expected(learner) | refining
 
     def workspace(self, job: Job) -> int:
         n, conditions, cells = job.environment.n, len(self.screen.least), len(self.cells.log_chance)
@@ -122,6 +123,14 @@ class Leaping(NamedTuple):
         age = jnp.where(mistake, jnp.where(frequent, jnp.int32(-_DIRECT), 0), self.age)
         stale, refined = self.stale | mistake, self.refined & ~mistake
         return self._replace(tally=tally, age=age, stale=stale, refined=refined, doubt=doubt)
+
+
+def _usually_refines(learner: Learner, n: int) -> Any:
+    """As at a rate between 1/2 and 2, and where narrow rows share their heavy attributes."""
+    usual: Any = n <= _NARROW and getattr(learner, "_overlapping_rows", False)
+    for rate in rates_of(learner):
+        usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
+    return usual
 
 
 @jax.jit
