@@ -94,7 +94,7 @@ def test_a_start_keeps_its_name_under_vmap_over_the_graph():
 
 def test_alias_tables_give_each_weight_its_share():
     rng = np.random.default_rng(0)
-    matrix = sparse.random_array((300, 300), density=0.02, rng=rng, format="csr")
+    matrix = sparse.csr_array(rng.random((300, 300)) < 0.02, dtype=float)
     matrix.data = np.exp(5 * rng.normal(size=matrix.nnz))
     slots, lengths = alias.tables(matrix).astype(np.int64), np.diff(matrix.indptr)
     rows, found = np.arange(300).repeat(lengths), np.zeros((300, 300))
