@@ -61,7 +61,8 @@ def test_one_seed_that_is_censored_before_any_mistake_is_drawn_without_a_warning
     ax = table1_figure.draw(runs)
     ax.figure.savefig(tmp_path / "figure.svg")
     assert len(points(ax, "^")) == 35
-    assert not recwarn.list
+    # An old matplotlib calls names that its parser has since deprecated, which users are not shown.
+    assert not [warning for warning in recwarn if "pyparsing" not in warning.category.__module__]
 
 
 @pytest.mark.parametrize("name", ["figure.txt", "no/such/figure.png", ".", "runs.png"])
