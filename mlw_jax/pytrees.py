@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -151,38 +151,3 @@ def size_in_bytes(tree: Any) -> int:
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     """`jnp.where` on whole pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
-
-
-def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
-    """`change(tree)` if `condition` holds, else `tree`.
-
-    This is a loop of at most one turn. Unlike `lax.cond`, it copies nothing that `change` leaves alone,
-    and under vmap it costs nothing while no lane needs it.
-    """
-    _, tree = jax.lax.while_loop(
-        lambda c: c[0], lambda c: (jnp.bool_(False), change(c[1])), (condition, tree)
-    )
-    return tree
-
-
-def once(tree: Tree) -> Tree:
-    """The same values, computed once. The compiler would otherwise redo their work inside each use.
-
-    It must not stand in a loop over little data, which XLA makes one kernel of and then refuses the barrier.
-    """
-    return jax.tree.map(jax.lax.optimization_barrier, tree)
-
-
-def pinned(values: Array) -> Array:
-    """`once`, for code that may be in such a loop: small values are left alone."""
-    return once(values) if np.size(values) >= 256 else values
-
-
-def apart(tree: Tree) -> Tree:
-    """`pinned` through another type, since a CPU does not vectorise a value written over its own input."""
-
-    def one(leaf: Any) -> Any:
-        is_word = np.size(leaf) >= 256 and leaf.dtype in (jnp.int32, jnp.float32)
-        return once(leaf.view(jnp.uint32)).view(leaf.dtype) if is_word else pinned(leaf)
-
-    return jax.tree.map(one, tree)

@@ -11,12 +11,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax.compiler import fresh_buffer
 from mlw_jax.engines import increments, suspects
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw, label
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners import Learner
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.pytrees import apart, select, size_in_bytes, take
+from mlw_jax.pytrees import select, size_in_bytes, take
 from mlw_jax.reductions import first
 
 
@@ -95,7 +96,7 @@ def draw_block(job: Job, pace: Pace, position: Any) -> tuple[Any, Array, Array]:
     if ahead := getattr(job.environment, "ahead", None):
         starts = ahead(position, length)
         positions, xs = jax.vmap(job.environment.step)(starts)
-        xs = apart(xs)
+        xs = fresh_buffer(xs)
         return positions, xs, jax.vmap(functools.partial(label, job))(starts, xs)
 
     def one(position: Any, _: None) -> tuple[Any, tuple[Any, Array, Array]]:

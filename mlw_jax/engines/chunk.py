@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.compiler import when
 from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
-from mlw_jax.pytrees import Shared, join_shared, select, take, when
+from mlw_jax.pytrees import Shared, join_shared, select, take
 
 STRETCH = 16
 """The turns that lanes in lockstep take between two questions to the host."""

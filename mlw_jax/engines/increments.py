@@ -3,6 +3,7 @@
 The screen's margins are integer sums, so following them change by change gives exactly the same numbers.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import bits
+from mlw_jax.compiler import unfused
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
@@ -34,11 +36,9 @@ def follow(
     walk: Any = job.environment
     trials = jnp.arange(REDRAWS // walk.resample, dtype=jnp.int32)
     ahead = jax.vmap(lambda trial: corner._replace(clock=corner.clock.later(trial)))(trials)
-    # The condition always holds. XLA fuses nothing across a loop, so it will not hash again for each use.
-    blank = jnp.zeros((len(trials), walk.resample), jnp.int32), jnp.zeros((len(trials), walk.resample), bool)
-    attributes, values = pace.skip_unless(
-        corner.clock.trials.high >= 0, lambda _: jax.vmap(walk._redraws)(ahead), blank
-    )
+    redraws = functools.partial(jax.vmap(walk._redraws), ahead)
+    # Fused, they would be hashed again for each use. In lockstep a loop would ask the host.
+    attributes, values = unfused(redraws, corner.clock.trials.high) if pace is Pace.ALONE else redraws()
     changes = values.astype(jnp.int32) - _overwritten(corner.instance, attributes, values)
 
     # Each node of the target is one more sum, which is 1 while its attribute is on.

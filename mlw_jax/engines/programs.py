@@ -22,8 +22,8 @@ _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
 _OPTIONS: dict[str, dict[str, Any]] = {
     # These cut the time to compile by half, and the time to run by more.
     "cpu": {
-        # They would split sums into passes, undo `pytrees.once`, share tiny loops among threads, and make a
-        # kernel of each small value that a loop does not change.
+        # They would split sums into passes, undo `compiler.barrier`, share tiny loops among threads, and
+        # make a kernel of each small value that a loop does not change.
         "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner,"
         "while-loop-invariant-code-motion",
         "xla_cpu_use_fusion_emitters": False,

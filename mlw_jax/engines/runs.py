@@ -10,11 +10,12 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.compiler import fresh_buffer, when
 from mlw_jax.concepts.k_decision_list import Target
 from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
 from mlw_jax.environments import Environment
 from mlw_jax.learners import Learner
-from mlw_jax.pytrees import Frozen, Tree, apart, select, static, when
+from mlw_jax.pytrees import Frozen, Tree, select, static
 
 
 class Horizon(Frozen):
@@ -113,7 +114,7 @@ class Tally(NamedTuple):
         """Give the current trial to the learner. Says whether it was a mistake."""
         state, mistake = job.learner.step(self.state, x, y)
         mistake = jnp.asarray(mistake, bool)
-        return self.after(job, apart(state), mistake), mistake
+        return self.after(job, fresh_buffer(state), mistake), mistake
 
     def after(self, job: Job, state: Any, mistake: Array) -> "Tally":
         """With the state that the current trial has left."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax.compiler import unfused
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw
 from mlw_jax.learners import Learner
 from mlw_jax.pytrees import select
@@ -18,7 +19,9 @@ class Scan(NamedTuple):
 
     @staticmethod
     def start(job: Job) -> "Scan":
-        return Scan(Tally.start(job), draw(job, job.environment.init(job.seed)))
+        # Fused, the seed's hash and the trial's make one chain, on which LLVM's vectoriser can take hours.
+        position = unfused(lambda: job.environment.init(job.seed), job.horizon.patience.high)
+        return Scan(Tally.start(job), draw(job, position))
 
     def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming

@@ -10,9 +10,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import platforms
+from mlw_jax.compiler import barrier_if_large, fresh_buffer
 from mlw_jax.learners.base import can_be_told
 from mlw_jax.learners.exact.weights import power_of_two
-from mlw_jax.pytrees import Frozen, apart, pinned, static
+from mlw_jax.pytrees import Frozen, static
 from mlw_jax.reductions import largest, together
 
 _AT_ONCE = 8  # this many sums share one pass over the instances
@@ -53,7 +54,10 @@ class Screen(Frozen):
         (rows, n), nonnegative = weights.shape, _is_nonnegative(learner)
         usual = 2.0**-20 * (n / 16 + 64)  # allows for a float32 sum in any order
         errors = learner.rounding(state) if hasattr(learner, "rounding") else (usual, usual)
-        weights, threshold = apart(jnp.float32(weights)), jnp.broadcast_to(jnp.float32(threshold), (rows,))
+        weights, threshold = (
+            fresh_buffer(jnp.float32(weights)),
+            jnp.broadcast_to(jnp.float32(threshold), (rows,)),
+        )
         weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
         extent = jnp.abs(threshold) + threshold_error
 
@@ -63,7 +67,7 @@ class Screen(Frozen):
             monotone, cap = jnp.ones(rows, bool), 2 * extent[:, None]
             scale = _scale(jnp.minimum(weights, cap), cap[:, 0], extent)
         else:
-            weight_error = apart(weight_error)
+            weight_error = fresh_buffer(weight_error)
             monotone = (largest(weight_error - weights) == 0) & (threshold - threshold_error > 2.0**-40)
             cap = jnp.where(monotone, 2 * extent, jnp.inf)[:, None]
             sizes = jnp.minimum(jnp.abs(weights) + weight_error, cap)
@@ -79,7 +83,9 @@ class Screen(Frozen):
         high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
         high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
         return Screen(
-            pinned(high.reshape(2 * rows, n)), jnp.where(fires, least, 1 - least).ravel(), nonnegative
+            barrier_if_large(high.reshape(2 * rows, n)),
+            jnp.where(fires, least, 1 - least).ravel(),
+            nonnegative,
         )
 
     @staticmethod
@@ -96,7 +102,7 @@ class Screen(Frozen):
 
     def margins(self, xs: Array) -> Array:
         """By how much each instance meets each condition."""
-        xs, conditions = apart(xs), len(self.least)
+        xs, conditions = fresh_buffer(xs), len(self.least)
         if conditions > 2 * _AT_ONCE or platforms.current() != "cpu":
             return jnp.where(xs[:, None], self.weights[None], 0).sum(-1, dtype=jnp.int32) - self.least[None]
         # Many wide instances go in pairs, so that a weight is loaded half as often.

@@ -16,8 +16,9 @@ from jax import Array
 from scipy import sparse
 
 from mlw_jax import checks
+from mlw_jax.compiler import when
 from mlw_jax.learners.base import is_local
-from mlw_jax.pytrees import Frozen, static, take, when
+from mlw_jax.pytrees import Frozen, static, take
 
 MAX_SET_BITS = 2**30
 _STEPS = 4096  # between two visits of the host

@@ -10,13 +10,14 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally
 from mlw_jax.engines.screen import Suspect
 from mlw_jax.learners import Learner
 from mlw_jax.learners.base import MAX_COUNTER, can_be_told
 from mlw_jax.learners.ratio import rates_of
-from mlw_jax.pytrees import apart, select
+from mlw_jax.pytrees import select
 from mlw_jax.rarely import rarely
 
 
@@ -35,7 +36,7 @@ def meet(
     def play(carry: tuple[Any, Array]) -> tuple[Any, Array]:
         learner: Any = job.learner
         if told:
-            return apart(learner._told(carry[0], suspect.x, suspect.outcome, played)), played
+            return fresh_buffer(learner._told(carry[0], suspect.x, suspect.outcome, played)), played
         state, mistake = learner.step(carry[0], suspect.x, suspect.y)
         return select(played, state, carry[0]), played & jnp.asarray(mistake, bool)
 

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import bits
+from mlw_jax.compiler import barrier
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines.leap.cells import Cells, Components
@@ -19,7 +20,7 @@ from mlw_jax.engines.leap.mixture import Roots, Tickets
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Pace
 from mlw_jax.engines.screen import Screen, Suspect
-from mlw_jax.pytrees import once, take
+from mlw_jax.pytrees import take
 from mlw_jax.reductions import first
 
 
@@ -68,9 +69,9 @@ class Leap(NamedTuple):
 def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: DecisionList, pace: Pace) -> Leap:
     """Leap to the first candidate that may be kept, or to the last of the first `allowed` keys."""
     screen, direct, coin = proposal.screen, proposal.direct, proposal.cells.coin
-    keys, length, n = once(keys), len(keys.first), screen.weights.shape[1]
-    index = once(proposal.tickets.pick(bits.words(keys, n)))
-    components = once(proposal.components(index))
+    keys, length, n = barrier(keys), len(keys.first), screen.weights.shape[1]
+    index = barrier(proposal.tickets.pick(bits.words(keys, n)))
+    components = barrier(proposal.components(index))
     each_key, attributes = take(keys, np.s_[:, None]), jnp.arange(n, dtype=jnp.uint32)[None]
 
     def tilted() -> Array:
@@ -78,12 +79,12 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: DecisionLis
         return usual ^ (bits.uniforms(each_key, attributes) <= chance)
 
     xs = jax.lax.cond(direct, lambda: bits.coins(each_key, attributes, coin.p), tilted)
-    ys, margins = once((target(once(xs)), screen.margins(xs)))
+    ys, margins = barrier((target(barrier(xs)), screen.margins(xs)))
 
     log_uniforms = jnp.log(bits.uniforms(keys, n + 1))
-    promising = once(log_uniforms <= proposal.log_keep_bound(index, components, margins, ys))
-    last = once(jnp.clip(jnp.minimum(first(promising), allowed - 1), 0, length - 1))
-    x, found = once(xs[last]), promising[last] & (allowed > 0)
+    promising = barrier(log_uniforms <= proposal.log_keep_bound(index, components, margins, ys))
+    last = barrier(jnp.clip(jnp.minimum(first(promising), allowed - 1), 0, length - 1))
+    x, found = barrier(xs[last]), promising[last] & (allowed > 0)
 
     def thin(found: Array) -> Array:
         place, component = jax.tree.map(lambda leaf: leaf[last][None], (index, components))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import platforms
-from mlw_jax.pytrees import apart
+from mlw_jax.compiler import fresh_buffer
 from mlw_jax.reductions import together
 
 LOG_UNIT = 2.0**-10
@@ -67,7 +67,7 @@ def sum_in_any_order(terms: Array) -> Array:
     """The sum along the last axis of terms within +-256, to about 2^-16, made of integer sums of digits."""
     length = terms.shape[-1].bit_length()
     width = 30 - length
-    rest, digits = apart(jnp.clip(terms, -256, 256) / 256), []
+    rest, digits = fresh_buffer(jnp.clip(terms, -256, 256) / 256), []
     for _ in range(-(-(24 + length) // width)):
         digit = jnp.round(rest * 2.0**width)
         rest = rest * 2.0**width - digit

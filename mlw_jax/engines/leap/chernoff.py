@@ -14,10 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import LOG_UNIT, rounding_allowance
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import once
 from mlw_jax.reductions import together
 
 _TILTS = np.append(0, 2.0 ** np.linspace(-27, -9, 31)).astype(np.float32)
@@ -46,19 +46,19 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
     """The best bound of each condition in each cell, with a row a cell."""
     n, nodes = len(cells.place), len(cells.nodes)
     links = screen.weights.at[:, cells.nodes].get(mode="promise_in_bounds").T
-    links = once(jnp.where(cells.log_chance[:-1, None] > -jnp.inf, links, 0))
+    links = barrier(jnp.where(cells.log_chance[:-1, None] > -jnp.inf, links, 0))
     bulk_slack, knots, counts = _bulk(screen, cells.place > nodes, links)
 
     # The nodes and then the knots, each of which stands for some attributes of one weight.
     unit = 2.0 ** (n.bit_length() - 26)  # n costs fit int32 in these units
     weights = jnp.concatenate([links.astype(jnp.float32), knots])
-    weights, counts = once((weights, jnp.concatenate([jnp.ones(links.shape, jnp.float32), counts])))
+    weights, counts = barrier((weights, jnp.concatenate([jnp.ones(links.shape, jnp.float32), counts])))
     costs = cells.coin.cost(weights[..., None] * _TILTS[None, None]) * counts[..., None]
-    costs = once(jnp.ceil(costs / unit).astype(jnp.int32))
+    costs = barrier(jnp.ceil(costs / unit).astype(jnp.int32))
 
     # A cell has its own node on, and leaves free the later ones and the bulk.
     later = _after(jnp.maximum(links, 0), bulk_slack - screen.least)
-    slacks = once(later + jnp.pad(links, [(0, 1), (0, 0)]))[..., None]
+    slacks = barrier(later + jnp.pad(links, [(0, 1), (0, 0)]))[..., None]
     costs = _after(costs[:nodes], _total(costs[nodes:]))
 
     gains = jnp.ceil(slacks.astype(jnp.float32) * (_TILTS * (1 + _MARGIN) / LOG_UNIT)[None, None])
@@ -75,10 +75,10 @@ def _after(terms: Array, last: Array) -> Array:
     if len(terms) > 12:
         tens = jnp.pad(terms, [(0, 10 - len(terms) % 10)] + [(0, 0)] * last.ndim).reshape(-1, 10, *last.shape)
         later = _after(_total(tens.swapaxes(0, 1)), last)[:-1]
-        return jax.vmap(_after)(once(tens), later)[:, :-1].reshape(-1, *last.shape)[: len(terms) + 1]
+        return jax.vmap(_after)(barrier(tens), later)[:, :-1].reshape(-1, *last.shape)[: len(terms) + 1]
     cell = jnp.expand_dims(jnp.arange(len(terms) + 1, dtype=jnp.int32), range(1, terms.ndim))
     masked = (jnp.where(cell < node, terms[node : node + 1], 0) for node in range(1, len(terms)))
-    return once(sum(masked, jnp.broadcast_to(once(last), (len(cell), *last.shape))))
+    return barrier(sum(masked, jnp.broadcast_to(barrier(last), (len(cell), *last.shape))))
 
 
 def _total(terms: Array) -> Array:
@@ -107,13 +107,13 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, A
     masked = sizes(jnp.where(in_bulk[None], screen.weights, 0))
     total, largest = together((masked, jax.lax.add, 0), (masked, jax.lax.max, 0))
     top = jnp.maximum(32 - jax.lax.clz(jnp.maximum(largest - 1, 0)), octaves - 1)
-    knots = once(1 << top[None] - np.arange(octaves, dtype=np.int32)[::-1, None, None])
+    knots = barrier(1 << top[None] - np.arange(octaves, dtype=np.int32)[::-1, None, None])
 
     def reach(weights: Array) -> Array:
         return jnp.minimum(sizes(weights)[None], knots[..., None]).sum(axis=-1, dtype=jnp.int32)
 
     # A knot's share, times its size, is a second difference of how far the weights reach toward each.
-    reached = once(reach(screen.weights) - reach(links.T))
+    reached = barrier(reach(screen.weights) - reach(links.T))
     stencil = np.diag(np.full(octaves, 3)) - 2 * np.eye(octaves, k=-1) - np.eye(octaves, k=1)
     stencil[[0, -1], [0, -1]] = 2
     shares = (reached[None] * stencil.astype(np.int32)[..., None, None]).sum(axis=1, dtype=jnp.int32)

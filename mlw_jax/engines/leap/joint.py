@@ -13,10 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap.cells import Cells, Components, needs, pull
 from mlw_jax.engines.leap.chances import LEAST_COST, Coin, round_up, rounding_allowance, sum_in_any_order
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import once
 from mlw_jax.reductions import together
 
 _NO_LIMIT = 2**31 - 1
@@ -64,7 +64,7 @@ class _Problem(NamedTuple):
     @staticmethod
     def of(components: Components, screen: Screen, cells: Cells, bits: Array) -> "_Problem":
         fixed, on = components.fixed(cells, bits)
-        values = once(jnp.where(fixed, on.astype(jnp.int32), -1))
+        values = barrier(jnp.where(fixed, on.astype(jnp.int32), -1))
         free = jnp.where(values[:, None] < 0, screen.weights[None], 0)
         given, gain, total, largest = together(
             (jnp.where(values[:, None] > 0, screen.weights[None], 0), jax.lax.add, 0),
@@ -78,9 +78,9 @@ class _Problem(NamedTuple):
 
         # From here on, only the conditions that are tilted.
         facts = jnp.stack([given, total, largest, slack])
-        facts = once(jnp.take_along_axis(facts, components.conditions[None], 2, mode="promise_in_bounds"))
+        facts = barrier(jnp.take_along_axis(facts, components.conditions[None], 2, mode="promise_in_bounds"))
         weights = screen.weights.at[components.conditions].get(mode="promise_in_bounds")
-        weights = once(jnp.where(values[:, None] < 0, weights, 0))
+        weights = barrier(jnp.where(values[:, None] < 0, weights, 0))
         possible = (slack >= 0).all(axis=1) & ~_conflict(weights, facts[3])
         given, total, largest, needed = facts[0], facts[1], facts[2], facts[3] != _NO_LIMIT
         return _Problem(cells.coin, values, weights, given, total, largest, needed, possible)
@@ -99,15 +99,15 @@ class _Problem(NamedTuple):
     def derivatives(self, pulls: Array) -> tuple[Array, Array, Array]:
         """The tilted margins' means, their covariances in some units, and each one's unit."""
         usual, chance = self.coin.tilted(pulls)
-        signed, sizes = once(jnp.where(usual, -chance, chance)), self.weights.astype(jnp.float32)
+        signed, sizes = barrier(jnp.where(usual, -chance, chance)), self.weights.astype(jnp.float32)
         spreads = jnp.sqrt(jnp.abs(signed) * (1 - jnp.abs(signed)))[:, None] * sizes
         means = jnp.where(jnp.signbit(signed)[:, None], self.weights, 0)
         means += jnp.round(signed[:, None] * sizes).astype(jnp.int32)
         mean, top = together((means, jax.lax.add, 0), (jnp.abs(spreads).view(jnp.int32), jax.lax.max, 0))
-        unit = once(
+        unit = barrier(
             jnp.maximum(top.view(jnp.float32), 2.0**-10) / 2 ** ((30 - pulls.shape[1].bit_length()) // 2)
         )
-        whole = once(jnp.round(spreads / unit[..., None]).astype(jnp.int32))
+        whole = barrier(jnp.round(spreads / unit[..., None]).astype(jnp.int32))
         covariances = (whole[:, :, None] * whole[:, None]).sum(axis=-1, dtype=jnp.int32)
         return (self.given + mean).astype(jnp.float32), covariances.astype(jnp.float32), unit
 
@@ -115,7 +115,7 @@ class _Problem(NamedTuple):
         """A bound is loosest where one attribute carries much of the variance of the tilted margins."""
         _, chance = self.coin.tilted(pull(tilts, self.weights.swapaxes(0, 1)))
         force = pull(tilts + 2.0**-30, jnp.abs(self.weights).swapaxes(0, 1))
-        shares = once(jnp.where(may_split[None], jnp.maximum(chance, 2.0**-30) * force * force, 0))
+        shares = barrier(jnp.where(may_split[None], jnp.maximum(chance, 2.0**-30) * force * force, 0))
         return jnp.where(shares.max(axis=1) > 0, shares.argmax(axis=1).astype(jnp.int32), -1)
 
 
@@ -128,7 +128,7 @@ def _conflict(weights: Array, slack: Array) -> Array:
         functools.reduce(jnp.logical_or, (sign * weights > slack[..., None]).swapaxes(0, 1))
         for sign in (1, -1)
     )
-    forced = once(jnp.where(on, jnp.int32(1), -off.astype(jnp.int32)))
+    forced = barrier(jnp.where(on, jnp.int32(1), -off.astype(jnp.int32)))
     lost = jnp.maximum(-forced[:, None] * weights, 0).sum(axis=2, dtype=jnp.int32)
     return (lost > slack).any(axis=1)
 
@@ -144,8 +144,11 @@ class _Search(NamedTuple):
 
     def step(self, problem: _Problem) -> "_Search":
         """Go on from the trial if it is the best so far, and otherwise go most of the way back."""
-        tilts, pulls = self.trial, once(pull(self.trial, problem.weights.swapaxes(0, 1)))
-        log_mass, (slope, curvature, unit) = once(problem.log_mass(tilts, pulls)), problem.derivatives(pulls)
+        tilts, pulls = self.trial, barrier(pull(self.trial, problem.weights.swapaxes(0, 1)))
+        log_mass, (slope, curvature, unit) = (
+            barrier(problem.log_mass(tilts, pulls)),
+            problem.derivatives(pulls),
+        )
         better = self.going & (log_mass < self.log_mass)
         best = jnp.where(better[:, None], tilts, self.best)
         lowest = jnp.where(better, log_mass, self.log_mass)

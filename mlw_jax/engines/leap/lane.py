@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import bits
+from mlw_jax.compiler import barrier
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
@@ -22,7 +23,7 @@ from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.learners import Learner
 from mlw_jax.learners.ratio import rates_of
-from mlw_jax.pytrees import once, size_in_bytes
+from mlw_jax.pytrees import size_in_bytes
 from mlw_jax.rarely import rarely
 
 _NARROW = 256
@@ -136,4 +137,4 @@ def _usually_refines(learner: Learner, n: int) -> Any:
 @jax.jit
 def _mixture(screen: Screen, cells: Cells, parts: Parts, refined: Array) -> tuple[Roots, Tickets]:
     roots = Roots.of(screen, cells)
-    return roots, Tickets.of(once(parts.masses(roots, refined)))
+    return roots, Tickets.of(barrier(parts.masses(roots, refined)))

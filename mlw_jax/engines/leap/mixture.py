@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap import chernoff
 from mlw_jax.engines.leap.cells import Cells, Components, needs
 from mlw_jax.engines.leap.chernoff import Bound
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import once
 from mlw_jax.reductions import running_totals
 
 _NOT_NEEDED = 2**30
@@ -28,10 +28,10 @@ class Roots(NamedTuple):
 
     @staticmethod
     def of(screen: Screen, cells: Cells) -> "Roots":
-        bounds = once(chernoff.bounds(screen, cells))
+        bounds = barrier(chernoff.bounds(screen, cells))
         best = Bound(_needed(bounds.code[:, None], cells.outcomes).min(axis=-1))
         log_mass = jnp.where(cells.outcomes <= screen.rows, cells.log_chance[:, None] + best.log, -jnp.inf)
-        return Roots(bounds, once(log_mass.ravel()))
+        return Roots(bounds, barrier(log_mass.ravel()))
 
     def components(self, cells: Cells, root: Array, joint: int) -> Components:
         """These roots, each tilted toward one condition alone."""
@@ -66,7 +66,7 @@ class Tickets(NamedTuple):
         most = 2 ** min(30 - len(log_mass).bit_length(), 20)
         top = jnp.maximum(log_mass.max(), -1e30)
         counts = jnp.where(log_mass > -jnp.inf, jnp.floor(jnp.exp(log_mass - top) * most) + 1, 0)
-        counts = once(counts.astype(jnp.int32))
+        counts = barrier(counts.astype(jnp.int32))
         return Tickets(counts, running_totals(counts), top - float(np.log(most)))
 
     @property
@@ -76,7 +76,7 @@ class Tickets(NamedTuple):
 
     def pick(self, words: Array) -> Array:
         """A component for each random word. The few words left over are void, and pick one past the last."""
-        ticket = once((words // self._words_each()).astype(jnp.int32))
+        ticket = barrier((words // self._words_each()).astype(jnp.int32))
         return (self.ends[None] <= ticket[:, None]).sum(axis=1, dtype=jnp.int32)
 
     def log_mass(self, index: Array) -> Array:

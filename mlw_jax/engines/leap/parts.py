@@ -12,11 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap import joint
 from mlw_jax.engines.leap.cells import JOINT, Cells, Components
 from mlw_jax.engines.leap.mixture import Roots
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import Tree, once, select, take
+from mlw_jax.pytrees import Tree, select, take
 
 AT_ONCE = 8
 """The components that are tilted together."""
@@ -111,24 +112,24 @@ class Parts(NamedTuple):
         rank = jnp.where(revisiting, place, place // 2)
         taken = jnp.where(revisiting, masses[rank] > -jnp.inf, (masses[rank] > heavy) & ~self._is_full())
         second, more = ~revisiting & (place % 2 == 1), revisiting & (masses[-1] > heavy)
-        return once(_Choice(index[rank], taken, second, revisiting, more))
+        return barrier(_Choice(index[rank], taken, second, revisiting, more))
 
     def _refine(self, choice: _Choice, roots: Roots, screen: Screen, cells: Cells) -> "Parts":
         """A root gets one part that is all of it. A part is split, if its attribute can get a bit."""
         row = choice.places - len(roots.log_mass)
         is_root, old = row < 0, self.at(choice.places, roots, cells)
         asking = jnp.where(choice.taken & ~choice.revisiting & ~is_root, self.heaviest[row], -1)
-        owners = _give_bits(self.owners, once(asking))
-        bits = once(_bits_of(owners, len(self.bits)))
+        owners = _give_bits(self.owners, barrier(asking))
+        bits = barrier(_bits_of(owners, len(self.bits)))
         bit = jnp.where(asking >= 0, bits[asking], 0)
 
         # The half with the attribute off keeps the row, and the half with it on is added.
         split = jnp.where(np.arange(3)[None] == jnp.where(choice.second, 1, 2)[:, None], bit[:, None], 0)
         conditions = jnp.where(is_root[:, None], roots.binding(cells, old), old.conditions)
-        new = once(Components(old.address | split, conditions, old.tilts))
+        new = barrier(Components(old.address | split, conditions, old.tilts))
         added = choice.taken & choice.second & (is_root | (bit != 0))
         end = (self.components.root >= 0).sum(dtype=jnp.int32) + _count_before(added)
-        rows = once(jnp.where(added, end, jnp.where(choice.taken & ~choice.second & ~is_root, row, -1)))
+        rows = barrier(jnp.where(added, end, jnp.where(choice.taken & ~choice.second & ~is_root, row, -1)))
 
         tilted = joint.improve(new, rows >= 0, screen, cells, bits, may_split=(bits != 0) | (owners[-1] < 0))
         components, log_mass, heaviest = _written(
@@ -139,7 +140,7 @@ class Parts(NamedTuple):
 
         # When there is no room to grow, parts that were made for other states make way.
         anew = ~choice.revisiting & self.inherited & (self._is_full() | (owners[-1] >= 0))
-        components = components._replace(address=once(jnp.where(anew, -1, components.address)))
+        components = components._replace(address=barrier(jnp.where(anew, -1, components.address)))
         own = components.root[None] == jnp.arange(len(self.status), dtype=jnp.int32)[:, None]
         status = jnp.where(own, jnp.where(log_mass == jnp.inf, _STALE, _FRESH)[None], _WHOLE).max(axis=1)
         owners, final = jnp.where(anew, -1, owners), ~anew & (rows < 0).all()
@@ -152,7 +153,7 @@ class Parts(NamedTuple):
 def _written(tables: Tree, rows: Array, values: Tree) -> Tree:
     """With the values in those `rows` that are not -1. A scatter would be a loop for each table on a CPU."""
     hits = rows[None] == jnp.arange(_CAPACITY, dtype=jnp.int32)[:, None]
-    writer = once(jnp.where(hits, np.arange(AT_ONCE, dtype=np.int32)[None], -1).max(axis=1))
+    writer = barrier(jnp.where(hits, np.arange(AT_ONCE, dtype=np.int32)[None], -1).max(axis=1))
 
     def write(table: Array, new: Array) -> Array:
         return jnp.where(
@@ -165,10 +166,10 @@ def _written(tables: Tree, rows: Array, values: Tree) -> Tree:
 def _give_bits(owners: Array, asking: Array) -> Array:
     """The owners of the bits, after each asking attribute that has none has got one, while any is free."""
     repeats = ((asking[:, None] == asking[None]) & np.tri(AT_ONCE, k=-1, dtype=bool)).any(axis=1)
-    new = once((asking >= 0) & ~repeats & ~(asking[:, None] == owners[None]).any(axis=1))
+    new = barrier((asking >= 0) & ~repeats & ~(asking[:, None] == owners[None]).any(axis=1))
     places = (owners >= 0).sum(dtype=jnp.int32) + _count_before(new)
     gets = new[None] & (places[None] == np.arange(_BITS, dtype=np.int32)[:, None])
-    return once(jnp.maximum(owners, jnp.where(gets, asking[None], -1).max(axis=1)))
+    return barrier(jnp.maximum(owners, jnp.where(gets, asking[None], -1).max(axis=1)))
 
 
 def _bits_of(owners: Array, n: int) -> Array:
