@@ -3,15 +3,14 @@
 import inspect
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 import typer
 
 import mlw_jax as mlw
 from mlw_jax import cli
+from tests import ROOT
 
-ROOT = Path(__file__).parent.parent
 COMMANDS = typer.main.get_command(cli.app).commands
 
 
@@ -24,7 +23,7 @@ def public():
     for module, names in (modules | {bounds: own, mlw.data: [*mlw.data.__all__, "Classifier"]}).items():
         for name in names:
             if not (name.startswith("_") or inspect.ismodule(value := getattr(module, name))):
-                yield f"{module.__name__}.{name}", value
+                yield f"{module.__name__.replace('learners', 'theory')}.{name}", value
 
 
 def signature(function):

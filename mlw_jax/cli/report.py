@@ -46,7 +46,7 @@ def report(
     keys = None if by is None else ",".join(by).replace(",", " ").lower().split()
 
     import mlw_jax as mlw
-    from mlw_jax.sweeps import summaries
+    from mlw_jax.reports import summaries
 
     runs = summaries.where(summaries.as_runs(folder), where or [])
     text = mlw.report(runs, format, keys, of, bound)

@@ -51,11 +51,12 @@ def table1(
     if csv and plot and csv.resolve() == plot.resolve():
         raise ValueError(f"--csv and --plot both name {plot}: give each its own file")
 
-    from mlw_jax.sweeps import table1 as table
+    from mlw_jax.reports.table1 import layout
     from mlw_jax.sweeps.plan import Plan
     from mlw_jax.sweeps.running import Sweep
+    from mlw_jax.sweeps.table1 import grid
 
-    work = Sweep(Plan(table.grid(seeds, patience, max_trials, engine, reconstructed=reconstructed)))
+    work = Sweep(Plan(grid(seeds, patience, max_trials, engine, reconstructed=reconstructed)))
     work.run()
     runs = work.frame()
     # Each output is tried even if an earlier one fails, as when the reader of stdout has gone.
@@ -64,10 +65,10 @@ def table1(
             outputs.callback(_plot, runs, reconstructed, plot)
         if csv:
             outputs.callback(runs.to_csv, csv, index=False)
-        print(table.layout(runs, reconstructed), flush=True)
+        print(layout(runs, reconstructed), flush=True)
 
 
 def _plot(runs: Any, reconstructed: bool, path: Path) -> None:
-    from mlw_jax.sweeps import table1_figure
+    from mlw_jax.reports import table1_figure
 
     save_figure(table1_figure.draw(runs, reconstructed), path)

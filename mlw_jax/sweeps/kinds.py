@@ -10,11 +10,11 @@ from mlw_jax.learners.halving import Halving
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.logistic import Logistic
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
+from mlw_jax.learners.occam_list import OccamList
 from mlw_jax.learners.perceptron import Perceptron
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth
 from mlw_jax.learners.winnow import Winnow
-from mlw_jax.walks.occam_list import OccamList
 
 _LEARNERS = (
     Winnow,

@@ -12,12 +12,12 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.margins import check_monotone
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
 from mlw_jax.engines.runs import Horizon, Job, draw
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.theory.attack import minimal_layers
-from mlw_jax.theory.margins import check_monotone
 
 MAX_KEPT = 2 * 10**8
 """The most updates times depth times r."""

@@ -12,9 +12,9 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.margins import as_list
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.ratio import RatioLike, promotion
-from mlw_jax.theory.margins import as_list
 
 MAX_MISTAKES = 1_000_000
 MAX_BYTES = 2**31

@@ -10,11 +10,11 @@ import numpy as np
 from mlw_jax.learners.balanced_winnow import BalancedWinnow
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
+from mlw_jax.learners.occam_list import OccamList
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth
 from mlw_jax.learners.winnow import Winnow
 from mlw_jax.theory.knapsack import Work
-from mlw_jax.walks.occam_list import OccamList
 
 
 def integer_rows(learner: Any, state: Any, work: Work) -> tuple[Any, int] | None:

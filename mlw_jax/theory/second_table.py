@@ -8,9 +8,9 @@ from fractions import Fraction
 import pandas as pd
 
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.margins import as_list, linear_form
+from mlw_jax.learners import bounds
 from mlw_jax.learners.ratio import RatioLike, promotion
-from mlw_jax.theory import bounds
-from mlw_jax.theory.margins import as_list, linear_form
 
 PAPER_SIZES, PAPER_INVERSE_MARGIN = (1, 2, 3, 4), 156
 

@@ -5,6 +5,7 @@ from mlw_jax.graphs.explicit import Graph
 from mlw_jax.graphs.hypercube import Hypercube
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Cycle, Line, Torus
 from mlw_jax.graphs.walking import walk
+from mlw_jax.learners.occam_list import OccamList
 from mlw_jax.walks.bounds import (
     complete_bound,
     conjecture_ratio,
@@ -16,7 +17,6 @@ from mlw_jax.walks.bounds import (
 from mlw_jax.walks.closed_forms import complete_records, line_records, tree_records
 from mlw_jax.walks.expectations import Expectation, expected_records
 from mlw_jax.walks.nested import Lexicographic, Nested
-from mlw_jax.walks.occam_list import OccamList
 from mlw_jax.walks.records import simulate_records, trace_records
 from mlw_jax.walks.sets import Sets
 from mlw_jax.walks.strict_occam import StrictOccam

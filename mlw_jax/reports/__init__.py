@@ -1,0 +1,1 @@
+"""Summaries, tables and figures of the runs that sweeps have made."""

@@ -1,0 +1,134 @@
+"""Plots of a results table. Each takes a table or a folder, and returns matplotlib axes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mlw_jax.counts import CHECKPOINTS
+from mlw_jax.intervals import interval
+from mlw_jax.plots import heatmap, lines, literal
+from mlw_jax.reports.summaries import (
+    Columns,
+    Results,
+    as_runs,
+    check_columns,
+    grouping,
+    label,
+    summarise,
+)
+
+
+def plot_mistakes(
+    results: Results, x: str | None = None, by: Columns = None, of: str = "mistakes", ax: Axes | None = None
+) -> Axes:
+    """The mean and its 95% interval against the column `x`, by default the number that takes most values.
+
+    There is a line for each value of `by`, by default of every other parameter that varies. A learner without
+    the parameter `x` is a level line, and a triangle marks a mean that includes a censored run.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000)
+    >>> plot_mistakes(runs, x="alpha").get_ylabel()
+    'mean mistakes'
+    """
+    runs = as_runs(results)
+    x = _busiest(runs) if x is None else x
+    _check_axes(runs, [x])
+    keys = grouping(runs, by, [x])
+    drawn = []
+    for title, group in _groups(summarise(runs, [*keys, x], of), keys):
+        for lacks_x, points in group.groupby(group[x].isna()):
+            statistics = (points[name].to_numpy(float) for name in ("mean", "low", "high"))
+            places = None if lacks_x else _places(points[x])
+            drawn.append(lines.Line._make([title, places, *statistics, points.censored.to_numpy() > 0]))
+    return lines.draw(drawn, x, f"mean {of}", ax)
+
+
+def plot_heatmap(
+    results: Results, x: str, y: str, by: Columns = None, of: str = "mistakes", ax: Axes | None = None
+) -> Axes:
+    """The mean over the columns `x` and `y`. Censored cells are hatched.
+
+    Only the seed may vary within a cell, unless `by=[x, y]` asks to pool everything else.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000)
+    >>> plot_heatmap(runs, x="alpha", y="p").get_xlabel()
+    'alpha'
+    """
+    runs = as_runs(results)
+    _check_axes(runs, [x, y])
+    if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
+        raise ValueError(
+            f"a heat map would mix several values of {others[0]}: select one, or pool them by {x},{y}"
+        )
+    table = summarise(runs, [x, y], of)
+    means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
+    ticks = [label(value, x) for value in means.columns], [label(value, y) for value in means.index]
+    return heatmap.draw(means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"mean {of}"), ax)
+
+
+def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) -> Axes:
+    """Mean cumulative mistakes against trials, from a sweep with `curve=True`: a line a value of `by`.
+
+    A run that has ended keeps its last count. Triangles mark the means from where a censored run has ended.
+
+    >>> import mlw_jax as mlw
+    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
+    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000, curve=True)
+    >>> len(plot_curves(runs).lines)
+    2
+    """
+    runs = as_runs(results)
+    if lacking := runs.curve_mistakes.isna().sum() if "curve_mistakes" in runs else len(runs):
+        raise ValueError(
+            f"{lacking:,} of the {len(runs):,} runs have no learning curve: sweep them with curve = true"
+        )
+    drawn = []
+    for title, group in _groups(runs, grouping(runs, by)):
+        trials = np.append(
+            CHECKPOINTS[: np.searchsorted(CHECKPOINTS, group.trials.max())], group.trials.max()
+        )
+        lengths = group.curve_mistakes.map(len).to_numpy()
+        places = (lengths.cumsum() - lengths)[:, None] + np.minimum(
+            np.arange(len(trials)), lengths[:, None] - 1
+        )
+        counts = pd.DataFrame(np.concatenate(group.curve_mistakes.tolist())[places])
+        mean, cut_short = counts.mean().to_numpy(), group.trials[group.censored].min()
+        drawn.append(
+            lines.Line(title, trials, mean, *interval(mean, counts.std(), len(group)), trials >= cut_short)
+        )
+    return lines.draw(drawn, "trials", "mean mistakes so far", ax, dots=False)
+
+
+def _check_axes(runs: pd.DataFrame, columns: list[str]) -> None:
+    check_columns(runs, columns)
+    for column in columns:
+        if runs[column].isna().all():
+            raise ValueError(f"{column} cannot be an axis, since none of these runs has one")
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"x and y must differ, and both are {columns[0]}")
+
+
+def _busiest(runs: pd.DataFrame) -> str:
+    keys = grouping(runs, None)
+    numbers = runs[keys].select_dtypes("number").nunique()
+    return str(numbers.idxmax()) if len(numbers) else next(iter(keys), "learner")
+
+
+def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    groups: Any = table.groupby(keys, dropna=False, observed=True) if keys else [((), table)]
+    for values, group in groups:
+        named = ((key, label(value, key)) for key, value in zip(keys, values, strict=True))
+        yield ", ".join(text if key == "learner" else f"{key} = {text}" for key, text in named if text), group
+
+
+def _places(values: "pd.Series[Any]") -> Any:
+    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
+        return values.to_numpy(float)
+    return np.array([literal(label(value, str(values.name))) for value in values])

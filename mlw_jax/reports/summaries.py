@@ -1,0 +1,185 @@
+"""Statistics of a results table, in groups."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from mlw_jax import checks
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.intervals import interval
+from mlw_jax.reports.guarantees import guarantees
+from mlw_jax.sweeps.results import CURVE, OF_TARGET, identity
+from mlw_jax.sweeps.store import read_results
+
+Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+Columns: TypeAlias = str | Sequence[str] | None
+
+STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high")
+
+_PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
+_LONGEST_TARGET = 30
+
+
+def summarise(
+    results: Results, by: Columns = None, of: str = "mistakes", bound: bool = False
+) -> pd.DataFrame:
+    """A row a group: `runs`, `censored`, `undecided`, and the `max`, `mean` and `std` of the column `of`.
+
+    `low` and `high` bound Student's 95% interval for the mean. By default the runs of a group differ only in
+    their seeds. A censored run counts with what it had reached, so where `censored` is not 0 the
+    mean and the maximum are lower bounds. Where they apply, it also counts the `exhausted`, `equivalent` and
+    `unsettled` runs. `bound` adds the largest mistake bound of the group's runs, or `None` if one has none.
+
+    >>> runs = pd.DataFrame({"n": [20, 20, 200], "mistakes": [10, 14, 50], "censored": [False, False, True]})
+    >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()
+    [[20.0, 2.0, 0.0, 12.0], [200.0, 1.0, 1.0, 50.0]]
+    """
+    runs = as_runs(results)
+    check_columns(runs, [of, "censored"])
+    if not pd.api.types.is_numeric_dtype(runs[of]):
+        raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
+    keys = grouping(runs, by)
+    _warn_of_repeats(runs, keys)
+    if checks.flag("bound", bound):
+        if of != "mistakes":
+            raise ValueError(f"bound is a bound on mistakes, so it does not go with {of}")
+        runs = runs.assign(bound=guarantees(runs))
+    groups = runs.assign(undecided=runs.get("undecided", 0)).groupby(
+        keys or np.zeros(len(runs)), dropna=False, observed=True
+    )
+    table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
+    table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
+    table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
+    table = table[list(STATISTICS)]
+    if "exhausted" in runs and "exhausted" not in keys:
+        table["exhausted"] = groups["exhausted"].sum().to_numpy(int)
+    if "equivalent" in runs and "equivalent" not in keys:
+        table["equivalent"] = groups["equivalent"].sum().to_numpy(int)
+        table["unsettled"] = table.runs - groups["equivalent"].count().to_numpy(int)
+    if bound:
+        table["bound"] = [_largest(set(found)) for _, found in groups["bound"]]
+    return table.reset_index(drop=not keys)
+
+
+def _largest(bounds: set[Any]) -> Any:
+    return None if None in bounds else max(bounds, key=lambda bound: bound.log10)
+
+
+def as_runs(results: Results) -> pd.DataFrame:
+    runs = results if isinstance(results, pd.DataFrame) else read_results(results)
+    if runs.empty:
+        raise ValueError("the results hold no runs")
+    return runs
+
+
+def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[str]:
+    """The columns, other than a plot's `axes`, that keep groups apart: `by`, or all parameters that vary."""
+    if by is not None:
+        keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
+        check_columns(runs, keys)
+        if taken := set(keys) & set(STATISTICS):
+            raise ValueError(f"by cannot name {min(taken)}, which is a column of the summary")
+    else:
+        keys = [key for key in _parameters(runs) if key != "seed" and _varies(runs, key)]
+        if set(axes) & set(OF_TARGET):  # such an axis asks for lists of one size to be taken together
+            keys = [key for key in keys if key != "target"] + [
+                key for key in OF_TARGET if runs[key].nunique() > 1
+            ]
+        for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
+            others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
+            if (
+                chosen in keys
+                and others
+                and (runs.groupby(others, dropna=False)[chosen].nunique() == 1).all()
+            ):
+                keys.remove(chosen)
+    return [key for key in keys if key not in axes]
+
+
+def _parameters(runs: pd.DataFrame) -> list[str]:
+    """Columns that a user has added lie before `learner` or after the outcome."""
+    columns = list(runs.columns)
+    if "learner" in columns and "mistakes" in columns[columns.index("learner") :]:
+        columns = columns[columns.index("learner") : columns.index("mistakes")]
+    return identity(columns)
+
+
+def _varies(runs: pd.DataFrame, key: str) -> bool:
+    """A blank counts as a value, unless it only says that this kind of learner lacks the parameter."""
+    if runs[key].nunique() != 1 or not runs[key].hasnans:
+        return runs[key].nunique() > 1
+    kinds = [runs[column] for column in ("learner", "environment") if column in runs]
+    return not kinds or bool(runs[key].isna().groupby(kinds).nunique().max() > 1)
+
+
+def _warn_of_repeats(runs: pd.DataFrame, keys: list[str]) -> None:
+    pooled = [key for key in _PROTOCOL if key in runs and key not in keys and runs[key].nunique() > 1]
+    if pooled and runs.duplicated([key for key in _parameters(runs) if key not in pooled]).any():
+        message = f"a group counts the same seed under several values of {' or '.join(pooled)}: select one"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
+    """The runs that meet conditions such as `n=200` or `learner=mlw,hybrid`. `none` stands for a blank."""
+    kept = np.ones(len(runs), bool)
+    for condition in conditions:
+        column, equals, wanted = (part.strip().lower() for part in condition.partition("="))
+        if not equals or column.endswith(("<", ">", "!")):
+            raise ValueError(
+                f"a condition lists values, as in n=200 or learner=mlw,hybrid, not {condition!r}"
+            )
+        check_columns(runs, [column])
+        values, chosen = runs[column].dropna().unique(), np.zeros(len(runs), bool)
+        for word in map(str.strip, wanted.split(",")):
+            matches = [
+                v for v in values if word in (label(v).lower(), label(v, column)) or v == _number(word)
+            ]
+            meeting = runs[column].isna() if word == "none" and not matches else runs[column].isin(matches)
+            if not meeting.any():
+                some = ", ".join(label(value, column) for value in values[:10]) or "nothing"
+                raise ValueError(f"no run has {column} = {word}: the column holds {some}")
+            chosen |= meeting.to_numpy(bool)
+        kept &= chosen
+    if not kept.any():
+        raise ValueError(f"no run meets {' and '.join(conditions)}: list alternatives as in p=0.1,0.3")
+    return runs[kept]
+
+
+def _number(word: str) -> float:
+    try:
+        return float(Fraction(word) if "/" in word else word)
+    except (ValueError, ZeroDivisionError):
+        return np.nan
+
+
+def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
+    choices = [column for column in runs.columns if column not in CURVE]
+    for column in columns:
+        if column not in choices:
+            raise ValueError(checks.unknown("column", str(column), choices))
+
+
+def label(value: Any, column: str = "") -> str:
+    """A parameter as a person would write it."""
+    if pd.isna(value):
+        return ""
+    if column == "target" and len(str(value)) > _LONGEST_TARGET:
+        return _short_target(value)
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _short_target(text: str) -> str:
+    try:
+        target = DecisionList.parse(text)
+    except ValueError:
+        return text  # a user's own name for it
+    sizes = [len(layer.attributes) for layer in target.layers]
+    if len(sizes) <= 8 and target == DecisionList.from_layer_sizes(sizes):
+        return f"layers {'+'.join(map(str, sizes))}"
+    return f"{len(target.attributes)} nodes #{hashlib.sha256(text.encode()).hexdigest()[:8]}"

@@ -1,0 +1,123 @@
+"""Table 1 of Nevo and El-Yaniv, beside the printed values."""
+
+from importlib import resources
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlw_jax.sweeps.running import sweep
+from mlw_jax.sweeps.table1 import PAPER_MAX_TRIALS, PAPER_PATIENCE, PAPER_SEEDS, grid
+
+TITLES = {
+    "rivest": "Rivest's (4)",
+    "balanced": "Bal-Winnow (2, 1/3)",
+    "mlw": "ML-Winnow (4, 2)",
+    "hybrid": "MLW+Rivest (4, 2)",
+}
+UNCONVERGED = 700  # the paper prints one cell only as "> 700"
+
+_CELL = ["learner", "n", "p"]
+_STATED = """\
+This is the protocol that the paper states. For the one that its authors most
+likely ran, add --reconstructed."""
+_RECONSTRUCTED = """\
+This protocol is an inference from the printed numbers, not the paper's text:
+layer sizes 1, 3, 2, 4, and a Bal-Winnow with no constant that says 0 on a tie."""
+
+
+def table1(
+    seeds: int = PAPER_SEEDS,
+    patience: float = PAPER_PATIENCE,
+    max_trials: float | None = None,
+    engine: str = "auto",
+    *,
+    reconstructed: bool = False,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Table 1 of Nevo and El-Yaniv, as `mlw table1` runs it, with a row for each learner, n and p.
+
+    The columns are our `max`, `mean`, `std`, `count` and `censored`, the `paper`'s mean, and the flags `best`
+    and `differs`, which means by over three standard errors.
+
+    By default it follows the paper's text. `reconstructed` runs what we infer that the authors ran: layer
+    sizes 1, 3, 2 and 4, and `BalancedWinnow(constant=False, strict=True)`.
+
+    >>> cells = table1(seeds=2, patience=10, max_trials=100)
+    >>> len(cells), float(cells.paper["rivest", 20, 0.01])
+    (36, 57.4)
+    """
+    arguments: Any = grid(seeds, patience, max_trials, engine, reconstructed=reconstructed).arguments
+    return summarise(sweep(**arguments, progress=progress))
+
+
+def summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    """A row a cell: `max`, `mean`, `std`, `censored`, the `paper`'s mean, and the flags `best` and `differs`.
+
+    A cell differs when the means are over its `tolerance` apart, or ours is that far below a printed bound.
+    """
+    cells = runs.groupby(_CELL).mistakes.agg(["max", "mean", "std", "count"])
+    cells["censored"] = runs.groupby(_CELL).censored.sum()
+    cells["best"] = cells["mean"] == cells.groupby(["n", "p"])["mean"].transform("min")
+    cells["paper"] = _printed(cells)["mean"]
+    gap = (cells["mean"] - cells["paper"]).abs().fillna(UNCONVERGED - cells["mean"])
+    cells["differs"] = gap > tolerance(cells)
+    return cells
+
+
+def tolerance(cells: pd.DataFrame) -> "pd.Series[float]":
+    """Three standard errors of the difference from the print, or of our mean where the print has a bound.
+
+    If both samples had one law they would have one variance, so the variance is pooled.
+    """
+    ours, theirs = cells["count"], PAPER_SEEDS
+    squares = (ours - 1) * cells["std"].fillna(0) ** 2 + (theirs - 1) * _printed(cells)["std"] ** 2
+    variance = squares / (ours + theirs - 2) * (1 / ours + 1 / theirs)
+    return 3 * variance.fillna(cells["std"] ** 2 / ours) ** 0.5
+
+
+def _printed(cells: pd.DataFrame) -> pd.DataFrame:
+    with resources.files(__package__).joinpath("table1_paper.csv").open() as file:
+        return pd.read_csv(file, index_col=_CELL).reindex(cells.index)
+
+
+def layout(runs: pd.DataFrame, reconstructed: bool = False) -> str:
+    """The table as the paper lays it out, in 80 columns, with a key to its marks."""
+    cells: dict[Any, Any] = {cell.Index: cell for cell in summarise(runs).itertuples()}
+    widths, densities = np.unique(runs.n), np.unique(runs.p)
+    lines = [
+        "     " + "".join(f"  {f' n = {n} ':-^23}" for n in widths),
+        "    p" + f"{'max':>6}{'mean':>7} {'std':>5}{'paper':>6}" * len(widths),
+    ]
+    for learner, title in TITLES.items():
+        lines.append(title)
+        lines += [f"{p:5}" + "".join(_cell(cells[learner, n, p]) for n in widths) for p in densities]
+    return "\n".join([*lines, "", *_key(runs), "", _RECONSTRUCTED if reconstructed else _STATED])
+
+
+def caption(runs: pd.DataFrame) -> str:
+    seeds, patience = runs.seed.nunique(), runs.patience.iloc[0]
+    return f"Mistakes over {seeds:,} seed(s), until {patience:,} clean trials in a row."
+
+
+def _cell(cell: Any) -> str:
+    most = f"{cell.max}{'+' * bool(cell.censored)}"
+    mean = f"{cell.mean:.1f}"
+    spread = "-" if np.isnan(cell.std) else f"{cell.std:.{1 if cell.std < 99.95 else 0}f}"
+    paper = "!" * bool(cell.differs) + (f">{UNCONVERGED}" if np.isnan(cell.paper) else f"{cell.paper:g}")
+    return f" {most:>5} {mean:>6}{'*' if cell.best else ' '} {spread:>4} {paper:>5}"
+
+
+def _key(runs: pd.DataFrame) -> list[str]:
+    patience, max_trials = runs.patience.iloc[0], runs.max_trials.iloc[0]
+    lines = [
+        caption(runs),
+        "* the best mean for this n and p",
+        f"+ includes a run censored at {max_trials:,} trials ({runs.censored.sum():,} in all)",
+        "! the paper's mean is over 3 standard errors from ours",
+    ]
+    if (patience, max_trials) != (PAPER_PATIENCE, PAPER_MAX_TRIALS):
+        lines.append(f"The paper waited for {PAPER_PATIENCE:,} clean trials, or {PAPER_MAX_TRIALS:,} in all.")
+    if undecided := runs.undecided.sum():
+        lines.append(f"{undecided:,} trials were undecided, and may differ from exact arithmetic.")
+    return lines

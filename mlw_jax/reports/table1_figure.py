@@ -1,0 +1,31 @@
+"""Table 1 as a figure of our means against the printed ones."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mlw_jax.plots import agreement
+from mlw_jax.reports import table1
+
+
+def draw(runs: pd.DataFrame, reconstructed: bool = False) -> Axes:
+    cells: Any = table1.summarise(runs)
+    cells = cells.assign(tolerance=table1.tolerance(cells)).loc[list(table1.TITLES)].reset_index()
+    drawn = [
+        agreement.Cell(
+            group=table1.TITLES[cell.learner],
+            name=f"n = {cell.n}, p = {cell.p}",
+            ours=cell.mean,
+            printed=table1.UNCONVERGED if np.isnan(cell.paper) else cell.paper,
+            tolerance=cell.tolerance,
+            differs=bool(cell.differs),
+            censored=bool(cell.censored),
+            bound=bool(np.isnan(cell.paper)),
+        )
+        for cell in cells.itertuples()
+    ]
+    protocol = "the reconstructed protocol, an inference" if reconstructed else "the stated protocol"
+    title = f"Table 1 under {protocol}\n{table1.caption(runs)}"
+    return agreement.draw(drawn, title, "within 3 standard errors of the print")

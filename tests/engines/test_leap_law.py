@@ -1,0 +1,210 @@
+"""Leap has the law of the direct engines: exactly from a frozen state, and statistically over whole runs."""
+
+import functools
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+import mlw_jax as mlw
+from mlw_jax import bits
+from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.driver import drive
+from mlw_jax.engines.leap import candidates, chernoff
+from mlw_jax.engines.leap.cells import Cells
+from mlw_jax.engines.leap.chances import Coin, sum_in_any_order
+from mlw_jax.engines.leap.lane import Leaping
+from mlw_jax.engines.leap.mixture import Roots, Tickets
+from mlw_jax.engines.leap.parts import Parts
+from mlw_jax.engines.runs import Horizon, Job, Pace
+from mlw_jax.engines.screen import Screen
+from mlw_jax.pytrees import stack
+from tests import reference
+
+N = 9
+CUBE = np.array(list(itertools.product([False, True], repeat=N)))
+NODES = [(4, 0), (0, 1), (4, 1), (7, 0), (2, 1)]  # one attribute comes twice
+TARGET = mlw.DecisionList(*zip(*NODES, strict=True))
+LABELS = np.array([reference.label(NODES, x) for x in CUBE])
+SETTINGS = {
+    "Winnow": {"alpha": "2"},
+    "Rivest": {"depth": 4},
+    "BalancedWinnow": {"alpha": "2", "beta": "1/3"},
+    "MultiLayeredWinnow": {"depth": 4, "alpha": "3/2"},
+    "Hybrid": {"depth": 4, "alpha": "2"},
+    "MultiLayeredWinnow-deep": {"depth": 7, "alpha": "5/4"},  # more rows than a joint tilt has conditions
+}
+
+
+@functools.cache
+def trained(kind, trials):
+    """The screen of a state part of the way to the target, and which instances it gets wrong."""
+    name, settings = kind.partition("-")[0], SETTINGS[kind]
+    learner, figure = getattr(mlw, name)(**settings), getattr(reference, name)(N, **settings)
+    state = learner.init(N)
+    for x in np.random.default_rng(trials).random((trials, N)) < 0.25:
+        y = reference.label(NODES, x)
+        if any(reference.play(figure, [x], [y])):
+            state, _ = learner.step(state, x, y)
+    return Screen.of(learner, state), np.array([figure.predict(x) for x in CUBE]) != LABELS
+
+
+@jax.jit
+def weighed(screen, cells, parts, current):
+    roots = Roots.of(screen, cells)
+    tickets = Tickets.of(parts.masses(roots, current))
+    return candidates.Proposal(screen, cells, roots, parts, tickets, tickets.rate > 0.5)
+
+
+cells_of = jax.jit(lambda target, p, n, rows: Cells.of(target, Coin.of(p), n, rows), static_argnums=(2, 3))
+
+
+def frozen(kind, p, trials, refinements, parts=None):
+    """A state's mixture, which may inherit the `parts` of another, and each instance's chance."""
+    screen, wrong = trained(kind, trials)
+    cells = cells_of(TARGET, p, N, screen.rows)
+    proposal = weighed(screen, cells, parts or Parts.none(screen, cells), False)
+    for done in range(refinements):
+        parts = proposal.parts.refined(done > 0, proposal.roots, screen, cells)
+        proposal = weighed(screen, cells, parts, True)
+    p = float(np.float32(p))
+    return proposal, wrong, np.where(CUBE, p, 1 - p).prod(axis=1)
+
+
+@jax.jit
+@functools.partial(jax.vmap, in_axes=(0, None))
+def inspect(word, proposal):
+    """What `candidates.draw` does with one random word, for every instance."""
+    index = proposal.tickets.pick(jnp.full(len(CUBE), word))
+    components, margins = proposal.components(index), proposal.screen.margins(jnp.asarray(CUBE))
+    bound = proposal.log_keep_bound(index, components, margins, jnp.asarray(LABELS))
+    return index[0], *proposal.law(components), bound, proposal.log_keep(index, components, CUBE)
+
+
+def chance_of_each_instance(proposal):
+    """That a trial yields it, summed over all 2^32 words and so over all components."""
+    ends = np.unique(np.append(proposal.tickets.ends, 0)).astype(np.int64)
+    edges = np.append(ends * ((2**32 - 1) // ends[-1]), 2**32)
+    assert len(edges) <= 128
+    firsts, lasts = (np.resize(words, 128).astype(np.uint32) for words in (edges[:-1], edges[1:] - 1))
+    index, usual, unusual, bound, keep = jax.device_get(inspect(firsts, proposal))
+    assert np.array_equal(index, inspect(lasts, proposal)[0])
+
+    drawn = np.where(usual == CUBE, 1 - unusual.astype(float), unusual).prod(axis=-1)
+    kept = np.exp(np.minimum(np.fmin(bound, keep), 0).astype(float))
+    return float(proposal.tickets.rate) * np.diff(edges) / 2**32 @ (drawn * kept)[: len(edges) - 1]
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_each_mistaken_instance_has_exactly_its_chance(kind):
+    """With roots alone, with parts, and with parts that an earlier state has left."""
+    checked = split = 0
+    for p, refinements in itertools.product([1e-4, 0.03, 0.5, 0.9], [0, 1, 4, 9]):
+        parts = None
+        for trials in [15, 60, 200]:
+            proposal, wrong, chance = frozen(kind, p, trials, refinements, parts)
+            parts = proposal.parts
+            if wrong.any() and not proposal.direct:
+                np.testing.assert_allclose(chance_of_each_instance(proposal)[wrong], chance[wrong], rtol=3e-5)
+                checked, split = checked + 1, split + bool(parts.inherited and parts.bits.any())
+    assert checked >= 15
+    assert split >= 3
+
+
+def test_a_table_without_a_free_bit_starts_anew_and_keeps_the_law():
+    proposal, _, _ = frozen("MultiLayeredWinnow", 0.03, 15, 4)
+    assert proposal.parts.components.root[0] >= 0
+    crowded = proposal.parts._replace(owners=jnp.where(proposal.parts.owners < 0, N, proposal.parts.owners))
+    sizes = []
+    for refinements in range(1, 7):
+        proposal, wrong, chance = frozen("MultiLayeredWinnow", 0.03, 60, refinements, crowded)
+        np.testing.assert_allclose(chance_of_each_instance(proposal)[wrong], chance[wrong], rtol=3e-5)
+        sizes.append(int((proposal.parts.components.root >= 0).sum()))
+    assert 0 in sizes[:-1]
+    assert sizes[-1] > 0
+
+
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_the_bounds_of_a_long_list_on_wide_rows_lie_just_above_chernoffs(nonnegative):
+    rng, n, p = np.random.default_rng(1), 3000, 0.125
+    weights = np.round(np.exp(rng.normal(10, 1, (2, n)))).astype(np.int32)
+    weights *= [[1], [-1]] if nonnegative else rng.choice([-1, 1], (2, n))
+    least = (p * weights.sum(axis=1) + 2 * np.linalg.norm(weights, axis=1)).astype(np.int32)
+    nodes = rng.choice(n, 27, replace=False)
+    cells = cells_of(mlw.DecisionList(nodes, np.arange(27) % 2), p, n, 1)
+    found = jax.jit(chernoff.bounds)(Screen(weights, least, nonnegative), cells)
+    for cell, k in np.ndindex(28, 2):
+        tilt, free = float(found.tilt[cell, k]), np.delete(weights[k], nodes[: cell + 1])
+        given = weights[k, nodes[cell : cell + 1]].sum() - least[k]
+        exact = tilt * given + np.log1p(p * np.expm1(tilt * free)).sum()
+        assert exact <= float(found.log[cell, k]) < min(exact + 2.5, -8)
+
+
+@pytest.mark.parametrize("n", [9, 2048, 1_000_000])
+def test_a_sum_in_any_order_is_accurate_at_any_width(n):
+    terms = np.full(n, 1.2345e-7, np.float32)  # equal terms all round one way
+    terms[:2] = 200.3, -201.7
+    assert float(jax.jit(sum_in_any_order)(terms)) == pytest.approx(terms.sum(dtype=float), abs=2e-5)
+
+
+@pytest.mark.parametrize(("alpha", "p"), [("11/10", 0.05), ("4/3", 0.05), ("11/10", 0.999), ("11/10", 1)])
+def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha, p):
+    """Where p is near 1 too, the likeliest instance ties with the threshold in every row."""
+    setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, p)
+    target = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4] if p < 0.5 else [2, 3, 2, 3])
+    job = Job.checked(*setting, target, Horizon(10**12), 0)
+    chunks = drive(Leaping, lambda _: stack([job]), [np.arange(1)], Batching(keep_state=True), turns=160)
+    *earlier, (ended, tally) = itertools.islice(chunks, 100)
+    assert len(ended) == 1
+    assert 160 * len(earlier) < 6 * tally.mistakes.value()[0] + 1500
+
+
+@jax.jit
+def many_leaps(proposal):
+    def leap(batch):
+        keys = bits.fold(bits.key(0, bits.Purpose.LEAP), batch, jnp.arange(16))
+        return candidates.draw(keys, 16 - batch % 3, proposal, TARGET, Pace.LOCKSTEP)
+
+    return jax.lax.map(leap, jnp.arange(100_000), batch_size=1000)
+
+
+@pytest.mark.parametrize(
+    ("kind", "p", "refinements"),
+    [
+        ("MultiLayeredWinnow", 0.3, None),
+        ("MultiLayeredWinnow", 0.1, 0),
+        ("Hybrid", 0.5, 6),
+        ("BalancedWinnow", 0.2, 6),
+    ],
+)
+def test_drawn_mistakes_come_as_often_as_enumeration_says(kind, p, refinements):
+    proposal, wrong, chance = frozen(kind, p, 60, refinements or 0)
+    assert refinements is None or not proposal.direct
+    leaps = jax.device_get(many_leaps(proposal._replace(direct=jnp.bool_(refinements is None))))
+    expected = chance[wrong] * (leaps.trials.high.astype(np.int64) * 2**25 + leaps.trials.low).sum()
+    seen = np.bincount(leaps.suspect.x[leaps.suspect.present] @ 2 ** np.arange(N)[::-1], minlength=2**N)[
+        wrong
+    ]
+    often = expected > 10
+    assert often.sum() >= 5
+    assert abs(seen.sum() - expected.sum()) < 3.5 * np.sqrt(expected.sum())
+    assert stats.chi2.sf(((seen - expected) ** 2 / expected)[often].sum(), often.sum()) > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("learner", "n", "p", "target"),
+    [
+        (mlw.MultiLayeredWinnow(3, "3/2"), 30, 0.1, mlw.DecisionList.random(30, 5, 3)),
+        (mlw.BalancedWinnow("5/4", "4/5"), 15, 0.8, mlw.DecisionList.parse("x9:1 x2:0 x4:0 x15:1")),
+        (mlw.Rivest(7), 30, 0.04, mlw.DecisionList.random(30, 25, 6)),
+    ],
+    ids=["mlw", "balanced", "rivest"],
+)
+def test_whole_runs_off_the_table_have_the_law_of_block(learner, n, p, target):
+    runs = mlw.sweep(learner, mlw.Bernoulli(n, p), target, 300, 8_000, 24_000, engine=["leap", "block"])
+    for name in ("mistakes", "last_mistake"):
+        block, leap = (values for _, values in runs.groupby("engine")[name])
+        assert stats.mannwhitneyu(leap, block).pvalue > 1e-3

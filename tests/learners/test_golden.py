@@ -1,0 +1,90 @@
+"""The learners against values from exact rational arithmetic and from Weka."""
+
+import json
+
+import jax
+import numpy as np
+import pytest
+
+import mlw_jax as mlw
+from tests import GOLDEN
+
+LEARNERS = {
+    "winnow": mlw.Winnow,
+    "rivest": mlw.Rivest,
+    "balanced_winnow": lambda **params: mlw.BalancedWinnow(**params, constant=False),
+    "mlw": mlw.MultiLayeredWinnow,
+    "hybrid": mlw.Hybrid,
+}
+
+
+def cases(name):
+    loaded = json.loads((GOLDEN / f"{name}.json").read_text())["cases"]
+    return pytest.mark.parametrize("case", loaded, ids=[case["name"] for case in loaded])
+
+
+@pytest.fixture(params=[False, True], ids=["x32", "x64"], autouse=True)
+def _x64(request):
+    with jax.enable_x64(request.param):
+        yield
+
+
+def learner_of(case):
+    return LEARNERS[case["learner"]](**{name: value for name, value in case["params"].items() if name != "n"})
+
+
+def digits(text):
+    return np.array([int(digit) for digit in text])
+
+
+def dense(index_lists, n):
+    return np.array([np.isin(np.arange(n), indices) for indices in index_lists])
+
+
+def final(state):
+    assert state.undecided == 0
+    if hasattr(state, "up"):
+        return {"up": state.up.tolist(), "down": state.down.tolist()}
+    exponents = np.atleast_2d(getattr(state, "exponents", 0))
+    return {"exponents": np.where(getattr(state, "eliminated", False), None, exponents).tolist()}
+
+
+@cases("learner_traces")
+def test_traces_match_on_every_trial(case):
+    labels = digits(case["labels"])
+    state, mistakes = mlw.replay(learner_of(case), [digits(x) for x in case["instances"]], labels)
+    assert np.array_equal(labels ^ mistakes, digits(case["predictions"]))
+    assert final(state) == case["final"]
+
+
+@cases("long_drift")
+def test_long_drift_matches_in_every_phase(case):
+    counts, xs, ys = [], [], []
+    for phase in case["phases"]:
+        indices, labels = zip(*phase["pattern"], strict=True)
+        xs.append(np.tile(dense(indices, case["params"]["n"]), (phase["repeat"], 1)))
+        ys.append(np.tile(labels, phase["repeat"]))
+        counts.append(phase["mistakes"])
+    state, mistakes = mlw.replay(learner_of(case), np.concatenate(xs), np.concatenate(ys))
+    phases = np.split(np.asarray(mistakes), np.cumsum([len(labels) for labels in ys])[:-1])
+    assert [phase.sum() for phase in phases] == counts
+    assert final(state) == case["final"]
+
+
+@cases("weka_winnow")
+def test_winnow_predicts_as_weka_does(case):
+    expected, labels = case["winnow"], digits(case["labels"])
+    learner = mlw.Winnow(expected["alpha_exact"])
+    state, mistakes = mlw.replay(learner, dense(case["instances"], case["n"]), labels)
+    assert np.array_equal(labels ^ mistakes, digits(expected["predictions"]))
+    np.testing.assert_allclose(learner.weights(state), expected["final_weights"], rtol=1e-5)
+    assert state.undecided == 0
+
+
+@cases("weka_winnow")
+def test_balanced_winnow_predicts_as_weka_does(case):
+    expected, labels = case["balanced"], digits(case["labels"])
+    learner = mlw.BalancedWinnow(expected["alpha_exact"], expected["beta_exact"], constant=False)
+    state, mistakes = mlw.replay(learner, dense(case["instances"], case["n"]), labels)
+    assert np.array_equal(labels ^ mistakes, digits(expected["predictions"]))
+    assert state.undecided == 0

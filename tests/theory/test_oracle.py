@@ -1,0 +1,146 @@
+"""The equivalence oracle against brute force, and what is built on it."""
+
+import itertools
+import shutil
+from fractions import Fraction
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+import mlw_jax as mlw
+from mlw_jax.pytrees import stack, take
+from mlw_jax.theory import equivalence, teach
+from mlw_jax.theory.knapsack import Knapsack, Work
+from mlw_jax.theory.oracle import decide
+from tests import FORMATS
+
+N, STATES = 8, 2000
+CUBE = np.array(list(itertools.product([False, True], repeat=N)))
+
+
+def whole_weights(learner, state):
+    """The rows and the threshold, from the definitions."""
+    if hasattr(state, "up"):
+        a, b = learner.alpha.fraction(), learner.beta.fraction()
+        net = [
+            a**up * b**down - b**up * a**down
+            for up, down in zip(state.up.tolist(), state.down.tolist(), strict=True)
+        ]
+        rows, threshold = np.array([net[:-1]]), -net[-1]
+    elif hasattr(state, "exponents"):
+        powers = np.array([learner.alpha.fraction()]) ** np.atleast_2d(state.exponents).astype(object)
+        rows, threshold = powers * ~np.bool_(getattr(state, "eliminated", False)), Fraction(N)
+    else:
+        rows, threshold = (~state.eliminated).astype(object) * Fraction(1), Fraction(1)
+    unit = np.lcm.reduce([value.denominator for value in [threshold, *rows.ravel()]], dtype=object)
+    return np.vectorize(int, [object])(rows * unit), int(threshold * unit)
+
+
+def predictions(rows, threshold):
+    """For each instance of the cube, in its order."""
+    scores = np.zeros((1, len(rows)), object)
+    for column in rows.T[::-1]:
+        scores = np.vstack([scores, scores + column])
+    return (
+        len(rows) - np.pad(scores >= threshold, [(0, 0), (0, 1)], constant_values=True).argmax(axis=1)
+    ) % 2
+
+
+@pytest.mark.parametrize("kind", ["Winnow", "Rivest", "BalancedWinnow", "MultiLayeredWinnow", "Hybrid"])
+def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
+    rng, depth = np.random.default_rng(0), {} if kind in ("Winnow", "BalancedWinnow") else {"depth": 5}
+    rates = [{}] if kind == "Rivest" else [{"alpha": alpha} for alpha in (2, "3/2", 3, "9/8")]
+    learners = [getattr(mlw, kind)(**depth, **rate) for rate in rates] * (STATES // len(rates))
+    outputs = rng.random((STATES, 5)) < (0.95 if kind == "Winnow" else 0.5)
+    targets = [mlw.DecisionList(rng.permutation(N)[:5], row) for row in outputs]
+    labels = np.asarray(jax.vmap(lambda target: target(CUBE))(stack(targets)))
+    # A run stops early by repeating one instance.
+    trials = 2500 if kind == "MultiLayeredWinnow" else 600
+    order = np.bitwise_and(*rng.integers(2**N, size=(2, STATES, trials)))
+    order *= np.arange(trials) < 2.5 * trials * rng.random((STATES, 1)) ** 2
+    states = jax.device_get(
+        jax.vmap(mlw.replay)(stack(learners), CUBE[order], np.take_along_axis(labels, order, 1))[0]
+    )
+
+    answers = []
+    for i, (learner, target) in enumerate(zip(learners, targets, strict=True)):
+        wrong = predictions(*whole_weights(learner, state := take(states, i))) != labels[i]
+        verdict = decide(learner, state, target, N)
+        assert verdict.equivalent == (not wrong.any())
+        assert verdict.equivalent or wrong[verdict.counterexample @ 2 ** np.arange(N)[::-1]]
+        answers.append(verdict.equivalent)
+    assert 0.1 < np.mean(answers) < 0.9
+
+
+@pytest.mark.parametrize("budgets", [0, 1, 2, 3])
+def test_the_knapsack_is_exact_at_its_optimum(budgets):
+    rng = np.random.default_rng(budgets)
+    for _ in range(60):
+        values, *costs = rng.integers(1, 30, N) + rng.integers(-1, 3, (1 + budgets, N)) * rng.integers(
+            2, size=N
+        )
+        costs, room = np.reshape(costs, (budgets, N)), rng.integers(10, 90, budgets)
+        best = int((CUBE @ values)[(room >= CUBE @ costs.T).all(axis=1)].max())
+        knapsack = Knapsack(values.astype(object), costs.astype(object), Work(10**9))
+        found, more = (
+            knapsack.choose(np.ones(N, bool), best + extra, room.astype(object)) for extra in (0, 1)
+        )
+        assert (values @ found, (costs @ found <= room).all(), more) == (best, True, None)
+
+
+def test_the_oracle_says_when_it_reaches_its_limit():
+    learner, target = mlw.MultiLayeredWinnow(2), mlw.DecisionList.parse("x1:0 x2:1")
+    lesson = teach(learner, target, N)
+    assert (lesson.equivalent, teach(learner, target, N, max_mistakes=2).equivalent) == (True, False)
+    assert equivalence(learner, lesson.state, target, N, max_work=200).equivalent is None
+    drifted = lesson.state._replace(exponents=lesson.state.exponents.at[0, -1].set(-(2**28)))
+    assert equivalence(learner, drifted, target, N).equivalent is None
+    with pytest.raises(ValueError, match="x must have shape"):
+        equivalence(learner, lesson.state, target, N + 1)
+
+
+def test_the_teacher_also_serves_k_lists_and_any_learner():
+    target = mlw.KDecisionList.parse("x1 and not x3: 0, x2: 1, x8: 0, else: 1")
+    learner = mlw.Expanded(mlw.Rivest(target.depth), k=2)
+    lesson = teach(learner, target, N)
+    assert mlw.replay(learner, lesson.xs, lesson.ys)[1].all()
+    assert lesson.equivalent
+    assert np.array_equal(jax.vmap(learner.predict, (None, 0))(lesson.state, CUBE), target(CUBE))
+
+
+def test_wide_halving_and_expanded_states_are_settled_without_listing_the_cube():
+    target = mlw.DecisionList.parse("x40:0 x2:1")
+    for learner in (mlw.Halving(2), mlw.Expanded(mlw.Rivest(2), 1, negations=False)):
+        lesson = teach(learner, target, 40, max_work=10**6)
+        assert (lesson.equivalent, lesson.mistakes > 0) == (True, True)
+        assert equivalence(learner, lesson.state, mlw.DecisionList.parse("x2:1"), 40).counterexample[39]
+
+
+def test_the_teacher_stops_when_the_learner_cannot_learn():
+    lesson = teach(mlw.Rivest(2), mlw.DecisionList.parse("x1:1 x2:0 x3:1"), N)
+    assert lesson.equivalent is False
+    assert lesson.mistakes <= 2 * N + 1
+
+
+def test_a_sweep_adds_verdicts_to_a_stored_folder_that_lacked_them(tmp_path):
+    arguments = mlw.read_sweep(FORMATS / "sweep-1-theory.toml")
+    stored = mlw.read_results(FORMATS / "results-1-theory")
+    folder = shutil.copytree(FORMATS / "results-1-theory", tmp_path / "results")
+    pd.testing.assert_frame_equal(mlw.sweep(**arguments, out=folder), stored)
+    assert mlw.summarise(stored, "learner").exhausted.tolist() == [
+        stored.exhausted[stored.learner == name].sum() for name in ("halving", "rivest", "unknown_depth")
+    ]
+    assert len(list(folder.iterdir())) == len(list((FORMATS / "results-1-theory").iterdir()))
+
+    setting = mlw.Rivest(2), mlw.Bernoulli(N, 0.2), mlw.DecisionList.parse("x1:0 x2:1")
+    assert "equivalent" not in mlw.sweep(*setting, 20, 60, out=tmp_path / "new", curve=True)
+    runs = mlw.sweep(*setting, 20, 60, out=tmp_path / "new", equivalent=True)
+    states = [mlw.simulate(*setting, seed, 60).state for seed in range(20)]
+    expected = [
+        (predictions(*whole_weights(None, jax.device_get(s))) == setting[2](CUBE)).all() for s in states
+    ]
+    assert runs.equivalent.tolist() == expected
+    assert 0 < mlw.summarise(runs).equivalent[0] == sum(expected) < 20
+    assert mlw.read_results(tmp_path / "new")[["equivalent", "curve_mistakes"]].count().tolist() == [20, 20]
