@@ -84,7 +84,7 @@ def below(key: Key, counter: Any, count: Any) -> Array:
     """An int32 from 0 to `count - 1`. It is made of the words 2 * counter and the next, so it has no bias."""
     count = jnp.asarray(count).astype(_WORD)
     upper, lower = words(key, 2 * counter), words(key, 2 * counter + 1)
-    carry = upper * count > ~_high_word(lower, count)
+    carry = (upper * count > ~_high_word(lower, count)).astype(_WORD)
     return (_high_word(upper, count) + carry).astype(jnp.int32)
 
 

@@ -33,7 +33,8 @@ class Count(NamedTuple):
         return Count(*(digits.astype(jnp.int32).sum(dtype=jnp.int32) for digits in (high, low))).plus(0)
 
     def plus(self, other: "Count | Array | int") -> "Count":
-        high, low = other if isinstance(other, Count) else (0, other)
+        """A true flag counts as 1."""
+        high, low = other if isinstance(other, Count) else (0, jnp.asarray(other, jnp.int32))
         low = self.low + low
         return Count(self.high + high + (low >> _BITS), low & (_BASE - 1))
 

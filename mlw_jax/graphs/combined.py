@@ -98,7 +98,8 @@ class Product(Walkable):
 
     def _move(self, vertex: Array, key: bits.Key) -> Array:
         moves = [factor._move(vertex[i], bits.fold(key, 0, 0)) for i, factor in enumerate(self.factors)]
-        return jnp.where(jnp.arange(len(moves)) == bits.below(key, 0, len(moves)), jnp.stack(moves), vertex)
+        chosen = jnp.arange(len(moves), dtype=jnp.int32) == bits.below(key, 0, len(moves))
+        return jnp.where(chosen, jnp.stack(moves), vertex)
 
     def _draw(self, key: bits.Key) -> Array:
         return jnp.stack([factor._draw(bits.fold(key, 0, i)) for i, factor in enumerate(self.factors)])

@@ -105,11 +105,13 @@ class BinaryTree(Tree):
         return (2 ** (self.height + 1) - 1,)
 
     def degree(self, vertex: Any) -> Any:
-        return namespace(vertex).where(vertex < self.size // 2, 2, 0) + (vertex > 0)
+        xp = namespace(vertex)
+        return xp.where(vertex < self.size // 2, 2, 0) + xp.where(vertex > 0, 1, 0)
 
     def _neighbour(self, vertex: Any, k: Any) -> Any:
-        k = k + (vertex == 0)
-        return namespace(vertex).where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
+        xp = namespace(vertex)
+        k = k + xp.where(vertex == 0, 1, 0)  # the root has no parent
+        return xp.where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
 
     def distance(self, centre: Any, vertex: Any) -> Any:
         """Counted from 1, a vertex spells its path from the root in binary."""
@@ -169,7 +171,9 @@ class Torus(Unweighted):
 
     def _neighbour(self, vertex: Any, k: Any) -> Any:
         row, column, sign = vertex // self.side, vertex % self.side, k % 2 * 2 - 1
-        return (row + sign * (k < 2)) % self.side * self.side + (column + sign * (k >= 2)) % self.side
+        down = namespace(vertex).where(k < 2, sign, 0)
+        across = sign - down
+        return (row + down) % self.side * self.side + (column + across) % self.side
 
     def distance(self, centre: Any, vertex: Any) -> Any:
         return sum(map(Cycle(self.side).distance, divmod(centre, self.side), divmod(vertex, self.side)))
@@ -196,7 +200,7 @@ class Complete(Unweighted):
         return self.size - 1 + self.loops
 
     def _neighbour(self, vertex: Any, k: Any) -> Any:
-        return k + ((k >= vertex) & (not self.loops))
+        return k + ((k >= vertex) & (not self.loops)).astype(np.int32)
 
     def distance(self, centre: Any, vertex: Any) -> Any:
         return (vertex != centre).astype(np.int32)

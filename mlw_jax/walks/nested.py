@@ -49,7 +49,8 @@ class Nested(Family):
         return np.zeros(1, np.int32)
 
     def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
-        return namespace(vertex).maximum(memory, self._signature(vertex) * inside)
+        xp = namespace(vertex)
+        return xp.maximum(memory, xp.where(inside, self._signature(vertex), 0))
 
     def _first(self, memory: Any) -> Any:
         return memory[..., 0]

@@ -67,12 +67,13 @@ class Sets(Family):
         xp = namespace(memory)
         place = xp.argmax(memory != 255, axis=-1, keepdims=True)
         byte = xp.take_along_axis(memory, place, axis=-1)
-        return (8 * place + xp.bitwise_count(byte & ~(byte + 1)))[..., 0].astype(np.int32)
+        trailing_ones = xp.bitwise_count(byte & ~(byte + 1))
+        return (8 * place.astype(np.int32) + trailing_ones.astype(np.int32))[..., 0]
 
     def _holds(self, memory: Any, vertex: Any) -> Any:
         v = self._first(memory)[..., None]
         byte = namespace(vertex).take_along_axis(self._outside(vertex), v // 8, axis=-1)
-        return (byte >> v % 8 & 1)[..., 0] == 0
+        return (byte.astype(np.int32) >> v % 8 & 1)[..., 0] == 0
 
     def _on(self, graph: Walkable) -> Family:
         """Cut after the first set that covers the graph, and as levels if they turn out to be nested."""

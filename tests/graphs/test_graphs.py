@@ -9,8 +9,22 @@ import pytest
 from scipy import sparse, stats
 
 from mlw_jax import bits
+from mlw_jax.counts import Count
 from mlw_jax.graphs import alias
-from mlw_jax.walks import BinaryTree, Complete, Cycle, Graph, Hypercube, Line, Nested, Product, Torus, walk
+from mlw_jax.walks import (
+    BinaryTree,
+    Complete,
+    Cycle,
+    Graph,
+    Hypercube,
+    Line,
+    Nested,
+    Product,
+    Sets,
+    StrictOccam,
+    Torus,
+    walk,
+)
 
 WEIGHTS = np.array([[3, 1, 0, 0.5], [1, 0, 7, 2], [0, 7, 0, 0.25], [0.5, 2, 0.25, 0]])
 
@@ -84,6 +98,27 @@ def test_the_largest_graphs_do_not_overflow_on_the_device(graph):
     path = np.asarray(walk(graph, start=graph.size - 1, steps=200)).astype(np.int64)
     sources, targets, _ = graph._arcs(path[:-1])
     assert set(enumerate(path[1:].tolist())) <= set(zip(sources.tolist(), targets.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("graph", [*(graph for graph, _ in CASES.values()), Hypercube(20, 0.3, 17)], ids=str)
+def test_a_walk_and_its_look_ups_need_no_implicit_promotion(graph, x64):
+    families = [Nested.balls(graph, 1)._on(graph)]
+    if graph.size < 100:
+        families.append(Sets.of(graph, [[0], [1], range(graph.size)]))
+
+    def look_up(seed):
+        vertex = walk(graph, steps=3, seed=seed)[-1]
+        return [learner.step(learner.init(), vertex) for learner in map(StrictOccam, families)]
+
+    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        jax.eval_shape(jax.vmap(look_up), np.arange(2))
+
+
+def test_a_count_adds_flags_without_implicit_promotion():
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        counts = jax.jit(Count.plus)(Count.of(2**25 - 1), np.array([False, True]))
+    assert counts.value().tolist() == [2**25 - 1, 2**25]
 
 
 def test_a_start_keeps_its_name_under_vmap_over_the_graph():

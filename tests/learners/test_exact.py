@@ -112,6 +112,21 @@ def test_wide_rows_filled_up_to_the_threshold_are_decided_exactly(alpha):
     assert answers == {False, True}
 
 
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("n", [5, 3000])
+def test_the_threshold_tests_need_no_implicit_promotion(n, x64):
+    def both_tests(exponents, active):
+        alpha, beta = promotion("3/2"), demotion("1/3")
+        return (
+            thresholds.first_to_reach_n(exponents, active, alpha, n),
+            thresholds.first_to_reach_n(exponents, active[0], alpha, n),
+            thresholds.balance_is_nonnegative(exponents[0], exponents[1], active[0], alpha, beta),
+        )
+
+    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        jax.eval_shape(both_tests, np.zeros((2, n), np.int32), np.ones((2, n), bool))
+
+
 def test_the_rare_branch_runs_only_for_the_lanes_that_need_it():
     seen = []
 

@@ -12,7 +12,9 @@ from jax import Array
 
 PRECISION = 176
 _BITS, _DIGITS, _GUARD, _CARRY_ROOM = 12, 16, 3, 3
-_PRIMES = np.array([46301, 46307, 46309, 46327], np.int32)  # their squares fit int32
+# Each of these is one row, which serves both numbers of a pair.
+_PLACES = np.arange(_DIGITS, dtype=np.int32)[None]
+_PRIMES = np.array([[46301, 46307, 46309, 46327]], np.int32)  # their squares fit int32
 
 
 class LongFloat(NamedTuple):
@@ -29,17 +31,15 @@ class LongFloat(NamedTuple):
 def constant(*values: int) -> LongFloat:
     """Numbers of one digit."""
     column = np.array(values, np.int32)[:, None]
-    return LongFloat(
-        *map(jnp.asarray, (column * (np.arange(_DIGITS) == 0), 0 * column[:, 0], column % _PRIMES))
-    )
+    digits, exponent = column * (_PLACES == 0), np.zeros(len(values), np.int32)
+    return LongFloat(jnp.asarray(digits), jnp.asarray(exponent), jnp.asarray(column % _PRIMES))
 
 
 def factor(value: Array) -> LongFloat:
     """Any int32. Its digits are not in the usual form, so it serves only as the `b` of `multiply_add`."""
-    place = np.arange(_DIGITS, dtype=np.int32)[None]
-    shifted = value[..., None] >> _BITS * np.maximum(2 - place, 0)
-    digits = shifted & np.select([place == 0, place < 3], [-1, 2**_BITS - 1]).astype(np.int32)
-    return LongFloat(digits, jnp.full_like(value, 2), value[..., None] % _PRIMES[None])
+    shifted = value[..., None] >> _BITS * np.maximum(2 - _PLACES, 0)
+    digits = shifted & np.select([_PLACES == 0, _PLACES < 3], [-1, 2**_BITS - 1]).astype(np.int32)
+    return LongFloat(digits, jnp.full_like(value, 2), value[..., None] % _PRIMES)
 
 
 def multiply_add(a: LongFloat, b: LongFloat, c: LongFloat) -> LongFloat:
@@ -49,7 +49,7 @@ def multiply_add(a: LongFloat, b: LongFloat, c: LongFloat) -> LongFloat:
     top = jnp.where((c.digits[..., 0] != 0) & (vanishes | (c.exponent - exponent > 0)), c.exponent, exponent)
     column = np.arange(-_CARRY_ROOM, _DIGITS + _GUARD, dtype=np.int32)[None]
     # Column k of the product is the sum of a[i] b[k - i].
-    places = (column - (top - exponent)[..., None])[..., None] - np.arange(_DIGITS, dtype=np.int32)
+    places = (column - (top - exponent)[..., None])[..., None] - _PLACES[None]
     columns = (a.digits[..., None, :] * _digits_at(b.digits[..., None, :], places)).sum(-1, dtype=jnp.int32)
     columns += _digits_at(c.digits, column - (top - c.exponent)[..., None])
 
@@ -57,7 +57,7 @@ def multiply_add(a: LongFloat, b: LongFloat, c: LongFloat) -> LongFloat:
         carry = (columns + 2 ** (_BITS - 1)) >> _BITS
         columns = columns - (carry << _BITS) + jnp.pad(carry[..., 1:], [(0, 0), (0, 1)])
     zeros = jnp.min(jnp.where(columns != 0, column + _CARRY_ROOM, column.size), axis=-1)
-    digits = _digits_at(columns, zeros[..., None] + np.arange(_DIGITS, dtype=np.int32))
+    digits = _digits_at(columns, zeros[..., None] + _PLACES)
     return LongFloat(digits, top + _CARRY_ROOM - zeros, (a.residues * b.residues + c.residues) % _PRIMES)
 
 

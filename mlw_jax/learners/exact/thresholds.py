@@ -37,7 +37,7 @@ def _sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
 
 def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array, Array]:
     """Each row's active powers less n, a bound on the error next to 0, and the least power or 1."""
-    log_alpha, size = alpha.log(), jnp.float32(n)
+    log_alpha, size, active = alpha.log(), jnp.float32(n), jnp.broadcast_to(active, exponents.shape)
     terms = jnp.where(active, jnp.exp(exponents.astype(jnp.float32) * log_alpha), 0)
     total, least, roundings = _sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
     band = size * SLACK * (roundings / 8 + 8 + log_alpha + jnp.log(size))
@@ -46,20 +46,20 @@ def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tupl
 
 def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array]:
     """The first row whose active `alpha**exponents` sum to n or more, and whether that is undecided."""
-    depth = len(exponents)
+    row = jnp.arange(len(exponents), dtype=jnp.int32)
     excess, band, grain = excess_over_n(exponents, active, alpha, n)
     close = jnp.abs(excess) <= band
     # At a whole alpha the true excess is a multiple of 1 or of the least term, so a smaller one is zero.
     tie = close & (alpha.denominator == 1) & (3 * band < grain)
     fires = (excess > band) | tie
-    unsure = close & ~tie & (jnp.arange(depth) < first(fires))
+    unsure = close & ~tie & (row < first(fires))
 
     def settle(unsure: Array, fires: Array, exponents: Array, active: Array) -> Verdict:
         return rarely(unsure, _reaches_n, (exponents, active, alpha, n), Verdict(fires, jnp.bool_(False)))
 
     rows = jax.vmap(settle, (0, 0, 0, 0 if active.ndim == 2 else None))(unsure, fires, exponents, active)
     fired = first(rows.fires)
-    return fired, (rows.undecided & (jnp.arange(depth) <= fired)).any() | ~alpha.exact
+    return fired, (rows.undecided & (row <= fired)).any() | ~alpha.exact
 
 
 @jax.jit
