@@ -1,4 +1,4 @@
-"""Graphs made of other graphs."""
+"""Products of graphs."""
 
 import math
 from typing import Any
@@ -12,60 +12,6 @@ from mlw_jax import bits, checks
 from mlw_jax.graphs.base import Arcs, Walkable, check_graph, look_up
 
 MAX_PRODUCT = 2**62
-
-
-class Lazy(Walkable):
-    """What `graph.lazy(stay)` gives."""
-
-    graph: Walkable
-    stay: Any
-
-    def __init__(self, graph: Walkable, stay: float) -> None:
-        self._set(graph=graph, stay=checks.chance_to_stay(stay))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.graph.shape
-
-    def _move(self, vertex: Array, key: bits.Key) -> Array:
-        return jnp.where(
-            bits.coins(key, 0, self.stay), vertex, self.graph._move(vertex, bits.fold(key, 0, 0))
-        )
-
-    def _draw(self, key: bits.Key) -> Array:
-        return self.graph._draw(key)
-
-    def _arcs(self, vertices: Any) -> Arcs:
-        return Arcs.mixture(
-            [Arcs.of(vertices[:, None], 1.0), self.graph._arcs(vertices)], [self.stay, 1 - self.stay]
-        )
-
-    def _count_arcs(self, vertices: Any) -> int:
-        return len(vertices) + self.graph._count_arcs(vertices)
-
-    def distance_from(self, centre: int) -> Any:
-        return self.graph.distance_from(centre)
-
-    def component(self, start: int | None) -> Walkable:
-        return Lazy(self.graph.component(start), self.stay)
-
-    def _reachable(self) -> Any:
-        return self.graph._reachable()
-
-    def _marginals(self) -> list[tuple[Walkable, float]]:
-        return [(graph, 1 - (1 - stay) * (1 - self.stay)) for graph, stay in self.graph._marginals()]
-
-    def number(self, vertex: Any, role: str = "vertex") -> int:
-        return self.graph.number(vertex, role)
-
-    def name(self, number: int) -> Any:
-        return self.graph.name(number)
-
-    def _stationary(self, vertices: Any) -> Any:
-        return self.graph._stationary(vertices)
-
-    def __repr__(self) -> str:
-        return f"{self.graph}.lazy({self.stay})"
 
 
 class Product(Walkable):

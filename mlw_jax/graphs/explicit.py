@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from mlw_jax import bits, checks
-from mlw_jax.graphs import alias, edges
+from mlw_jax.graphs import alias, edge_files, edges
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Walkable
 from mlw_jax.pytrees import Shared, static
 
@@ -59,10 +59,8 @@ class Graph(Walkable, Shared):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Graph":
         """From a text file with two vertices and perhaps a weight on each line."""
-        from mlw_jax.graphs.edge_files import read_edges, warn_of_twins
-
-        graph = cls.from_edges(read_edges(path))
-        warn_of_twins(path, graph.names or ())
+        graph = cls.from_edges(edge_files.read_edges(path))
+        edge_files.warn_of_twins(path, graph.names or ())
         graph._set(_file=os.path.basename(path))
         return graph
 
