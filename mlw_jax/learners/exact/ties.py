@@ -84,28 +84,46 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> V
 
 
 def _horner(fraction: LongFloat, bases: Array, powers: Array, c: Array) -> LongFloat:
-    """`S/Q * alpha**a * beta**b + c` with no division: `(S P + c Q R) / (Q R)` if the power is `P/R`."""
-    bases, powers = jnp.where(powers >= 0, bases, bases[::-1]), jnp.abs(powers)
+    """One step of Horner's rule, `S/Q * alpha**a * beta**b + c`, with no division.
+
+    `fraction` is the pair (S, Q), and `powers` is (a, b). `bases` has a column for alpha and one for beta,
+    each a numerator over a denominator. If the power is P/R, the result is the pair (S P + c Q R, Q R).
+
+    Written plainly, that takes five calls of `multiply_add`. XLA compiles each call anew, at about 0.3 s, in
+    every program that has a threshold test. So there is one call, in a loop, and each turn is an instruction
+    that chooses its operands. The loop works on a pair (x, y) that starts as (1, 1). Its counter k runs down
+    to 0, and with `bit, phase = divmod(k - 2, 3)` the instructions come in this order:
+
+        k >= 2, phase 2    square (x, y)
+        k >= 2, phase 1    multiply it by beta if that bit of b is set, and else by (1, 1)
+        k >= 2, phase 0    likewise by alpha, for that bit of a
+        k == 1             multiply it by (S, Q), which gives (S P, Q R)
+        k == 0             make it (y, y) * (c, 1) + (x, 0), which is the result
+
+    The first three repeat for each bit, from the highest. That is exponentiation by squaring, up to (P, R).
+    """
+    # A negative power is a positive power of the reciprocal.
+    bases, powers = jnp.where(powers[None] >= 0, bases, bases[::-1]), jnp.abs(powers)
+    is_numerator = np.array([True, False])
 
     def instruction(carry: tuple[Array, LongFloat]) -> tuple[Array, LongFloat]:
-        """Three for each bit of the powers make (P, R). Instruction 1 makes (S P, Q R), and 0 adds c Q R."""
         k, pair = carry
+        # These round toward zero, so the last two instructions have negative phases.
         bit, phase = jax.lax.div(k - 2, jnp.int32(3)), jax.lax.rem(k - 2, jnp.int32(3))
-        power, base = select(phase == 0, (powers[0], bases[:, 0]), (powers[1], bases[:, 1]))
-        small = jnp.where(
-            k == 0, jnp.where(np.array([True, False]), c, 1), jnp.where(power >> bit & 1, base, 1)
-        )
-        b = select(k == 1, fraction, select(phase == 2, pair, long_floats.factor(small)))
-        a = select(k == 0, _part(pair, np.s_[1:]), pair)
-        added = (k == 0) & np.array([[True], [False]])
-        addend = LongFloat(
-            jnp.where(added, pair.digits, 0), pair.exponent, jnp.where(added, pair.residues, 0)
-        )
-        return k - 1, long_floats.multiply_add(a, b, addend)
+        squaring, scaling, adding = phase == 2, k == 1, k == 0
 
-    start = 3 * (32 - jax.lax.clz(powers[0] | powers[1])) + 1, long_floats.constant(1, 1)
+        power, base = select(phase == 0, (powers[0], bases[:, 0]), (powers[1], bases[:, 1]))
+        integers = jnp.where(adding, jnp.where(is_numerator, c, 1), jnp.where(power >> bit & 1, base, 1))
+        multiplier = select(scaling, fraction, select(squaring, pair, long_floats.factor(integers)))
+        multiplicand = select(adding, _part(pair, np.s_[1:]), pair)
+        kept = adding & is_numerator[:, None]
+        addend = LongFloat(jnp.where(kept, pair.digits, 0), pair.exponent, jnp.where(kept, pair.residues, 0))
+        return k - 1, long_floats.multiply_add(multiplicand, multiplier, addend)
+
+    bit_length = 32 - jax.lax.clz(powers[0] | powers[1])
+    start = 3 * bit_length + 1, long_floats.constant(1, 1)
     return jax.lax.while_loop(lambda carry: carry[0] >= 0, instruction, start)[1]
 
 
-def _part(number: LongFloat, index: object) -> LongFloat:
+def _part(number: LongFloat, index: int | slice) -> LongFloat:
     return jax.tree.map(lambda field: field[index], number)
