@@ -1,6 +1,7 @@
 """The public names. A learner, environment or target that is exported here is also registered."""
 
 from mlw_jax import data as data
+from mlw_jax import protocols as protocols
 from mlw_jax import testing as testing
 from mlw_jax import theory as theory
 from mlw_jax import walks as walks
@@ -21,10 +22,12 @@ from mlw_jax.learners.halving import Halving as Halving
 from mlw_jax.learners.hybrid import Hybrid as Hybrid
 from mlw_jax.learners.logistic import Logistic as Logistic
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
+from mlw_jax.learners.occam_list import OccamList as OccamList
 from mlw_jax.learners.perceptron import Perceptron as Perceptron
 from mlw_jax.learners.rivest import Rivest as Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth as UnknownDepth
 from mlw_jax.learners.winnow import Winnow as Winnow
+from mlw_jax.registry import register as register
 from mlw_jax.reports.figures import plot_curves as plot_curves
 from mlw_jax.reports.figures import plot_heatmap as plot_heatmap
 from mlw_jax.reports.figures import plot_mistakes as plot_mistakes

@@ -111,6 +111,14 @@ def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) ->
     return array.astype(bool)
 
 
+def strays(value: Any, axis: int | None = None) -> Any:
+    """Which entries are neither 0 nor 1, or whether any along an axis is. Traced ones cannot be refused."""
+    if (array := jax.numpy.asarray(value)).dtype == bool:
+        return np.False_
+    found = (array != 0) & (array != 1)
+    return found if axis is None else found.any(axis)
+
+
 def not_binary(name: str, value: Any, place: tuple[Any, ...]) -> ValueError:
     where = f" in row {place[0]}, column {place[1]} (counting from 0)" if len(place) == 2 else ""
     return ValueError(f"{name} must hold only 0 and 1, but holds {value!r}{where}")

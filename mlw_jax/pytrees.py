@@ -1,8 +1,11 @@
 """Frozen pytrees, and what loops and batches do with any pytree."""
 
+import copy
+from typing import Self
 import dataclasses
 import functools
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -10,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 Tree = TypeVar("Tree")
 
@@ -29,7 +33,8 @@ def added(default: Any, *, static: bool = False) -> Any:
 
 def added_defaults(kind: Any) -> dict[str, Any]:
     """The `added` fields of a dataclass, with their defaults."""
-    return {field.name: field.default for field in dataclasses.fields(kind) if field.metadata.get("added")}
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {field.name: field.default for field in fields if field.metadata.get("added")}
 
 
 def stated_fields(part: Any) -> dict[str, Any]:
@@ -74,6 +79,12 @@ class Frozen:
 
     def _set(self, **fields: Any) -> None:
         vars(self).update(fields)
+
+    def _with(self, **fields: Any) -> Self:
+        """A copy with other fields, which are not checked."""
+        changed = copy.copy(self)
+        changed._set(**fields)
+        return changed
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise dataclasses.FrozenInstanceError(f"{type(self).__name__} is frozen: make one with a new {name}")
@@ -132,14 +143,21 @@ def _is_shared(node: Any) -> bool:
 
 def stack(trees: Sequence[Tree]) -> Tree:
     """Pytrees of one shape, with the same shared parts, as one pytree with a leading axis, on the host."""
-    return jax.tree.map(
-        lambda *nodes: nodes[0] if _is_shared(nodes[0]) else np.array(nodes), *trees, is_leaf=_is_shared
-    )
+
+    def one(*nodes: Any) -> Any:
+        return nodes[0] if _is_shared(nodes[0]) else jnp.stack(nodes) if is_key(nodes[0]) else np.array(nodes)
+
+    return jax.tree.map(one, *trees, is_leaf=_is_shared)
 
 
 def take(tree: Tree, index: Any) -> Tree:
     """Index every leaf along its leading axis."""
     return jax.tree.map(lambda node: node if _is_shared(node) else node[index], tree, is_leaf=_is_shared)
+
+
+def is_key(leaf: Any) -> bool:
+    """NumPy has no dtype for the keys of `jax.random`."""
+    return jnp.issubdtype(getattr(leaf, "dtype", int), jax.dtypes.prng_key)
 
 
 def size_in_bytes(tree: Any) -> int:
@@ -151,3 +169,15 @@ def size_in_bytes(tree: Any) -> int:
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     """`jnp.where` on whole pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
+
+
+def by_shape(trees: Sequence[Any]) -> list[NDArray[np.integer]]:
+    """The places of each group of pytrees that `stack` can take together."""
+    groups = defaultdict(list)
+    for place, tree in enumerate(trees):
+        leaves, structure = jax.tree.flatten(tree)
+        types = tuple((leaf.shape, leaf.dtype) for leaf in map(np.asarray, leaves))
+        sizes = str(structure)  # its own hash leaves them out
+        shared = tuple(part.digest for part in split_shared(tree)[1])
+        groups[structure, sizes, types, shared, getattr(tree, "conservative", None)].append(place)
+    return list(map(np.array, groups.values()))

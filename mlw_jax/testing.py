@@ -1,4 +1,4 @@
-"""Checks that a learner or an environment of your own keeps the contract that the engines rely on.
+"""Checks that a learner, an environment or a target of your own keeps the contract that the engines rely on.
 
 Each raises an `AssertionError` that says which promise is broken.
 """
@@ -11,22 +11,35 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental import checkify
 from scipy import stats
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.k_decision_list import Target
-from mlw_jax.engines.choice import obstacle
-from mlw_jax.engines.runs import Horizon, Job, check_part, draw
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.pure import rollout
+from mlw_jax.engines.runs import Horizon, Job, draw_several
 from mlw_jax.engines.screen import Screen
-from mlw_jax.environments import Environment
 from mlw_jax.environments.bernoulli import Bernoulli
-from mlw_jax.learners import Learner
 from mlw_jax.learners.rivest import Rivest
-from mlw_jax.pytrees import take
+from mlw_jax.parts import check_part, check_width
+from mlw_jax.protocols import (
+    Environment,
+    HasExactRows,
+    HasRows,
+    IsList,
+    Learner,
+    ReadsFew,
+    State,
+    Target,
+    offers,
+)
+from mlw_jax.pytrees import is_key, take
 from mlw_jax.sweeps.running import sweep
+from mlw_jax.theory.knapsack import Work
+from mlw_jax.theory.oracle import MAX_WORK
 
-__all__ = ["check_environment", "check_learner"]
+__all__ = ["check_environment", "check_learner", "check_target"]
 
 _TRIALS, _EAGER_TRIALS, _SEEDS, _SEEDS_FOR_A_LAW = 200, 20, 3, 300
 
@@ -51,7 +64,8 @@ def check_learner(
     target = DecisionList.parse("x3:0 x1:1 x8:1") if target is None else target
     job = Job.checked(learner, environment, target, Horizon(), 0)
     checks.provides("learner", learner, "name")
-    xs, ys = _examples(job) if examples is None else map(jnp.asarray, examples)
+    given = draw_several(job, environment.init(job.seed), _TRIALS)[1:] if examples is None else examples
+    xs, ys = map(jnp.asarray, given)
     n = environment.n if examples is None else xs.shape[-1] if xs.ndim > 1 else 1
 
     first = learner.init(n, 0)
@@ -82,11 +96,14 @@ def check_learner(
         kept = _same(take(states, clean), take(states, clean + 1))
         _expect(kept, "a conservative learner must change its state, even a random key, only on a mistake")
     if examples is None:
-        if hasattr(learner, "rows"):
+        if offers(learner, HasRows):
             with _expecting("rows must give a threshold, and weights with a row of n for each layer"):
                 allowed = _rows_allow(learner, states, xs)
             _expect(allowed, "the first of its rows to fire must give the prediction")
-        _check_engines(job, int(np.sum(mistakes)))
+        if offers(learner, HasExactRows):
+            said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
+            _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
+        _check_engines(job)
 
 
 def check_environment(environment: Environment) -> None:
@@ -107,16 +124,58 @@ def check_environment(environment: Environment) -> None:
         eager.append(x)
 
     def instances(environment: Environment, seed: Any) -> Any:
-        return jax.lax.scan(lambda at, _: environment.step(at), environment.init(seed), length=_EAGER_TRIALS)[
-            1
-        ]
+        start = environment.init(seed)
+        return jax.lax.scan(lambda at, _: environment.step(at), start, length=_EAGER_TRIALS)[1]
 
     with _expecting("the environment must work under jit and vmap, and n must not be one of its leaves"):
         traced = jax.jit(jax.vmap(instances, (None, 0)))(environment, np.arange(_SEEDS, dtype=np.uint32))
     _expect(np.array_equal(traced[0], eager), "jit and vmap must not change its instances")
-    job = Job.checked(Rivest(1), environment, DecisionList.parse("x1:1"), Horizon(), 0)
-    xs, ys = _examples(job)
-    _check_engines(job, int(_mistakes(job, xs, ys)))
+    _check_engines(Job.checked(Rivest(1), environment, DecisionList.parse("x1:1"), Horizon(), 0))
+
+
+def check_target(target: Target, n: int = 20) -> None:
+    """Check that a target is pure, labels n attributes 0 or 1, works under jit and vmap, and offers truly.
+
+    >>> import mlw_jax as mlw
+    >>> mlw.testing.check_target(mlw.DecisionList.parse("x3:0 x1:1"), n=8)
+    """
+    check_part("target", target)
+    check_width(target, n := checks.width(n))
+    rng = np.random.default_rng(0)
+    xs = (
+        rng.random((_TRIALS, n))
+        < np.append(n ** -rng.random(_TRIALS // 2), rng.random(_TRIALS // 2))[:, None]
+    )
+    eager, again = ([target(x) for x in jnp.asarray(xs[:_EAGER_TRIALS])] for _ in range(2))
+    _expect(np.array_equal(eager, again), "it must be pure")
+    with _expecting("the target must work under jit and vmap, with its own leaves traced"):
+        labels = _labels(target, xs)
+    _expect(
+        np.shape(labels) == (_TRIALS,) and np.isin(labels, (0, 1)).all(), "it must give one label, 0 or 1"
+    )
+    _expect(np.array_equal(labels[:_EAGER_TRIALS], eager), "jit and vmap must not change its labels")
+    if offers(target, IsList):
+        with _expecting("as_list must work under jit"):
+            listed = jax.jit(lambda target: target.as_list()(xs))(target)
+        _expect(np.array_equal(listed, labels), "as_list must give a list with the same labels")
+    if offers(target, ReadsFew):
+        others = ~np.isin(np.arange(n), target.attributes_read())
+        _expect(np.array_equal(_labels(target, xs ^ others), labels), "it must read only attributes_read")
+    else:  # JAX would quietly take the last attribute in place of one that is not there
+        error, _ = checkify.checkify(lambda x: target(x), checkify.index_checks)(xs[0])
+        _expect(error.get() is None, f"it must read no attribute past n = {n}")
+    _check_engines(Job.checked(Rivest(1), Bernoulli(n, 0.2), target, Horizon(), 0))
+
+
+@jax.jit
+def _labels(target: Target, xs: Any) -> Any:
+    return jax.vmap(lambda x: target(x))(xs)
+
+
+def _exact_output(learner: HasExactRows, state: State, x: Any) -> int:
+    weights, threshold = learner.exact_rows(jax.device_get(state), Work(MAX_WORK))
+    fires = np.atleast_2d(weights).astype(object)[:, x].sum(axis=1) >= np.asarray(threshold)
+    return (len(fires) - int(np.append(fires, True).argmax())) % 2
 
 
 def _eager_states(learner: Learner, state: Any, xs: Any, ys: Any) -> list[Any]:
@@ -136,21 +195,6 @@ def _eager_states(learner: Learner, state: Any, xs: Any, ys: Any) -> list[Any]:
 
 
 @jax.jit
-def _examples(job: Job) -> tuple[Any, Any]:
-    def one(position: Any, _: None) -> Any:
-        position, x, y = draw(job, position)
-        return position, (x, y)
-
-    return jax.lax.scan(one, job.environment.init(job.seed), length=_TRIALS)[1]
-
-
-@jax.jit
-def _mistakes(job: Job, xs: Any, ys: Any) -> Any:
-    first = job.learner.init(job.environment.n, job.seed)
-    return jax.lax.scan(lambda state, example: job.learner.step(state, *example), first, (xs, ys))[1].sum()
-
-
-@jax.jit
 def _rows_allow(learner: Learner, states: Any, xs: Any) -> Any:
     """Whether the engines would suspect each instance in each state, given the other label."""
 
@@ -162,8 +206,8 @@ def _rows_allow(learner: Learner, states: Any, xs: Any) -> Any:
     return jax.lax.map(allows, states).all()
 
 
-def _check_engines(job: Job, mistakes: int) -> None:
-    engines = [engine for engine in ("scan", "block", "leap") if not obstacle(job, engine)]
+def _check_engines(job: Job) -> None:
+    engines = [name for name, engine in ENGINES.items() if not engine.obstacle(job)]
     seeds, trials = (_SEEDS_FOR_A_LAW, [_TRIALS, 10 * _TRIALS]) if "leap" in engines else (_SEEDS, [_TRIALS])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         runs = sweep(
@@ -171,6 +215,7 @@ def _check_engines(job: Job, mistakes: int) -> None:
         )
     by_engine = {name: rows[["mistakes", "last_mistake"]].to_numpy() for name, rows in runs.groupby("engine")}
     scan = by_engine["scan"]
+    mistakes = rollout(job.learner, job.environment, job.target, 0, _TRIALS)[1].sum()
     _expect(scan[0, 0] == mistakes, "the scan engine must give the run of plain steps")
     _expect(np.array_equal(by_engine.get("block", scan), scan), "block must give the runs of scan")
     if "leap" in by_engine:
@@ -189,8 +234,7 @@ def _same(ours: Any, theirs: Any) -> bool:
     """Floats may differ by rounding."""
 
     def agree(*pair: Any) -> bool:
-        is_key = jnp.issubdtype(getattr(pair[0], "dtype", int), jax.dtypes.prng_key)
-        a, b = (np.asarray(jax.random.key_data(leaf) if is_key else leaf) for leaf in pair)
+        a, b = (np.asarray(jax.random.key_data(leaf) if is_key(leaf) else leaf) for leaf in pair)
         return np.allclose(a, b, rtol=1e-4, atol=1e-6) if a.dtype.kind == "f" else np.array_equal(a, b)
 
     return all(map(agree, jax.tree.leaves(ours), jax.tree.leaves(theirs)))

@@ -6,47 +6,37 @@ from typing import Annotated
 
 import typer
 
+from mlw_jax.cli import data_options as shared
+from mlw_jax.cli import imports
 from mlw_jax.cli.console import check_figure, save_figure
-from mlw_jax.cli.data_options import (
-    NAMES,
-    Bins,
-    Conjunctions,
-    Drop,
-    File,
-    Format,
-    Header,
-    Json,
-    Label,
-    Negations,
-    Positive,
-    Words,
-    given,
-)
+from mlw_jax.cli.data_options import given
 
 
 def compare(
-    file: File,
-    label: Label = None,
-    positive: Positive = None,
-    header: Header = None,
-    format: Format = None,
-    drop: Drop = None,
+    file: shared.File,
+    label: shared.Label = None,
+    positive: shared.Positive = None,
+    header: shared.Header = None,
+    format: shared.Format = None,
+    drop: shared.Drop = None,
     learner: Annotated[
-        list[str] | None, typer.Option(metavar="NAMES", help=f"Some of {NAMES}.", show_default="all")
+        list[str] | None,
+        typer.Option(metavar="NAMES", help=f"Some of {shared.NAMES}.", show_default="those seven"),
     ] = None,
     shuffles: Annotated[
         int, typer.Option(metavar="N", help="The orders of the rows that are reported.")
     ] = 20,
     tuning: Annotated[int, typer.Option(metavar="N", help="Further orders, which choose the settings.")] = 5,
-    words: Words = None,
-    bins: Bins = None,
-    negations: Negations = False,
-    conjunctions: Conjunctions = None,
+    words: shared.Words = None,
+    bins: shared.Bins = None,
+    negations: shared.Negations = False,
+    conjunctions: shared.Conjunctions = None,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Draw the mistakes so far: .png, .pdf or .svg."),
     ] = None,
-    as_json: Json = False,
+    as_json: shared.Json = False,
+    modules: imports.Imports = None,
 ) -> None:
     """Compare the list learners with the Perceptron and logistic regression, over shuffles of a file.
 
@@ -54,11 +44,12 @@ def compare(
     """
     check_figure(plot)
 
-    from mlw_jax import data
-    from mlw_jax.data import catalogue
+    from mlw_jax import data, registry
+    from mlw_jax.data.comparison import USUAL
 
-    asked = ",".join(learner or catalogue.KINDS).replace(",", " ").split()
-    names = list(dict.fromkeys(catalogue.kind(name).name for name in asked))
+    imports.load(modules)
+    asked = ",".join(learner or USUAL).replace(",", " ").split()
+    names = list(dict.fromkeys(registry.name_key(registry.find("learner", name)) for name in asked))
     features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     encoder = data.Encoder.fit(features, **encoding)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-NAMES = "winnow, rivest, balanced, mlw, hybrid, perceptron or logistic"
+NAMES = "winnow, rivest, balanced, mlw, hybrid, perceptron, logistic or any registered name"
 
 File = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A table, with a row an example.")]
 Label = Annotated[

@@ -6,35 +6,25 @@ from typing import Annotated, Any
 
 import typer
 
+from mlw_jax.cli import data_options as shared
+from mlw_jax.cli import imports
 from mlw_jax.cli.console import check_writable, say, stderr
-from mlw_jax.cli.data_options import (
-    NAMES,
-    Bins,
-    Conjunctions,
-    Drop,
-    File,
-    Format,
-    Header,
-    Json,
-    Label,
-    Negations,
-    Positive,
-    Words,
-    given,
-)
+from mlw_jax.cli.data_options import given
 
 
 def learn(
-    file: File,
-    label: Label = None,
-    positive: Positive = None,
-    header: Header = None,
-    format: Format = None,
-    drop: Drop = None,
+    file: shared.File,
+    label: shared.Label = None,
+    positive: shared.Positive = None,
+    header: shared.Header = None,
+    format: shared.Format = None,
+    drop: shared.Drop = None,
     shuffle: Annotated[
         int | None, typer.Option(metavar="SEED", help="Take the rows in a random order.")
     ] = None,
-    learner: Annotated[str | None, typer.Option(metavar="NAME", help=f"{NAMES}.", show_default="mlw")] = None,
+    learner: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"{shared.NAMES}.", show_default="mlw")
+    ] = None,
     depth: Annotated[
         int | None, typer.Option(metavar="D", show_default="4", help="The layers of a list.")
     ] = None,
@@ -46,10 +36,16 @@ def learn(
     learning_rate: Annotated[
         float | None, typer.Option(metavar="RATE", show_default="0.1", help="For logistic.")
     ] = None,
-    words: Words = None,
-    bins: Bins = None,
-    negations: Negations = False,
-    conjunctions: Conjunctions = None,
+    others: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Any other argument of the learner. May be repeated."
+        ),
+    ] = None,
+    words: shared.Words = None,
+    bins: shared.Bins = None,
+    negations: shared.Negations = False,
+    conjunctions: shared.Conjunctions = None,
     rules: Annotated[
         bool, typer.Option("--rules", help="Print what was learned as an if/else list.")
     ] = False,
@@ -60,7 +56,8 @@ def learn(
     save: Annotated[
         Path | None, typer.Option(metavar="MODEL", dir_okay=False, help="Write an .npz file.")
     ] = None,
-    as_json: Json = False,
+    as_json: shared.Json = False,
+    modules: imports.Imports = None,
 ) -> None:
     """Make one pass over a file, predicting each row before learning from it, and count the mistakes.
 
@@ -71,13 +68,16 @@ def learn(
         raise ValueError(f"--save would overwrite the data in {file}")
 
     from mlw_jax import data
-    from mlw_jax.data import catalogue, tables
+    from mlw_jax.data import saving, tables
 
+    imports.load(modules)
     settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     with stderr.status("Learning"):
         if resume:
-            if fixed := [name.replace("_", "-") for name in given(learner=learner) | settings | encoding]:
+            if fixed := [
+                name.replace("_", "-") for name in given(learner=learner, set=others) | settings | encoding
+            ]:
                 raise ValueError(f"--resume keeps the model's settings, so leave out --{fixed[0]}")
             model = data.Model.load(resume)
             features, labels = model.read(file, header=header, format=format)
@@ -93,9 +93,9 @@ def learn(
             if positive is not None and not model.is_positive([positive])[0]:
                 raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
         else:
-            chosen = catalogue.make(learner or "mlw", **settings)
-            for unused in sorted(set(settings) - set(catalogue.settings(chosen))):
-                say(f"warning: {chosen.name} has no use for --{unused.replace('_', '-')}")
+            chosen = _learner(learner or "mlw", settings, others or [])
+            if save:  # before the work, so that none is lost
+                saving.description(chosen)
             features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
             encoder = data.Encoder.fit(features, **encoding)
             model = data.Model.start(chosen, features, labels, positive=positive, encoder=encoder)
@@ -106,12 +106,28 @@ def learn(
     (_print_json if as_json else _print)(model, model.is_positive(labels), int(mistakes.sum()), found)
 
 
+def _learner(name: str, settings: dict[str, Any], others: list[str]) -> Any:
+    from mlw_jax import checks, registry
+
+    taken = registry.arguments(kind := registry.find("learner", name))
+    for unused in sorted(settings.keys() - taken):
+        say(f"warning: {registry.name_key(kind)} has no use for --{unused.replace('_', '-')}")
+    for other in others:
+        key, equals, value = map(str.strip, other.partition("="))
+        if not equals:
+            raise ValueError(f"--set takes a key and a value, as in depth=3, not {other!r}")
+        if registry.plain(key) not in taken:
+            raise ValueError(checks.unknown("key", key, list(taken), name))
+        settings = settings | {key: {"true": True, "false": False}.get(value.lower(), value)}
+    return registry.build(kind, **settings)
+
+
 def _print(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
-    from mlw_jax.data.catalogue import describe
+    from mlw_jax.data.settings import describe
 
     print(f"{len(ys):,} rows, {model.encoder.n:,} attributes, and {model.classes[1]} is the positive label")
     guess = f"always guessing {model.classes[int(2 * ys.sum() > len(ys))]}"
-    title = f"{model.learner.name} ({describe(model.learner)})"
+    title = f"{model.learner.name} ({describe(model.learner)})".removesuffix(" ()")
     for who, count in [(title, mistakes), (guess, _majority_mistakes(ys))]:
         print(f"{count:>9,} mistakes ({count / len(ys):6.2%}) by {who}")
     if rules is not None:
@@ -121,7 +137,7 @@ def _print(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
 
 
 def _print_json(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
-    from mlw_jax.data.catalogue import settings
+    from mlw_jax.data.settings import settings
 
     figures: dict[str, Any] = {"learner": model.learner.name, **settings(model.learner)}
     figures |= {"rows": len(ys), "n": model.encoder.n, "mistakes": mistakes}

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
 from mlw_jax.cli.data_options import File, Format
 
@@ -18,6 +19,7 @@ def predict(
         bool | None, typer.Option(help="Whether it has a header.", show_default="as the model's file had")
     ] = None,
     format: Format = None,
+    modules: imports.Imports = None,
 ) -> None:
     """Print a label for each row of a file, which has the model's columns, with or without the label.
 
@@ -25,6 +27,7 @@ def predict(
     """
     from mlw_jax import data
 
+    imports.load(modules)
     with stderr.status("Predicting"):
         loaded = data.Model.load(model)
         features, labels = loaded.read(file, header=header, format=format)

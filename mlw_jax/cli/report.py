@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from mlw_jax.cli import imports
 from mlw_jax.cli.console import check_figure, save_figure
 
 
@@ -33,6 +34,7 @@ def report(
     x: Annotated[str | None, typer.Option(metavar="COLUMN", help="The figure's horizontal axis.")] = None,
     y: Annotated[str | None, typer.Option(metavar="COLUMN", help="A second axis, for a heat map.")] = None,
     curves: Annotated[bool, typer.Option("--curves", help="Draw learning curves.")] = False,
+    modules: imports.Imports = None,
 ) -> None:
     """Summarise a results folder as a table, and as a figure.
 
@@ -48,6 +50,7 @@ def report(
     import mlw_jax as mlw
     from mlw_jax.reports import summaries
 
+    imports.load(modules)
     runs = summaries.where(summaries.as_runs(folder), where or [])
     text = mlw.report(runs, format, keys, of, bound)
     if plot:

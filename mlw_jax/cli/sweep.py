@@ -3,10 +3,12 @@
 import contextlib
 import re
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
 
+from mlw_jax.cli import imports
 from mlw_jax.cli.console import say
 
 
@@ -27,6 +29,7 @@ def sweep(
         bool,
         typer.Option("--dry-run", help="Print the runs, the programs and the memory, and write nothing."),
     ] = False,
+    modules: imports.Imports = None,
 ) -> None:
     """Compute the runs of a sweep file that a results folder lacks.
 
@@ -41,8 +44,9 @@ def sweep(
     from mlw_jax.sweeps.running import Sweep
     from mlw_jax.sweeps.spec import read_grid
 
+    imported = imports.load(modules)
     plan = Plan(read_grid(spec), part)
-    with _client(scheduler) as client:
+    with _client(scheduler, imported) as client:
         work = Sweep(plan, out, client, memory)
         work.take_stock(set_aside=not dry_run)
         if dry_run:
@@ -52,8 +56,8 @@ def sweep(
         work.run()
     owner = "this sweep" if part is None else f"shard {shard}"
     print(f"Runs of {owner} in {out}: {missing:,} computed, {total - missing:,} already there.")
-    if work.censored:
-        print(f"Censored: {work.censored:,} of those computed reached max_trials before their patience.")
+    if censored := work.totals["censored"]:
+        print(f"Censored: {censored:,} of those computed reached max_trials before their patience.")
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -63,12 +67,13 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _client(address: str | None) -> Any:
+def _client(address: str | None, modules: list[ModuleType]) -> Any:
     if address is None:
         return contextlib.nullcontext()
-    from mlw_jax.sweeps.cluster import connect
+    from mlw_jax.sweeps.cluster import connect, share
 
     client = connect(address)
+    share(client, modules)
     if not client.nthreads():
         say(f"waiting for a worker to join {address}")
     return client

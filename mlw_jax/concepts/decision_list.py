@@ -3,8 +3,8 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks, display
+from mlw_jax.concepts.expansion import Expansion
+from mlw_jax.parts import check_attributes
 from mlw_jax.pytrees import Frozen
 
 MAX_NODES = 100_000
@@ -40,6 +42,7 @@ class DecisionList(Frozen):
     (1, 0, 3, 2)
     """
 
+    name: ClassVar[str] = "decision_list"
     attributes: Any
     outputs: Any
 
@@ -101,16 +104,35 @@ class DecisionList(Frozen):
         x = checks.binary("x", x)
         if x.ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
-        self._check_width(x.shape[-1])
+        check_attributes(self.attributes, x.shape[-1])
         nodes = len(self.attributes)
         on = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
         # The least of these codes belongs to the first node that is on, and its last bit is the output.
-        codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + self.outputs
-        return jnp.min(jnp.where(on, codes, 2 * nodes), axis=-1, initial=2 * nodes) & 1
+        codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + jnp.int32(self.outputs)
+        return (
+            jnp.min(jnp.where(on, jnp.broadcast_to(codes, on.shape), 2 * nodes), axis=-1, initial=2 * nodes)
+            & 1
+        )
 
-    def _check_width(self, n: int) -> None:
-        """Refuse instances that lack one of the list's attributes."""
-        check_attributes(self.attributes, n)
+    def as_list(self) -> "DecisionList":
+        return self
+
+    def reduce(self, expansion: Expansion) -> "DecisionList":
+        """The list that gives this one's labels to expanded instances."""
+        places = [expansion.index({attribute: True}) for attribute, _ in self._nodes()]
+        return DecisionList(places, self.outputs).normalise()
+
+    def attributes_read(self) -> Any:
+        return self.attributes
+
+    def padded(self, round_up: Callable[[int], int]) -> "DecisionList":
+        """With more nodes `x1:0`, which say what the default does."""
+        *stacked, length = np.shape(self.attributes)
+        padding = [(0, 0)] * len(stacked) + [(0, round_up(length) - length)]
+        return self._with(attributes=np.pad(self.attributes, padding), outputs=np.pad(self.outputs, padding))
+
+    def result_columns(self) -> dict[str, Any]:
+        return {"name": self.text, "r": self.r, "depth": self.depth}
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -181,11 +203,6 @@ class DecisionList(Frozen):
             for attributes, output in self.layers
         ]
         return "\nelse ".join([*rules, "0"])
-
-
-def check_attributes(attributes: Any, n: int) -> None:
-    if not checks.is_traced(attributes) and (widest := np.asarray(attributes).max(initial=-1)) >= n:
-        raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
-from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList, check_attributes
+from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
 from mlw_jax.concepts.expansion import MAX_LITERALS, Expansion, Monomial, spell
+from mlw_jax.parts import check_attributes
 from mlw_jax.pytrees import Frozen
 
 _LITERAL = r"(not\s*|[!~]\s*)?x0*([1-9][0-9]{0,17})"
@@ -30,6 +31,7 @@ class KDecisionList(Frozen):
     ([0, 1, 1], 2)
     """
 
+    name: ClassVar[str] = "k_decision_list"
     attributes: Any  # a row for each node; a short one repeats a literal
     values: Any
     outputs: Any  # the default's comes last
@@ -79,14 +81,17 @@ class KDecisionList(Frozen):
         x = checks.binary("x", x)
         if x.ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
-        self._check_width(x.shape[-1])
+        check_attributes(self.attributes, x.shape[-1])
         found = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
         on = (found == jnp.broadcast_to(self.values, found.shape)).all(axis=-1)
         on = jnp.concatenate([on, jnp.ones((*on.shape[:-1], 1), bool)], axis=-1)
         return DecisionList(jnp.arange(len(self.outputs)), self.outputs)(on)
 
-    def _check_width(self, n: int) -> None:
-        check_attributes(self.attributes, n)
+    def attributes_read(self) -> Any:
+        return self.attributes
+
+    def result_columns(self) -> dict[str, Any]:
+        return {"name": self.text, "r": self.r, "depth": self.depth}
 
     @property
     def k(self) -> int:
@@ -151,10 +156,10 @@ class KDecisionList(Frozen):
         return display.rules(f"KDecisionList: k = {self.k}, depth {self.depth:,}", rules, default)
 
 
-Target = DecisionList | KDecisionList
+AnyList = DecisionList | KDecisionList
 
 
-def parse_target(text: str) -> Target:
+def parse_target(text: str) -> AnyList:
     """The monotone kind, unless the text needs more."""
     needs_more = isinstance(text, str) and re.search("not|and|else|default|true|[!~&]", text.lower())
     return (KDecisionList if needs_more else DecisionList).parse(text)

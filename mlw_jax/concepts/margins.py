@@ -7,6 +7,8 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.parts import check_width
+from mlw_jax.protocols import IsList, offers
 
 
 class LinearForm(NamedTuple):
@@ -43,24 +45,26 @@ def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
     >>> attribute_errors([[1, 1, 0], [0, 0, 1]], [0, 1], DecisionList.parse("x1:1 x2:1"))
     3
     """
-    if check_monotone(disjunction).depth > 1:
+    if (disjunction := check_monotone(disjunction)).depth > 1:
         raise ValueError(f"disjunction must have one layer, not {disjunction.depth}")
     xs = checks.binary("xs", xs, ("examples", "n"))
-    disjunction._check_width(xs.shape[1])
+    check_width(disjunction, xs.shape[1])
     on = xs[:, disjunction.normalise().attributes].sum(axis=1)
     return int(np.where(checks.binary("ys", ys, (len(xs),)), on == 0, on).sum())
 
 
 def check_monotone(target: Any) -> DecisionList:
-    if not isinstance(target, DecisionList):
-        raise TypeError(f"target must be a DecisionList, not {target!r:.60}; a KDecisionList has reduce()")
-    return target
+    if not offers(target, IsList):
+        raise TypeError(
+            f"target must be a DecisionList or offer as_list(), not {target!r:.60}; a KDecisionList has reduce()"
+        )
+    return target.as_list()
 
 
-def as_list(target: Any) -> DecisionList:
+def list_of(target: Any) -> DecisionList:
     """From a list of at least one layer, or from its layer sizes."""
     if isinstance(target, Sequence | np.ndarray) and not isinstance(target, str):
         target = DecisionList.from_layer_sizes(target)
-    if check_monotone(target).r == 0:
+    if (target := check_monotone(target)).r == 0:
         raise ValueError("target always says 0, so there is nothing to learn")
     return target

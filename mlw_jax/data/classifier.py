@@ -7,19 +7,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mlw_jax import checks, extras
-from mlw_jax.data import catalogue
+from mlw_jax import checks, extras, registry
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import Model
 from mlw_jax.data.tables import Numbered
+from mlw_jax.protocols import Learner
 
 with extras.needs("data", "the classifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils import multiclass, validation
 
+_SETTINGS = ("depth", "alpha", "beta", "optimiser", "learning_rate")
+
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A binary classifier. `learner` is a name, and takes those of the next five settings that it has.
+    """A binary classifier. `learner` is a learner, or a name that takes those of the next five settings
+    that its class has.
 
     `fit` makes `passes` passes, in the order given or else shuffled from the seed `shuffle`. The first call
     of `partial_fit` fixes the encoding, unless a fitted `encoder` is given. A DataFrame may hold texts and
@@ -34,7 +37,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        learner: str = "mlw",
+        learner: str | Learner = "mlw",
         *,
         depth: int = 4,
         alpha: Any = 2,
@@ -91,7 +94,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"Only binary classification is supported, and y has {len(classes)} classes")
         options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
         encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
-        learner = catalogue.make(self.learner, **self.get_params())
+        learner = self.learner
+        if isinstance(learner, str):
+            given = {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
+            learner = registry.build(registry.find("learner", learner), **given)
         self.model_ = Model.start(learner, X, classes, encoder=encoder)
         self.classes_ = classes
 

@@ -10,33 +10,25 @@ import jax
 import numpy as np
 import pandas as pd
 
-from mlw_jax import checks
-from mlw_jax.data import catalogue
+from mlw_jax import checks, registry
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import shuffled
+from mlw_jax.data.settings import describe, without_constant
 from mlw_jax.engines import sparse
-from mlw_jax.engines.runs import check_part
+from mlw_jax.engines.batching import batches
 from mlw_jax.engines.simulation import warn_if_undecided
 from mlw_jax.intervals import interval
-from mlw_jax.learners import Learner
+from mlw_jax.parts import check_part, name_of
 from mlw_jax.progress import bar
-from mlw_jax.pytrees import size_in_bytes, stack
+from mlw_jax.protocols import Learner, Tunable, offers
+from mlw_jax.pytrees import by_shape, size_in_bytes, stack
 
 MAX_SHUFFLES = 100_000
 
-_ALPHAS = ("5/4", "3/2", 2, 4)
-_GRIDS: dict[str, list[dict[str, Any]]] = {
-    "winnow": [{"alpha": alpha} for alpha in _ALPHAS],
-    "rivest": [{"depth": depth} for depth in (1, 2, 3, 4)],
-    "balanced": [
-        {"alpha": a, "beta": b} for a, b in [("11/10", "9/10"), ("3/2", "2/3"), (2, "1/2"), (2, "1/3")]
-    ],
-    "mlw": [{"depth": depth, "alpha": alpha} for depth in (2, 3, 4) for alpha in _ALPHAS],
-    "hybrid": [{"depth": depth, "alpha": alpha} for depth in (1, 2, 3, 4) for alpha in _ALPHAS],
-    "perceptron": [{}],
-    "logistic": [{"optimiser": "adagrad", "learning_rate": rate} for rate in (0.1, 0.3, 1.0, 3.0)],
-}
+USUAL = ("winnow", "rivest", "balanced", "mlw", "hybrid", "perceptron", "logistic")
+"""Those that are compared by default."""
+
 _LANES, _POINTS = 20, 200
 
 
@@ -87,7 +79,7 @@ def compare(
 ) -> Comparison:
     """Count each learner's mistakes in one pass over each of `shuffles` orders of the rows.
 
-    A name among `learners` stands for a usual grid of settings, and by default all seven are compared. Where
+    A name among `learners` stands for its usual settings, and by default seven learners are compared. Where
     several learners have one name, the best on `tuning` further shuffles is the one reported. Shuffle s is
     the order of `learn(..., shuffle=s)`. `progress` shows a bar in a terminal or a notebook.
 
@@ -109,14 +101,12 @@ def compare(
         for name, settings in candidates.items():
             best = settings[0]
             if len(settings) > 1:
-                totals = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)[
-                    :, -1
-                ]
-                best = settings[totals.reshape(len(settings), -1).sum(axis=1).argmin()]
+                tried = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)
+                best = settings[tried[:, -1].reshape(len(settings), -1).sum(axis=1).argmin()]
             curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
             mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
             low, high = interval(mean, std, len(reported))
-            rows.append((name, catalogue.describe(best), mean, max(low, 0.0), high))
+            rows.append((name, describe(best), mean, max(low, 0.0), high))
             advance(1)
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
@@ -133,35 +123,33 @@ def compare(
 def _candidates(learners: Any) -> dict[str, list[Any]]:
     single = isinstance(learners, str) or hasattr(learners, "step")
     found = defaultdict(list)
-    listed: Any = _GRIDS if learners is None else [learners] if single else learners
+    listed: Any = USUAL if learners is None else [learners] if single else learners
     for given in listed:
-        kind = catalogue.kind(given) if isinstance(given, str) else None
-        for learner in [kind(**settings) for settings in _GRIDS[kind.name]] if kind else [given]:
+        for learner in (
+            _usual_settings(registry.find("learner", given)) if isinstance(given, str) else [given]
+        ):
             check_part("learner", learner)
-            found[learner.name].append(catalogue.without_constant(learner))
+            found[name_of(learner)].append(without_constant(learner))
     if not found:
         raise ValueError("learners is an empty list")
     return found
 
 
-def _curves(runs: list[tuple[Any, int]], table: sparse.Table, n: int, trials: Any) -> Any:
+def _usual_settings(kind: Any) -> list[Learner]:
+    return [registry.build(kind, **one) for one in (kind.tuning_grid if offers(kind, Tunable) else [{}])]
+
+
+def _curves(runs: list[tuple[Learner, int]], table: sparse.Table, n: int, trials: Any) -> Any:
     """The mistakes by each of `trials`, for each learner and shuffle. A shape has one size of batch."""
-    shapes = defaultdict(list)
-    for place, (learner, _) in enumerate(runs):
-        shapes[jax.tree.structure(learner), str(jax.tree.structure(learner))].append(place)
-    curves = np.zeros((len(runs), len(trials)), np.int64)
-    for places in shapes.values():
-        each = (
-            size_in_bytes(jax.eval_shape(lambda learner: learner.init(n), runs[places[0]][0]))
-            + 8 * trials[-1]
-        )
-        lanes = max(min(_LANES if jax.default_backend() == "cpu" else 5 * _LANES, 2**27 // each), 1)
-        for start in range(0, len(places), lanes):
-            some = places[start : start + lanes]
-            batch = [runs[place] for place in np.resize(some, lanes)]
+    curves, undecided = np.zeros((len(runs), len(trials)), np.int64), np.zeros(len(runs), np.int64)
+    for places in by_shape([learner for learner, _ in runs]):
+        state = jax.eval_shape(lambda learner: learner.init(n), runs[places[0]][0])
+        for some in batches(places, _LANES, 2**27 // (size_in_bytes(state) + 8 * trials[-1])):
+            batch = [runs[place] for place in some]
             learners, states = stack([(learner, learner.init(n, seed)) for learner, seed in batch])
             orders = np.stack([shuffled(trials[-1], seed) for _, seed in batch])
             states, (mistakes, _) = sparse.play(learners, states, table, orders, True, n)
-            warn_if_undecided(int(np.sum(getattr(states, "undecided", [0])[: len(some)])))
-            curves[some] = mistakes[: len(some)].cumsum(axis=1, dtype=np.int32)[:, trials - 1]
+            undecided[some] = getattr(states, "undecided", 0)
+            curves[some] = mistakes.cumsum(axis=1, dtype=np.int32)[:, trials - 1]
+    warn_if_undecided(int(undecided.sum()))
     return curves

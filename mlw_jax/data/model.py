@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.data import catalogue, rules, saving
+from mlw_jax.data import rules, saving
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.readers import Layout, read_like
+from mlw_jax.data.settings import without_constant
 from mlw_jax.engines import sparse
-from mlw_jax.engines.runs import check_part
 from mlw_jax.engines.simulation import warn_if_undecided
-from mlw_jax.learners import Learner
+from mlw_jax.parts import check_part
+from mlw_jax.protocols import Learner
 
 
 def learn(
@@ -71,7 +72,7 @@ class Model:
     ) -> "Model":
         """A model that knows the columns and classes of these rows, and has learned nothing yet."""
         check_part("learner", learner)
-        learner, classes = catalogue.without_constant(learner), Classes.of(labels, positive)
+        learner, classes = without_constant(learner), Classes.of(labels, positive)
         encoder = encoder or Encoder.fit(features)
         return Model(
             learner, encoder, learner.init(encoder.n), 0, 0, classes, Layout.of(features, labels), False
@@ -120,13 +121,14 @@ class Model:
         else:
             order = shuffled(len(ys), shuffle)
             xs, ys = xs[order], ys[order]
-        state, (mistakes, hopeless) = sparse.replay(self.learner, self.state, xs, ys)
+        state, (mistakes, ruled_out) = sparse.replay(self.learner, self.state, xs, ys)
         warn_if_undecided(int(getattr(state, "undecided", 0) - getattr(self.state, "undecided", 0)))
-        if hopeless.any() and not self._collapsed:
-            trial = int(hopeless.argmax())
+        if ruled_out.any() and not self._collapsed:
+            trial = int(ruled_out.argmax())
             where = f"row {order[trial] + 1:,}" + f" (trial {trial + 1:,})" * (shuffle is not None)
+            depth = getattr(self.learner, "depth", 1)
             warnings.warn(
-                f"the list has collapsed at {where}: no list of depth {self.learner.depth} fits the rows so "
+                f"the list has collapsed at {where}: no list of depth {depth} fits the rows so "
                 "far, and an elimination is for good. If the labels are noisy, use mlw or logistic",
                 stacklevel=2,
             )
@@ -134,7 +136,7 @@ class Model:
             "rows": self.rows + len(ys),
             "mistakes": self.mistakes + int(mistakes.sum()),
         }
-        collapsed = self._collapsed or bool(hopeless.any())
+        collapsed = self._collapsed or bool(ruled_out.any())
         return dataclasses.replace(self, state=state, _collapsed=collapsed, **counts), mistakes
 
     def predict(self, features: Any) -> Any:

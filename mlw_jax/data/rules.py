@@ -14,6 +14,7 @@ import numpy as np
 from mlw_jax import display
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
+from mlw_jax.protocols import HasRows, offers
 
 MAX_RULES = 1_000
 _MOST_ROWS, _MOST_BITS = 20_000, 2_000_000  # for the search; the agreement is counted on all
@@ -80,9 +81,9 @@ class _List(NamedTuple):
 def extract(
     learner: Any, state: Any, xs: Any, said: Any, most: int, encoder: Encoder, classes: Classes
 ) -> Rules:
-    if not hasattr(learner, "rows") and not hasattr(learner, "weights"):
+    if not offers(learner, HasRows) and not hasattr(learner, "weights"):
         raise TypeError(f"rules are read from a learner's weights, and {type(learner).__name__} shows none")
-    weights = learner.rows(state)[0] if hasattr(learner, "rows") else learner.weights(state)
+    weights = learner.rows(state)[0] if offers(learner, HasRows) else learner.weights(state)
     weights = np.atleast_2d(np.asarray(weights))[:, : xs.shape[1]]
     count = max(min(_MOST_ROWS, len(said) * _MOST_BITS // xs.nnz), 1)
     some = np.random.RandomState(0).permutation(len(said))[:count]

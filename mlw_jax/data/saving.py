@@ -1,6 +1,6 @@
 """A saved model: one `.npz` file, with a JSON text `about` and plain arrays."""
 
-import dataclasses
+import contextlib
 import io
 import json
 import os
@@ -10,15 +10,19 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from mlw_jax import __version__, files
-from mlw_jax.data import catalogue
+from mlw_jax import __version__, files, registry
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.columns import Thresholds, Values, Words
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.levels import Levels
 from mlw_jax.data.readers import Layout
+from mlw_jax.data.settings import settings
+from mlw_jax.parts import name_of
+from mlw_jax.protocols import Learner
+from mlw_jax.pytrees import is_key
 
 FORMAT, FORMAT_VERSION = "mlw-jax model", 1
 
@@ -26,21 +30,18 @@ _PARTS: dict[str, Any] = {"values": Values, "thresholds": Thresholds, "words": W
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 
-class _Newer(Exception):
-    pass
+class _Unknown(Exception):
+    """What a sound file has, and this process lacks."""
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    learner, encoder = model.learner, model.encoder
-    if type(learner) not in catalogue.KINDS.values() or callable(getattr(learner, "optimiser", None)):
-        kinds = ", ".join(catalogue.KINDS)
-        raise TypeError(f"a file holds no code, so it can keep only {kinds}, with an optimiser by name")
+    encoder = model.encoder
     kinds_of_part = {kind: name for name, kind in _PARTS.items()}
     about = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "learner": {"name": learner.name, **catalogue.settings(learner)},
+        "learner": description(model.learner),
         "parts": [{"kind": kinds_of_part[type(part)], **part._asdict()} for part in encoder._parts],
         "negations": encoder._negations,
         "conjunctions": len(encoder._conjunctions) + 1,
@@ -51,10 +52,29 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "collapsed": model._collapsed,
     }
     arrays: dict[str, Any] = {f"conjunctions_{k}": codes for k, codes in enumerate(encoder._conjunctions, 2)}
-    arrays |= {f"state_{place}": np.asarray(leaf) for place, leaf in enumerate(jax.tree.leaves(model.state))}
+    arrays |= {f"state_{place}": leaf for place, leaf in enumerate(_arrays(model.state))}
     sink = io.BytesIO()
     np.savez_compressed(sink, about=np.array(json.dumps(about, default=str).encode()), **arrays)
     files.write_whole(Path(path).expanduser().resolve(), sink.getvalue())
+
+
+def description(learner: Learner) -> dict[str, Any]:
+    """The name and settings, if they give this very learner again."""
+    about = {"name": name_of(learner), **settings(learner)}
+    with contextlib.suppress(TypeError, ValueError):
+        again = registry.build(registry.find("learner", about["name"]), **json.loads(json.dumps(about)))
+        if type(again) is type(learner) and settings(again) == settings(learner):
+            return about
+    raise TypeError(
+        f"a file holds no code, so it cannot keep {learner!r:.60}: its class must be built in or given to "
+        "mlw.register, and its arguments must be numbers or names"
+    )
+
+
+def _arrays(state: Any) -> list[Any]:
+    return [
+        jax.random.key_data(leaf) if is_key(leaf) else jnp.asarray(leaf) for leaf in jax.tree.leaves(state)
+    ]
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -64,8 +84,8 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         with np.load(content, allow_pickle=False) as arrays:
             return _fields(arrays)
-    except _Newer as newer:
-        raise ValueError(f"{path} has {newer}: upgrade it") from None
+    except _Unknown as unknown:
+        raise ValueError(f"{path} has {unknown}") from None
     except _DAMAGE:
         raise ValueError(f"{path} is damaged, or is not a model that mlw-jax saved") from None
 
@@ -74,20 +94,32 @@ def _fields(arrays: Any) -> dict[str, Any]:
     about = json.loads(arrays["about"].item())
     if about["format"] != FORMAT:
         raise ValueError
-    if about["format_version"] > FORMAT_VERSION:
-        raise _Newer(f"format version {about['format_version']}, and this mlw-jax reads {FORMAT_VERSION}")
-    learner = catalogue.make(**about["learner"])
+    if (version := about["format_version"]) > FORMAT_VERSION:
+        raise _Unknown(f"format version {version}, and this mlw-jax reads {FORMAT_VERSION}: upgrade it")
+    name = about["learner"].pop("name")
+    if (kind := registry.kinds("learner").get(registry.plain(name))) is None:
+        raise _Unknown(f"the learner {name!r}: register its class first, or give its module to --import")
     # Without a setting that a later release added, the learner would give other predictions.
-    if unknown := set(about["learner"]) - {"name", *(field.name for field in dataclasses.fields(learner))}:
-        raise _Newer(f"a learner with the setting {min(unknown)!r}, which this mlw-jax does not know")
+    for key in about["learner"]:
+        if registry.plain(key) not in registry.arguments(kind):
+            raise _Unknown(
+                f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade"
+            )
+    learner = registry.build(kind, **about["learner"])
     parts = tuple(_PARTS[part.pop("kind")](**part) for part in about["parts"])
     conjunctions = tuple(arrays[f"conjunctions_{k}"] for k in range(2, about["conjunctions"] + 1))
     encoder = Encoder(parts, about["negations"], conjunctions)
 
-    wanted, structure = jax.tree.flatten(jax.eval_shape(lambda: learner.init(encoder.n)))
-    leaves = [arrays[f"state_{place}"] for place in range(len(wanted))]
-    if [(leaf.shape, leaf.dtype) for leaf in leaves] != [(leaf.shape, leaf.dtype) for leaf in wanted]:
-        raise ValueError
+    first, structure = jax.tree.flatten(jax.eval_shape(lambda: learner.init(encoder.n)))
+    leaves = [arrays[f"state_{place}"] for place in range(len(first))]
+    leaves = [
+        jax.random.wrap_key_data(leaf) if is_key(like) else leaf
+        for leaf, like in zip(leaves, first, strict=True)
+    ]
+    if [(leaf.shape, leaf.dtype) for leaf in leaves] != [(leaf.shape, leaf.dtype) for leaf in first]:
+        if kind in registry.built_in():
+            raise ValueError
+        raise _Unknown(f"a state that does not fit {name!r}, whose class must have changed since")
     return {
         "learner": learner,
         "encoder": encoder,

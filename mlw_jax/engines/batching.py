@@ -3,9 +3,12 @@
 import contextlib
 import math
 import os
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
+from numpy.typing import NDArray
 
 from mlw_jax import platforms
 from mlw_jax.engines import padding
@@ -29,11 +32,14 @@ class Batching(NamedTuple):
     rare: Rare = Rare.ALL
 
     @staticmethod
-    def of(engine: type[Lane], job: Job, runs: int, memory: float) -> "Batching":
-        """For `runs` jobs shaped like `job`. `memory` is in bytes, for a whole CPU or for one accelerator."""
+    def of(engine: type[Lane], job: Job, runs: int, memory: float, learners: Any = None) -> "Batching":
+        """For `runs` jobs shaped like `job`, whose `learners` are stacked if they differ.
+
+        `memory` is in bytes, for a whole CPU or for one accelerator.
+        """
         check_fit(engine, job, memory)
         padded = padding.pays(engine, job, runs) and _fit(engine, padding.padded(engine, job), memory) > 0
-        rare = rare_work(engine, job, runs)
+        rare = _rare_work(engine, job if learners is None else job._replace(learner=learners), runs)
         on_cpu, job = platforms.current() == "cpu", padding.padded(engine, job) if padded else job
         fit = _fit(engine, job, memory)
         devices = min(len(platforms.devices()), runs, fit if on_cpu else runs)
@@ -48,6 +54,11 @@ class Batching(NamedTuple):
             queue = lanes if lanes > 1 else min(queue, 2**24 // breadth // 20 + 1, 16)
         return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state, padded, rare)
 
+    @staticmethod
+    def alone(engine: type[Lane], job: Job) -> "Batching":
+        """For one run, whose state is kept."""
+        return Batching(keep_state=True, padded=padding.pays(engine, job, 1), rare=_rare_work(engine, job, 1))
+
     @property
     def pace(self) -> Pace:
         return Pace.ALONE if self.lanes == 1 and platforms.current() == "cpu" else Pace.LOCKSTEP
@@ -58,7 +69,16 @@ class Batching(NamedTuple):
         return self._replace(lanes=self.lanes // 2, queue=max(self.queue // 2, 1))
 
 
-def rare_work(engine: type[Lane], job: Job, runs: int) -> Rare:
+def batches(runs: NDArray[np.integer], most: int, fit: int) -> Iterator[NDArray[np.integer]]:
+    """For runs of one known length, which need no queue: groups of one size, the last filled with repeats.
+
+    A CPU takes `most` side by side, or as many as `fit` its share of memory. An accelerator takes more.
+    """
+    lanes = max(min(most, fit) * (1 if platforms.current() == "cpu" else 8), 1)
+    return (np.resize(runs[start : start + lanes], lanes) for start in range(0, len(runs), lanes))
+
+
+def _rare_work(engine: type[Lane], job: Job, runs: int) -> Rare:
     """What to compile at first. Among many runs some need everything, and compiling is a small share."""
     few = platforms.current() == "cpu" and runs < 1000
     return engine.expects(job.learner, job.environment.n) if few else Rare.ALL

@@ -13,10 +13,10 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.engines import increments, suspects
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw, label
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally, checked_label, draw_several
 from mlw_jax.engines.screen import Screen, Suspect
-from mlw_jax.learners import Learner
 from mlw_jax.learners.expanded import seen_width
+from mlw_jax.protocols import HasRows, Learner, LooksAhead, State, offers
 from mlw_jax.pytrees import select, size_in_bytes, take
 from mlw_jax.reductions import first
 
@@ -28,26 +28,31 @@ def block_length(n: int, pace: Pace) -> int:
 
 class Block(NamedTuple):
     tally: Tally
-    position: Any
+    position: State
     screen: Screen | None  # None for a learner without rows
     stale: Array  # the state has changed since the screen was made
     doubt: Suspect
 
-    fills_a_core, least_width, most_padding = True, 1, 2.0**32  # type: ignore[misc]
+    behaviour_version, fills_a_core, least_width, most_padding = 1, True, 1, 2.0**32  # type: ignore[misc]
+
+    @staticmethod
+    def obstacle(job: Job) -> str | None:
+        return suspects.obstacle(job)
 
     @staticmethod
     def start(job: Job) -> "Block":
         tally = Tally.start(job)
-        screen = Screen.blank(job.learner, tally.state) if hasattr(job.learner, "rows") else None
+        screen = Screen.blank(job.learner, tally.state) if offers(job.learner, HasRows) else None
         doubt = Suspect.none(job.environment.n)
         return Block(tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Block":
         state = self.tally.state
         screen = self.screen and pace.skip_unless(
-            self.stale, lambda _: Screen.of(job.learner, state), self.screen
+            self.stale, lambda _: Screen.of(job.learner, state, job.width), self.screen
         )
         flagged, ys, margins, arrive = _look_ahead(job, pace, self.position, state, screen)
+        flagged |= ys < 0  # a fault
         last = jnp.minimum(first(flagged), len(ys) - 1)
         position, x = arrive(last)
         outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
@@ -76,7 +81,7 @@ class Block(NamedTuple):
 
 
 def _look_ahead(
-    job: Job, pace: Pace, position: Any, state: Any, screen: Screen | None
+    job: Job, pace: Pace, position: State, state: State, screen: Screen | None
 ) -> tuple[Array, Array, Any, Callable[[Array], Any]]:
     """Which of the next trials may be mistakes, their labels and margins, and the way to each."""
     if screen and increments.applies(job):
@@ -90,17 +95,12 @@ def _look_ahead(
     return screen.suspects(margins, ys), ys, margins, arrive
 
 
-def draw_block(job: Job, pace: Pace, position: Any) -> tuple[Any, Array, Array]:
+def draw_block(job: Job, pace: Pace, position: State) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
     length = block_length(seen_width(job.learner, job.environment.n), pace)
-    if ahead := getattr(job.environment, "ahead", None):
-        starts = ahead(position, length)
-        positions, xs = jax.vmap(job.environment.step)(starts)
-        xs = fresh_buffer(xs)
-        return positions, xs, jax.vmap(functools.partial(label, job))(starts, xs)
-
-    def one(position: Any, _: None) -> tuple[Any, tuple[Any, Array, Array]]:
-        trial = draw(job, position)
-        return trial[0], trial
-
-    return jax.lax.scan(one, position, length=length)[1]
+    if not offers(environment := job.environment, LooksAhead):
+        return draw_several(job, position, length)
+    starts = environment.ahead(position, length)
+    positions, xs = jax.vmap(job.environment.step)(starts)
+    xs = fresh_buffer(xs)
+    return positions, xs, jax.vmap(functools.partial(checked_label, job))(starts, xs)

@@ -1,5 +1,7 @@
 """What one device does between two visits of the host: advance its lanes, and refill them from a queue."""
 
+import collections
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -43,13 +45,6 @@ class Report(NamedTuple):
     tallies: Tally
 
 
-class Warnings(NamedTuple):
-    """All that is kept of a state where the state itself is not wanted."""
-
-    undecided: Any
-    exhausted: Any
-
-
 def chunk(
     engine: type[Lane],
     pace: Pace,
@@ -61,12 +56,12 @@ def chunk(
     turns: Array,
 ) -> tuple[Pool, Report]:
     """Work until the turns are spent or no run is left. The jobs have holes where `shared` belongs."""
-    width, room = len(pool.busy), len(pool.busy) + len(queue.tickets)
+    room = len(pool.busy) + len(queue.tickets)
 
     def kept(tally: Tally) -> Tally:
-        undecided = getattr(tally.state, "undecided", jnp.zeros(width, jnp.int32))
-        warnings = Warnings(undecided, getattr(tally.state, "exhausted", None))
-        return tally if keep_state else tally._replace(state=warnings)
+        names = pool.jobs.horizon.fields
+        fields = _record(names)._make(getattr(tally.state, name, None) for name in names)
+        return tally if keep_state else tally._replace(state=fields)
 
     def unfinished(carry: tuple[Pool, Report]) -> Array:
         pool, report = carry
@@ -133,6 +128,11 @@ def _advance_all(
         lane, spent = stretch(*take((jobs, lanes, fresh), 0))
         return take(lane, np.newaxis), spent
     return jax.vmap(stretch, out_axes=(0, None))(jobs, lanes, fresh)
+
+
+@functools.cache
+def _record(names: tuple[str, ...]) -> Any:
+    return collections.namedtuple("Fields", names)
 
 
 def _rank(flags: Array) -> Array:

@@ -12,7 +12,7 @@ from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Queue
 from mlw_jax.engines.padding import padded, trimmed
 from mlw_jax.engines.programs import Signature, prepare
-from mlw_jax.engines.runs import Job, Lane, Rare, Tally
+from mlw_jax.engines.runs import Fault, Job, Lane, Rare, Tally
 from mlw_jax.pytrees import split_shared, take
 
 CHUNK_SECONDS = 0.2
@@ -34,6 +34,8 @@ def drive(
     and in lockstep a whole number of stretches. If the device runs out of memory, the unfinished runs
     start again in a batch of half the size.
     """
+    if jax.config.read("jax_disable_jit"):
+        raise ValueError("simulate and sweep run compiled programs: under disable_jit, use rollout or replay")
     devices, supply = batching.devices, iter(tickets)
     waiting = running = np.zeros(0, np.int32)
     program, pool, budget = None, None, turns or 1
@@ -74,5 +76,8 @@ def drive(
         ended, tallies = take(
             (report.tickets, report.tallies), np.arange(report.tickets.shape[1]) < report.ended[:, None]
         )
+        for run in np.flatnonzero(tallies.fault):
+            trial, fault = tallies.trials.value()[run], Fault(tallies.fault[run])
+            raise ValueError(f"{fault.message()}, but at trial {trial:,} there was another value")
         waiting, running = np.delete(waiting, taken), np.setdiff1d(np.append(running, waiting[taken]), ended)
         yield ended, trimmed(engine, given, tallies) if batching.padded else tallies

@@ -5,7 +5,7 @@ The screen's margins are integer sums, so following them change by change gives 
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -16,44 +16,44 @@ from mlw_jax.compiler import unfused
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
-from mlw_jax.environments.hypercube_walk import Corner, HypercubeWalk
+from mlw_jax.protocols import IsList, RedrawsFew, State, offers
 
 REDRAWS = 256
 _MAX_NODES = 1_000
 
 
 def applies(job: Job) -> bool:
-    walk = job.environment
-    few = type(walk) is HypercubeWalk and walk.resample <= bits.FEW
-    short = isinstance(job.target, DecisionList) and len(job.target.attributes) <= _MAX_NODES
-    return few and short and hasattr(job.learner, "rows")
+    few = offers(job.environment, RedrawsFew) and job.environment.bits_redrawn <= bits.FEW
+    return few and offers(job.target, IsList) and len(job.target.as_list().attributes) <= _MAX_NODES
 
 
 def follow(
-    job: Job, pace: Pace, corner: Corner, screen: Screen
+    job: Job, pace: Pace, position: State, screen: Screen
 ) -> tuple[Array, Array, Callable[[Array], Any]]:
     """The margins and labels of the next trials, and a function from a trial to its position and instance."""
-    walk: Any = job.environment
-    trials = jnp.arange(REDRAWS // walk.resample, dtype=jnp.int32)
-    ahead = jax.vmap(lambda trial: corner._replace(clock=corner.clock.later(trial)))(trials)
-    redraws = functools.partial(jax.vmap(walk._redraws), ahead)
+    walk, target = cast(RedrawsFew, job.environment), cast(IsList, job.target).as_list()
+    trials, instance = jnp.arange(REDRAWS // walk.bits_redrawn, dtype=jnp.int32), position.instance
+    ahead = jax.vmap(lambda trial: walk.jump(position, trial, instance))(trials)
+    redraws = functools.partial(jax.vmap(walk.redraws), ahead)
     # Fused, they would be hashed again for each use. In lockstep a loop would ask the host.
-    attributes, values = unfused(redraws, corner.clock.trials.high) if pace is Pace.ALONE else redraws()
-    changes = values.astype(jnp.int32) - _overwritten(corner.instance, attributes, values)
+    attributes, values = unfused(redraws, job.horizon.patience.high) if pace is Pace.ALONE else redraws()
+    changes = values.astype(jnp.int32) - _overwritten(instance, attributes, values)
 
     # Each node of the target is one more sum, which is 1 while its attribute is on.
-    nodes = job.target.attributes
+    nodes = target.attributes
     weights = jnp.concatenate([screen.weights.T[attributes], attributes[..., None] == nodes[None, None]], -1)
-    margins = jnp.where(corner.instance[None], screen.weights, 0).sum(axis=1, dtype=jnp.int32) - screen.least
-    before = jnp.concatenate([margins, corner.instance[nodes]])
+    margins = jnp.where(instance[None], screen.weights, 0).sum(axis=1, dtype=jnp.int32) - screen.least
+    before = jnp.concatenate([margins, instance[nodes]])
     sums = before[None] + jnp.cumsum((changes[..., None] * weights).sum(axis=1, dtype=jnp.int32), axis=0)
     margins, on = jnp.split(sums, [len(margins)], axis=1)
-    labels = DecisionList(jnp.arange(len(nodes)), job.target.outputs)(on) ^ jax.vmap(walk.flips)(ahead)
+    labels = DecisionList(jnp.arange(len(nodes)), target.outputs)(on)
+    if flips := getattr(walk, "flips", None):
+        labels ^= jax.vmap(flips)(ahead)
 
-    def arrive(last: Array) -> tuple[Corner, Array]:
+    def arrive(last: Array) -> tuple[State, Array]:
         so_far = jnp.where(trials[:, None] <= last, changes, 0).astype(jnp.int8)
-        x = corner.instance.astype(jnp.int8).at[attributes].add(so_far) > 0
-        return corner._replace(clock=corner.clock.later(last + 1), instance=x), x
+        x = instance.astype(jnp.int8).at[attributes].add(so_far) > 0
+        return walk.jump(position, last + 1, x), x
 
     return margins, labels, arrive
 

@@ -8,15 +8,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.concepts.k_decision_list import Target
-from mlw_jax.engines.runs import Horizon, Job, draw
-from mlw_jax.environments import Environment
-from mlw_jax.learners import Learner
+from mlw_jax.engines.runs import Horizon, Job, draw, label
+from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.learners.base import count_strays
+from mlw_jax.protocols import Environment, Learner, OwnInstances, State, Target, offers
 
 MAX_ROLLOUT = 2**31 - 1
 
 
-def replay(learner: Learner, xs: Any, ys: Any, state: Any = None) -> tuple[Any, Array]:
+def replay(learner: Learner, xs: Any, ys: Any, state: State = None) -> tuple[State, Array]:
     """Play the rows of `xs` with labels `ys`, from `state` or from the start.
 
     Returns the last state, and a flag for each trial that is true on a mistake. `xs` may be a SciPy sparse
@@ -35,24 +35,30 @@ def replay(learner: Learner, xs: Any, ys: Any, state: Any = None) -> tuple[Any, 
         ys = checks.binary("ys", ys, xs.shape[:1])
         state, trials = sparse.replay(learner, learner.init(xs.shape[1]) if state is None else state, xs, ys)
         return jax.device_put((state, trials.mistakes))
-    own_check = getattr(learner, "_check_instances", None)  # for a learner whose instances are not bits
-    xs = own_check(xs) if own_check else checks.binary("xs", xs, ("trials", "n"))
+    given = xs, ys
+    xs = (
+        learner.checked_instances(xs)
+        if offers(learner, OwnInstances)
+        else checks.binary("xs", xs, ("trials", "n"))
+    )
     ys = checks.binary("ys", ys, (len(xs),))
-    return _replay(learner, learner.init(xs.shape[-1]) if state is None else state, xs, ys)
+    state, mistakes = _replay(learner, learner.init(xs.shape[-1]) if state is None else state, xs, ys)
+    return count_strays(state, *given), mistakes
 
 
 @jax.jit
-def _replay(learner: Learner, state: Any, xs: Array, ys: Array) -> tuple[Any, Array]:
+def _replay(learner: Learner, state: State, xs: Array, ys: Array) -> tuple[State, Array]:
     return jax.lax.scan(lambda state, trial: learner.step(state, *trial), state, (xs, ys.astype(jnp.int32)))
 
 
 def rollout(
     learner: Learner, environment: Environment, target: Target, seed: Any = 0, trials: int = 10_000
-) -> tuple[Any, Array]:
+) -> tuple[State, Array]:
     """Play `trials` instances of `environment`, labelled by `target`.
 
     Returns the last state, and a flag for each trial that is true on a mistake. The learner, environment,
-    target and seed may all be traced; `trials` is a size.
+    target and seed may all be traced; `trials` is a size. Nothing traced can be refused, so a trial with
+    a value other than 0 and 1 counts in the state's `undecided`.
 
     >>> import mlw_jax as mlw
     >>> target = mlw.DecisionList.from_layer_sizes([1, 2])
@@ -62,20 +68,21 @@ def rollout(
     >>> grid(jnp.array([1.5, 2.0, 4.0]), jnp.arange(10)).shape
     (3, 10)
     """
-    return _rollout(
-        Job.checked(learner, environment, target, Horizon(), seed),
-        checks.whole("trials", trials, 0, MAX_ROLLOUT),
-    )
+    job = Job.checked(learner, environment, target, Horizon(), seed)
+    state, mistakes = _rollout(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
+    if not checks.is_traced(undecided := getattr(state, "undecided", 0)):
+        warn_if_undecided(int(undecided))
+    return state, mistakes
 
 
 @functools.partial(jax.jit, static_argnames="trials")
-def _rollout(job: Job, trials: int) -> tuple[Any, Array]:
+def _rollout(job: Job, trials: int) -> tuple[State, Array]:
     # Each instance is drawn a turn early. Otherwise the compiler draws it again inside each of its uses.
     def play(carry: tuple[Any, Any], _: None) -> tuple[tuple[Any, Any], Array]:
         state, (position, x, y) = carry
         state, mistake = job.learner.step(state, x, y)
-        return (state, draw(job, position)), mistake
+        return (state, draw(job, position, label)), mistake
 
-    start = job.learner.init(job.environment.n, job.seed), draw(job, job.environment.init(job.seed))
+    start = job.learner.init(job.environment.n, job.seed), draw(job, job.environment.init(job.seed), label)
     (state, _), mistakes = jax.lax.scan(play, start, length=trials)
     return state, mistakes

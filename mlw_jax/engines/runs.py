@@ -1,6 +1,7 @@
 """What every engine shares: a run's parameters, its tally, and the rule that ends it."""
 
 import enum
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -8,23 +9,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from mlw_jax import checks
-from mlw_jax.compiler import fresh_buffer, when
-from mlw_jax.concepts.k_decision_list import Target
+from mlw_jax.compiler import when
 from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
-from mlw_jax.environments import Environment
-from mlw_jax.learners import Learner
+from mlw_jax.parts import check_part, check_width
+from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import Frozen, Tree, select, static
 
 
 class Horizon(Frozen):
-    """When a run ends, whether it keeps a learning curve on the way, and whether its last state."""
+    """When a run ends, and what it keeps: a learning curve, and its last state or some `fields` of that."""
 
     patience: Count
     max_trials: Count
     curve: bool = static()
     keep_state: bool = static()
+    fields: tuple[str, ...] = static()
 
     def __init__(
         self,
@@ -32,13 +34,11 @@ class Horizon(Frozen):
         max_trials: float = MAX_TRIALS,
         curve: bool = False,
         keep_state: bool = False,
+        fields: tuple[str, ...] = (),
     ) -> None:
-        self._set(
-            patience=Count.of(checks.whole("patience", patience, 1, MAX_TRIALS)),
-            max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)),
-            curve=curve,
-            keep_state=keep_state,
-        )
+        self._set(patience=Count.of(checks.whole("patience", patience, 1, MAX_TRIALS)))
+        self._set(max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)))
+        self._set(curve=curve, keep_state=keep_state, fields=fields)
 
     def deadline(self, last_mistake: Count) -> Count:
         converged = last_mistake.plus(self.patience)
@@ -53,6 +53,7 @@ class Job(NamedTuple):
     target: Target
     horizon: Horizon
     seed: Any
+    width: Any = None  # the true n, where the environment is padded
 
     @staticmethod
     def checked(
@@ -60,49 +61,56 @@ class Job(NamedTuple):
     ) -> "Job":
         for role, part in {"learner": learner, "environment": environment, "target": target}.items():
             check_part(role, part)
-        target._check_width(environment.n)
+        check_width(target, environment.n)
         return Job(learner, environment, target, horizon, checks.seed(seed))
 
+    def heeded(self, x: Array) -> Array:
+        """Without the attributes that are padding."""
+        return x if self.width is None else x & (jnp.arange(len(x), dtype=jnp.int32) < self.width)
 
-_NEEDS = {
-    "learner": ("init", "predict", "step", "conservative"),
-    "environment": ("n", "init", "step"),
-    "target": ("attributes", "outputs"),
-}
+    def step(self, state: State, x: Array, y: Array) -> tuple[State, Array, Array]:
+        """The learner's step, and any `Fault` of it."""
+        width = {} if self.width is None else {"n": self.width}
+        state, mistake = self.learner.step(state, self.heeded(x), y, **width)
+        if not jnp.isscalar(mistake):
+            raise TypeError(Fault.STEP.message())
+        return state, jnp.asarray(mistake, bool), jnp.int32(checks.strays(mistake)) * Fault.STEP.value
 
 
-def check_part(role: str, part: Any) -> None:
-    checks.provides(role, part, *_NEEDS[role])
-    if isinstance(part, Frozen) and part._is_stacked():
-        raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
-    for leaf in jax.tree.leaves(part):
-        if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
-            hint = ": a text such as the name is a class attribute, with no annotation" * isinstance(
-                leaf, str
-            )
-            raise TypeError(
-                f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}{hint}"
-            )
+class Fault(enum.IntEnum):
+    """What was neither 0 nor 1. It ends the run, and the host refuses that. A cause outranks its effects."""
+
+    STEP = 1
+    TARGET = 2
+    ENVIRONMENT = 3
+
+    def message(self) -> str:
+        return {
+            Fault.STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
+            Fault.TARGET: "target must give the label 0 or 1",
+            Fault.ENVIRONMENT: "environment must give instances that hold only 0 and 1",
+        }[self]
 
 
 class Tally(NamedTuple):
     """A run so far."""
 
-    state: Any
+    state: State
     trials: Count
     mistakes: Count
     last_mistake: Count
     deadline: Count  # the run ends at this trial unless a mistake comes first
     curve: Count | None  # the mistakes so far that came by each of the `CHECKPOINTS`
+    fault: Array
 
     @staticmethod
     def start(job: Job) -> "Tally":
         state, zero = job.learner.init(job.environment.n, job.seed), Count.of(0)
         curve = Count.of(0 * CHECKPOINTS) if job.horizon.curve else None
-        return Tally(state, zero, zero, zero, job.horizon.deadline(zero), curve)
+        return Tally(state, zero, zero, zero, job.horizon.deadline(zero), curve, jnp.int32(0))
 
     def running(self) -> Array:
-        return self.trials.below(self.deadline)
+        return self.trials.below(self.deadline) & (self.fault == 0)
 
     def wait(self, trials: Count | Array | int) -> tuple["Tally", Array]:
         """Move on by some trials, but not past the deadline. Says whether the last of them takes place."""
@@ -110,29 +118,48 @@ class Tally(NamedTuple):
         late = self.deadline.below(trials)
         return self._replace(trials=select(late, self.deadline, trials)), ~late
 
-    def play(self, job: Job, x: Array, y: Array) -> tuple["Tally", Array]:
-        """Give the current trial to the learner. Says whether it was a mistake."""
-        state, mistake = job.learner.step(self.state, x, y)
-        mistake = jnp.asarray(mistake, bool)
-        return self.after(job, fresh_buffer(state), mistake), mistake
-
-    def after(self, job: Job, state: Any, mistake: Array) -> "Tally":
+    def after(self, job: Job, state: State, mistake: Array, fault: Array | int = 0) -> "Tally":
         """With the state that the current trial has left."""
         last = select(mistake, self.trials, self.last_mistake)
         curve = self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials))
-        return Tally(state, self.trials, self.mistakes.plus(mistake), last, job.horizon.deadline(last), curve)
+        counts = self.trials, self.mistakes.plus(mistake), last, job.horizon.deadline(last)
+        return Tally(state, *counts, curve, jnp.maximum(self.fault, fault))
 
 
-def draw(job: Job, position: Any) -> tuple[Any, Array, Array]:
+def label(job: Job, position: State, x: Array) -> Array:
+    """The target's value on the instance drawn from this position, after any noise."""
+    y = jnp.asarray(job.target(x))
+    if y.ndim:
+        raise ValueError(f"target must give one label for an instance, not an array of shape {y.shape}")
+    y = y.astype(jnp.int32) if y.dtype == bool else y
+    flips = getattr(job.environment, "flips", None)
+    return jnp.where(flips(position), 1 - y, y) if flips else y
+
+
+def checked_label(job: Job, position: State, x: Array) -> Array:
+    """`label` as an int32, or minus the `Fault` of a trial that has one."""
+    y = label(job, position, x)
+    fault = jnp.where(checks.strays(x, -1), Fault.ENVIRONMENT.value, checks.strays(y) * Fault.TARGET.value)
+    return jnp.where(fault > 0, -fault, y).astype(jnp.int32)
+
+
+def draw(
+    job: Job, position: State, label: Callable[..., Array] = checked_label
+) -> tuple[State, Array, Array]:
     """The environment's next position, and its next instance with that instance's label."""
     after, x = job.environment.step(position)
     return after, x, label(job, position, x)
 
 
-def label(job: Job, position: Any, x: Array) -> Array:
-    """The target's value on the instance drawn from this position, after any noise."""
-    flips = getattr(job.environment, "flips", None)
-    return job.target(x) ^ flips(position) if flips else job.target(x)
+@functools.partial(jax.jit, static_argnames="trials")
+def draw_several(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
+    """The results of so many draws in a row, stacked."""
+
+    def one(position: State, _: None) -> tuple[State, tuple[State, Array, Array]]:
+        trial = draw(job, position)
+        return trial[0], trial
+
+    return jax.lax.scan(one, position, length=trials)[1]
 
 
 class Pace(enum.Enum):
@@ -160,6 +187,8 @@ class Rare(enum.Flag):
 class Lane(Protocol):
     """A run in progress, in the form that one engine keeps it. The class is the engine."""
 
+    behaviour_version: ClassVar[int]
+    """It takes the largest of all engines plus one when the same parameters and seed give it another run."""
     fills_a_core: ClassVar[bool]
     """Whether one run keeps a CPU core busy, so that lanes gain nothing there."""
     least_width: ClassVar[int]
@@ -169,6 +198,10 @@ class Lane(Protocol):
 
     @property
     def tally(self) -> Tally: ...
+
+    @staticmethod
+    def obstacle(job: Job) -> str | None:
+        """What the engine needs and the job lacks."""
 
     @staticmethod
     def start(job: Job) -> "Lane": ...

@@ -1,21 +1,25 @@
 """The scan engine gives every trial to the learner. It serves any learner, and is the reference."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.compiler import unfused
+from mlw_jax.compiler import fresh_buffer, unfused
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw
-from mlw_jax.learners import Learner
+from mlw_jax.protocols import Learner, State
 from mlw_jax.pytrees import select
 
 
 class Scan(NamedTuple):
     tally: Tally
-    coming: tuple[Any, Array, Array]  # drawn a turn early, or the compiler would draw it again in each use
+    coming: tuple[State, Array, Array]  # drawn a turn early, or the compiler would draw it again in each use
 
-    fills_a_core, least_width, most_padding = False, 1, 2.0**27  # type: ignore[misc]
+    behaviour_version, fills_a_core, least_width, most_padding = 1, False, 1, 2.0**27  # type: ignore[misc]
+
+    @staticmethod
+    def obstacle(job: Job) -> str | None:
+        return None
 
     @staticmethod
     def start(job: Job) -> "Scan":
@@ -26,8 +30,10 @@ class Scan(NamedTuple):
     def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming
         tally, _ = self.tally.wait(1)
-        tally, _ = tally.play(job, x, y)
-        lane = Scan(tally, draw(job, position))
+        state, mistake, fault = job.step(tally.state, x, y)
+        lane = Scan(
+            tally.after(job, fresh_buffer(state), mistake, jnp.maximum(fault, -y)), draw(job, position)
+        )
         return lane if pace is Pace.ALONE else select(self.tally.running(), lane, self)
 
     def waiting(self) -> Array:

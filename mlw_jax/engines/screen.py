@@ -11,8 +11,8 @@ from jax import Array
 
 from mlw_jax import platforms
 from mlw_jax.compiler import barrier_if_large, fresh_buffer
-from mlw_jax.learners.base import can_be_told
 from mlw_jax.learners.exact.weights import power_of_two
+from mlw_jax.protocols import HasRounding, NonnegativeRows, State, offers
 from mlw_jax.pytrees import Frozen, static
 from mlw_jax.reductions import largest, together
 
@@ -49,11 +49,16 @@ class Screen(Frozen):
 
     @staticmethod
     @jax.jit
-    def of(learner: Any, state: Any) -> "Screen":
-        weights, threshold = learner.rows(state)
-        (rows, n), nonnegative = weights.shape, _is_nonnegative(learner)
+    def of(learner: Any, state: State, width: Array | None = None) -> "Screen":
+        """If the state is padded, `width` is its true number of attributes."""
+        if width is None:
+            weights, threshold = learner.rows(state)
+        else:
+            weights, threshold = learner.rows(state, n=width)
+            weights = jnp.where(jnp.arange(weights.shape[1], dtype=jnp.int32)[None] < width, weights, 0)
+        (rows, n), nonnegative = weights.shape, offers(learner, NonnegativeRows)
         usual = 2.0**-20 * (n / 16 + 64)  # allows for a float32 sum in any order
-        errors = learner.rounding(state) if hasattr(learner, "rounding") else (usual, usual)
+        errors = learner.rounding(state) if offers(learner, HasRounding) else (usual, usual)
         weights, threshold = (
             fresh_buffer(jnp.float32(weights)),
             jnp.broadcast_to(jnp.float32(threshold), (rows,)),
@@ -78,7 +83,7 @@ class Screen(Frozen):
         side = jnp.array([1, -1], jnp.int32)[:, None, None]
         fires, sign = side == 1, side.astype(jnp.float32)
         edge = threshold[None, :, None] - sign * threshold_error[None, :, None]
-        strict = getattr(learner, "_strict_rows", False)
+        strict = getattr(learner, "strict_rows", False)
         least = 1 - _round_up(-edge, scale) if strict else _round_up(edge, scale)
         high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
         high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
@@ -89,12 +94,11 @@ class Screen(Frozen):
         )
 
     @staticmethod
-    def blank(learner: Any, state: Any) -> "Screen":
+    def blank(learner: Any, state: State) -> "Screen":
         """A placeholder of the right shape."""
         rows, n = jax.eval_shape(lambda: jnp.asarray(learner.rows(state)[0])).shape
-        return Screen(
-            jnp.zeros((2 * rows, n), jnp.int32), jnp.zeros(2 * rows, jnp.int32), _is_nonnegative(learner)
-        )
+        weights = jnp.zeros((2 * rows, n), jnp.int32)
+        return Screen(weights, weights[:, 0], offers(learner, NonnegativeRows))
 
     @property
     def rows(self) -> int:
@@ -133,11 +137,6 @@ class Screen(Frozen):
     def suspects(self, margins: Array, labels: Array) -> Array:
         """Which instances may be mistakes."""
         return self.first_wrong_outcome(margins, labels) <= self.rows
-
-
-def _is_nonnegative(learner: Any) -> bool:
-    """A user's subclass may have other rows than its parent."""
-    return can_be_told(learner) and learner._nonnegative_rows
 
 
 def _scale(weights: Array, bound: Array, threshold: Array) -> Array:

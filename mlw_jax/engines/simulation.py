@@ -8,14 +8,11 @@ import jax
 import numpy as np
 
 from mlw_jax import display
-from mlw_jax.concepts.k_decision_list import Target
-from mlw_jax.engines import padding
-from mlw_jax.engines.batching import Batching, device_for_one_run, rare_work
+from mlw_jax.engines.batching import Batching, device_for_one_run
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.runs import Horizon, Job
-from mlw_jax.environments import Environment
-from mlw_jax.learners import Learner
+from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.pytrees import stack, take
 
 
@@ -72,9 +69,8 @@ def simulate(
     """
     job = Job.checked(learner, environment, target, Horizon(patience, max_trials), seed)
     engine, stacked = choose_engine(job, engine), stack([job])
-    padded = padding.pays(ENGINES[engine], job, runs=1)
     with device_for_one_run(job):
-        batching = Batching(keep_state=True, padded=padded, rare=rare_work(ENGINES[engine], job, runs=1))
+        batching = Batching.alone(ENGINES[engine], job)
         chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
         tally = next(take(tallies, 0) for ended, tallies in chunks if len(ended))
 
@@ -83,17 +79,8 @@ def simulate(
     warn_if_undecided(undecided)
     exhausted = bool(getattr(tally.state, "exhausted", False))
     warn_if_exhausted(exhausted)
-    censored = trials - last_mistake < patience
-    return Run(
-        int(tally.mistakes),
-        last_mistake,
-        trials,
-        bool(censored),
-        undecided,
-        engine,
-        jax.device_put(tally.state),
-        exhausted,
-    )
+    counts = int(tally.mistakes), last_mistake, trials, bool(trials - last_mistake < patience), undecided
+    return Run(*counts, engine, jax.device_put(tally.state), exhausted)
 
 
 def warn_if_undecided(trials: int) -> None:

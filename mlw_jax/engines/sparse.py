@@ -1,7 +1,7 @@
 """Replay of sparse rows, at a cost that follows their set bits.
 
-A `local` learner reads and changes only the weights of the active attributes. So a trial gathers those into a
-small state, gives it to the learner's own step, and writes it back. Narrow rows are cheaper to play whole.
+A learner with `LocalUpdates` reads and changes only the weights of the active attributes. So a trial gathers
+those into a small state, gives it to `step`, and writes it back. Narrow rows are cheaper to play whole.
 Sizes are padded to powers of two, so that one compiled program serves many tables.
 """
 
@@ -17,8 +17,8 @@ from scipy import sparse
 
 from mlw_jax import checks
 from mlw_jax.compiler import when
-from mlw_jax.learners.base import is_local
-from mlw_jax.pytrees import Frozen, static, take
+from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
+from mlw_jax.pytrees import Frozen, is_key, static, take
 
 MAX_SET_BITS = 2**30
 _STEPS = 4096  # between two visits of the host
@@ -64,10 +64,10 @@ class Table(Frozen):
 
 
 class Trials(NamedTuple):
-    """Flags for each trial. A `hopeless` one is positive, and no later state can get it right either."""
+    """Flags for each trial. A `ruled_out` one is positive, and no later state can get it right either."""
 
     mistakes: Array
-    hopeless: Array
+    ruled_out: Array
 
 
 def checked(name: str, xs: Any) -> Any:
@@ -87,7 +87,7 @@ def checked(name: str, xs: Any) -> Any:
     return sparse.csr_array((xs.data.astype(bool, copy=False), xs.indices, xs.indptr), xs.shape)
 
 
-def replay(learner: Any, state: Any, xs: Any, ys: Any, learning: bool = True) -> tuple[Any, Trials]:
+def replay(learner: Any, state: State, xs: Any, ys: Any, learning: bool = True) -> tuple[Any, Trials]:
     """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
     rows, n = xs.shape
     jax.eval_shape(learner.step, state, np.zeros(n, bool), False)  # refuses a state that does not fit
@@ -95,9 +95,11 @@ def replay(learner: Any, state: Any, xs: Any, ys: Any, learning: bool = True) ->
     return take(play(learners, states, Table(xs, ys), np.arange(rows)[None], learning, n), 0)
 
 
-def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, n: int) -> tuple[Any, Trials]:
+def play(
+    learners: Any, states: State, table: Table, orders: Any, learning: bool, n: int
+) -> tuple[Any, Trials]:
     """Each of the stacked learners plays the rows in its own order."""
-    local = is_local(learners)
+    local = offers(learners, LocalUpdates)
     width = _padded(n, 128) if local else n
     states = _resize(states, n, width)
     pieces = []
@@ -113,7 +115,7 @@ def play(learners: Any, states: Any, table: Table, orders: Any, learning: bool, 
 @functools.partial(jax.jit, static_argnames=("learning", "local", "width"))
 def _play(
     learners: Any,
-    states: Any,
+    states: State,
     table: Table,
     orders: Array,
     steps: int,
@@ -123,12 +125,12 @@ def _play(
 ) -> tuple[Any, Array]:
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
-    def trial(learner: Any, state: Any, x: Array, y: Array) -> tuple[Any, Array]:
-        after, mistake = learner._step_among(state, x, y, table.n) if local else learner.step(state, x, y)
-        hopeless = y & learner._rules_out(state, x) if hasattr(learner, "_rules_out") else False
-        return after if learning else state, jnp.int8(mistake) + 2 * jnp.int8(hopeless)
+    def trial(learner: Any, state: State, x: Array, y: Array) -> tuple[Any, Array]:
+        after, mistake = learner.step(state, x, y, n=table.n) if local else learner.step(state, x, y)
+        ruled_out = y & learner.rules_out(state, x) if offers(learner, RulesOut) else False
+        return after if learning else state, jnp.int8(mistake) + 2 * jnp.int8(ruled_out)
 
-    def whole(learner: Any, state: Any, row: Array) -> tuple[Any, Array]:
+    def whole(learner: Any, state: State, row: Array) -> tuple[Any, Array]:
         return trial(learner, state, table.whole(row, width), table.ys[row])
 
     def gathered(size: int, learner: Any, flat: Any, row: Array) -> tuple[Any, Array]:
@@ -186,7 +188,7 @@ def _scatter(flat: Array, places: Array, small: Array) -> Array:
     return flat.at[places].set(small, mode="drop") if flat.shape else small
 
 
-def _resize(states: Any, old: int, new: int) -> Any:
+def _resize(states: State, old: int, new: int) -> Any:
     """Add or remove attributes that are never on."""
 
     def resized(leaf: Any) -> Any:
@@ -212,7 +214,7 @@ def _windows(lengths: Any) -> tuple[int, ...]:
 
 def _module(values: Any) -> Any:
     """NumPy where it serves, since JAX would compile each small operation anew for each size."""
-    return jnp if checks.is_traced(values) else np
+    return jnp if checks.is_traced(values) or is_key(values) else np
 
 
 def _padded(size: int, least: int) -> int:

@@ -1,11 +1,9 @@
 """What block and leap do with a trial that may be a mistake.
 
-The screen's integer sums nearly always leave one outcome, and a built-in learner then only has to update.
-Otherwise the trial is a doubt. Its lane waits until the stretch of turns ends, and the learner's own `step`
-then settles it in exact arithmetic, which so stays out of the loop of turns.
+The screen's integer sums nearly always leave one outcome, and a learner that `UpdatesWhenTold` then only has
+to update. Otherwise the trial is a doubt. Its lane waits until the stretch of turns ends, and the learner's
+own `step` then settles it in exact arithmetic, which so stays out of the loop of turns.
 """
-
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -14,9 +12,9 @@ from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally
 from mlw_jax.engines.screen import Suspect
-from mlw_jax.learners import Learner
-from mlw_jax.learners.base import MAX_COUNTER, can_be_told
+from mlw_jax.learners.base import MAX_COUNTER
 from mlw_jax.learners.ratio import rates_of
+from mlw_jax.protocols import Learner, State, UpdatesWhenTold, offers
 from mlw_jax.pytrees import select
 from mlw_jax.rarely import rarely
 
@@ -26,40 +24,45 @@ def meet(
 ) -> tuple[Tally, Array, Suspect]:
     """Move on by some trials, of which the last may be a suspect. Returns any mistake and any doubt."""
     tally, in_time = tally.wait(trials)
-    present, told = suspect.present & in_time, can_be_told(job.learner)
-    if told:  # a user's learner gets the instance as it came
-        suspect = suspect._replace(x=suspect.x.astype(bool), y=suspect.y.astype(jnp.int32))
+    present, told = suspect.present & in_time, offers(job.learner, UpdatesWhenTold)
+    fault = jnp.where(present, jnp.maximum(-suspect.y, 0), 0)
+    if told:  # any other learner gets the instance as it came
+        suspect = suspect._replace(x=suspect.x.astype(bool))
     # No counter exceeds the mistakes, and only `step` keeps one within its limit.
     sure = (suspect.outcome >= 0) & tally.mistakes.below(Count.of(MAX_COUNTER))
     played = present & sure if told else present
 
-    def play(carry: tuple[Any, Array]) -> tuple[Any, Array]:
-        learner: Any = job.learner
-        if told:
-            return fresh_buffer(learner._told(carry[0], suspect.x, suspect.outcome, played)), played
-        state, mistake = learner.step(carry[0], suspect.x, suspect.y)
-        return select(played, state, carry[0]), played & jnp.asarray(mistake, bool)
+    def play(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
+        before = carry[0]
+        if offers(job.learner, UpdatesWhenTold):
+            state = job.learner.after_mistake(before, job.heeded(suspect.x), suspect.outcome)
+            return fresh_buffer(select(played, state, before)), played, fault
+        state, mistake, own_fault = job.step(before, suspect.x, suspect.y)
+        return select(played, state, before), played & mistake, jnp.maximum(fault, played * own_fault)
 
-    state, mistake = pace.skip_unless(played, play, (tally.state, played))
+    state, mistake, fault = pace.skip_unless(played, play, (tally.state, played, fault))
     if told:
         latest = suspect._replace(present=present & ~played)
         doubt = select(doubt.present, doubt, latest) if pace is Pace.LOCKSTEP else latest
-    return tally.after(job, state, mistake), mistake, doubt
+    return tally.after(job, state, mistake, fault), mistake, doubt
 
 
 def settle(job: Job, tally: Tally, doubt: Suspect, rare: Rare) -> tuple[Tally, Array, Suspect]:
     """Play the doubt, if there is one. Returns what `meet` does."""
     no = jnp.bool_(False)
-    if Rare.EXACT not in rare or not can_be_told(job.learner):
+    if Rare.EXACT not in rare or not offers(job.learner, UpdatesWhenTold):
         return tally, no, doubt
-    arguments = job.learner, tally.state, doubt.x, doubt.y
-    state, mistake = rarely(
-        doubt.present, lambda learner, *trial: learner.step(*trial), arguments, (tally.state, no)
-    )
-    return tally.after(job, state, mistake), mistake, doubt._replace(present=no)
+    arguments = job._replace(environment=None, target=None), tally.state, doubt.x, doubt.y  # type: ignore[arg-type]
+    state, mistake, fault = rarely(doubt.present, Job.step, arguments, (tally.state, no, tally.fault))
+    return tally.after(job, state, mistake, fault), mistake, doubt._replace(present=no)
 
 
 def expected(learner: Learner) -> Rare:
     """The screen holds powers of a whole power of two exactly, and then doubts almost never arise."""
     plain = all(rate.is_power_of_two().all() for rate in rates_of(learner))
-    return Rare.NONE if can_be_told(learner) and plain else Rare.EXACT
+    return Rare.NONE if offers(learner, UpdatesWhenTold) and plain else Rare.EXACT
+
+
+def obstacle(job: Job) -> str | None:
+    """Only the suspects are played, so the other trials must change nothing."""
+    return None if job.learner.conservative else "a conservative learner, one that changes only on a mistake"

@@ -1,9 +1,11 @@
 """Independent instances, as in the experiments of Nevo and El-Yaniv."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mlw_jax import bits, checks
@@ -64,3 +66,10 @@ class Bernoulli(Frozen):
 
     def ahead(self, state: Clock, trials: int) -> Clock:
         return jax.vmap(state.later)(jnp.arange(trials, dtype=jnp.int32))
+
+    def chance_on(self) -> Any:
+        return self.p
+
+    def padded(self, round_up: Callable[[int], int]) -> "Bernoulli":
+        """An attribute's bits do not depend on the width."""
+        return Bernoulli(round_up(self.n), np.float32(self.p), np.float32(self.noise))

@@ -1,6 +1,9 @@
 """Examples that sit on the vertices of a graph, as in Aldous and Vazirani's model."""
 
-from typing import Any, ClassVar, NamedTuple
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +13,7 @@ from jax import Array
 from mlw_jax import bits, checks
 from mlw_jax.environments.bernoulli import Clock
 from mlw_jax.graphs.base import Walkable, check_vertices, look_up
+from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.graphs.walking import Walker, first_vertex
 from mlw_jax.pytrees import Frozen, Shared, static
 
@@ -40,7 +44,7 @@ class Hashed(Frozen):
         )
         return bits.coins(key, jnp.arange(self.n), self.p)
 
-    def _parameters(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, Any]:
         return {"p": self.p, "placement": self.placement}
 
 
@@ -60,7 +64,7 @@ class Listed(Shared):
     def at(self, vertex: Array) -> Array:
         return look_up(self.table, vertex, self.table.ndim - 1)
 
-    def _parameters(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, Any]:
         return {"examples": self.digest}
 
     def __repr__(self) -> str:
@@ -108,6 +112,26 @@ class GraphWalk(Frozen):
         else:
             raise ValueError("a walk on a graph needs either examples, or both n and p")
 
+    @classmethod
+    def maker(cls, folder: Path) -> Callable[..., "GraphWalk"]:
+        """For a sweep file. A graph file that it names lies beside it, and is read once."""
+        read = functools.cache(functools.partial(parse_graph, folder=folder))
+
+        def make(
+            graph: str,
+            n: int,
+            p: float,
+            placement: int = 0,
+            start: int | str | None = None,
+            lazy: float = 0.0,
+            noise: float = 0.0,
+        ) -> "GraphWalk":
+            if not isinstance(graph, str):
+                raise TypeError(f"graph must be a text such as 'line:101', or a file's path, not {graph!r}")
+            return cls(with_laziness(read(graph), lazy), n, p, placement=placement, start=start, noise=noise)
+
+        return make
+
     @property
     def n(self) -> int:
         return self.examples.n
@@ -131,11 +155,14 @@ class GraphWalk(Frozen):
         path = state.walker.path(self.graph, clocks.trials)
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
 
-    def _parameters(self) -> dict[str, Any]:
-        """Its columns in a results table."""
+    def result_columns(self) -> dict[str, Any]:
         start = "stationary"
         if self.start is not None:
             start = str(
                 self.graph.name(int(np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape)))
             )
-        return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples._parameters()
+        return {
+            "graph": str(self.graph),
+            "start": start,
+            "noise": self.noise,
+        } | self.examples.result_columns()

@@ -10,7 +10,7 @@ from mlw_jax.environments.bernoulli import Clock
 from mlw_jax.pytrees import Frozen, static
 
 
-class Corner(NamedTuple):
+class Position(NamedTuple):
     clock: Clock
     choices: bits.Key
     instance: Array  # the last one given
@@ -39,23 +39,31 @@ class HypercubeWalk(Frozen):
         self._set(n=checks.width(n), p=checks.probability("p", p), noise=checks.probability("noise", noise))
         self._set(resample=checks.whole("resample", resample, 1, self.n))
 
-    def init(self, seed: Any = 0) -> Corner:
+    def init(self, seed: Any = 0) -> Position:
         instance = bits.coins(bits.key(seed, bits.Purpose.START), jnp.arange(self.n), self.p)
-        return Corner(Clock.of(seed), bits.key(seed, bits.Purpose.WALK), instance)
+        return Position(Clock.of(seed), bits.key(seed, bits.Purpose.WALK), instance)
 
-    def step(self, state: Corner) -> tuple[Corner, Array]:
-        if self.resample <= bits.FEW:
-            attributes, values = self._redraws(state)
+    def step(self, state: Position) -> tuple[Position, Array]:
+        if self.bits_redrawn:
+            attributes, values = self.redraws(state)
             x = state.instance.at[attributes].set(values)
         else:
             chosen = bits.subset(bits.fold(state.choices, *state.clock.trials), self.resample, self.n)
             x = jnp.where(chosen, state.clock.coins(jnp.arange(self.n), self.p), state.instance)
-        return state._replace(clock=state.clock.later(1), instance=x), x
+        return self.jump(state, 1, x), x
 
-    def flips(self, state: Corner) -> Array:
+    def flips(self, state: Position) -> Array:
         return state.clock.flips(self.noise)
 
-    def _redraws(self, state: Corner) -> tuple[Array, Array]:
+    @property
+    def bits_redrawn(self) -> int:
+        """`resample` if that is few, and else 0."""
+        return self.resample if self.resample <= bits.FEW else 0
+
+    def jump(self, state: Position, trials: Array | int, x: Array) -> Position:
+        return state._replace(clock=state.clock.later(trials), instance=x)
+
+    def redraws(self, state: Position) -> tuple[Array, Array]:
         """The few attributes that `step(state)` redraws, and their new values. The clock alone decides."""
         attributes = bits.sample(bits.fold(state.choices, *state.clock.trials), self.resample, self.n)
         return attributes, state.clock.coins(attributes, self.p)

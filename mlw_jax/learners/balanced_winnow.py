@@ -1,16 +1,22 @@
 """Balanced Winnow (Nevo and El-Yaniv, Figure 4; Littlestone, 1989)."""
 
-from typing import ClassVar, NamedTuple
+import dataclasses
+import math
+from typing import ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
-from mlw_jax.learners import Rows
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.margins import linear_form
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
-from mlw_jax.learners.exact import thresholds, ties, weights
+from mlw_jax.learners.hypotheses import Balance, with_constant
 from mlw_jax.learners.ratio import Ratio, RatioLike, demotion, promotion
 from mlw_jax.pytrees import added, static
+
+_USUAL_RATES = [("11/10", "9/10"), ("3/2", "2/3"), (2, "1/2"), (2, "1/3")]
 
 
 @display.state
@@ -28,6 +34,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
     After a mistake, the active weights of the true label are multiplied by alpha and the others by beta.
     With `constant`, it adds a last attribute that is always on; without one it says 1 to the zero instance
     for ever. With `strict` the sum must exceed 0, so a tie says 0, and so does that instance.
+    `weights` gives the rows w0 and w1.
 
     >>> learner = BalancedWinnow(alpha=2, beta="1/4")
     >>> state, mistake = learner.step(learner.init(n=2), x=[1, 0], y=0)
@@ -36,6 +43,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
     """
 
     name: ClassVar[str] = "balanced"
+    tuning_grid = tuple({"alpha": alpha, "beta": beta} for alpha, beta in _USUAL_RATES)
     alpha: Ratio
     beta: Ratio
     constant: bool = static()
@@ -51,40 +59,30 @@ class BalancedWinnow(MistakeDriven[Counters]):
         zeros = jnp.zeros(n + self.constant, jnp.int32)
         return Counters(up=zeros, down=zeros, undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Counters, x: Array, n: int) -> tuple[Array, Array]:
-        # A sum is positive unless its negation, which swaps the counters, is at least 0.
-        up, down = (state.down, state.up) if self.strict else (state.up, state.down)
-        verdict = thresholds.balance_is_nonnegative(up, down, self._extend(x), self.alpha, self.beta)
-        return (verdict.fires == self.strict).astype(jnp.int32), verdict.undecided
+    def _hypothesis(self, state: Counters, n: int) -> Balance:
+        return Balance(self.alpha, self.beta, state.up, state.down, self.constant, self.strict)
 
     def update(self, state: Counters, x: Array, fired: Array) -> Counters:
-        x, said_one = self._extend(x), self.output(fired) == 1
-        return state._replace(up=state.up + (x & ~said_one), down=state.down + (x & said_one))
+        x, said = jnp.int32(with_constant(x, self.constant)), self.output(fired)
+        return state._replace(up=state.up + x * (1 - said), down=state.down + x * said)
 
-    def weights(self, state: Counters) -> Array:
-        """The rows w0 and w1 in float32, for looking at. The constant attribute's column is the last."""
-        alphas, betas = jnp.stack([state.down, state.up]), jnp.stack([state.up, state.down])
-        return jnp.exp(ties.log_powers(alphas, betas, self.alpha, self.beta)[0])
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Theorem 9, at the rates 1 +- delta / 2 for a margin delta that the target has.
 
-    def _rows_among(self, state: Counters, n: int) -> Rows:
-        net, constant = self._split(
-            weights.scaled_net_weights(state.up, state.down, self.alpha, self.beta)[0]
-        )
-        return Rows(net, -constant)
+        It covers `strict` too: that is Figure 4 on the opposite labels, which have the same margin.
+        """
+        gain, loss = float(self.alpha) - 1, 1 - float(self.beta)
+        inverse = round(1 / (2 * gain))
+        tuned = inverse > 1 and all(math.isclose(rate * 2 * inverse, 1) for rate in (gain, loss))
+        fits = tuned and self.constant and inverse >= linear_form(target).inverse_margin
+        return bounds.balanced_winnow(n + 1, inverse) if fits else None
 
-    def rounding(self, state: Counters) -> Rows:
-        return self._split(weights.scaled_net_weights(state.up, state.down, self.alpha, self.beta)[1])
+    def without_constant(self) -> Self:
+        return self._with(constant=False)
 
     @property
-    def _strict_rows(self) -> bool:
-        """Whether a row must exceed its threshold to fire."""
+    def strict_rows(self) -> bool:
         return self.strict
-
-    def _split(self, entries: Array) -> Rows:
-        return Rows(entries[None, :-1], entries[-1]) if self.constant else Rows(entries[None], 0)
-
-    def _extend(self, x: Array) -> Array:
-        return jnp.append(x, True) if self.constant else x
 
     def _width(self, state: Counters) -> int:
         return state.up.shape[-1] - self.constant

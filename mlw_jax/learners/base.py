@@ -9,8 +9,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.learners import Rows
+from mlw_jax.learners.hypotheses import Hypothesis
 from mlw_jax.learners.ratio import rates_of
+from mlw_jax.protocols import Rows, Work
 from mlw_jax.pytrees import Frozen, select
 from mlw_jax.reductions import some
 
@@ -29,28 +30,23 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
     """
 
     conservative: ClassVar[bool] = True
-    _local: ClassVar[bool] = True  # a trial reads and changes only the weights of the active attributes
-    _nonnegative_rows: ClassVar[bool] = False  # no weight of `rows` is ever negative, which saves work
+    local_updates: ClassVar[bool] = True
 
     @abc.abstractmethod
     def start(self, n: int) -> State:
         """The state before the first trial."""
 
     @abc.abstractmethod
-    def first_to_fire(self, state: State, x: Array, n: int) -> tuple[Array, Array]:
-        """The first layer that fires on x, and whether that is undecided."""
+    def _hypothesis(self, state: State, n: int) -> Hypothesis:
+        """The linear tests that the state stands for."""
 
     @abc.abstractmethod
     def update(self, state: State, x: Array, fired: Array) -> State:
         """The state after layer `fired` has made a mistake on x."""
 
-    @abc.abstractmethod
-    def _rows_among(self, state: State, n: int) -> Rows:
-        """`rows`, for a state that may have more or fewer columns than the n attributes."""
-
-    def rows(self, state: State) -> Rows:
-        """The hypothesis as linear tests in float32, for the engines."""
-        return self._rows_among(state, self._width(state))
+    def first_to_fire(self, state: State, x: Array, n: int) -> tuple[Array, Array]:
+        """The first layer that fires on x, and whether that is undecided."""
+        return self._hypothesis(state, n).first_to_fire(jnp.asarray(x))
 
     def output(self, layer: Array) -> Array:
         """Outputs alternate upward from the default, which says 0."""
@@ -67,32 +63,51 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         """The label, 0 or 1, that the state gives to x."""
         return self._predict(state, self._checked(state, x))
 
-    def step(self, state: State, x: Any, y: Any) -> tuple[State, Array]:
-        """One trial: the next state, and whether the prediction for x differed from y."""
-        return self._step_among(state, self._checked(state, x), checks.binary("y", y, ()), self._width(state))
+    def step(self, state: State, x: Any, y: Any, *, n: Any = None) -> tuple[State, Array]:
+        """One trial: the next state, and whether the prediction for x differed from y.
+
+        `n` is for the engines, as `protocols.LocalUpdates` says.
+        """
+        trial = self._checked(state, x), checks.binary("y", y, ())
+        state, mistake = self._step(state, *trial, self._width(state) if n is None else n)
+        return count_strays(state, x, y), mistake
+
+    def weights(self, state: State) -> Array:
+        """In float32, for looking at, with a column an attribute."""
+        return self._hypothesis(state, self._width(state)).weights()
+
+    def rows(self, state: State, *, n: Any = None) -> Rows:
+        """The hypothesis as linear tests in float32, for the engines."""
+        return self._hypothesis(state, self._width(state) if n is None else n).rows()[0]
+
+    def rounding(self, state: State) -> Rows:
+        """A bound on the relative error of each entry of `rows`."""
+        return self._hypothesis(state, self._width(state)).rows()[1]
+
+    def exact_rows(self, state: State, work: Work) -> tuple[Any, Any]:
+        """The same tests in whole numbers, for the oracle."""
+        return self._hypothesis(state, self._width(state)).exact_rows(work)
+
+    def after_mistake(self, state: State, x: Array, fired: Array) -> State:
+        """The next state, for an engine that has proved which layer errs and that no counter is full."""
+        exact = functools.reduce(jnp.logical_and, (rate.exact for rate in rates_of(self)), jnp.bool_(True))
+        return self.update(state, x, fired)._replace(undecided=state.undecided + jnp.int32(~exact))
 
     @jax.jit
     def _predict(self, state: State, x: Array) -> Array:
         return self.output(self.first_to_fire(state, x, len(x))[0])
 
     @jax.jit
-    def _step_among(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
-        """`step`, unchecked. For a `local` learner, the state and x may hold some of the n attributes."""
+    def _step(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
         fired, undecided = self.first_to_fire(state, x, n)
-        mistake = self.output(fired) != y
+        mistake = self.output(fired) != jnp.int32(y)
         *arrays, count = select(mistake, self.update(state, x, fired), state)
         # A counter stops at its limit rather than wrap around, and the trial then counts as undecided.
         for i, array in enumerate(arrays):
             if array.dtype == jnp.int32:
                 arrays[i] = jnp.clip(array, -MAX_COUNTER, MAX_COUNTER)
                 undecided |= some(jnp.atleast_1d(arrays[i] != array)).any()
-        return type(state)(*arrays, jnp.minimum(count + undecided, MAX_COUNTER)), mistake
-
-    def _told(self, state: State, x: Array, fired: Array, mistake: Array) -> State:
-        """The next state, for an engine that has proved which layer fires and that no counter is full."""
-        exact = functools.reduce(jnp.logical_and, (rate.exact for rate in rates_of(self)), jnp.bool_(True))
-        state = select(mistake, self.update(state, x, fired), state)
-        return state._replace(undecided=state.undecided + (mistake & ~exact))
+        return type(state)(*arrays, jnp.minimum(count + jnp.int32(undecided), MAX_COUNTER)), mistake
 
     def _checked(self, state: State, x: Any) -> Array:
         if self._is_stacked():
@@ -108,14 +123,12 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return state[0].shape[-1]
 
 
-def is_local(learner: Any) -> bool:
-    """Whether an engine may call `_step_among` for `step`, which a user's subclass may have changed."""
-    return type(learner).__module__.startswith("mlw_jax.") and getattr(learner, "_local", False)
-
-
-def can_be_told(learner: Any) -> bool:
-    """Whether an engine may call `_told` for `step`."""
-    return type(learner).__module__.startswith("mlw_jax.") and hasattr(learner, "_told")
+def count_strays(state: State, xs: Any, ys: Any = False) -> State:
+    """Count as undecided each of some trials with a traced value other than 0 and 1, where a state can."""
+    if not checks.is_traced((xs, ys)) or "undecided" not in getattr(state, "_fields", ()):
+        return state
+    strays = jnp.sum(checks.strays(xs, -1) | checks.strays(ys), dtype=jnp.int32)
+    return state._replace(undecided=state.undecided + jnp.minimum(strays, MAX_COUNTER - state.undecided))
 
 
 def _layout(state: Any) -> Any:

@@ -7,14 +7,14 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
-from mlw_jax.concepts.k_decision_list import KDecisionList, Target
+from mlw_jax.concepts.k_decision_list import AnyList, KDecisionList
 from mlw_jax.learners.base import check_depth
 
 Node = tuple[int, int]
 """A layer, from 0, and a literal."""
 
 
-def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = False) -> Target:
+def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = False) -> AnyList:
     """A short list of at most `depth` layers that fits a sample. This is an offline learner, run on the host.
 
     It finds one whenever some list of `depth` layers and `r` nodes fits, though its own may be longer.

@@ -7,7 +7,9 @@ from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.concepts.expansion import Expansion, check_literals
-from mlw_jax.learners import Learner
+from mlw_jax.learners.base import count_strays
+from mlw_jax.parts import parameters_of
+from mlw_jax.protocols import Conservative, Expands, Learner, offers
 from mlw_jax.pytrees import Frozen, static
 
 
@@ -41,7 +43,7 @@ class Expanded(Frozen):
 
     @property
     def conservative(self) -> bool:
-        return self.learner.conservative
+        return offers(self.learner, Conservative)
 
     def expansion(self, n: int) -> Expansion:
         return Expansion(n, self.k, self.negations)
@@ -53,11 +55,15 @@ class Expanded(Frozen):
         return self.learner.predict(state, self._expand(x))
 
     def step(self, state: Any, x: Any, y: Any) -> tuple[Any, Array]:
-        return self.learner.step(state, self._expand(x), y)
+        state, mistake = self.learner.step(state, self._expand(x), y)
+        return count_strays(state, x), mistake
 
     def weights(self, state: Any) -> Array:
         checks.provides("learner", self.learner, "weights")
         return self.learner.weights(state)  # type: ignore[attr-defined]
+
+    def result_columns(self) -> dict[str, Any]:
+        return parameters_of(self.learner) | {"expand": self.k, "negations": self.negations}
 
     def _expand(self, x: Any) -> Array:
         x = jnp.asarray(checks.binary("x", x, ("n",)))
@@ -66,4 +72,4 @@ class Expanded(Frozen):
 
 def seen_width(learner: Learner, n: int) -> int:
     """The number of attributes that the learner works on."""
-    return learner.expansion(n).width if isinstance(learner, Expanded) else n
+    return learner.expansion(n).width if offers(learner, Expands) else n

@@ -11,7 +11,9 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.concepts.combinations import combinations
+from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.enumeration import count_lists, truth_tables
+from mlw_jax.learners import bounds
 from mlw_jax.pytrees import Frozen, select, static
 
 MAX_NODES = 7
@@ -69,6 +71,12 @@ class Halving(Frozen):
         n, used = len(state.lists[1]), (np.any(words, axis=1) for words in jax.device_get(state.lists))
         return np.unique(np.concatenate([combinations(n, k)[rows].ravel() for k, rows in enumerate(used)]))
 
+    attributes_heeded = attributes
+
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Section 3.3."""
+        return bounds.halving(n, min(self.r, n)) if target.r <= self.r else None
+
     def predict(self, state: Consistent, x: Any) -> Array:
         return self.step(state, x, 0)[1].astype(jnp.int32)
 
@@ -81,7 +89,7 @@ def _step(state: Consistent, x: Array, y: Array) -> tuple[Consistent, Array]:
     outputs = [_outputs(k, x) for k in range(len(state.lists))]
     right = tuple(lists & jnp.where(y, said, ~said) for lists, said in zip(state.lists, outputs, strict=True))
     agreeing, everyone = _count(right), _count(state.lists)
-    mistake = 2 * agreeing < everyone + y
+    mistake = 2 * agreeing < everyone + jnp.int32(y)
     return Consistent(select(agreeing > 0, right, state.lists), state.exhausted | (agreeing == 0)), mistake
 
 

@@ -6,13 +6,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import display
-from mlw_jax.learners import Rows
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven, check_depth
-from mlw_jax.learners.exact import thresholds, weights
-from mlw_jax.learners.multi_layered_winnow import demote_and_promote
+from mlw_jax.learners.hypotheses import Disjunctions, Powers
+from mlw_jax.learners.multi_layered_winnow import demote_and_promote, theorem_26
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
+from mlw_jax.learners.winnow import USUAL_ALPHAS
 from mlw_jax.pytrees import static
-from mlw_jax.reductions import first, some
 
 
 @display.state
@@ -35,7 +36,8 @@ class Hybrid(MistakeDriven[Layers]):
     """
 
     name: ClassVar[str] = "hybrid"
-    _nonnegative_rows: ClassVar[bool] = True
+    nonnegative_rows: ClassVar[bool] = True
+    tuning_grid = tuple({"depth": depth, "alpha": alpha} for depth in (1, 2, 3, 4) for alpha in USUAL_ALPHAS)
     depth: int = static()
     alpha: Ratio
 
@@ -46,28 +48,21 @@ class Hybrid(MistakeDriven[Layers]):
         shape = (self.depth, n)
         return Layers(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Layers, x: Array, n: int) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents, x & ~state.eliminated, self.alpha, n)
+    def _hypothesis(self, state: Layers, n: int) -> Powers:
+        return Powers(self.alpha, state.exponents, n, live=~state.eliminated)
 
     def update(self, state: Layers, x: Array, fired: Array) -> Layers:
         """Figure 7, step 7: `fired` is its i*, and `positive` its k*."""
-        positive = first(some(x & ~state.eliminated))
+        positive, _ = Disjunctions(~state.eliminated).first_to_fire(x)
         also_wrong = self.output(positive) == self.output(fired)
         layer = jnp.arange(self.depth)[:, None]
-        eliminated = state.eliminated | (also_wrong & (layer == positive) & x)
+        eliminated = state.eliminated | (also_wrong & (layer == positive) & x[None])
         return state._replace(exponents=demote_and_promote(state.exponents, x, fired), eliminated=eliminated)
 
-    def _rules_out(self, state: Layers, x: Array) -> Array:
+    def rules_out(self, state: Layers, x: Array) -> Array:
         """Whether no later state can say 1 to x, which has no attribute left in a layer that says 1."""
-        return ~(x & ~state.eliminated[::-2]).any()
+        return ~(x[None] & ~state.eliminated[::-2]).any()
 
-    def weights(self, state: Layers) -> Array:
-        """The depth x n weights in float32, for looking at."""
-        return jnp.where(state.eliminated, 0, weights.powers(self.alpha, state.exponents)[0])
-
-    def _rows_among(self, state: Layers, n: int) -> Rows:
-        powers, _ = weights.clipped_powers(self.alpha, state.exponents)
-        return Rows(jnp.where(state.eliminated, 0, powers), n)
-
-    def rounding(self, state: Layers) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents)[1], 0)
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Theorem 34, which gives it the bound of MLW."""
+        return theorem_26(n, target, self.depth, self.alpha)

@@ -1,8 +1,9 @@
 """Online logistic regression with any optax optimiser, as a baseline."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.learners.hypotheses import with_constant
 from mlw_jax.pytrees import Frozen, static
 
 
@@ -34,6 +36,7 @@ class Logistic(Frozen):
 
     name: ClassVar[str] = "logistic"
     conservative: ClassVar[bool] = False
+    tuning_grid = tuple({"optimiser": "adagrad", "learning_rate": rate} for rate in (0.1, 0.3, 1.0, 3.0))
     optimiser: str | Callable[[Any], Any] = static()
     learning_rate: Any
     constant: bool = static()
@@ -45,7 +48,7 @@ class Logistic(Frozen):
         self._set(constant=checks.flag("constant", constant))
 
     @property
-    def _local(self) -> bool:
+    def local_updates(self) -> bool:
         """Momentum and weight decay also move the weights of the attributes that are off."""
         return self.optimiser in ("sgd", "adagrad")
 
@@ -57,18 +60,16 @@ class Logistic(Frozen):
 
     def predict(self, state: Regression, x: Any) -> Array:
         """The label, 0 or 1, that the state gives to x."""
-        return (_dot(state.weights, self._extend(self._checked(state, x))) > 0).astype(jnp.int32)
+        return (_dot(state.weights, self._instance(state, x)) > 0).astype(jnp.int32)
 
-    def step(self, state: Regression, x: Any, y: Any) -> tuple[Regression, Array]:
+    def step(self, state: Regression, x: Any, y: Any, *, n: Any = None) -> tuple[Regression, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
-        x = self._checked(state, x)
-        return self._step_among(state, x, checks.binary("y", y, ()), len(x))
+        return self._step(state, self._instance(state, x), checks.binary("y", y, ()))
 
     @jax.jit
-    def _step_among(self, state: Regression, x: Array, y: Array, n: int) -> tuple[Regression, Array]:
-        x = self._extend(x)
+    def _step(self, state: Regression, x: Array, y: Array) -> tuple[Regression, Array]:
         score = _dot(state.weights, x)
-        gradient = jnp.where(x, jax.nn.sigmoid(score) - y, 0)
+        gradient = jnp.where(x, jax.nn.sigmoid(score) - jnp.float32(y), 0)
         change, optimiser = self._transformation().update(gradient, state.optimiser, state.weights)
         after = Regression(state.weights + change, optimiser)
         return jax.tree.map(lambda new, old: new.astype(old.dtype), after, state), (score > 0) != y
@@ -77,19 +78,19 @@ class Logistic(Frozen):
         """The weights. The constant attribute's is the last."""
         return state.weights
 
+    def without_constant(self) -> Self:
+        return self._with(constant=False)
+
     def _transformation(self) -> Any:
         make = _optimisers()[self.optimiser] if isinstance(self.optimiser, str) else self.optimiser
         return make(jnp.float32(self.learning_rate))
 
-    def _extend(self, x: Array) -> Array:
-        return jnp.append(x, True) if self.constant else x
-
-    def _checked(self, state: Regression, x: Any) -> Array:
+    def _instance(self, state: Regression, x: Any) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         if not isinstance(state, Regression):
             raise ValueError(f"state must come from the init of a learner of this kind, {self}")
-        return checks.binary("x", x, (len(state.weights) - self.constant,))
+        return with_constant(checks.binary("x", x, (len(state.weights) - self.constant,)), self.constant)
 
 
 def check_rate(rate: Any) -> Any:

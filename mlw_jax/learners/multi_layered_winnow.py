@@ -5,11 +5,12 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.learners import Rows
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven, check_depth
-from mlw_jax.learners.exact import thresholds, weights
+from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
-from mlw_jax.learners.winnow import Exponents
+from mlw_jax.learners.winnow import USUAL_ALPHAS, Exponents
 from mlw_jax.pytrees import static
 
 
@@ -26,8 +27,9 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
     """
 
     name: ClassVar[str] = "mlw"
-    _nonnegative_rows: ClassVar[bool] = True
-    _overlapping_rows: ClassVar[bool] = True  # an attribute stays heavy in several layers
+    nonnegative_rows: ClassVar[bool] = True
+    overlapping_rows: ClassVar[bool] = True  # an attribute stays heavy in several layers
+    tuning_grid = tuple({"depth": depth, "alpha": alpha} for depth in (2, 3, 4) for alpha in USUAL_ALPHAS)
     depth: int = static()
     alpha: Ratio
 
@@ -37,25 +39,24 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros((self.depth, n), jnp.int32), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Exponents, x: Array, n: int) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents, x, self.alpha, n)
+    def _hypothesis(self, state: Exponents, n: int) -> Powers:
+        return Powers(self.alpha, state.exponents, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         return state._replace(exponents=demote_and_promote(state.exponents, x, fired))
 
-    def weights(self, state: Exponents) -> Array:
-        """The depth x n weights in float32, for looking at."""
-        return weights.powers(self.alpha, state.exponents)[0]
-
-    def _rows_among(self, state: Exponents, n: int) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents)[0], n)
-
-    def rounding(self, state: Exponents) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents)[1], 0)
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Theorem 26."""
+        return theorem_26(n, target, self.depth, self.alpha)
 
 
 def demote_and_promote(exponents: Array, x: Array, fired: Array) -> Array:
     """Demote the layer that fired and promote the one above it (Figure 5, step 6)."""
     layer = jnp.arange(len(exponents))[:, None]
     change = (layer == fired - 1).astype(jnp.int32) - (layer == fired).astype(jnp.int32)
-    return exponents + jnp.where(x, change, 0)
+    return exponents + jnp.where(x[None], change, 0)
+
+
+def theorem_26(n: int, target: DecisionList, depth: int, alpha: Ratio) -> bounds.Bound | None:
+    r = max(target.r, min(depth, 2))  # Theorem 24 sums r + ... + r^D, which is below 2 r^D only from r = 2
+    return bounds.mlw(n, r, depth, alpha) if target.depth <= depth else None

@@ -7,8 +7,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.rivest import Eliminations, Rivest
+from mlw_jax.protocols import Work
 from mlw_jax.pytrees import Frozen, static
 
 MAX_BUFFER = 10_000_000
@@ -17,7 +20,7 @@ MAX_BITS = 2**33
 
 
 @display.state
-class Recollection(NamedTuple):
+class Memory(NamedTuple):
     """Rivest's state and a ring of examples, each its attributes and then its label, eight to a byte.
 
     An empty slot is all zeros, which fits any list.
@@ -50,24 +53,31 @@ class OccamList(Frozen):
     def __init__(self, depth: int = 4, buffer: int = 1000) -> None:
         self._set(depth=check_depth(depth), buffer=checks.whole("buffer", buffer, 0, MAX_BUFFER))
 
-    def init(self, n: int, seed: Any = 0) -> Recollection:
+    def init(self, n: int, seed: Any = 0) -> Memory:
         rivest, slots = Rivest(self.depth).init(n, seed), self.buffer + 1  # one for the current example
         checks.whole("buffer times n", self.buffer * n, 0, MAX_BITS)
-        return Recollection(rivest, jnp.zeros((slots, int(n) // 8 + 1), jnp.uint8), newest=jnp.int32(0))
+        return Memory(rivest, jnp.zeros((slots, int(n) // 8 + 1), jnp.uint8), newest=jnp.int32(0))
 
-    def predict(self, state: Recollection, x: Any) -> Array:
+    def predict(self, state: Memory, x: Any) -> Array:
         return Rivest(self.depth).predict(state.rivest, x)
 
-    def step(self, state: Recollection, x: Any, y: Any) -> tuple[Recollection, Array]:
+    def step(self, state: Memory, x: Any, y: Any) -> tuple[Memory, Array]:
         x, y = checks.binary("x", x, (state.rivest.eliminated.shape[-1],)), checks.binary("y", y, ())
         return self._step(state, x, y)
 
-    def weights(self, state: Recollection) -> Array:
+    def weights(self, state: Memory) -> Array:
         return Rivest(self.depth).weights(state.rivest)
 
+    def exact_rows(self, state: Memory, work: Work) -> tuple[Any, Any]:
+        return Rivest(self.depth).exact_rows(state.rivest, work)
+
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Rivest's, since each mistake eliminates at least as much."""
+        return Rivest(self.depth).mistake_bound(n, target)
+
     @jax.jit
-    def _step(self, state: Recollection, x: Array, y: Array) -> tuple[Recollection, Array]:
-        mistake = self.predict(state, x) != y
+    def _step(self, state: Memory, x: Array, y: Array) -> tuple[Memory, Array]:
+        mistake = self.predict(state, x) != jnp.int32(y)
         state = _remember(state, jnp.packbits(jnp.append(x, y)))
 
         def replay(carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -84,11 +94,11 @@ class OccamList(Frozen):
         fires, ys = jnp.split((examples[:, None] & rows[None]).any(axis=2), [self.depth], axis=1)
         layer = jnp.arange(self.depth, dtype=jnp.int32)[None]
         fired = jnp.where(fires, layer, self.depth).min(axis=1, keepdims=True)
-        erred = (Rivest(self.depth).output(fired) != ys) & (fired == layer)
+        erred = (Rivest(self.depth).output(fired) != jnp.int32(ys)) & (fired == layer)
         active = jnp.bitwise_or.reduce(jnp.where(erred[..., None], examples[:, None], 0), axis=0)
         return eliminated | jnp.unpackbits(active, axis=1, count=eliminated.shape[1]).astype(bool)
 
 
-def _remember(state: Recollection, example: Array) -> Recollection:
-    slot = (state.newest + (state.examples[state.newest] != example).any()) % len(state.examples)
-    return Recollection(state.rivest, state.examples.at[slot].set(example), slot)
+def _remember(state: Memory, example: Array) -> Memory:
+    slot = (state.newest + jnp.int32((state.examples[state.newest] != example).any())) % len(state.examples)
+    return Memory(state.rivest, state.examples.at[slot].set(example), slot)

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import display
-from mlw_jax.learners import Rows
 from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.hypotheses import Halfspace
 from mlw_jax.learners.logistic import check_rate
 
 
@@ -40,20 +40,8 @@ class Perceptron(MistakeDriven[Steps]):
     def start(self, n: int) -> Steps:
         return Steps(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Steps, x: Array, n: int) -> tuple[Array, Array]:
-        active = jnp.where(x, state.steps, 0)
-        may_wrap = jnp.abs(active.astype(jnp.float32).sum()) > 2.0**30
-        return (active.sum(dtype=jnp.int32) <= 0).astype(jnp.int32), may_wrap
+    def _hypothesis(self, state: Steps, n: int) -> Halfspace:
+        return Halfspace(state.steps, self.learning_rate)
 
     def update(self, state: Steps, x: Array, fired: Array) -> Steps:
         return state._replace(steps=state.steps + jnp.where(x, 1 - 2 * self.output(fired), 0))
-
-    def weights(self, state: Steps) -> Array:
-        """The n weights in float32, for looking at."""
-        return jnp.float32(self.learning_rate) * state.steps
-
-    def _rows_among(self, state: Steps, n: int) -> Rows:
-        return Rows(state.steps[None].astype(jnp.float32), 0.5)
-
-    def rounding(self, state: Steps) -> Rows:
-        return Rows(jnp.float32(2.0**-23) * (jnp.abs(state.steps[None]) > 2**24), 0)

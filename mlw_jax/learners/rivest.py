@@ -6,10 +6,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import display
-from mlw_jax.learners import Rows
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.hypotheses import Disjunctions
 from mlw_jax.pytrees import static
-from mlw_jax.reductions import first, some
 
 
 @display.state
@@ -31,7 +32,8 @@ class Rivest(MistakeDriven[Eliminations]):
     """
 
     name: ClassVar[str] = "rivest"
-    _nonnegative_rows: ClassVar[bool] = True
+    nonnegative_rows: ClassVar[bool] = True
+    tuning_grid = tuple({"depth": depth} for depth in (1, 2, 3, 4))
     depth: int = static()
 
     def __init__(self, depth: int = 4) -> None:
@@ -40,24 +42,18 @@ class Rivest(MistakeDriven[Eliminations]):
     def start(self, n: int) -> Eliminations:
         return Eliminations(jnp.zeros((self.depth, n), bool), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Eliminations, x: Array, n: int) -> tuple[Array, Array]:
-        return first(some(x & ~state.eliminated)), jnp.bool_(False)
+    def _hypothesis(self, state: Eliminations, n: int) -> Disjunctions:
+        return Disjunctions(~state.eliminated)
 
     def update(self, state: Eliminations, x: Array, fired: Array) -> Eliminations:
         """Eliminate in the layer that fired. A mistake of the default changes nothing."""
         layer = jnp.arange(self.depth)[:, None]
-        return state._replace(eliminated=state.eliminated | ((layer == fired) & x))
+        return state._replace(eliminated=state.eliminated | ((layer == fired) & x[None]))
 
-    def _rules_out(self, state: Eliminations, x: Array) -> Array:
+    def rules_out(self, state: Eliminations, x: Array) -> Array:
         """Whether no later state can say 1 to x, which has no attribute left in a layer that says 1."""
-        return ~(x & ~state.eliminated[::-2]).any()
+        return ~(x[None] & ~state.eliminated[::-2]).any()
 
-    def weights(self, state: Eliminations) -> Array:
-        """The depth x n weights in float32, for looking at."""
-        return (~state.eliminated).astype(jnp.float32)
-
-    def _rows_among(self, state: Eliminations, n: int) -> Rows:
-        return Rows(self.weights(state), 0.5)
-
-    def rounding(self, state: Eliminations) -> Rows:
-        return Rows(jnp.float32(0), 0)
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Theorem 8."""
+        return bounds.rivest(n, self.depth) if target.depth <= self.depth else None

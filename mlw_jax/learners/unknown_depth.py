@@ -2,17 +2,19 @@
 
 import decimal
 import functools
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
-from mlw_jax.learners import Rows
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven, check_depth
-from mlw_jax.learners.exact import thresholds, weights
+from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote
 from mlw_jax.learners.ratio import promotion
+from mlw_jax.protocols import Work
 from mlw_jax.pytrees import static
 
 ALPHA = promotion(2)
@@ -49,8 +51,8 @@ class UnknownDepth(MistakeDriven[Attempt]):
     """
 
     name: ClassVar[str] = "unknown_depth"
-    _nonnegative_rows: ClassVar[bool] = True
-    _local: ClassVar[bool] = False
+    nonnegative_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = False
     max_depth: int = static()
 
     def __init__(self, max_depth: int = 4) -> None:
@@ -64,36 +66,34 @@ class UnknownDepth(MistakeDriven[Attempt]):
         zero = jnp.int32(0)
         return Attempt(jnp.zeros((self.max_depth, n), jnp.int32), zero, zero, jnp.bool_(False), zero)
 
-    def first_to_fire(self, state: Attempt, x: Array, n: int) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents, x[None] & self._in_use(state), ALPHA, n)
+    def _hypothesis(self, state: Attempt, n: int) -> Powers:
+        """Outputs are anchored at the bottom, so the last D rows are an MLW of depth D."""
+        depth = jnp.array([stage.depth for stage in self.schedule(self._width(state))])[state.stage]
+        in_use = jnp.arange(self.max_depth) >= self.max_depth - depth
+        return Powers(ALPHA, state.exponents, n, live=in_use[:, None])
 
     def update(self, state: Attempt, x: Array, fired: Array) -> Attempt:
         ends = jnp.array([min(stage.mistakes, MAX_COUNTER + 1) for stage in self.schedule(len(x))], jnp.int32)
         exponents = demote_and_promote(state.exponents, x, fired)
-        mistakes = state.mistakes + ~state.exhausted
+        mistakes = state.mistakes + jnp.int32(~state.exhausted)
         ended = mistakes == ends[state.stage]
         restart = ended & (state.stage + 1 < len(ends))
         return state._replace(
             exponents=jnp.where(restart, 0, exponents),
-            stage=state.stage + restart,
+            stage=state.stage + jnp.int32(restart),
             mistakes=jnp.where(restart, 0, mistakes),
             exhausted=ended & ~restart,
         )
 
-    def weights(self, state: Attempt) -> Array:
-        """The max_depth x n weights in float32, for looking at. The rows that are not in use are 0."""
-        return self._in_use(state) * weights.powers(ALPHA, state.exponents)[0]
+    def exact_rows(self, state: Attempt, work: Work) -> tuple[Any, Any]:
+        """Only those in use, which saves the oracle work."""
+        depth = self.schedule(n := self._width(state))[state.stage].depth
+        return Powers(ALPHA, state.exponents[-depth:], n).exact_rows(work)
 
-    def _rows_among(self, state: Attempt, n: int) -> Rows:
-        return Rows(self._in_use(state) * weights.clipped_powers(ALPHA, state.exponents)[0], n)
-
-    def rounding(self, state: Attempt) -> Rows:
-        return Rows(weights.clipped_powers(ALPHA, state.exponents)[1], 0)
-
-    def _in_use(self, state: Attempt) -> Array:
-        """Outputs are anchored at the bottom, so the last D rows are an MLW of depth D."""
-        depths = jnp.array([stage.depth for stage in self.schedule(self._width(state))])
-        return (jnp.arange(self.max_depth) >= self.max_depth - depths[state.stage])[:, None]
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Theorem 33."""
+        fits = target.depth <= self.max_depth
+        return bounds.unknown_depth(n, max(target.r, 1), max(target.depth, 1)) if fits else None
 
     def _depth(self) -> int:
         return self.max_depth

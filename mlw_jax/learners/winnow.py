@@ -6,10 +6,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import display
-from mlw_jax.learners import Rows
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
-from mlw_jax.learners.exact import thresholds, weights
+from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
+
+USUAL_ALPHAS = ("5/4", "3/2", 2, 4)
 
 
 @display.state
@@ -32,7 +35,8 @@ class Winnow(MistakeDriven[Exponents]):
     """
 
     name: ClassVar[str] = "winnow"
-    _nonnegative_rows: ClassVar[bool] = True
+    nonnegative_rows: ClassVar[bool] = True
+    tuning_grid = tuple({"alpha": alpha} for alpha in USUAL_ALPHAS)
     alpha: Ratio
 
     def __init__(self, alpha: RatioLike = 2) -> None:
@@ -41,19 +45,13 @@ class Winnow(MistakeDriven[Exponents]):
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
 
-    def first_to_fire(self, state: Exponents, x: Array, n: int) -> tuple[Array, Array]:
-        return thresholds.first_to_reach_n(state.exponents[None], x, self.alpha, n)
+    def _hypothesis(self, state: Exponents, n: int) -> Powers:
+        return Powers(self.alpha, state.exponents, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         change = 1 - 2 * self.output(fired)
         return state._replace(exponents=state.exponents + jnp.where(x, change, 0))
 
-    def weights(self, state: Exponents) -> Array:
-        """The n weights in float32, for looking at."""
-        return weights.powers(self.alpha, state.exponents)[0]
-
-    def _rows_among(self, state: Exponents, n: int) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents[None])[0], n)
-
-    def rounding(self, state: Exponents) -> Rows:
-        return Rows(weights.clipped_powers(self.alpha, state.exponents[None])[1], 0)
+    def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
+        """Theorem 5."""
+        return bounds.winnow(n, max(target.r, 1), self.alpha) if target.depth <= 1 else None

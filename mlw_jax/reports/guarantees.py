@@ -3,64 +3,71 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from mlw_jax import registry
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import Expansion
 from mlw_jax.concepts.k_decision_list import KDecisionList
-from mlw_jax.theory import bounds, linear_form
-
-_NEEDED = ["learner", "n", "target"]
-_OPTIONAL = ["depth", "alpha", "beta", "constant", "noise", "expand", "negations", "r", "max_depth"]
+from mlw_jax.learners.bounds import Bound
+from mlw_jax.protocols import HasMistakeBound, IsList, Reduces, offers
+from mlw_jax.pytrees import added_defaults
+from mlw_jax.sweeps.parameters import column
+from mlw_jax.sweeps.results import identity
 
 
 def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     """A `Bound` for each run, or `None` where no theorem applies."""
-    if missing := [column for column in _NEEDED if column not in runs]:
+    if missing := [name for name in ("learner", "n", "target") if name not in runs]:
         raise ValueError(f"a bound needs the column {missing[0]}")
-    settings = runs.reindex(columns=_NEEDED + _OPTIONAL)
-    groups = settings.groupby(list(settings.columns), dropna=False, sort=False)
+    names = {"learner", "n", "target", "noise", "expand", "negations"}
+    for role in ("learner", "target"):
+        names |= {name for kind in registry.kinds(role).values() for name in _columns(role, kind).values()}
+    keys = [name for name in identity(runs.columns) if name in names]
+    groups = runs[keys].groupby(keys, dropna=False, sort=False)
     found = [_if_any(row.dropna().to_dict()) for _, row in groups.head(1).iterrows()]
     return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
 
 
-def _if_any(run: dict[Any, Any]) -> bounds.Bound | None:
+def _if_any(run: dict[Any, Any]) -> Bound | None:
     try:
-        return None if run.get("noise") else _guarantee(run)
-    except (KeyError, ValueError):  # the learner cannot see one of the target's monomials, or is not ours
+        bound = None if run.get("noise") else _guarantee(run)
+    except (KeyError, ValueError):  # the learner cannot see one of the target's monomials, or is not known
         return None
+    return bound if isinstance(bound, Bound | None) else Bound(float(bound), math.log10(max(bound, 1)))
 
 
-def _guarantee(run: dict[Any, Any]) -> bounds.Bound | None:
-    n, name, target = int(run["n"]), run["learner"], KDecisionList.parse(run["target"])
+def _guarantee(run: dict[Any, Any]) -> Bound | float | None:
+    n, learner = int(run["n"]), _rebuilt("learner", run)
+    target = _parsed(run["target"]) if ":" in run["target"] or not run["target"] else _rebuilt("target", run)
+    target = target.as_list() if offers(target, IsList) else target
     if "expand" in run:
         expansion = Expansion(n, run["expand"], bool(run["negations"]))
-        seen, n = target.reduce(expansion), expansion.width
-    elif target.k == 1 and target.values.all() and not target.outputs[-1]:
-        seen = DecisionList(target.attributes.ravel(), target.outputs[:-1])
-    else:
-        return None
+        target, n = target.reduce(expansion) if offers(target, Reduces) else None, expansion.width
+    covered = offers(learner, HasMistakeBound) and offers(target, IsList)
+    return learner.mistake_bound(n, target) if covered else None
 
-    r, depth = max(seen.r, 1), run.get("depth", run.get("max_depth", 1))
-    if name == "halving":
-        return bounds.halving(n, min(run["r"], n)) if seen.r <= run["r"] else None
-    if name == "balanced":
-        # Theorem 9 covers `strict` too: that is Figure 4 on the opposite labels, which have the same margin.
-        inverse = round(1 / (2 * (run["alpha"] - 1)))
-        tuned = inverse > 1 and all(
-            math.isclose(rate * 2 * inverse, 1) for rate in (run["alpha"] - 1, 1 - run["beta"])
-        )
-        fits = tuned and run["constant"] and inverse >= linear_form(seen).inverse_margin
-        return bounds.balanced_winnow(n + 1, inverse) if fits else None
-    if seen.depth > depth:
-        return None
-    match name:
-        case "winnow":
-            return bounds.winnow(n, r, run["alpha"])
-        case "rivest" | "occam":
-            return bounds.rivest(n, depth)
-        case "mlw" | "hybrid":  # Theorem 24 sums r + ... + r^D, which is below 2 r^D only from r = 2
-            return bounds.mlw(n, r if depth == 1 else max(r, 2), depth, run["alpha"])
-        case "unknown_depth":
-            return bounds.unknown_depth(n, r, max(seen.depth, 1))
-    return None
+
+def _parsed(text: str) -> Any:
+    """As a monotone list if it is one, however it is written."""
+    target = KDecisionList.parse(text)
+    monotone = target.k == 1 and target.values.all() and not target.outputs[-1]
+    return DecisionList(target.attributes.ravel(), target.outputs[:-1]) if monotone else target
+
+
+def _rebuilt(role: str, run: dict[Any, Any]) -> Any:
+    """The part that a run was made with. Only an `added` parameter may be blank."""
+    kind = registry.find(role, run[role])
+    cells = {
+        key: run[name]
+        for key, name in _columns(role, kind).items()
+        if name in run or key not in added_defaults(kind)
+    }
+    return kind(**{key: np.asarray(cell).item() for key, cell in cells.items()})
+
+
+def _columns(role: str, kind: type) -> dict[str, str]:
+    return {
+        one.name: column(role, one.name) for one in registry.arguments(kind).values() if one.name != "name"
+    }

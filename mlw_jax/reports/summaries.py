@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.intervals import interval
 from mlw_jax.reports.guarantees import guarantees
-from mlw_jax.sweeps.results import CURVE, OF_TARGET, identity
+from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity
 from mlw_jax.sweeps.store import read_results
 
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -57,10 +58,10 @@ def summarise(
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
     table = table[list(STATISTICS)]
-    if "exhausted" in runs and "exhausted" not in keys:
-        table["exhausted"] = groups["exhausted"].sum().to_numpy(int)
+    for flag in EXTRA:
+        if SCHEMA.field(flag).type == pa.bool_() and flag in runs and flag not in keys:
+            table[flag] = groups[flag].sum().to_numpy(int)
     if "equivalent" in runs and "equivalent" not in keys:
-        table["equivalent"] = groups["equivalent"].sum().to_numpy(int)
         table["unsettled"] = table.runs - groups["equivalent"].count().to_numpy(int)
     if bound:
         table["bound"] = [_largest(set(found)) for _, found in groups["bound"]]
@@ -88,7 +89,7 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
     else:
         keys = [key for key in _parameters(runs) if key != "seed" and _varies(runs, key)]
         if set(axes) & set(OF_TARGET):  # such an axis asks for lists of one size to be taken together
-            keys = [key for key in keys if key != "target"] + [
+            keys = [key for key in keys if key not in ("target", *OF_TARGET)] + [
                 key for key in OF_TARGET if runs[key].nunique() > 1
             ]
         for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
@@ -107,7 +108,10 @@ def _parameters(runs: pd.DataFrame) -> list[str]:
     columns = list(runs.columns)
     if "learner" in columns and "mistakes" in columns[columns.index("learner") :]:
         columns = columns[columns.index("learner") : columns.index("mistakes")]
-    return identity(columns)
+    # A list's sizes follow from its text, but those of a user's target may be parameters.
+    sizes = [key for key in OF_TARGET if key in runs]
+    free = [key for key in sizes if "target" in runs and runs.groupby("target")[key].nunique().max() > 1]
+    return [key for key in identity(columns) if key not in sizes or key in free]
 
 
 def _varies(runs: pd.DataFrame, key: str) -> bool:
@@ -159,7 +163,8 @@ def _number(word: str) -> float:
 
 
 def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
-    choices = [column for column in runs.columns if column not in CURVE]
+    lists = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
+    choices = [column for column in runs.columns if column not in lists]
     for column in columns:
         if column not in choices:
             raise ValueError(checks.unknown("column", str(column), choices))

@@ -5,10 +5,12 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mlw_jax import checks, extras
 from mlw_jax.engines.batching import Batching, job_bytes
@@ -16,9 +18,8 @@ from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import take
-from mlw_jax.sweeps.local import Local, compute
+from mlw_jax.sweeps.local import NOTHING, Local, compute
 from mlw_jax.sweeps.plan import Plan
-from mlw_jax.sweeps.results import Outcomes
 
 with extras.needs("dask", "a Dask cluster"):
     import distributed
@@ -35,6 +36,16 @@ def connect(address: str) -> Any:
         raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
+def share(client: Any, modules: Iterable[ModuleType]) -> None:
+    """Have all workers, and those that join later, import each module that is a single file."""
+    for module in modules:
+        if module.__file__ and not module.__package__:  # a package must be installed there
+            try:
+                client.upload_file(module.__file__)
+            except Exception as error:
+                raise ImportError(f"the Dask cluster cannot import {module.__name__}: {error}") from None
+
+
 class Cluster:
     """An executor like `Local`. Dask gives a lost worker's task to another, so a run may come twice."""
 
@@ -48,10 +59,10 @@ class Cluster:
     def memory(self) -> float:
         return self.client.submit(Local().memory, pure=False).result()
 
-    def run(self, plan: Plan, memory: float) -> Generator[Outcomes | None, None, None]:
+    def run(self, plan: Plan, memory: float) -> Generator[pa.Table | None, None, None]:
         queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
         submit = functools.partial(
-            self.client.submit, _work, BEHAVIOUR_VERSION, queue, stop, memory, pure=False
+            self.client.submit, _work, BEHAVIOUR_VERSION, queue, stop, memory, plan.grid.asked, pure=False
         )
         tasks = self._tasks(plan)
         running: list[Any] = []
@@ -64,9 +75,8 @@ class Cluster:
                 time.sleep(_POLL_SECONDS)
                 # A task has sent everything by the time it is done, so ask in this order.
                 done = [future for future in running if future.done()]
-                for message in queue.get(batch=True):
-                    yield Outcomes(*(np.array(column, np.int64) for column in message))
-                yield Outcomes.none()  # lets the caller see the clock
+                yield from map(pa.table, queue.get(batch=True))
+                yield NOTHING  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
                     running.remove(future)
@@ -106,6 +116,7 @@ def _work(
     queue: Any,
     stop: Any,
     memory: float,
+    asked: dict[str, bool],
     engine: str,
     sealed: _Sealed,
     tickets: Tickets,
@@ -115,14 +126,13 @@ def _work(
         raise ValueError(
             "a worker's version of mlw-jax gives other runs than the client's: install the same one"
         )
-    batching = Batching.of(ENGINES[engine], take(sealed.jobs, 0), size, memory)
-    for outcomes in compute(
-        engine, functools.partial(take, sealed.jobs), [np.arange(len(tickets))], batching
-    ):
+    batching = Batching.of(ENGINES[engine], take(sealed.jobs, 0), size, memory, sealed.jobs.learner)
+    jobs, places = functools.partial(take, sealed.jobs), [np.arange(len(tickets))]
+    for outcomes in compute(engine, jobs, places, batching, asked):
         if stop.is_set():
             return
-        if len(outcomes.tickets):
-            queue.put([column.tolist() for column in outcomes._replace(tickets=tickets[outcomes.tickets])])
+        if len(outcomes):
+            queue.put(outcomes.to_pydict() | {"ticket": tickets[outcomes["ticket"].to_numpy()].tolist()})
 
 
 def _raise_if_failed(future: Any) -> None:

@@ -25,7 +25,7 @@ def describe(plan: Plan, memory: float) -> str:
                     "learner": learner["learner"],
                     "depth": learner.get("depth", ""),
                     "n": job.environment.n,
-                    "nodes": len(job.target.attributes),
+                    "nodes": len(getattr(job.target, "attributes", ())) or "",
                     "engine": program.engine,
                     "program": numbers.setdefault(signature, len(numbers) + 1),
                     "runs": runs,

@@ -11,10 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlw_jax import checks
-from mlw_jax.engines.choice import BEHAVIOUR_VERSIONS, ENGINES
+from mlw_jax import checks, measures
+from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.driver import Tickets
-from mlw_jax.engines.runs import Horizon, check_part
+from mlw_jax.engines.runs import Horizon
+from mlw_jax.parts import NEEDS, check_part, check_width
 from mlw_jax.sweeps import parameters, results
 
 MAX_RUNS = 50_000_000
@@ -66,8 +67,7 @@ class Grid:
         patience: Any,
         max_trials: Any,
         engine: Any,
-        curve: bool = False,
-        equivalent: bool = False,
+        **asked: bool,
     ) -> None:
         given = {"learners": learners, "environments": environments, "targets": targets}
         given |= {"patience": patience, "max_trials": max_trials, "engine": engine}
@@ -79,46 +79,43 @@ class Grid:
         )
         check_size([seeds if isinstance(seeds, int) else len(seeds), *map(len, lists.values())])
         checks.whole("the number of horizons", len(lists["patience"]) * len(lists["max_trials"]), 1, MAX_AXIS)
-        curve, equivalent = checks.flag("curve", curve), checks.flag("equivalent", equivalent)
-        self.arguments = lists | {"seeds": seeds, "curve": curve, "equivalent": equivalent}
-        self.curve, self.requested_engines, self.seeds = (
-            curve,
-            lists["engine"],
-            np.unique(checks.seeds(seeds, MAX_RUNS)),
-        )
-        self.equivalent = equivalent
+        self.asked, self.requested_engines = measures.options(**asked), lists["engine"]
+        self.arguments = lists | {"seeds": seeds} | self.asked
+        self.seeds = np.unique(checks.seeds(seeds, MAX_RUNS))
 
-        horizons = itertools.product(lists["patience"], lists["max_trials"], [curve], [equivalent])
-        self.learners = Axis.of("learners", lists["learners"], functools.partial(_describe, "learner"))
-        self.environments = Axis.of(
-            "environments", lists["environments"], functools.partial(_describe, "environment")
+        limits = itertools.product(lists["patience"], lists["max_trials"])
+        horizons = (measures.horizon(self.asked, *pair) for pair in limits)
+        self.learners, self.environments, self.targets = (
+            Axis.of(f"{role}s", lists[f"{role}s"], functools.partial(_describe, role)) for role in NEEDS
         )
-        self.targets = Axis.of("targets", lists["targets"], functools.partial(_describe, "target"))
-        self.horizons = Axis.of("horizons", itertools.starmap(Horizon, horizons), _describe_horizon)
+        self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
         self.engines = Axis.of(
-            "engines", ENGINES, lambda e: {"engine": e, "behaviour_version": BEHAVIOUR_VERSIONS[e]}
+            "engines", ENGINES, lambda e: {"engine": e, "behaviour_version": ENGINES[e].behaviour_version}
         )
         self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
         self.shape = (*(len(axis.members) for axis in self.axes), len(self.seeds))
 
-        if both := set(self.learners.columns.column_names) & set(self.environments.columns.column_names):
-            raise ValueError(f"learners and environments both have a parameter {min(both)}: rename one")
+        for one, other in itertools.combinations(NEEDS, 2):
+            names = (set(getattr(self, f"{role}s").columns.column_names) for role in (one, other))
+            if both := set.intersection(*names):
+                raise ValueError(f"{one}s and {other}s both have a parameter {min(both)}: rename one")
         narrowest = min(environment.n for environment in self.environments.members)
         for target in self.targets.members:
-            target._check_width(narrowest)
+            check_width(target, narrowest)
 
     def column_names(self) -> list[str]:
         of_axes = [name for axis in self.axes for name in axis.columns.column_names]
-        asked = results.ORACLE * self.equivalent + results.CURVE * self.curve
-        return [*of_axes, "seed", *results.OUTCOME, "exhausted", *asked]
+        return [*of_axes, "seed", *(name for one in measures.chosen(self.asked) for name in one.columns)]
 
-    def rows(self, outcomes: results.Outcomes) -> pa.Table:
-        *places, seeds = np.unravel_index(outcomes.tickets, self.shape)
+    def rows(self, outcomes: pa.Table) -> pa.Table:
+        """Whole rows, from those that have a `ticket` and the measures' columns."""
+        *places, seeds = np.unravel_index(outcomes["ticket"].to_numpy(), self.shape)
         columns = {"seed": self.seeds[seeds].astype(np.int64)}
         for axis, place in zip(self.axes, places, strict=True):
             columns |= {name: axis.columns[name].take(place) for name in axis.columns.column_names}
-        return results.concatenate([pa.table(columns | outcomes.columns(np.asarray(columns["patience"])))])
+        columns |= {name: outcomes[name] for name in outcomes.column_names if name != "ticket"}
+        return results.concatenate([pa.table(columns)])
 
     def tickets(self, rows: pa.Table) -> Tickets:
         """The ticket of each stored row, or -1 if it is not on the grid or lacks a column that is wanted."""
@@ -129,8 +126,9 @@ class Grid:
 
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
-        for name in ["curve_trials"] * self.curve + ["oracle_work"] * self.equivalent:
-            found &= rows[name].is_valid().to_numpy()
+        for measure in measures.chosen(self.asked):
+            if measure.option:
+                found &= rows[list(measure.columns)[-1]].is_valid().to_numpy()
         return np.where(found, np.ravel_multi_index(places, self.shape, mode="clip"), -1)
 
     def spec(self) -> dict[str, Any]:
@@ -142,8 +140,7 @@ class Grid:
             )
         }
         seeds = len(self.seeds) if self.seeds[-1] == len(self.seeds) - 1 else self.seeds.tolist()
-        options = {"curve": bool(self.curve), "equivalent": bool(self.equivalent)}
-        return spec | {"seeds": seeds, "engine": self.requested_engines} | options
+        return spec | {"seeds": seeds, "engine": self.requested_engines} | self.asked
 
 
 def check_size(lengths: Sequence[int]) -> None:
@@ -170,7 +167,7 @@ def _describe(role: str, part: Any) -> dict[str, Any]:
     check_part(role, part)
     if checks.is_traced(part):
         raise TypeError("sweep runs on the host, so it cannot be traced: use rollout under jit and vmap")
-    return parameters.of_target(part) if role == "target" else parameters.of_part(role, part)
+    return parameters.of_part(role, part)
 
 
 def _describe_horizon(horizon: Horizon) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """Runs a plan on the devices of this machine."""
 
 import platform
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 
-from mlw_jax import __version__, host, platforms
+from mlw_jax import __version__, host, measures, platforms
 from mlw_jax.engines.batching import Batching, default_memory
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.driver import Tickets, drive
@@ -15,8 +15,8 @@ from mlw_jax.engines.programs import Signature, start_compiling
 from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.plan import Plan
-from mlw_jax.sweeps.results import Outcomes
-from mlw_jax.theory.oracle import decide
+
+NOTHING = pa.table({"ticket": pa.array([], pa.int64())})
 
 _MOST_COMPILED_AT_ONCE = 8
 
@@ -36,14 +36,13 @@ class Local:
     def memory(self) -> float:
         return default_memory()
 
-    def run(self, plan: Plan, memory: float) -> Generator[Outcomes | None, None, None]:
+    def run(self, plan: Plan, memory: float) -> Generator[pa.Table | None, None, None]:
         work = [(program, runs) for program in plan.programs if (runs := plan.count_missing(program))]
         signatures = [program.signature(runs, memory) for program, runs in work]
         for place, ((program, _), signature) in enumerate(zip(work, signatures, strict=True)):
             _compile_ahead(signatures[place:])
-            yield from compute(
-                program.engine, program.jobs, plan.missing_tickets(program), signature.batching
-            )
+            tickets = plan.missing_tickets(program)
+            yield from compute(program.engine, program.jobs, tickets, signature.batching, plan.grid.asked)
             yield None  # compiling the next program may take a while
 
 
@@ -56,20 +55,16 @@ def _compile_ahead(signatures: list[Signature]) -> None:
 
 
 def compute(
-    engine: str, jobs: Callable[[Tickets], Job], tickets: Iterable[Tickets], batching: Batching
-) -> Iterator[Outcomes]:
-    for ended, tally in drive(ENGINES[engine], jobs, tickets, batching):
-        counts = (count.value() for count in (tally.mistakes, tally.last_mistake, tally.trials))
-        curves = np.zeros((len(ended), 0), np.int64) if tally.curve is None else tally.curve.value()
-        state, blank = tally.state, np.full(len(ended), -1)
-        undecided, exhausted = getattr(state, "undecided", 0 * blank), getattr(state, "exhausted", None)
-        warnings = undecided.astype(np.int64), blank if exhausted is None else exhausted.astype(np.int64)
-        outcomes = Outcomes._make([ended, *counts, *warnings, blank, blank, curves])
-        if not (batching.keep_state and len(ended)):
-            yield outcomes
-            continue
-        job = jobs(ended)
-        for i in range(len(ended)):  # one at a time, since the oracle may take long
-            equivalent, _, work = decide(*take((job.learner, state, job.target), i), job.environment.n)
-            answer = np.array([-1 if equivalent is None else int(equivalent)])
-            yield take(outcomes, slice(i, i + 1))._replace(equivalent=answer, oracle_work=np.array([work]))
+    engine: str,
+    jobs: Callable[[Tickets], Job],
+    tickets: Iterable[Tickets],
+    batching: Batching,
+    asked: Mapping[str, bool],
+) -> Iterator[pa.Table]:
+    """Outcomes, which have the `ticket` and the measures of each run, and an empty one now and then."""
+    for ended, tallies in drive(ENGINES[engine], jobs, tickets, batching):
+        yield NOTHING
+        size = 1 if batching.keep_state else max(len(ended), 1)  # to measure a whole state may take long
+        for start in range(0, len(ended), size):
+            some, theirs = take((ended, tallies), slice(start, start + size))
+            yield measures.read(asked, jobs(some), theirs).append_column("ticket", [some])

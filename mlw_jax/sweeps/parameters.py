@@ -1,6 +1,5 @@
 """The columns that tell one learner, environment or target from another."""
 
-import dataclasses
 import functools
 import hashlib
 import types
@@ -9,10 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax.concepts.k_decision_list import Target
-from mlw_jax.environments.graph_walk import GraphWalk
-from mlw_jax.learners.expanded import Expanded
 from mlw_jax.learners.ratio import Ratio
+from mlw_jax.parts import name_of, parameters_of
 from mlw_jax.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
 
@@ -22,29 +19,17 @@ _OWN_COLUMNS = {
 }
 
 
-def of_target(target: Target) -> dict[str, Any]:
-    return {"target": target.text, "target_r": target.r, "target_depth": target.depth}
-
-
 def of_part(role: str, part: Any) -> dict[str, Any]:
-    """The name and fields of a learner or environment. One that would clash becomes, say, `learner_seed`."""
-    fields = _fields(part) | ({"n": part.n} if role == "environment" else {})
-    columns = {role: str(getattr(part, "name", type(part).__name__))}
-    for name, value in fields.items():
-        clashes = name in SCHEMA.names and name not in _OWN_COLUMNS[role]
-        if name != "name":
-            columns[f"{role}_{name}" if clashes else name] = _cell(name, value)
-    return columns
+    """The name and the parameters of a part, as cells of a table."""
+    fields = parameters_of(part) | ({"n": part.n} if role == "environment" else {})
+    name = str(fields.pop("name", name_of(part)))
+    return {role: name} | {column(role, key): _cell(key, value) for key, value in fields.items()}
 
 
-def _fields(part: Any) -> dict[str, Any]:
-    if isinstance(part, Expanded):
-        return _fields(part.learner) | {"expand": part.k, "negations": part.negations}
-    if isinstance(part, GraphWalk):
-        return part._parameters()
-    if dataclasses.is_dataclass(part):
-        return stated_fields(part)
-    return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))
+def column(role: str, name: str) -> str:
+    """A parameter of a target, or one that would clash, becomes, say, `target_k` or `learner_seed`."""
+    clashes = role == "target" or (name in SCHEMA.names and name not in _OWN_COLUMNS[role])
+    return f"{role}_{name}" if clashes else name
 
 
 def _cell(name: str, value: Any) -> Any:

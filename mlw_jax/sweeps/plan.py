@@ -8,16 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import jax
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.engines.batching import Batching, rare_work
+from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import Tickets
 from mlw_jax.engines.programs import Signature
 from mlw_jax.engines.runs import Job
-from mlw_jax.pytrees import split_shared, stack, take
+from mlw_jax.pytrees import by_shape, stack, take
 from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
 
 MAX_PROGRAMS = 10_000
@@ -33,14 +32,7 @@ class Family:
 
     @staticmethod
     def all_of(axis: Axis) -> list["Family"]:
-        places = defaultdict(list)
-        for place, member in enumerate(axis.members):
-            leaves, structure = jax.tree.flatten(member)
-            types = tuple((leaf.shape, leaf.dtype) for leaf in map(np.asarray, leaves))
-            sizes = str(structure)  # its own hash leaves them out
-            shared = tuple(part.digest for part in split_shared(member)[1])
-            places[structure, sizes, types, shared, getattr(member, "conservative", None)].append(place)
-        return [Family(axis, np.array(family)) for family in places.values()]
+        return [Family(axis, places) for places in by_shape(axis.members)]
 
     @property
     def example(self) -> Any:
@@ -66,18 +58,16 @@ class Program:
 
     @property
     def example(self) -> Job:
-        return Job._make([*(family.example for family in self.families), self.grid.seeds[0]])
+        return Job._make([*(family.example for family in self.families), self.grid.seeds[0], None])
 
     def jobs(self, tickets: Tickets) -> Job:
         *places, _, seeds = np.unravel_index(tickets, self.grid.shape)
-        return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds]])
+        return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds], None])
 
     def signature(self, runs: int, memory: float) -> Signature:
         """What is compiled for so many of its runs. Padding lets several programs of a plan share that."""
-        engine = ENGINES[self.engine]
-        batching = Batching.of(engine, self.example, runs, memory)
-        learners = self.families[0].at(self.families[0].places)
-        batching = batching._replace(rare=rare_work(engine, self.example._replace(learner=learners), runs))
+        engine, learners = ENGINES[self.engine], self.families[0].at(self.families[0].places)
+        batching = Batching.of(engine, self.example, runs, memory, learners)
         return Signature.of(engine, batching, self.jobs(next(self.tickets())[:1]))
 
     def tickets(self) -> Iterator[Tickets]:

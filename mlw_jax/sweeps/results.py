@@ -1,15 +1,14 @@
 """The results table: a row a run, with its identity first and its outcome last."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlw_jax.counts import CHECKPOINTS
+from mlw_jax import registry
+from mlw_jax.measures import MEASURES
+from mlw_jax.parts import NEEDS, name_of
 from mlw_jax.pytrees import added_defaults
-from mlw_jax.sweeps.kinds import KINDS
 
 SCHEMA = pa.schema(
     {
@@ -42,17 +41,8 @@ SCHEMA = pa.schema(
         "learning_rate": pa.float64(),
         "target_r": pa.int64(),
         "target_depth": pa.int64(),
-        "mistakes": pa.int64(),
-        "last_mistake": pa.int64(),
-        "trials": pa.int64(),
-        "censored": pa.bool_(),
-        "undecided": pa.int64(),
-        "exhausted": pa.bool_(),
-        "equivalent": pa.bool_(),
-        "oracle_work": pa.int64(),
-        "curve_trials": pa.list_(pa.int64()),
-        "curve_mistakes": pa.list_(pa.int64()),
     }
+    | {name: kind for measure in MEASURES for name, kind in measure.columns.items()}
 )
 """The columns of every stored part. Each further parameter, a user's or an `added` one, brings its own.
 
@@ -63,56 +53,14 @@ OF_LEARNERS = ["buffer", "max_depth", "r", "expand", "negations", "optimiser", "
 OF_WALKS = ["resample", "graph", "start", "placement", "examples"]
 OF_TARGET = ["target_r", "target_depth"]
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
-ORACLE = ["equivalent", "oracle_work"]
-CURVE = ["curve_trials", "curve_mistakes"]
-EXTRA = ["exhausted", *ORACLE, *CURVE]
+EXTRA = [name for measure in MEASURES for name in measure.columns if name not in OUTCOME]
+"""A table shows these only if some run has them."""
 
 _NULLABLE = {pa.int64(): "Int64", pa.bool_(): "boolean"}
 
 
 def identity(columns: Iterable[str]) -> list[str]:
-    return [column for column in columns if column not in OF_TARGET + OUTCOME + EXTRA]
-
-
-class Outcomes(NamedTuple):
-    """What some runs came to, in int64, with -1 for a blank. `curves` has a column a checkpoint, or none."""
-
-    tickets: Any
-    mistakes: Any
-    last_mistake: Any
-    trials: Any
-    undecided: Any
-    exhausted: Any
-    equivalent: Any
-    oracle_work: Any
-    curves: Any
-
-    @staticmethod
-    def none() -> "Outcomes":
-        return Outcomes._make(np.zeros(0, np.int64) for _ in Outcomes._fields)
-
-    @staticmethod
-    def joined(several: Iterable["Outcomes"]) -> "Outcomes":
-        return Outcomes(*map(np.concatenate, zip(*several, strict=True)))
-
-    def columns(self, patience: Any) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in OUTCOME if name != "censored"}
-        for name in ("exhausted", *ORACLE):
-            values = getattr(self, name)
-            counts[name] = pa.array(values, mask=values < 0).cast(SCHEMA.field(name).type)
-        curves = self._curves() if self.curves.size else {}
-        return counts | {"censored": self.trials - self.last_mistake < patience} | curves
-
-    def _curves(self) -> dict[str, Any]:
-        """A run keeps the checkpoints before its last trial, and then that trial."""
-        kept = np.searchsorted(CHECKPOINTS, self.trials) + 1
-        within = np.arange(len(CHECKPOINTS)) < kept[:, None]
-        offsets = np.append(0, np.cumsum(kept))
-        lists = np.minimum(CHECKPOINTS, self.trials[:, None]), self.curves
-        return {
-            name: pa.ListArray.from_arrays(offsets, values[within])
-            for name, values in zip(CURVE, lists, strict=True)
-        }
+    return [column for column in columns if column not in OUTCOME + EXTRA]
 
 
 def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
@@ -128,14 +76,15 @@ def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     """Each run once, sorted by identity, and without the optional columns that no run has."""
     table = concatenate(tables)
-    optional = [*OF_LEARNERS, *OF_WALKS, *EXTRA]
-    unused = {name for name in optional if table[name].null_count == len(table)}
-    unused -= set() if "oracle_work" in unused else {"equivalent"}
-    keys, extra = (
-        [name for name in names if name not in unused] for names in (identity(table.column_names), EXTRA)
-    )
-    frame = table.select(keys + OF_TARGET + OUTCOME + extra).to_pandas()
-    kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in ("depth", "constant", *optional)}
+    blank = {name for name in table.column_names if table[name].null_count == len(table)}
+    measured = [name for one in MEASURES if not blank.issuperset(one.columns) for name in one.columns]
+    extra = [name for name in EXTRA if name in measured]
+    unused = blank.intersection(OF_LEARNERS + OF_WALKS).union(OF_TARGET)
+    keys = [name for name in identity(table.column_names) if name not in unused] + OF_TARGET
+    frame = table.select(keys + OUTCOME + extra).to_pandas()
+    nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]
+    nullable += [name for name in OF_TARGET if table[name].null_count]
+    kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable}
     frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
     _show_defaults(frame)
     if (again := frame.duplicated(keys)).any():  # as when curves or verdicts were asked for later
@@ -146,9 +95,9 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
 
 def _show_defaults(frame: pd.DataFrame) -> None:
     """An `added` parameter is stored as a blank at its default. Beside runs that set it, show the value."""
-    for role, kinds in KINDS.items():
-        for name, kind in kinds.items():
+    for role in NEEDS:
+        for kind in registry.kinds(role).values():
             for column, default in added_defaults(kind).items():
-                own = frame[role] == name
+                own = frame[role] == name_of(kind)
                 if column in frame and frame.loc[own, column].notna().any():
                     frame[column] = frame[column].mask(own & frame[column].isna(), default).convert_dtypes()

@@ -4,26 +4,24 @@ import contextlib
 import math
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from mlw_jax import checks
-from mlw_jax.concepts.k_decision_list import Target
+from mlw_jax import checks, measures
 from mlw_jax.engines.batching import check_fit
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.simulation import warn_if_exhausted, warn_if_undecided
-from mlw_jax.environments import Environment
-from mlw_jax.learners import Learner
 from mlw_jax.progress import bar
-from mlw_jax.sweeps import results
+from mlw_jax.protocols import Environment, Learner, Target
+from mlw_jax.sweeps import behaviours, results
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.local import Local
 from mlw_jax.sweeps.plan import Plan
-from mlw_jax.sweeps.results import Outcomes
 from mlw_jax.sweeps.store import ROWS_AT_ONCE, Store
 
 SAVE_SECONDS = 20
@@ -45,6 +43,7 @@ def sweep(
     client: Any = None,
     memory: float | None = None,
     progress: bool = True,
+    **measured: bool,
 ) -> pd.DataFrame:
     """Run `simulate` for every combination, on all local devices, and return a row a run.
 
@@ -61,7 +60,8 @@ def sweep(
     >>> frame.groupby("alpha").size().to_dict()
     {1.5: 10, 2.0: 10, 4.0: 10}
     """
-    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, curve, equivalent)
+    asked = {"curve": curve, "equivalent": equivalent, **measured}
+    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, **asked)
     work = Sweep(Plan(grid, shard), out, client, memory)
     work.take_stock()
     work.run(progress)
@@ -78,13 +78,16 @@ class Sweep:
         for program in plan.programs:
             check_fit(ENGINES[program.engine], program.example, self.memory)
         self._unstored: list[pa.Table] = []
-        self.censored = self._undecided = self._exhausted = 0  # among the runs computed here
+        self._behaviours: list[behaviours.Record] = []
+        self.totals = Counter[str]()  # of the columns of numbers, over the runs computed here
 
     def take_stock(self, set_aside: bool = True) -> None:
-        """Strike the stored runs off the missing ones."""
+        """Strike the stored runs off the missing ones, and refuse if other code of the user's made them."""
         for rows in self.store.tables(set_aside) if self.store else ():
             tickets = self.plan.grid.tickets(rows)
             self.plan.missing[tickets[tickets >= 0]] = False
+        if self.store:
+            self._behaviours = behaviours.checked(self.plan.grid, self.store)
 
     def run(self, progress: bool = True) -> None:
         if not self.plan.missing.any():
@@ -100,16 +103,18 @@ class Sweep:
             ):
                 for outcomes in stream:
                     if outcomes is not None:
-                        new = self.plan.missing[outcomes.tickets]  # a cluster may send a run twice
-                        self.plan.missing[outcomes.tickets] = False
-                        unsaved.add(Outcomes._make(column[new] for column in outcomes))
+                        tickets = outcomes["ticket"].to_numpy()
+                        new = self.plan.missing[tickets]  # a cluster may send a run twice
+                        self.plan.missing[tickets] = False
+                        unsaved.add(outcomes.filter(new))
                         on_runs(int(new.sum()))
                     if outcomes is None or unsaved.is_due():
                         self._save(unsaved, machine)
         finally:
             self._save(unsaved, machine)
-        warn_if_undecided(self._undecided)
-        warn_if_exhausted(self._exhausted)
+        for measure in measures.chosen(self.plan.grid.asked):
+            if measure.warn:
+                measure.warn(self.totals[list(measure.columns)[-1]])
 
     def frame(self) -> pd.DataFrame:
         """The plan's own rows, whatever else the folder holds."""
@@ -123,15 +128,15 @@ class Sweep:
     def _save(self, unsaved: "_Unsaved", machine: dict[str, Any]) -> None:
         if not unsaved.outcomes:
             return
-        rows = self.plan.grid.rows(Outcomes.joined(unsaved.outcomes))
+        rows = self.plan.grid.rows(pa.concat_tables(unsaved.outcomes, promote_options="permissive"))
         if self.store:
-            self.store.add(rows, machine)
+            self.store.add(rows, machine, behaviours.of_rows(self._behaviours, rows))
         else:
             self._unstored.append(rows)
         unsaved.clear()
-        self.censored += int(np.sum(rows["censored"].to_numpy()))
-        self._undecided += int(np.sum(rows["undecided"].to_numpy()))
-        self._exhausted += int(np.sum(rows["exhausted"].drop_null().to_numpy()))
+        for name in results.OUTCOME + results.EXTRA:
+            if pa.types.is_primitive(rows[name].type):
+                self.totals[name] += pc.sum(rows[name], min_count=0).as_py()
 
 
 class _Unsaved:
@@ -142,14 +147,14 @@ class _Unsaved:
         self.clear()
 
     def clear(self) -> None:
-        self.outcomes: list[Outcomes] = []
+        self.outcomes: list[pa.Table] = []
         self._rows, self._deadline = 0, math.inf
 
-    def add(self, outcomes: Outcomes) -> None:
-        if len(outcomes.tickets):
+    def add(self, outcomes: pa.Table) -> None:
+        if len(outcomes):
             now = time.monotonic()
             self.outcomes.append(outcomes)
-            self._rows += len(outcomes.tickets)
+            self._rows += len(outcomes)
             self._deadline = min(self._deadline, now + min((now - self._began) / 8, SAVE_SECONDS))
 
     def is_due(self) -> bool:

@@ -8,17 +8,16 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mlw_jax import checks
+from mlw_jax import checks, measures, registry
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import MAX_LITERALS
 from mlw_jax.concepts.k_decision_list import parse_target
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.environments.graph_walk import GraphWalk
-from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.learners.expanded import Expanded
+from mlw_jax.parts import NEEDS, check_width
+from mlw_jax.protocols import ReadsFiles, offers
 from mlw_jax.sweeps import plan
 from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
-from mlw_jax.sweeps.kinds import KINDS
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.sweeps.toml_tables import Table
 
@@ -26,7 +25,7 @@ FORMAT_VERSION = 1
 MAX_RANDOM = 10_000
 
 _SECTIONS = ("learners", "environments", "targets")
-_SETTINGS = ("seeds", "patience", "max_trials", "engine", "curve", "equivalent")
+_SETTINGS = ("seeds", "patience", "max_trials", "engine")
 _TARGET_FORMS = {"layer_sizes": (), "text": (), "random": ("r", "depth", "n", "seed")}
 
 Maker = tuple[Table, Callable[..., Any], dict[str, Any]]
@@ -52,16 +51,13 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
     if (version := top.values.get("format_version", 1)) != FORMAT_VERSION:
         advice = "upgrade mlw-jax" if type(version) is int and version > FORMAT_VERSION else "correct it"
         top.refuse(f"format_version is {version!r}, and this mlw-jax reads {FORMAT_VERSION}: {advice}")
-    top.allow([*_SECTIONS, *_SETTINGS, "format_version"])
+    top.allow([*_SECTIONS, *_top_level(), "format_version"])
     defaults = inspect.signature(sweep).parameters
     settings = {key: top.values.get(key, defaults[key].default) for key in _SETTINGS}
+    settings |= {key: top.values.get(key, False) for key in measures.options()}
     settings["engine"] = [top.one_of("engine", e, ["auto", *ENGINES]) for e in top.axis("engine", "auto")]
     makers = {
-        "learners": [maker for table in top.tables("learners") for maker in _parts("learner", table)],
-        "environments": [
-            maker for table in top.tables("environments") for maker in _parts("environment", table)
-        ],
-        "targets": [_targets(table) for table in top.tables("targets")],
+        f"{role}s": [one for table in top.tables(f"{role}s") for one in _parts(role, table)] for role in NEEDS
     }
 
     with top.blamed():
@@ -72,59 +68,54 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
         )
     learners, environments = list(_make(makers["learners"])), list(_make(makers["environments"]))
     narrowest = min(environment.n for environment in environments)
-    targets = list(_make(makers["targets"], lambda target: target._check_width(narrowest)))
+    targets = list(_make(makers["targets"], lambda target: check_width(target, narrowest)))
     with top.blamed():
         grid = Grid(learners, environments, targets, **settings)
         plan.programs(grid)  # refuses an engine that does not apply
     return grid
 
 
+def _top_level() -> list[str]:
+    return [*_SETTINGS, *measures.options()]
+
+
 def _parts(role: str, table: Table) -> Iterator[Maker]:
-    kinds = KINDS[role]
-    makers = {name: _graph_walks(table) if kind is GraphWalk else kind for name, kind in kinds.items()}
+    if "name" not in table.values and role == "target":
+        yield _lists(table)
+        return
     if "name" not in table.values:
-        table.allow(
-            ["name", *(key for make in makers.values() for key in inspect.signature(make).parameters)]
-        )
+        makers = [_maker(kind, table) for kind in registry.kinds(role).values()]
+        table.allow(["name", *(key for make in makers for key in registry.arguments(make))])
         table.require(["name"])
     for name in table.axis("name"):
-        name = {kind.__name__.lower(): kind.name for kind in kinds.values()}.get(str(name).lower(), name)
-        name = table.one_of(role, name, list(kinds), key="name")
-        parameters = inspect.signature(makers[name]).parameters
-        wrapping = ["expand", "negations"] if role == "learner" else []
-        table.allow(["name", *parameters, *wrapping], owner=name, top_level=_SETTINGS)
-        table.require([key for key, parameter in parameters.items() if parameter.default is parameter.empty])
-        table.require(["expand"] * ("negations" in table.values))
-        make = functools.partial(_expanded, makers[name]) if "expand" in table.values else makers[name]
+        with table.blamed("name"):
+            kind = registry.find(role, name)
+        arguments = registry.arguments(maker := _maker(kind, table))
+        wrapping = ["expand", "negations"] if role == "learner" and "expand" not in arguments else []
+        table.allow(["name", *arguments, *wrapping], owner=registry.name_key(kind), top_level=_top_level())
+        table.require([key for key, argument in arguments.items() if argument.default is argument.empty])
+        make = functools.partial(registry.build, maker)
+        if (table.values.keys() - arguments) & set(wrapping):
+            table.require(["expand"])
+            make = functools.partial(_expanded, make)
         yield table, make, {key: table.axis(key) for key in table.values if key != "name"}
 
 
-def _expanded(kind: Callable[..., Any], expand: Any, negations: Any = True, **arguments: Any) -> Expanded:
-    return Expanded(kind(**arguments), checks.whole("expand", expand, 1, MAX_LITERALS), negations)
+def _maker(kind: Any, table: Table) -> Callable[..., Any]:
+    return kind.maker(table.path.parent) if offers(kind, ReadsFiles) else kind
 
 
-def _graph_walks(table: Table) -> Callable[..., GraphWalk]:
-    """A file that a sweep file names lies beside it, and is read once."""
-    read = functools.cache(functools.partial(parse_graph, folder=table.path.parent))
-
-    def make(
-        graph: Any, n: Any, p: Any, placement: Any = 0, start: Any = None, lazy: Any = 0.0, noise: Any = 0.0
-    ) -> GraphWalk:
-        if not isinstance(graph, str):
-            raise TypeError(f"graph must be a text such as 'line:101', or the path of a file, not {graph!r}")
-        walked = with_laziness(read(graph), lazy)
-        return GraphWalk(walked, n, p, placement=placement, start=start, noise=noise)
-
-    return make
+def _expanded(make: Callable[..., Any], expand: Any, negations: Any = True, **arguments: Any) -> Expanded:
+    return Expanded(make(**arguments), checks.whole("expand", expand, 1, MAX_LITERALS), negations)
 
 
-def _targets(table: Table) -> Maker:
+def _lists(table: Table) -> Maker:
     if "length" in table.values:
         table.refuse("length is called r, as in the paper")
-    table.allow([*_TARGET_FORMS, *_TARGET_FORMS["random"]], top_level=_SETTINGS)
+    table.allow([*_TARGET_FORMS, *_TARGET_FORMS["random"]], top_level=_top_level())
     forms = [form for form in _TARGET_FORMS if form in table.values]
     if len(forms) != 1:
-        table.refuse("a target needs exactly one of layer_sizes, text and random")
+        table.refuse("a target needs exactly one of layer_sizes, text and random, or the name of a class")
     table.allow([*forms, *_TARGET_FORMS[forms[0]]], owner=f"a target given by {forms[0]}")
     if forms == ["text"]:
         return table, parse_target, {"text": table.axis("text")}

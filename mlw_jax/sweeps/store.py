@@ -6,7 +6,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,7 @@ class Store:
             raise ValueError(f"{self.path} is a file, not a results folder")
         names = [name for name in self._names() if not name.startswith(".") and name != "lost+found"]
         self.exists = bool(names)
+        self.behaviours: set[tuple[Any, ...]] = set()  # those of the parts that have been read
         if MANIFEST in names:
             self._manifest()
         elif names and not any(map(_PART.search, names)):
@@ -70,9 +71,9 @@ class Store:
             manifest["sweeps"].append(sweep)
             files.write_whole(self.path / MANIFEST, json.dumps(manifest, indent=1).encode())
 
-    def add(self, rows: pa.Table, machine: dict[str, Any]) -> None:
+    def add(self, rows: pa.Table, machine: dict[str, Any], behaviours: Sequence[Sequence[Any]] = ()) -> None:
         sink = pa.BufferOutputStream()
-        about = {"mlw_jax": json.dumps(_HEADER | machine)}
+        about = {"mlw_jax": json.dumps(_HEADER | machine | {"behaviours": behaviours})}
         pq.write_table(rows.replace_schema_metadata(about), sink, compression="zstd")
         data = sink.getvalue().to_pybytes()
         files.write_whole(self.path / f"part-{_digest(data)}.parquet", data)
@@ -99,7 +100,8 @@ class Store:
         data = part.read_bytes()
         if part.name.startswith(f"part-{_digest(data)}"):
             table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-            _check_header(part, json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
+            _check_header(part, header := json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
+            self.behaviours.update(map(tuple, header.get("behaviours", ())))
             return table
         if set_aside:
             part.replace(part.with_name(f"_{part.name}.damaged"))

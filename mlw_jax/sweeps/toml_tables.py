@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from mlw_jax import checks, files
+from mlw_jax.registry import plain
 
 MAX_BYTES = 10_000_000
 
@@ -20,9 +21,9 @@ class Table:
         self.path, self.text, self.section, self.number = path, text, section, number
         self.values: dict[str, Any] = {}
         for key, value in values.items():
-            if _plain(key) in self.values:
-                self.refuse(f"{key} is given twice", _plain(key))
-            self.values[_plain(key)] = value
+            if plain(key) in self.values:
+                self.refuse(f"{key} is given twice", plain(key))
+            self.values[plain(key)] = value
 
     @staticmethod
     def read(path: str | os.PathLike[str]) -> "Table":
@@ -48,10 +49,10 @@ class Table:
             self.refuse(f"{key} is an empty list", key)
         return value if isinstance(value, list) else [value]
 
-    def one_of(self, what: str, value: Any, choices: Sequence[str], key: str | None = None) -> str:
-        if _plain(str(value)) not in choices:
-            self.refuse(checks.unknown(what, str(value), choices), key or what)
-        return _plain(value)
+    def one_of(self, what: str, value: Any, choices: Sequence[str]) -> str:
+        if plain(str(value)) not in choices:
+            self.refuse(checks.unknown(what, str(value), choices), what)
+        return plain(value)
 
     def allow(self, keys: Sequence[str], owner: str = "", top_level: Sequence[str] = ()) -> None:
         for key in self.values:
@@ -66,12 +67,12 @@ class Table:
                 self.refuse(f"{key} is missing", "")
 
     @contextlib.contextmanager
-    def blamed(self) -> Iterator[None]:
+    def blamed(self, key: str | None = None) -> Iterator[None]:
         """Give a place to an error that names one of this table's keys."""
         try:
             yield
         except (ValueError, TypeError) as error:
-            self.refuse(str(error), kind=TypeError if isinstance(error, TypeError) else ValueError)
+            self.refuse(str(error), key, kind=TypeError if isinstance(error, TypeError) else ValueError)
 
     def refuse(self, message: str, key: str | None = None, kind: type[Exception] = ValueError) -> NoReturn:
         """By default the key is the one that the message starts by naming."""
@@ -87,7 +88,7 @@ class Table:
     def _line(self, key: str) -> int | None:
         """The key's line, or else that of the table's heading. `tomllib` keeps no positions."""
         current, seen, heading = "", 0, None
-        for number, line in enumerate(_plain(self.text).split("\n"), 1):
+        for number, line in enumerate(plain(self.text).split("\n"), 1):
             if match := re.match(r"""\s*\[+\s*([a-z_]+)\s*]+\s*(#|$)""", line):
                 current = match[1]
                 seen += current == self.section
@@ -100,7 +101,3 @@ class Table:
 
 def _key_of(line: str) -> str:
     return line.split("=")[0].strip(" \t\"'")
-
-
-def _plain(word: str) -> str:
-    return word.lower().replace("-", "_")

@@ -1,6 +1,5 @@
 """The proof of section 4.1 on a real run: the case of each update, and the potentials Phi and Psi."""
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,9 +13,11 @@ from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.margins import check_monotone
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
-from mlw_jax.engines.runs import Horizon, Job, draw
+from mlw_jax.engines.runs import Horizon, Job, draw_several
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
+from mlw_jax.parts import check_width, noise_of
+from mlw_jax.pytrees import take
 from mlw_jax.theory.attack import minimal_layers
 
 MAX_KEPT = 2 * 10**8
@@ -69,18 +70,18 @@ def analyse(
     >>> run.updates[["trial", "case", "phi_change"]].values.tolist()
     [[0, 0, 0], [1, 5, -1], [2, 5, -1], [3, 3, -1]]
     """
-    if not isinstance(learner, MultiLayeredWinnow | Hybrid):
+    if not all(hasattr(learner, name) for name in ("depth", "alpha", "first_to_fire")):
         raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
-    if not 0 < check_monotone(target).depth <= learner.depth:
+    if not 0 < (target := check_monotone(target)).depth <= learner.depth:
         raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
-        if getattr(instances, "noise", 0):
+        if noise_of(instances) > 0:
             raise ValueError("the proof needs labels without noise")
         n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:
         chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])
-        target._check_width(n := xs.shape[1])
+        check_width(target, n := xs.shape[1])
 
     state: Any = learner.init(n)
     before = 0
@@ -103,13 +104,9 @@ def _fired(learner: MultiLayeredWinnow | Hybrid, state: Any, x: Array) -> Array:
 def _chunks(job: Job, trials: int) -> Iterator[Any]:
     position, length = job.environment.init(job.seed), min(max(2**22 // job.environment.n, 1), 4096)
     for first in range(0, trials, length):
-        position, xs = _instances(job, position, length)
+        positions, xs, _ = draw_several(job, position, length)
+        position = take(positions, -1)
         yield np.asarray(xs)[: trials - first]
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def _instances(job: Job, position: Any, length: int) -> tuple[Any, Array]:
-    return jax.lax.scan(lambda position, _: draw(job, position)[:2], position, length=length)
 
 
 class _Proof:

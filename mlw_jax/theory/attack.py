@@ -12,9 +12,10 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.margins import as_list
+from mlw_jax.concepts.margins import list_of
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.ratio import RatioLike, promotion
+from mlw_jax.parts import check_width
 
 MAX_MISTAKES = 1_000_000
 MAX_BYTES = 2**31
@@ -60,12 +61,12 @@ def adversary(
     >>> attack.mistakes, int(mlw.replay(mlw.MultiLayeredWinnow(depth=2), attack.xs, attack.ys)[1].sum())
     (36, 36)
     """
-    target = as_list(target)
+    target = list_of(target)
     n, ratio = checks.width(n), promotion(alpha).fraction()
     check_depth(target.depth, "the number of layers")
     if n < (least := math.ceil(target.r * ratio / (ratio - 1))):
         raise ValueError(f"n must be at least r alpha / (alpha - 1) = {least:,} for the adversary, not {n}")
-    target._check_width(n)
+    check_width(target, n)
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 1, 10**8)
     strategy = _strategy(_Weights(target, n, ratio))
     moves: Any = np.fromiter(itertools.islice(strategy, max_mistakes), np.dtype((np.int32, 2)))

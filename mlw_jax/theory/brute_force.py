@@ -8,18 +8,16 @@ import jax
 import numpy as np
 from jax import Array
 
-from mlw_jax.concepts.k_decision_list import Target
-from mlw_jax.learners import Learner
-from mlw_jax.learners.halving import Halving
+from mlw_jax.protocols import HeedsFew, Learner, ReadsFew, State, Target, offers
 from mlw_jax.theory.knapsack import Work
 
 _PROBES = 2**13
 
 
-def first_wrong(learner: Learner, state: Any, target: Target, n: int, work: Work) -> Any:
+def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Work) -> Any:
     attributes = np.arange(n)
-    if isinstance(learner, Halving):
-        attributes = np.union1d(learner.attributes(state), np.ravel(target.attributes))
+    if offers(learner, HeedsFew) and offers(target, ReadsFew):
+        attributes = np.union1d(learner.attributes_heeded(state), np.ravel(target.attributes_read()))
     cost = 1 + sum(np.size(leaf) for leaf in jax.tree.leaves(state)) // 100 + n // 10
     batch = 2 ** min(n, max(14 - cost.bit_length(), 0))
     for values in _instances(len(attributes), batch):
@@ -41,5 +39,5 @@ def _instances(n: int, batch: int) -> Iterator[Any]:
 
 
 @jax.jit
-def _wrong(learner: Learner, state: Any, target: Target, xs: Array) -> Array:
-    return jax.vmap(learner.predict, (None, 0))(state, xs) != target(xs)
+def _wrong(learner: Learner, state: State, target: Target, xs: Array) -> Array:
+    return jax.vmap(learner.predict, (None, 0))(state, xs) != jax.vmap(lambda x: target(x))(xs)

@@ -3,6 +3,8 @@
 For MLW with arbitrary weights the question is coNP-hard already at two layers, so the search has a limit.
 """
 
+import math
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import jax
@@ -12,13 +14,10 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.k_decision_list import KDecisionList, Target
-from mlw_jax.engines.runs import check_part
-from mlw_jax.learners import Learner
-from mlw_jax.learners.expanded import Expanded
+from mlw_jax.parts import check_part, check_width
+from mlw_jax.protocols import Expands, HasExactRows, IsList, Learner, Reduces, State, Target, offers
 from mlw_jax.theory.attack import minimal_layers
 from mlw_jax.theory.brute_force import first_wrong
-from mlw_jax.theory.integer_rows import integer_rows
 from mlw_jax.theory.knapsack import Knapsack, OutOfWork, Work
 
 MAX_WORK = 10**8
@@ -41,7 +40,7 @@ class Lesson(NamedTuple):
 
     xs: Any
     ys: Any
-    state: Any
+    state: State
     equivalent: bool | None
 
     @property
@@ -49,11 +48,11 @@ class Lesson(NamedTuple):
         return len(self.ys)
 
 
-def equivalence(learner: Learner, state: Any, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
+def equivalence(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
     """Whether `state` gives all 2^n instances the labels of `target`, and if not, one on which it fails.
 
-    The papers' learners are searched by branch and bound. Any other learner, and any `KDecisionList`, is
-    checked instance by instance, which reaches about n = 20. The default `max_work` takes about a minute.
+    A learner with exact rows, as the papers' have, is compared with a monotone list by branch and bound.
+    Otherwise each instance is tried, which reaches about n = 20. The default `max_work` takes about a minute.
 
     >>> import mlw_jax as mlw
     >>> learner = mlw.Winnow()
@@ -65,13 +64,13 @@ def equivalence(learner: Learner, state: Any, target: Target, n: int, max_work: 
     return decide(learner, state, target, n, checks.whole("max_work", max_work, 1, 10**18))
 
 
-def decide(learner: Learner, state: Any, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
+def decide(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
     work = Work(max_work)
     try:
-        if isinstance(target, DecisionList) and (rows := integer_rows(learner, state, work)):
-            x = _search(*rows, target, work)
+        if offers(target, IsList) and (rows := _whole_rows(learner, state, work)):
+            x = _search(*rows, target.as_list(), work)
         else:
-            proved = isinstance(learner, Expanded) and _equal_after_expansion(learner, state, target, n, work)
+            proved = offers(learner, Expands) and _equal_after_expansion(learner, state, target, n, work)
             x = None if proved else first_wrong(learner, state, target, n, work)
     except OutOfWork:
         return Verdict(None, None, work.done)
@@ -100,38 +99,58 @@ def teach(
             break
         verdict = decide(learner, state, target, n, max_work)
     rows = np.array(xs, bool).reshape(-1, n)
-    return Lesson(rows, np.asarray(target(rows)), state, verdict.equivalent)
+    return Lesson(rows, np.asarray(jax.vmap(lambda x: target(x))(rows), np.int32), state, verdict.equivalent)
 
 
 def _check(learner: Learner, target: Target, n: int) -> None:
     check_part("learner", learner)
     check_part("target", target)
-    target._check_width(n)
+    check_width(target, n)
 
 
 @jax.jit
-def _learn(learner: Learner, state: Any, target: Target, x: Array) -> tuple[Any, Array]:
-    after, _ = learner.step(state, x, target(x))
+def _learn(learner: Learner, state: State, target: Target, x: Array) -> tuple[Any, Array]:
+    after, _ = learner.step(state, x, jnp.int32(target(x)))
     changes = jax.tree.map(lambda a, b: (a != b).any(), after, state)
     return after, jnp.array(jax.tree.leaves(changes)).any()
 
 
-def _equal_after_expansion(learner: Expanded, state: Any, target: Target, n: int, work: Work) -> bool:
+def _equal_after_expansion(learner: Expands, state: State, target: Target, n: int, work: Work) -> bool:
     """That is enough, but not necessary: most expanded instances are the expansion of nothing."""
+    if not offers(target, Reduces):
+        return False
     try:
-        reduced = KDecisionList.parse(target.text).reduce(learner.expansion(n))
+        reduced = target.reduce(learner.expansion(n))
     except ValueError:
         return False
-    rows = integer_rows(learner.learner, state, work)
+    rows = _whole_rows(learner.learner, state, work)
     return rows is not None and _search(*rows, reduced, work) is None
 
 
-def _search(weights: Any, threshold: int, target: DecisionList, work: Work) -> Any:
+def _whole_rows(learner: Learner, state: State, work: Work) -> tuple[Any, Any] | None:
+    """The weights and the thresholds as Python integers, if the learner has rows that `_search` can take."""
+    if not offers(learner, HasExactRows):
+        return None
+    weights, threshold = learner.exact_rows(jax.device_get(state), work)
+    weights = np.atleast_2d(weights).astype(object)
+    table = np.column_stack([weights, np.broadcast_to(np.asarray(threshold).astype(object), len(weights))])
+    exact = {value: Fraction(value) for value in set(table.flat)}
+    scale = math.lcm(*(fraction.denominator for fraction in exact.values()))
+    table = np.frompyfunc({value: int(one * scale) for value, one in exact.items()}.get, 1, 1)(table)
+    weights, thresholds = table[:, :-1], table[:, -1]
+    return None if len(table) > 1 and _is_signed(weights, thresholds) else (weights, thresholds)
+
+
+def _is_signed(weights: Any, thresholds: Any) -> bool:
+    return (thresholds <= 0).any() or (weights < 0).any()
+
+
+def _search(weights: Any, thresholds: Any, target: DecisionList, work: Work) -> Any:
     """For each dominant variable: can a wrong row fire while the right rows above it do not?"""
     depth, n = weights.shape
     layers = minimal_layers(target, n)
-    if threshold <= 0 or (weights < 0).any():
-        return _extreme(weights[0], threshold, layers, target.depth)
+    if _is_signed(weights, thresholds):
+        return _extreme(weights[0], thresholds[0], layers, target.depth)
 
     knapsacks: dict[int, Knapsack] = {}
     for layer in reversed(range(target.depth + 1)):
@@ -139,15 +158,15 @@ def _search(weights: Any, threshold: int, target: DecisionList, work: Work) -> A
         dominant = np.flatnonzero(layers == layer) if layer < target.depth else [None]
         for j in dominant:
             alone = np.arange(n) == j
-            scores = weights[:, alone].sum(axis=1)
+            lacks = thresholds - weights[:, alone].sum(axis=1)
             work.spend(n + depth)
-            if label and (scores < threshold).all():
+            if label and (lacks > 0).all():
                 return alone
             below &= ~alone  # the instances that have j are settled here
             for row in range((depth - label + 1) % 2, depth, 2):
                 right = slice((row + 1) % 2, row, 2)
                 knapsacks[row] = knapsacks.get(row) or Knapsack(weights[row], weights[right], work)
-                found = knapsacks[row].choose(below, threshold - scores[row], threshold - 1 - scores[right])
+                found = knapsacks[row].choose(below, lacks[row], lacks[right] - 1)
                 if found is not None:
                     return found | alone
     return None

@@ -8,9 +8,10 @@ from fractions import Fraction
 import pandas as pd
 
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.margins import as_list, linear_form
+from mlw_jax.concepts.margins import linear_form, list_of
 from mlw_jax.learners import bounds
 from mlw_jax.learners.ratio import RatioLike, promotion
+from mlw_jax.parts import check_width
 
 PAPER_SIZES, PAPER_INVERSE_MARGIN = (1, 2, 3, 4), 156
 
@@ -28,7 +29,7 @@ def table2(
     >>> table2().map(str)[20].tolist()
     ['80', '777,087', '3,299,655', '3,299,655']
     """
-    listed = as_list(PAPER_SIZES if target is None else target)
+    listed = list_of(PAPER_SIZES if target is None else target)
     inverse = PAPER_INVERSE_MARGIN if target is None else linear_form(listed).inverse_margin
     r, depth, alpha = listed.r, listed.depth, promotion(alpha)
     rates = (1 + Fraction(sign, 2 * inverse) for sign in (1, -1))
@@ -36,7 +37,7 @@ def table2(
     columns = {}
     for n in widths:
         rivest, layered = bounds.rivest(n, depth), bounds.mlw_proof(n, r, depth, alpha)
-        listed._check_width(n)
+        check_width(listed, n)
         columns[n] = pd.Series([rivest, _rounded_up(bounds.balanced_winnow(n, inverse)), layered, layered])
     names = [f"Rivest's ({depth})", f"Balanced Winnow ({balanced})"]
     names += [f"Multi-Layered Winnow{kind} ({depth}, {alpha})" for kind in ("", " + Rivest")]

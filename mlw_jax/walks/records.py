@@ -11,6 +11,7 @@ import pandas as pd
 from jax import Array
 
 from mlw_jax import bits, checks
+from mlw_jax.engines.batching import batches
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.graphs.walking import MAX_STEPS, Walker
 from mlw_jax.walks.problem import Duration, Problem
@@ -59,11 +60,10 @@ def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
     stops, columns = np.unique(MAX_STEPS if duration.kill else duration.steps, return_inverse=True)
     lives = _lives(seeds, duration)
     order = np.argsort(lives, kind="stable")  # so that the walks of a batch end together
-    lanes = _lanes(len(seeds), problem.sets._blank().nbytes)
+    most, fit = min(2 ** (len(seeds) - 1).bit_length(), 2**12), 2**20 // problem.sets._blank().nbytes
 
     counts = np.zeros((len(seeds), len(stops)), np.int64)
-    for first in range(0, len(seeds), lanes):
-        batch = np.resize(order[first : first + lanes], lanes)
+    for batch in batches(order, most, fit):
         runs, time = _start_all(graph, learner, problem.first_vertex(), seeds[batch]), 0
         for column, stop in enumerate(np.minimum(stops, lives[batch].max()).tolist()):
             while time < stop:
@@ -103,9 +103,8 @@ def trace_records(
 
 @jax.jit
 def _start_all(graph: Walkable, learner: StrictOccam, start: Any, seeds: Array) -> tuple[_Run, Array]:
-    return jax.vmap(functools.partial(_Run.start, graph, learner, start))(seeds), jnp.zeros(
-        len(seeds), jnp.int32
-    )
+    runs = jax.vmap(functools.partial(_Run.start, graph, learner, start))(seeds)
+    return runs, jnp.zeros(len(seeds), jnp.int32)
 
 
 @jax.jit
@@ -135,9 +134,3 @@ def _lives(seeds: Any, duration: Duration) -> Any:
     key = jax.vmap(lambda seed: bits.key(seed, bits.Purpose.KILL))(seeds)
     uniform = (np.asarray(key.first) + (np.asarray(key.second) + 0.5) * 2.0**-32) * 2.0**-32
     return (np.log(uniform) / math.log1p(-duration.kill)).astype(np.int32)
-
-
-def _lanes(seeds: int, bytes_each: int) -> int:
-    """A power of two, so that few programs serve all numbers of seeds."""
-    most = 2**12 if jax.default_backend() == "cpu" else 2**16
-    return 2 ** (min(seeds, most, max(most * 2**8 // bytes_each, 1)) - 1).bit_length()

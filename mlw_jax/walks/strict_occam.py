@@ -48,7 +48,7 @@ class StrictOccam(Frozen):
         x, y = self._checked("x", x, 0), checks.binary("y", y, ())
         return self.concepts._keep(state, x, y), self.concepts._holds(state, x) != y
 
-    def _check_instances(self, xs: Any) -> Array:
+    def checked_instances(self, xs: Any) -> Array:
         return self._checked("xs", xs, 1)
 
     def _checked(self, name: str, vertices: Any, leading: int) -> Array:

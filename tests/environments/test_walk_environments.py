@@ -143,7 +143,7 @@ def test_graphs_and_tables_of_one_shape_are_told_apart_in_a_sweep():
     runs = mlw.sweep(mlw.Rivest(4), environments, TARGET, 1, 500, 500).set_index("examples")
     for environment in environments:
         expected = mlw.rollout(mlw.Rivest(4), environment, TARGET, 0, 500)[1].sum()
-        assert runs.mistakes[environment._parameters()["examples"]] == expected
+        assert runs.mistakes[environment.result_columns()["examples"]] == expected
     assert runs.mistakes.nunique() == 2
 
 

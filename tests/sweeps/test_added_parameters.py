@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
 from mlw_jax import data
-from mlw_jax.data import catalogue
+from mlw_jax.data import settings
 from mlw_jax.pytrees import Frozen, added, static
 from mlw_jax.reports.summaries import where
 from mlw_jax.sweeps import results
@@ -152,8 +152,8 @@ def test_an_added_leaf_with_the_default_none_works_alike():
 def test_texts_name_it_only_where_it_is_set(command, tmp_path):
     assert repr(PLAIN) == "BalancedWinnow(alpha=2, beta=1/3, constant=True)"
     assert repr(STRICT) == "BalancedWinnow(alpha=2, beta=1/3, constant=True, strict=True)"
-    assert catalogue.describe(PLAIN) == "alpha 2, beta 1/3"
-    assert catalogue.describe(STRICT) == "alpha 2, beta 1/3, strict True"
+    assert settings.describe(PLAIN) == "alpha 2, beta 1/3"
+    assert settings.describe(STRICT) == "alpha 2, beta 1/3, strict True"
     (tmp_path / "days.csv").write_text("sky,play\nblue,yes\ngrey,no\n")
     done = command("learn", tmp_path / "days.csv", "--label", "play", "--learner", "balanced", "--json")
     assert list(json.loads(done.stdout))[:5] == ["learner", "alpha", "beta", "constant", "rows"]

@@ -48,7 +48,7 @@ def computed(monkeypatch):
 
     def spy(*arguments):
         for outcomes in compute(*arguments):
-            tickets.extend(outcomes.tickets)
+            tickets.extend(outcomes["ticket"].to_pylist())
             yield outcomes
 
     monkeypatch.setattr(local, "compute", spy)
@@ -139,7 +139,8 @@ def test_every_parameter_is_part_of_a_runs_identity(change, tmp_path, computed):
 
 def test_runs_of_another_behaviour_version_are_kept_but_not_reused(tmp_path, computed, monkeypatch):
     sweep(out=tmp_path)
-    monkeypatch.setattr("mlw_jax.sweeps.grid.BEHAVIOUR_VERSIONS", dict.fromkeys(ENGINES, 1000))
+    for engine in ENGINES.values():
+        monkeypatch.setattr(engine, "behaviour_version", 1000)
     assert set(sweep(out=tmp_path).behaviour_version) == {1000}
     assert len(mlw.read_results(tmp_path)) == len(computed) == 32
 

@@ -16,7 +16,7 @@ from mlw_jax.compiler import barrier
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines.leap.cells import Cells, Components
-from mlw_jax.engines.leap.mixture import Roots, Tickets
+from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Pace
 from mlw_jax.engines.screen import Screen, Suspect
@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
     cells: Cells
     roots: Roots
     parts: Parts
-    tickets: Tickets
+    shares: Shares
     direct: Array
 
     def components(self, index: Array) -> Components:
@@ -46,7 +46,7 @@ class Proposal(NamedTuple):
         A suspect belongs to the first wrong outcome that it may have, so no two components share one.
         """
         wrong = self.screen.first_wrong_outcome(margins, ys)
-        own = (wrong == self.cells.outcomes.ravel()[components.root]) & (index < len(self.tickets.ends))
+        own = (wrong == self.cells.outcomes.ravel()[components.root]) & (index < len(self.shares.ends))
         met = jnp.take_along_axis(margins, components.conditions, axis=1, mode="promise_in_bounds")
         bound = -sum((components.tilts * met.astype(jnp.float32)).T) * (1 - 2.0**-20)
         if_direct = jnp.where(wrong <= self.screen.rows, jnp.float32(0), -jnp.inf)
@@ -54,7 +54,7 @@ class Proposal(NamedTuple):
 
     def log_keep(self, index: Array, components: Components, xs: Array) -> Array:
         """`log P(x) / (m Q(x))`."""
-        return self.cells.coin.log_likelihood_ratio(xs, *self.law(components)) - self.tickets.log_mass(index)
+        return self.cells.coin.log_likelihood_ratio(xs, *self.law(components)) - self.shares.log_mass(index)
 
 
 class Leap(NamedTuple):
@@ -70,7 +70,7 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: DecisionLis
     """Leap to the first candidate that may be kept, or to the last of the first `allowed` keys."""
     screen, direct, coin = proposal.screen, proposal.direct, proposal.cells.coin
     keys, length, n = barrier(keys), len(keys.first), screen.weights.shape[1]
-    index = barrier(proposal.tickets.pick(bits.words(keys, n)))
+    index = barrier(proposal.shares.pick(bits.words(keys, n)))
     components = barrier(proposal.components(index))
     each_key, attributes = take(keys, np.s_[:, None]), jnp.arange(n, dtype=jnp.uint32)[None]
 
@@ -92,7 +92,7 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: DecisionLis
 
     kept = pace.skip_unless(found & ~direct, thin, found)
     drawn = jnp.minimum(last + 1, allowed)
-    waits = jnp.where(direct, 1, _geometric(bits.uniforms(keys, n + 2), proposal.tickets.rate))
+    waits = jnp.where(direct, 1, _geometric(bits.uniforms(keys, n + 2), proposal.shares.rate))
     trials = Count.total(jnp.where(jnp.arange(length, dtype=jnp.int32) < drawn, waits, 0))
     return Leap(drawn, trials, Suspect(kept, x, ys[last], screen.outcome(margins[last])))
 

@@ -16,15 +16,17 @@ from mlw_jax.engines import suspects
 from mlw_jax.engines.leap import candidates
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
-from mlw_jax.engines.leap.mixture import Roots, Tickets
+from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import AT_ONCE, Parts
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally
 from mlw_jax.engines.screen import Screen, Suspect
-from mlw_jax.environments.bernoulli import Bernoulli
-from mlw_jax.learners import Learner
 from mlw_jax.learners.ratio import rates_of
+from mlw_jax.parts import noise_of
+from mlw_jax.protocols import HasRows, IndependentBits, IsList, Learner, offers
 from mlw_jax.pytrees import size_in_bytes
 from mlw_jax.rarely import rarely
+
+MAX_ROWS, MAX_NODES, MAX_CELL_ENTRIES = 100, 1_000, 2**28
 
 _NARROW = 256
 
@@ -52,48 +54,69 @@ class Leaping(NamedTuple):
     cells: Cells
     screen: Screen
     roots: Roots
-    tickets: Tickets
+    shares: Shares
     parts: Parts
     stale: Array  # the state has changed since the screen was made
     refined: Array  # the parts have been refined for this state
     doubt: Suspect
 
-    fills_a_core, least_width, most_padding = True, _NARROW, math.inf  # type: ignore[misc]
+    behaviour_version, fills_a_core, least_width, most_padding = 3, True, _NARROW, math.inf  # type: ignore[misc]
+
+    @staticmethod
+    def obstacle(job: Job) -> str | None:
+        learner, environment, target = job[:3]
+        if lack := suspects.obstacle(job):
+            return lack
+        if noise_of(environment) != 0 or not offers(environment, IndependentBits):
+            return "a Bernoulli environment without noise, or another that offers IndependentBits"
+        if np.ndim(environment.chance_on()):
+            return "one chance for all attributes"
+        if not offers(learner, HasRows):
+            return "a learner that has rows(state), defined no higher up its classes than its predictions"
+        if not offers(target, IsList):
+            return "a monotone DecisionList as its target, or another that offers IsList"
+        if len(target.as_list().attributes) > (most := min(MAX_NODES, MAX_CELL_ENTRIES // job.environment.n)):
+            return f"a target of at most {most:,} nodes"
+        if getattr(learner, "depth", getattr(learner, "max_depth", 1)) > MAX_ROWS:
+            return f"a depth of at most {MAX_ROWS}"
+        return None
 
     @staticmethod
     def start(job: Job) -> "Leaping":
-        environment, target = cast(Bernoulli, job.environment), cast(DecisionList, job.target)
+        n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
         tally, key, no = Tally.start(job), bits.key(job.seed, bits.Purpose.LEAP), jnp.bool_(False)
         screen = Screen.blank(job.learner, tally.state)
-        cells = Cells.of(target, Coin.of(environment.p), environment.n, screen.rows)
-        parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(environment.n)
+        cells = Cells.of(_list(job), coin, n, screen.rows)
+        parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(n)
         shapes = _mixture.eval_shape(screen, cells, parts, no)
-        roots, tickets = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        streaks = jnp.where(_usually_refines(job.learner, environment.n), 0, jnp.int32(_FREE_STREAKS))
+        roots, shares = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        streaks = jnp.where(_usually_refines(job.learner, n), 0, jnp.int32(_FREE_STREAKS))
         counters = Count.of(0), age, streaks
-        return Leaping(tally, key, *counters, cells, screen, roots, tickets, parts, ~no, no, doubt)
+        return Leaping(tally, key, *counters, cells, screen, roots, shares, parts, ~no, no, doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Leaping":
-        screen = pace.skip_unless(self.stale, lambda _: Screen.of(job.learner, self.tally.state), self.screen)
-        roots, tickets = pace.skip_unless(
+        screen = pace.skip_unless(
+            self.stale, lambda _: Screen.of(job.learner, self.tally.state, job.width), self.screen
+        )
+        roots, shares = pace.skip_unless(
             self.age == 0,
             lambda _: _mixture(screen, self.cells, self.parts, self.refined),
-            (self.roots, self.tickets),
+            (self.roots, self.shares),
         )
-        direct = (self.age < 0) | (tickets.rate > 0.5)  # a mixture that heavy is of no help
-        proposal = candidates.Proposal(screen, self.cells, roots, self.parts, tickets, direct)
+        direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
+        proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct)
 
         # A batch stops where the mixture is due to change, so that the run does not depend on its length.
         allowed = jnp.where(self.age < 0, 0, _BEFORE_REFINING) - self.age
         allowed = jnp.where(self.tally.running() & ~self.doubt.present, allowed, 0)
         numbers = self.drawn.plus(jnp.arange(batch_length(job.environment.n, pace), dtype=jnp.int32))
-        leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, job.target, pace)
+        leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, _list(job), pace)
 
         age = self.age + leap.candidates
         too_soon, in_vain = self.streaks > 0, self.refined & self.parts.final
         passes = (age == _BEFORE_REFINING) & (too_soon | in_vain)
         age, streaks = jnp.where(passes, 1, age), self.streaks - (passes & too_soon)
-        lane = self._replace(screen=screen, roots=roots, tickets=tickets, stale=jnp.bool_(False))
+        lane = self._replace(screen=screen, roots=roots, shares=shares, stale=jnp.bool_(False))
         lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age, streaks=streaks)
         return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
 
@@ -126,15 +149,19 @@ class Leaping(NamedTuple):
         return self._replace(tally=tally, age=age, stale=stale, refined=refined, doubt=doubt)
 
 
+def _list(job: Job) -> DecisionList:
+    return cast(IsList, job.target).as_list()
+
+
 def _usually_refines(learner: Learner, n: int) -> Any:
     """As at a rate between 1/2 and 2, and where narrow rows share their heavy attributes."""
-    usual: Any = n <= _NARROW and getattr(learner, "_overlapping_rows", False)
+    usual: Any = n <= _NARROW and getattr(learner, "overlapping_rows", False)
     for rate in rates_of(learner):
         usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
     return usual
 
 
 @jax.jit
-def _mixture(screen: Screen, cells: Cells, parts: Parts, refined: Array) -> tuple[Roots, Tickets]:
+def _mixture(screen: Screen, cells: Cells, parts: Parts, refined: Array) -> tuple[Roots, Shares]:
     roots = Roots.of(screen, cells)
-    return roots, Tickets.of(barrier(parts.masses(roots, refined)))
+    return roots, Shares.of(barrier(parts.masses(roots, refined)))

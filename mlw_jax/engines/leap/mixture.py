@@ -54,7 +54,7 @@ class Roots(NamedTuple):
         return _needed(self.bounds.code[root // cells.outcomes.shape[1]], cells.outcomes.ravel()[root])
 
 
-class Tickets(NamedTuple):
+class Shares(NamedTuple):
     """Masses as whole numbers, so that a component is drawn with exactly the chance that is assumed of it."""
 
     counts: Array
@@ -62,22 +62,22 @@ class Tickets(NamedTuple):
     log_unit: Array  # the mass of one
 
     @staticmethod
-    def of(log_mass: Array) -> "Tickets":
+    def of(log_mass: Array) -> "Shares":
         most = 2 ** min(30 - len(log_mass).bit_length(), 20)
         top = jnp.maximum(log_mass.max(), -1e30)
         counts = jnp.where(log_mass > -jnp.inf, jnp.floor(jnp.exp(log_mass - top) * most) + 1, 0)
         counts = barrier(counts.astype(jnp.int32))
-        return Tickets(counts, running_totals(counts), top - float(np.log(most)))
+        return Shares(counts, running_totals(counts), top - float(np.log(most)))
 
     @property
     def rate(self) -> Array:
-        """The chance that a trial is a candidate: the mass of all tickets, the void ones too."""
+        """The chance that a trial is a candidate: the mass of all shares, the void ones too."""
         return jnp.exp(self.log_unit) * (2.0**32 / self._words_each().astype(jnp.float32))
 
     def pick(self, words: Array) -> Array:
         """A component for each random word. The few words left over are void, and pick one past the last."""
-        ticket = barrier((words // self._words_each()).astype(jnp.int32))
-        return (self.ends[None] <= ticket[:, None]).sum(axis=1, dtype=jnp.int32)
+        share = barrier((words // self._words_each()).astype(jnp.int32))
+        return (self.ends[None] <= share[:, None]).sum(axis=1, dtype=jnp.int32)
 
     def log_mass(self, index: Array) -> Array:
         return self.log_unit + jnp.log(self.counts[index].astype(jnp.float32))

@@ -22,7 +22,7 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     binary = alpha.is_power_of_two()
     # Over a power of two, the value is a whole number of known units, and rounding finds one below 2^14.
     most = jnp.floor(14 * math.log(2) * (1 - 2.0**-18) / jnp.log(alpha.numerator.astype(jnp.float32)))
-    most = jnp.where(_is_power_of_two(alpha.denominator), most.astype(jnp.int32), 0)
+    most = jnp.where(jnp.bitwise_count(alpha.denominator) == 1, most.astype(jnp.int32), 0)
     whole = (exponents >= 0) & (exponents <= most)
     halvings = jnp.where(whole, exponents, 0) * (31 - jax.lax.clz(alpha.denominator))
     rounded = jnp.round(value * power_of_two(halvings)) * power_of_two(-halvings)
@@ -65,10 +65,6 @@ def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tup
 def power_of_two(exponent: Array) -> Array:
     """Exactly, which `jnp.exp2` is not."""
     return ((jnp.clip(exponent, -126, 127) + 127) << 23).view(jnp.float32)
-
-
-def _is_power_of_two(number: Array) -> Array:
-    return number & (number - 1) == 0
 
 
 def _nearest_power_of_two(value: Array) -> Array:

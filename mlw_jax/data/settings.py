@@ -1,0 +1,30 @@
+"""A learner's settings as plain data, for a saved model and for people."""
+
+from typing import Any
+
+import numpy as np
+
+from mlw_jax.learners.ratio import Ratio
+from mlw_jax.parts import parameters_of
+from mlw_jax.protocols import AddsConstant, Learner, offers
+
+
+def settings(learner: Learner) -> dict[str, Any]:
+    """The arguments that make it."""
+    found = {key: value for key, value in parameters_of(learner).items() if key != "name"}
+    return {key: str(one) if isinstance(one, Ratio) else _plain(one) for key, one in found.items()}
+
+
+def describe(learner: Learner) -> str:
+    """Such as `depth 4, alpha 2`."""
+    shown = {key: value for key, value in settings(learner).items() if key != "constant"}
+    return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in shown.items())
+
+
+def without_constant(learner: Learner) -> Learner:
+    """The encoder has a constant attribute, so a learner that would add one adds no second."""
+    return learner.without_constant() if offers(learner, AddsConstant) else learner
+
+
+def _plain(value: Any) -> Any:
+    return np.asarray(value).tolist() if hasattr(value, "dtype") else value

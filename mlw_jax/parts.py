@@ -1,0 +1,60 @@
+"""What is asked of every learner, environment and target, whoever wrote it."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+
+from mlw_jax import checks
+from mlw_jax.protocols import OwnColumns, ReadsFew, Target, offers
+from mlw_jax.pytrees import Frozen, stated_fields
+
+NEEDS = {
+    "learner": ("init", "predict", "step", "conservative"),
+    "environment": ("n", "init", "step"),
+    "target": ("name", "__call__"),
+}
+
+
+def check_part(role: str, part: object) -> None:
+    checks.provides(role, part, *NEEDS[role])
+    if isinstance(part, Frozen) and part._is_stacked():
+        raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
+    for leaf in jax.tree.leaves(part):
+        if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
+            hint = ": a text such as the name is a class attribute, with no annotation"
+            raise TypeError(
+                f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}"
+                + hint * isinstance(leaf, str)
+            )
+
+
+def check_width(target: Target, n: int) -> None:
+    """Refuse instances that lack an attribute which the target says that it reads."""
+    if offers(target, ReadsFew):
+        check_attributes(target.attributes_read(), n)
+
+
+def check_attributes(attributes: Any, n: int) -> None:
+    if not checks.is_traced(attributes) and (widest := np.max(np.asarray(attributes), initial=-1)) >= n:
+        raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
+
+
+def noise_of(environment: object) -> Any:
+    """The chance that a label is flipped, which is NaN where some are and the environment does not say."""
+    return getattr(environment, "noise", np.nan if hasattr(environment, "flips") else 0)
+
+
+def name_of(part: object) -> str:
+    """Of a part or of its class."""
+    return str(getattr(part, "name", (part if isinstance(part, type) else type(part)).__name__))
+
+
+def parameters_of(part: Any) -> dict[str, Any]:
+    """What tells a part from the others of its name."""
+    if offers(part, OwnColumns):
+        return part.result_columns()
+    if dataclasses.is_dataclass(part):
+        return stated_fields(part)
+    return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))

@@ -1,0 +1,349 @@
+"""What a learner, an environment and a target must have, and the capabilities that they may add.
+
+A class needs no base: it has a protocol by having its members. Each part is also a pytree of numbers. The
+built-in parts use the same protocols as yours, and the rest of the package asks `offers` and nothing else.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeGuard, TypeVar
+
+from jax import Array
+from jax.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from mlw_jax.concepts.decision_list import DecisionList
+    from mlw_jax.concepts.expansion import Expansion
+    from mlw_jax.learners.bounds import Bound
+
+State: TypeAlias = Any
+"""A pytree of arrays, which only the part that made it can read."""
+
+Kind = TypeVar("Kind")
+
+
+class Learner(Protocol):
+    """A pure transition `state, x, y -> state, mistake`."""
+
+    @property
+    def name(self) -> str:
+        """For the `learner` column, sweep files and the command line."""
+
+    @property
+    def conservative(self) -> bool:
+        """Whether the state changes only on a mistake."""
+
+    def init(self, n: int, seed: Any = 0) -> State:
+        """The first state for instances of n attributes. `seed` may be traced."""
+
+    def predict(self, state: State, x: Array) -> Array:
+        """The label, 0 or 1, that the state gives to x."""
+
+    def step(self, state: State, x: Array, y: Array) -> tuple[State, Array]:
+        """The next state, of the same shapes and dtypes, and whether `predict` differed from y."""
+
+
+class Environment(Protocol):
+    """A source of instances.
+
+    It may also have `flips(state)`, which says whether noise flips the label of the instance that
+    `step(state)` gives, and then `noise`, the chance of that.
+    """
+
+    @property
+    def n(self) -> int:
+        """The number of attributes, which is static."""
+
+    def init(self, seed: Any) -> State:
+        """The first state. `seed` may be traced."""
+
+    def step(self, state: State) -> tuple[State, Array]:
+        """The next state, and an instance of n 0s and 1s."""
+
+
+class Target(Protocol):
+    """The function that is to be learned."""
+
+    @property
+    def name(self) -> str:
+        """For the `target` column and sweep files."""
+
+    def __call__(self, x: Array) -> Array:
+        """The label, 0 or 1, of one instance."""
+
+
+class Rows(NamedTuple):
+    """A hypothesis as a list of linear tests: row i fires on x if `weights[i] @ x >= threshold[i]`.
+
+    The first row that fires gives the output. The last row says 1, the rows above it alternate, and the
+    output is 0 if none fires. One threshold may serve all rows.
+    """
+
+    weights: Array
+    threshold: ArrayLike
+
+
+class Work(Protocol):
+    """The oracle's account of its effort. Either method may raise, which leaves the question unsettled."""
+
+    def weigh(self, bits: float) -> None:
+        """From now on the numbers are longer by this much."""
+
+    def spend(self, operations: int) -> None:
+        """So many operations on them are to come."""
+
+
+def offers(part: object, capability: type[Kind]) -> TypeGuard[Kind]:
+    """Whether a part has all members of a capability, none of them false, and they are still about it.
+
+    A capability describes some methods, as `rows` describes `predict`. A subclass that overrides one of those
+    loses the capability that it inherited, until it defines the members again itself.
+
+    >>> import mlw_jax as mlw
+    >>> class Contrary(mlw.Winnow):
+    ...     def predict(self, state, x):
+    ...         return 1 - super().predict(state, x)
+    >>> offers(mlw.Winnow(), HasRows), offers(Contrary(), HasRows)
+    (True, False)
+    """
+    members = tuple(name for name in vars(capability) if not name.startswith("_"))
+    kind: Any = part if isinstance(part, type) else type(part)
+    present = all(getattr(part, name, None) not in (None, False) for name in members)
+    return present and not _outdated(kind, members, _DESCRIBED[capability])
+
+
+@functools.cache
+def _outdated(kind: type, members: tuple[str, ...], described: tuple[str, ...]) -> bool:
+    def places(name: str) -> list[int]:
+        """The classes that define it, counted up from `kind`."""
+        found = (vars(base).get(name) for base in kind.__mro__)
+        return [i for i, one in enumerate(found) if one and not getattr(one, "__isabstractmethod__", False)]
+
+    stated = max(min(places(name), default=0) for name in members)
+    return any(len(found := places(name)) > 1 and found[0] < stated for name in described)
+
+
+_DESCRIBED: dict[type, tuple[str, ...]] = {}
+_PREDICTION = ("predict", "first_to_fire", "output")
+_LEARNING = (*_PREDICTION, "init", "start", "step", "update")
+
+
+def _describes(*methods: str) -> Callable[[type[Kind]], type[Kind]]:
+    def record(capability: type[Kind]) -> type[Kind]:
+        _DESCRIBED[capability] = methods
+        return capability
+
+    return record
+
+
+@_describes("step", "predict")
+class Conservative(Protocol):
+    """A learner that changes only on a mistake, so that an engine may pass over the other trials."""
+
+    @property
+    def conservative(self) -> bool: ...
+
+
+@_describes(*_PREDICTION)
+class HasRows(Protocol):
+    """A learner whose hypothesis is `Rows`. If it is conservative, it can leap.
+
+    Where it also has a true `strict_rows`, a row must exceed its threshold to fire.
+    """
+
+    def rows(self, state: State) -> Rows:
+        """In float32, with n columns."""
+
+
+@_describes(*_PREDICTION, "rows")
+class HasRounding(Protocol):
+    """A learner that knows the error of its rows. Without this the engines allow for a float32 sum."""
+
+    def rounding(self, state: State) -> Rows:
+        """A bound on the relative error of each entry of `rows`."""
+
+
+@_describes("rows", "start", "update", "step")
+class NonnegativeRows(Protocol):
+    """A learner whose rows never have a negative weight, and whose thresholds are positive. That saves work.
+
+    A true `overlapping_rows` further hints that an attribute stays heavy in several rows.
+    """
+
+    @property
+    def nonnegative_rows(self) -> bool: ...
+
+
+@_describes(*_PREDICTION)
+class HasExactRows(Protocol):
+    """A learner that the oracle can settle by branch and bound, where it would try each instance."""
+
+    def exact_rows(self, state: State, work: Work) -> tuple[Any, Any]:
+        """Weights and thresholds as in `Rows`, on the host, as integers, Fractions or exact floats.
+
+        Several rows may have no negative weight. `work` matters only where the numbers can be huge.
+        """
+
+
+@_describes(*_LEARNING, "rows")
+class LocalUpdates(Protocol):
+    """A learner whose trial reads and changes only what belongs to the attributes that are on.
+
+    Each leaf of its state is a scalar, or has an entry for each attribute along its last axis. Its `step` and
+    any `rows` take a keyword `n`, the true number of attributes, since they may be given more or fewer. Then
+    one program serves many widths, and a sparse row costs only its set bits.
+    """
+
+    @property
+    def local_updates(self) -> bool: ...
+
+
+@_describes(*_LEARNING, "rows")
+class UpdatesWhenTold(Protocol):
+    """A learner that can skip its prediction where an engine has proved it, which is far less to compile."""
+
+    def after_mistake(self, state: State, x: Array, fired: Array) -> State:
+        """What `step` gives where row `fired` errs on x. It serves only for a run's first 2^29 mistakes."""
+
+
+@_describes(*_LEARNING)
+class HasMistakeBound(Protocol):
+    """A learner with a theorem, which reports can set beside its runs."""
+
+    def mistake_bound(self, n: int, target: "DecisionList") -> "Bound | float | None":
+        """On any sequence without noise, or None where the theorem does not apply."""
+
+
+@_describes(*_LEARNING)
+class RulesOut(Protocol):
+    """A learner that eliminates for good, so that noisy data can make its list collapse."""
+
+    def rules_out(self, state: State, x: Array) -> Array:
+        """Whether no later state can say 1 to x."""
+
+
+@_describes(*_PREDICTION, "step")
+class HeedsFew(Protocol):
+    """A learner whose predictions depend on few attributes, so that the oracle tries only those."""
+
+    def attributes_heeded(self, state: State) -> Any:
+        """Their indices, on the host."""
+
+
+@_describes(*_LEARNING)
+class Expands(Protocol):
+    """A learner that shows monomials to another."""
+
+    @property
+    def learner(self) -> Learner: ...
+
+    def expansion(self, n: int) -> "Expansion": ...
+
+
+@_describes()
+class OwnInstances(Protocol):
+    """A learner whose instances are not bits. It works in `replay`, and meets no engine."""
+
+    def checked_instances(self, xs: Any) -> Array:
+        """The instances of several trials as an array, or else an error that says what is wrong."""
+
+
+@_describes(*_LEARNING)
+class AddsConstant(Protocol):
+    """A learner that adds an attribute that is always on. An encoder of data has one already."""
+
+    def without_constant(self) -> Learner: ...
+
+
+@_describes("__init__")
+class Tunable(Protocol):
+    """A class of learners with usual settings, among which `compare` chooses."""
+
+    @property
+    def tuning_grid(self) -> Sequence[Mapping[str, Any]]:
+        """Arguments for the class. This is a class attribute."""
+
+
+@_describes("__init__")
+class ReadsFiles(Protocol):
+    """A class whose table in a sweep file names files, and so has other keys than the class has arguments."""
+
+    @classmethod
+    def maker(cls, folder: Path) -> Callable[..., Any]:
+        """A function of those keys that makes one. The sweep file lies in `folder`."""
+
+
+@_describes("init", "step", "flips")
+class IndependentBits(Protocol):
+    """An environment in which all attributes of all trials are independent. Without noise, it can leap."""
+
+    def chance_on(self) -> ArrayLike:
+        """The chance that an attribute is on."""
+
+
+@_describes("step")
+class LooksAhead(Protocol):
+    """An environment whose instances the block engine can draw side by side."""
+
+    def ahead(self, state: State, trials: int) -> State:
+        """This state and those that follow it, stacked."""
+
+
+@_describes("step", "flips")
+class RedrawsFew(Protocol):
+    """An environment that changes a few bits a step, which block then follows at a cost that ignores n.
+
+    Its state has an attribute `instance`, the last one given, on which neither `redraws` nor `flips` depends.
+    """
+
+    @property
+    def bits_redrawn(self) -> int: ...
+
+    def redraws(self, state: State) -> tuple[Array, Array]:
+        """The distinct attributes that `step(state)` sets, and their values."""
+
+    def jump(self, state: State, trials: Array, x: Array) -> State:
+        """The state after so many steps, of which the last gave x."""
+
+
+@_describes("__call__")
+class IsList(Protocol):
+    """A target that is a monotone decision list, as leap, the oracle's search and the bounds need."""
+
+    def as_list(self) -> "DecisionList":
+        """It must also work where the target's leaves are traced."""
+
+
+@_describes("__call__")
+class Reduces(Protocol):
+    """A target that is a monotone list of monomials, for the oracle of an `Expanded` learner."""
+
+    def reduce(self, expansion: "Expansion") -> "DecisionList": ...
+
+
+@_describes("__call__")
+class ReadsFew(Protocol):
+    """A target that names its attributes. Narrower instances are then refused, and wider ones do no harm."""
+
+    def attributes_read(self) -> Any:
+        """An array of their indices."""
+
+
+@_describes("init", "step", "flips", "__call__")
+class Pads(Protocol):
+    """An environment or target that can grow to a round size, so that one program serves many runs."""
+
+    def padded(self, round_up: Callable[[int], int]) -> Any:
+        """With that many attributes, of which the first are as before, or nodes that change no label.
+
+        The leaves may hold several settings along a leading axis.
+        """
+
+
+@_describes("__call__")
+class OwnColumns(Protocol):
+    """A part that its fields would describe badly in a results table."""
+
+    def result_columns(self) -> dict[str, Any]:
+        """Numbers and texts that tell it from every other part of its name."""

@@ -1,0 +1,108 @@
+"""The one table from names to classes, for sweep files, the command line, reports and saved models."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import mlw_jax
+from mlw_jax import checks
+from mlw_jax.parts import NEEDS, name_of
+
+Kind = TypeVar("Kind", bound=type)
+
+_FOLDERS = ("mlw_jax.learners.", "mlw_jax.environments.", "mlw_jax.concepts.")
+_ADDED: list[type] = []
+
+
+def register(kind: Kind) -> Kind:
+    """Make a class of learner, environment or target known by its `name`, and return it.
+
+    It then works in sweep files, `mlw learn`, `compare`, `Classifier` and saved models. A name that is taken
+    is refused, unless the same class is being defined again, as when a notebook's cell is run twice.
+
+    >>> import mlw_jax as mlw
+    >>> @register
+    ... class Lively(mlw.Winnow):
+    ...     name = "lively"
+    >>> mlw.data.Classifier("lively", alpha=4).fit([[0], [1]], [0, 1]).model_.learner
+    Lively(alpha=4)
+    """
+    if not isinstance(kind, type):
+        raise TypeError(f"register takes a class, such as {type(kind).__name__}, not one of its instances")
+    if (role := _role(kind)) is None:
+        raise TypeError(
+            f"{kind.__name__} needs a name that is a text and a class attribute, and then the methods of a "
+            "learner (init, predict, step), an environment (init, step) or a target (__call__)"
+        )
+    if (owner := _spellings(role).get(name_key(kind))) not in (None, kind):
+        if owner not in _ADDED or repr(owner) != repr(kind) or "<locals>" in repr(kind):
+            raise ValueError(
+                f"the {role} name {name_key(kind)!r} is taken, by {owner.__name__}"
+            )
+        _ADDED.remove(owner)
+    if owner is not kind:
+        _ADDED.append(kind)
+    return kind
+
+
+@functools.cache
+def built_in() -> tuple[type, ...]:
+    """Those that the package exports. Its other names are left alone, since they are slow to import."""
+    modules: dict[str, str] = vars(mlw_jax)["_MODULES"]
+    exported = (getattr(mlw_jax, name) for name in modules if modules[name].startswith(_FOLDERS))
+    return tuple(kind for kind in exported if isinstance(kind, type) and _role(kind))
+
+
+def kinds(role: str) -> dict[str, Any]:
+    return {name_key(kind): kind for kind in (*built_in(), *_ADDED) if _role(kind) == role}
+
+
+def find(role: str, name: object) -> Any:
+    """By its name or its class's, in any letter case."""
+    if (kind := _spellings(role).get(plain(str(name)))) is None:
+        advice = "For a class of your own, call mlw.register, in a module that you give to --import"
+        raise ValueError(f"{checks.unknown(role, str(name), list(kinds(role)))}. {advice}")
+    return kind
+
+
+def arguments(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The named arguments of a class, by their plain spellings."""
+    given = inspect.signature(make).parameters.values()
+    return {plain(one.name): one for one in given if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)}
+
+
+def build(make: Callable[..., Any], /, **settings: Any) -> Any:
+    """With those of the settings that it takes. A text such as "3/2" becomes a number where none fits."""
+    taken, found = arguments(make), {}
+    for key, value in settings.items():
+        if argument := taken.get(plain(key)):
+            takes_text = "str" in str(argument.annotation) or isinstance(argument.default, str)
+            found[argument.name] = _number(value) if isinstance(value, str) and not takes_text else value
+    return make(**found)
+
+
+def name_key(kind: type) -> str:
+    return plain(name_of(kind))
+
+
+def plain(word: str) -> str:
+    return word.lower().replace("-", "_")
+
+
+def _number(text: str) -> Any:
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        return int(text) if text.lstrip("-").isdigit() else float(Fraction(text) if "/" in text else text)
+    return text
+
+
+def _spellings(role: str) -> dict[str, Any]:
+    return {plain(kind.__name__): kind for kind in reversed(kinds(role).values())} | kinds(role)
+
+
+def _role(kind: type) -> str | None:
+    """`n` and `conservative` may be fields, which a class does not show."""
+    members, named = {*dir(kind), "n", "conservative"}, isinstance(getattr(kind, "name", ""), str)
+    return next((role for role, needs in NEEDS.items() if named and members.issuperset(needs)), None)

@@ -1,0 +1,89 @@
+"""Digests of what users' own classes compute, so that a folder never mixes the runs of two versions of one.
+
+A digest is that of the traced program. So it follows helpers and constants in any file, and ignores comments.
+"""
+
+import hashlib
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pyarrow as pa
+
+from mlw_jax import __version__, platforms, registry
+from mlw_jax.parts import NEEDS
+from mlw_jax.protocols import Expands, offers
+from mlw_jax.pytrees import by_shape
+from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.parameters import of_part
+from mlw_jax.sweeps.store import Store
+
+
+class Record(NamedTuple):
+    """Two digests can be compared if they agree in all the other fields."""
+
+    role: str
+    name: str
+    shape: str
+    tracer: str
+    n: int
+    digest: str
+
+
+def checked(grid: Grid, store: Store) -> list[Record]:
+    """The records of a grid's parts, unless they contradict those of a store that has been read."""
+    x64 = ", x64" * jax.config.read("jax_enable_x64")
+    tracer = f"mlw-jax {__version__}, jax {jax.__version__}, {platforms.current()}{x64}"
+    stored, records = sorted(map(Record._make, store.behaviours)), []
+    for role, axis in zip(NEEDS, grid.axes, strict=False):
+        parts = (part.learner if offers(part, Expands) else part for part in axis.members)
+        own = [part for part in parts if type(part) not in registry.built_in()]
+        for part in (own[places[0]] for places in by_shape(own)):
+            columns = of_part(role, part)
+            kind = role, columns[role], _shape(part, columns)
+            earlier = [record for record in stored if record[:3] == kind]
+            comparable = [record for record in earlier if record.tracer == tracer]
+            for n in {record.n for record in comparable} or {grid.environments.members[0].n}:
+                records.append(Record(*kind, tracer, n, _digest(role, part, n)))
+            if not set(comparable) <= set(records):
+                raise ValueError(
+                    f"the code of the {role} {kind[1]!r} has changed since it made the runs in {store.path}, "
+                    "and old and new runs would mix: give the class a new name, or use a new results folder"
+                )
+            if earlier and not comparable:
+                warnings.warn(
+                    f"the stored runs of the {role} {kind[1]!r} come from {earlier[0].tracer}, so it cannot "
+                    "be checked that its code is unchanged: if you have changed it, give it a new name",
+                    stacklevel=4,
+                )
+    return records
+
+
+def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
+    return [record for record in records if record.name in rows[record.role].unique().to_pylist()]
+
+
+def _shape(part: object, columns: dict[str, Any]) -> str:
+    """All that decides a program, apart from the code. Only the columns tell one closure from another."""
+    leaves, structure = jax.tree.flatten(part)
+    sizes, addresses = re.subn(r" at 0x\w+", "", str(structure))
+    return _hash(f"{sizes} {list(map(jax.typeof, leaves))} {columns if addresses else ''}")
+
+
+def _digest(role: str, part: object, n: int) -> str:
+    def trial(part: Any, seed: Any, x: Any, y: Any) -> list[Any]:
+        if role == "learner":
+            return jax.tree.leaves(part.step(part.init(n, seed), x, y))
+        if role == "target":
+            return [part(x)]
+        position, flips = part.init(seed), getattr(part, "flips", lambda _: None)
+        return jax.tree.leaves((part.step(position), flips(position)))
+
+    return _hash(jax.jit(trial).lower(part, np.uint32(0), np.zeros(n, bool), np.int32(0)).as_text())
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
