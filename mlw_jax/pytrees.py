@@ -1,13 +1,12 @@
 """Frozen pytrees, and what loops and batches do with any pytree."""
 
 import copy
-from typing import Self
 import dataclasses
 import functools
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import jax
 import jax.numpy as jnp

@@ -39,9 +39,7 @@ def register(kind: Kind) -> Kind:
         )
     if (owner := _spellings(role).get(name_key(kind))) not in (None, kind):
         if owner not in _ADDED or repr(owner) != repr(kind) or "<locals>" in repr(kind):
-            raise ValueError(
-                f"the {role} name {name_key(kind)!r} is taken, by {owner.__name__}"
-            )
+            raise ValueError(f"the {role} name {name_key(kind)!r} is taken, by {owner.__name__}")
         _ADDED.remove(owner)
     if owner is not kind:
         _ADDED.append(kind)

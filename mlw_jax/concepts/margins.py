@@ -55,9 +55,7 @@ def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
 
 def check_monotone(target: Any) -> DecisionList:
     if not offers(target, IsList):
-        raise TypeError(
-            f"target must be a DecisionList or offer as_list(), not {target!r:.60}; a KDecisionList has reduce()"
-        )
+        raise TypeError(f"target must be a DecisionList, not {target!r:.60}; a KDecisionList has reduce()")
     return target.as_list()
 
 

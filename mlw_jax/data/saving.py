@@ -102,9 +102,7 @@ def _fields(arrays: Any) -> dict[str, Any]:
     # Without a setting that a later release added, the learner would give other predictions.
     for key in about["learner"]:
         if registry.plain(key) not in registry.arguments(kind):
-            raise _Unknown(
-                f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade"
-            )
+            raise _Unknown(f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade")
     learner = registry.build(kind, **about["learner"])
     parts = tuple(_PARTS[part.pop("kind")](**part) for part in about["parts"])
     conjunctions = tuple(arrays[f"conjunctions_{k}"] for k in range(2, about["conjunctions"] + 1))

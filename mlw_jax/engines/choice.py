@@ -2,6 +2,8 @@
 
 import warnings
 
+import jax
+
 from mlw_jax import checks
 from mlw_jax.engines.block import Block
 from mlw_jax.engines.leap.lane import Leaping
@@ -18,6 +20,8 @@ def choose_engine(job: Job, engine: str) -> str:
     """The engine for a job, from its own parameters and never from the machine."""
     if checks.is_traced(job):
         raise TypeError("simulate runs on the host, so it cannot be traced: use rollout under jit and vmap")
+    if jax.config.values["jax_disable_jit"]:
+        raise ValueError("simulate and sweep run compiled programs: under disable_jit, use rollout or replay")
     if engine == "auto":
         return _fastest(job)
     if engine not in tuple(ENGINES):

@@ -34,8 +34,6 @@ def drive(
     and in lockstep a whole number of stretches. If the device runs out of memory, the unfinished runs
     start again in a batch of half the size.
     """
-    if jax.config.read("jax_disable_jit"):
-        raise ValueError("simulate and sweep run compiled programs: under disable_jit, use rollout or replay")
     devices, supply = batching.devices, iter(tickets)
     waiting = running = np.zeros(0, np.int32)
     program, pool, budget = None, None, turns or 1

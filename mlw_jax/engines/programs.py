@@ -113,7 +113,7 @@ def start_compiling(signature: Signature) -> tuple["Future[Any]", Pool]:
         except Exception as error:
             future.set_exception(error)
 
-    Thread(target=serve, daemon=True).start()
+    Thread(target=serve).start()  # no daemon: the process would abort if it ended in mid-compilation
     return future, pool
 
 

@@ -1,6 +1,5 @@
 """Balanced Winnow (Nevo and El-Yaniv, Figure 4; Littlestone, 1989)."""
 
-import dataclasses
 import math
 from typing import ClassVar, NamedTuple, Self
 

@@ -1,6 +1,5 @@
 """Online logistic regression with any optax optimiser, as a baseline."""
 
-import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self

@@ -17,7 +17,7 @@ from mlw_jax.engines.leap import candidates, chernoff
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin, sum_in_any_order
 from mlw_jax.engines.leap.lane import Leaping
-from mlw_jax.engines.leap.mixture import Roots, Tickets
+from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Horizon, Job, Pace
 from mlw_jax.engines.screen import Screen
@@ -55,8 +55,8 @@ def trained(kind, trials):
 @jax.jit
 def weighed(screen, cells, parts, current):
     roots = Roots.of(screen, cells)
-    tickets = Tickets.of(parts.masses(roots, current))
-    return candidates.Proposal(screen, cells, roots, parts, tickets, tickets.rate > 0.5)
+    shares = Shares.of(parts.masses(roots, current))
+    return candidates.Proposal(screen, cells, roots, parts, shares, shares.rate > 0.5)
 
 
 cells_of = jax.jit(lambda target, p, n, rows: Cells.of(target, Coin.of(p), n, rows), static_argnums=(2, 3))
@@ -78,7 +78,7 @@ def frozen(kind, p, trials, refinements, parts=None):
 @functools.partial(jax.vmap, in_axes=(0, None))
 def inspect(word, proposal):
     """What `candidates.draw` does with one random word, for every instance."""
-    index = proposal.tickets.pick(jnp.full(len(CUBE), word))
+    index = proposal.shares.pick(jnp.full(len(CUBE), word))
     components, margins = proposal.components(index), proposal.screen.margins(jnp.asarray(CUBE))
     bound = proposal.log_keep_bound(index, components, margins, jnp.asarray(LABELS))
     return index[0], *proposal.law(components), bound, proposal.log_keep(index, components, CUBE)
@@ -86,7 +86,7 @@ def inspect(word, proposal):
 
 def chance_of_each_instance(proposal):
     """That a trial yields it, summed over all 2^32 words and so over all components."""
-    ends = np.unique(np.append(proposal.tickets.ends, 0)).astype(np.int64)
+    ends = np.unique(np.append(proposal.shares.ends, 0)).astype(np.int64)
     edges = np.append(ends * ((2**32 - 1) // ends[-1]), 2**32)
     assert len(edges) <= 128
     firsts, lasts = (np.resize(words, 128).astype(np.uint32) for words in (edges[:-1], edges[1:] - 1))
@@ -95,7 +95,7 @@ def chance_of_each_instance(proposal):
 
     drawn = np.where(usual == CUBE, 1 - unusual.astype(float), unusual).prod(axis=-1)
     kept = np.exp(np.minimum(np.fmin(bound, keep), 0).astype(float))
-    return float(proposal.tickets.rate) * np.diff(edges) / 2**32 @ (drawn * kept)[: len(edges) - 1]
+    return float(proposal.shares.rate) * np.diff(edges) / 2**32 @ (drawn * kept)[: len(edges) - 1]
 
 
 @pytest.mark.parametrize("kind", SETTINGS)
