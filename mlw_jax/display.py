@@ -71,27 +71,23 @@ def summary(value: Any) -> str:
         return str(value)
     value = np.asarray(value)
     size = " x ".join(map(str, value.shape))
-    return (
-        f"<{size}, {value.sum():,} true>"
-        if value.dtype == bool
-        else f"<{size}, {value.min():g} to {value.max():g}>"
-    )
+    contents = f"{value.sum():,} true" if value.dtype == bool else f"{value.min():g} to {value.max():g}"
+    return f"<{size}, {contents}>"
 
 
 def _heat_map(array: Any) -> str:
     """The top left corner, in blue for positive entries and red for negative ones."""
     shown = np.nan_to_num(np.atleast_2d(np.asarray(array))[:MOST_ROWS, :MOST_COLUMNS].astype(float))
-    side, scale = min(max(700 // shown.shape[1], 7), 16), np.abs(shown).max() or 1
+    rows, columns = shown.shape
+    side, scale = min(max(700 // columns, 7), 16), np.abs(shown).max() or 1
     cells = (
         f'<rect x="{column * side}" y="{row * side}" width="{side}" height="{side}" stroke="#8884" '
         f'fill="{_BLUE if value > 0 else _RED}" fill-opacity="{abs(value) / scale:.2f}">'
         f"<title>{value:g}</title></rect>"
         for (row, column), value in np.ndenumerate(shown)
     )
-    cut = f"<div><small>the first {shown.shape[0]} x {shown.shape[1]}</small></div>" * (
-        shown.size < array.size
-    )
-    return f'<svg width="{shown.shape[1] * side}" height="{len(shown) * side}">{"".join(cells)}</svg>{cut}'
+    cut = f"<div><small>the first {rows} x {columns}</small></div>" if shown.size < array.size else ""
+    return f'<svg width="{columns * side}" height="{rows * side}">{"".join(cells)}</svg>{cut}'
 
 
 def network(chances: Any, names: Sequence[Any]) -> str:
@@ -108,16 +104,13 @@ def network(chances: Any, names: Sequence[Any]) -> str:
     points = np.column_stack([places.real - places.real.min(), places.imag - places.imag.min()])
     points = np.round(30 + points * min(280 / max(points.max(), 1e-9), 90))
 
-    lines = (
-        '<line x1="{}" y1="{}" x2="{}" y2="{}" stroke="#8888"/>'.format(*points[u], *points[v])
-        for u, v in zip(*np.nonzero(np.triu(steps == 1) & (chances.toarray() > 0)), strict=True)
-    )
-    labels = [html.escape(f"{name!s:.20}") for name in names]
-    dots = (
-        f'<circle cx="{x}" cy="{y}" r="4" fill="{_BLUE}"><title>{label}</title></circle>'
-        + f'<text x="{x + 6}" y="{y - 6}" font-size="11" fill="currentColor">{label}</text>'
-        * (len(names) <= 32)
-        for (x, y), label in zip(points, labels, strict=True)
-    )
+    shapes = []
+    for (x1, y1), (x2, y2) in points[np.argwhere(np.triu(steps == 1) & (chances.toarray() > 0))]:
+        shapes.append(f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}" stroke="#8888"/>')
+    for (x, y), name in zip(points, names, strict=True):
+        label = html.escape(f"{name!s:.20}")
+        shapes.append(f'<circle cx="{x}" cy="{y}" r="4" fill="{_BLUE}"><title>{label}</title></circle>')
+        if len(names) <= 32:
+            shapes.append(f'<text x="{x + 6}" y="{y - 6}" font-size="11" fill="currentColor">{label}</text>')
     width, height = points.max(axis=0) + np.array([70, 20])
-    return f'<svg width="{width}" height="{height}">{"".join([*lines, *dots])}</svg>'
+    return f'<svg width="{width}" height="{height}">{"".join(shapes)}</svg>'

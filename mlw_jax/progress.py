@@ -14,29 +14,23 @@ Advance = Callable[[int], None]
 _SECONDS_BETWEEN_UPDATES = 0.5
 
 
-def bar(
-    title: str, total: int, done: int = 0, wanted: bool = True
-) -> contextlib.AbstractContextManager[Advance]:
+@contextlib.contextmanager
+def bar(title: str, total: int, done: int = 0, wanted: bool = True) -> Iterator[Advance]:
     """Gives the function that advances the bar. The bar goes away at the end."""
     console = Console(stderr=True)
     if wanted and console.is_jupyter:
-        return _in_notebook(title, total, done)
-    if wanted and sys.stderr is not None and sys.stderr.isatty():
-        return _in_terminal(console, title, total, done)
-    return contextlib.nullcontext(lambda steps: None)
+        yield from _in_notebook(title, total, done)
+    elif wanted and sys.stderr is not None and sys.stderr.isatty():
+        columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        with Progress(
+            *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
+        ) as shown:
+            task = shown.add_task(title, total=total, completed=done)
+            yield lambda steps: shown.advance(task, steps)
+    else:
+        yield lambda steps: None
 
 
-@contextlib.contextmanager
-def _in_terminal(console: Console, title: str, total: int, done: int) -> Iterator[Advance]:
-    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
-    ) as shown:
-        task = shown.add_task(title, total=total, completed=done)
-        yield lambda steps: shown.advance(task, steps)
-
-
-@contextlib.contextmanager
 def _in_notebook(title: str, total: int, done: int) -> Iterator[Advance]:
     """Plain HTML, since Rich's own bar would need ipywidgets."""
     from IPython.display import display

@@ -31,9 +31,8 @@ def _alone(values: Array, operation: Callable[[Any, Any], Any], start: Any) -> A
     half = (values.shape[-1] + 1) // 2
     if half <= 16:
         return together((values, operation, start))[0]
-    return operation(
-        *together((values[..., :half], operation, start), (values[..., -half:], operation, start))
-    )
+    left, right = values[..., :half], values[..., -half:]
+    return operation(*together((left, operation, start), (right, operation, start)))
 
 
 def some(flags: Array) -> Array:
@@ -43,9 +42,8 @@ def some(flags: Array) -> Array:
 
 def first(flags: Array) -> Array:
     """The index of the first true flag, or their number if none is true."""
-    return _alone(
-        jnp.where(flags, jnp.arange(len(flags), dtype=jnp.int32), len(flags)), jax.lax.min, len(flags)
-    )
+    places = jnp.where(flags, jnp.arange(len(flags), dtype=jnp.int32), len(flags))
+    return _alone(places, jax.lax.min, len(flags))
 
 
 def largest(values: Array) -> Array:

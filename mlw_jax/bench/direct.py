@@ -23,8 +23,7 @@ def seconds(cells: Iterable[Sequence[Any]]) -> float | None:
         measure("cc", "-O3", "-march=native", path, "-o", program, "-lm")
         for learner, n, p, trials in cells:
             sample = 200_000_000 // (int(n) + 100)
-            short, long = (
-                measure(program, learner, n, p, 0, 1, length, length) for length in (sample, 5 * sample)
-            )
+            short = measure(program, learner, n, p, 0, 1, sample, sample)
+            long = measure(program, learner, n, p, 0, 1, 5 * sample, 5 * sample)
             total += (long.seconds - short.seconds) / (4 * sample) * trials
     return total

@@ -3,12 +3,12 @@
 import os
 import platform
 import re
-import subprocess
 import sys
 import tempfile
 import time
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import NamedTuple
 
 from mlw_jax import __version__
@@ -34,9 +34,7 @@ def measure(*command: object) -> Cost:
     words, began = list(map(str, command)), time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
-        subprocess.Popen(
-            words, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | _COLD
-        ) as child,
+        Popen(words, stdout=PIPE, stderr=log, text=True, env=os.environ | _COLD) as child,
     ):
         output = child.stdout.read() if child.stdout else ""
         _, status, usage = os.wait4(child.pid, 0)

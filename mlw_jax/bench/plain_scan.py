@@ -1,7 +1,6 @@
 """The baseline that one would write first: float32 weights, `jax.random.bernoulli` and vmap(scan)."""
 
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +17,9 @@ def layered_step(name: str, weights: jax.Array, x: jax.Array, y: jax.Array) -> t
     scores, layer = weights @ x, jnp.arange(DEPTH)[:, None]
     positive = first(scores > 0)
     fired = positive if name == "rivest" else first(scores >= len(x))
-    factor: Any = (
-        jnp.where(layer == fired, 0.5, jnp.where(layer == fired - 1, 2.0, 1.0)) if name != "rivest" else 1.0
-    )
+    factor: jax.Array | float = 1.0
+    if name != "rivest":
+        factor = jnp.where(layer == fired, 0.5, jnp.where(layer == fired - 1, 2.0, 1.0))
     if name != "mlw":
         factor = jnp.where((layer == positive) & (positive % 2 == fired % 2), 0.0, factor)
     mistake = fired % 2 != y
@@ -35,7 +34,7 @@ def balanced_step(weights: jax.Array, x: jax.Array, y: jax.Array) -> tuple[jax.A
 
 
 def run(name: str, n: int, trials: int, key: jax.Array) -> jax.Array:
-    step: Any = balanced_step if name == "balanced" else partial(layered_step, name)
+    step = balanced_step if name == "balanced" else partial(layered_step, name)
 
     def trial(weights: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         x = jax.random.bernoulli(key, 0.05, (n,))

@@ -69,11 +69,8 @@ def records(
         return
     name = walked.name(walked.number(vertex))
     print(f"Records after time 0 on {graph}, from {name}, over {seeds:,.0f} walks\n")
-    print(
-        table.to_string(
-            index=False, na_rep="-", float_format="{:,.3f}".format, formatters={"t": "{:,.10g}".format}
-        )
-    )
+    times, others = "{:,.10g}".format, "{:,.3f}".format
+    print(table.to_string(index=False, na_rep="-", formatters={"t": times}, float_format=others))
     print("\nlow, high: the 95% interval of the mean")
     print("bound: Lemma 1, for walks killed with chance 1 / t" if kill else "bound: the main theorem")
     if table.exact.isna().any():

@@ -69,17 +69,8 @@ def adversary(
     lower, upper = theory.bounds.mlw_lower(sizes), theory.bounds.mlw(attack.n, target.r, target.depth, alpha)
     if as_json:
         counts = {name: getattr(attack, name) for name in ("n", "mistakes", "step2_mistakes", "complete")}
-        print(
-            json.dumps(
-                {
-                    "layer_sizes": sizes,
-                    "alpha": alpha,
-                    **counts,
-                    "theorem28": lower.value,
-                    "theorem26": upper.value,
-                }
-            )
-        )
+        bounds = {"theorem28": lower.value, "theorem26": upper.value}
+        print(json.dumps({"layer_sizes": sizes, "alpha": alpha, **counts, **bounds}))
     else:
         print(f"Mistakes: {'' if attack.complete else 'over '}{attack.mistakes:,}")
         print(f"Theorem 28's lower bound: {lower}\nTheorem 26's upper bound: {upper}")

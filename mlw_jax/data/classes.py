@@ -20,7 +20,8 @@ class Classes(NamedTuple):
     @staticmethod
     def of(labels: Any, positive: Any = None) -> "Classes":
         """Of two classes, the positive one is by default the later in sorted order."""
-        cells, spellings = _cells(labels), {}  # type: ignore[var-annotated]
+        cells = _cells(labels)
+        spellings: dict[tuple[float, str], Any] = {}
         for place in np.argsort(-np.bincount(cells.codes), kind="stable"):
             value = cells.values[place]
             value = value.item() if isinstance(value, np.generic) else value
@@ -61,9 +62,8 @@ def _cells(labels: Any) -> Cells:
         raise ValueError(
             f"labels must be one value a row, for at least one row, not of shape {np.shape(labels)}"
         )
-    cells = Cells.of(
-        labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels), name="labels")
-    )
+    column = labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels), name="labels")
+    cells = Cells.of(column)
     if "" in (texts := cells.texts()):
         raise ValueError(f"row {np.argmax(cells.codes == texts.index('')) + 1:,} has no label")
     return cells
@@ -71,6 +71,5 @@ def _cells(labels: Any) -> Cells:
 
 def _key(label: Any) -> tuple[float, str]:
     """The same for 1, "+1" and "1.0", and for "Yes" and "yes"."""
-    text = str(int(label) if isinstance(label, bool | np.bool_) else label).strip().casefold()
-    text = {"false": "0", "true": "1"}.get(text, text)
-    return (float(text), "") if tables.NUMBER.fullmatch(text) else (np.inf, text)
+    text = str(label).strip().casefold()
+    return (np.inf, text) if (number := tables.number_or_flag(text)) is None else (number, "")

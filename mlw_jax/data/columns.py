@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from mlw_jax.data import tables
-from mlw_jax.data.tables import Cells
+from mlw_jax.data.tables import Cells, number_or_flag
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _DRESSED_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
@@ -28,13 +28,14 @@ class Values(NamedTuple):
 
     def encode(self, cells: Cells, warn: bool = True) -> Any:
         """A row for each distinct cell. A number in a new spelling, such as 1.0 or TRUE for 1, is not new."""
-        places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(cells.texts(), dtype=object))
+        texts = cells.texts()
+        places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(texts, dtype=object))
         if (places < 0).any():
-            numbers = {_number(value): place for place, value in enumerate(self.values)}
+            numbers = {number_or_flag(value): place for place, value in enumerate(self.values)}
             numbers.pop(None, None)
-            places = np.where(places < 0, [numbers.get(_number(text), -1) for text in cells.texts()], places)
+            places = np.where(places < 0, [numbers.get(number_or_flag(text), -1) for text in texts], places)
         if len(cells.codes) >= 5 and (unseen := places[cells.codes] < 0).mean() > 0.5 and warn:
-            example = cells.texts()[cells.codes[unseen.argmax()]]
+            example = texts[cells.codes[unseen.argmax()]]
             message = f"most values of {self.column!r}, such as {example!r}, are new and so set no attribute"
             warnings.warn(f"{message}. The encoder knows {tables.listed(self.values[:5])}", stacklevel=2)
         return _rows(places[places >= 0], places >= 0, len(self.values))
@@ -84,7 +85,7 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
     distinct = np.unique(numbers[~missing])
     if len(distinct) > bins and missing.sum() <= _MOST_MARKERS:
         cuts = np.nanquantile(numbers[cells.codes], np.arange(1, bins) / bins, method="lower")
-        markers = Cells(cells.values[missing], None).texts()
+        markers = cells._replace(values=cells.values[missing]).texts()
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
     values = sorted(set(cells.texts()))
     _warn_of_twins(column, values)
@@ -120,11 +121,6 @@ def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:
         return
     message = f"{column!r} looks like identifiers, with {len(numbers):,} values in {rows:,} rows: {advice}"
     warnings.warn(message, stacklevel=2)
-
-
-def _number(text: str) -> float | None:
-    number = tables.number({"false": "0", "true": "1"}.get(text.casefold(), text))
-    return None if np.isnan(number) else number
 
 
 def _words(text: str) -> set[str]:

@@ -31,9 +31,7 @@ def read(
     If that column `may_stand_alone`, a first line of only its name is no title.
     """
     lines = files.read_text(path).split("\n")
-    filled = (
-        place for place, line in enumerate(lines) if line.strip(' \t,;|"') and not line.startswith("sep=")
-    )
+    filled = (i for i, line in enumerate(lines) if line.strip(' \t,;|"') and not line.startswith("sep="))
     top = list(itertools.islice(filled, _MOST_LINES_ABOVE))
     if not top:
         raise ValueError(f"{path} is empty")
@@ -109,10 +107,8 @@ def _separator(sample: list[str]) -> str:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    reader = csv.reader(
-        [line.strip(" ")[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True
-    )
-    return [cell.strip() for cell in next(reader)]
+    line = line.strip(" ")[: csv.field_size_limit()]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
 def _rows(path: Path, lines: list[str], first: int, separator: str) -> Iterator[list[str]]:

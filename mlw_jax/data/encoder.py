@@ -77,9 +77,8 @@ class Encoder:
 
     def __call__(self, features: Any) -> Any:
         literals = self._literals(features)
-        products = [
-            monomials.conjunctions(literals, k, known) for k, known in enumerate(self._conjunctions, 2)
-        ]
+        by_size = enumerate(self._conjunctions, 2)
+        products = [monomials.conjunctions(literals, size, known) for size, known in by_size]
         constant = sparse.csr_array(np.ones((literals.shape[0], 1), bool))
         return sparse.hstack([literals, *products, constant], format="csr")
 

@@ -1,6 +1,7 @@
 """The formats other than delimited text."""
 
 import io
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def arff(path: Path) -> pd.DataFrame:
     try:
         content = library.load(left, return_type=library.DENSE_GEN)
         names = tables.distinct([name for name, _ in content["attributes"]])
-        checks.whole(f"the number of cells of {path}", len(names) * left.__length_hint__(), 0, MAX_ARFF_CELLS)  # type: ignore[attr-defined]
+        checks.whole(f"the number of cells of {path}", len(names) * length_hint(left), 0, MAX_ARFF_CELLS)
         rows = [["?" if value is None else str(value) for value in row] for row in content["data"]]
     except library.ArffException as error:
         error.line = len(lines) - len(list(left))
@@ -54,10 +55,9 @@ def libsvm(path: Path) -> tuple[tables.Numbered, "pd.Series[Any]"]:
         raise ValueError(f"{path}, line {line} is not like '1 3:1 7:1': {error!s:.100}") from None
     checks.whole(f"the largest index of {path}", matrix.shape[1] - 1, 0, checks.MAX_WIDTH - 2)
     first = int(not (matrix.indices == 0).any())
-    whole = np.array_equal(labels, labels.round())
-    return tables.Numbered(matrix[:, first:], first), pd.Series(
-        labels.astype(int) if whole else labels, name="label"
-    )
+    if np.array_equal(labels, labels.round()):
+        labels = labels.astype(int)
+    return tables.Numbered(matrix[:, first:], first), pd.Series(labels, name="label")
 
 
 def text(path: Path, labelled: bool) -> pd.DataFrame:

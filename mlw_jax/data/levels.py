@@ -42,16 +42,13 @@ class Levels(NamedTuple):
         ]
 
     def encode(self, features: Any) -> Any:
-        table = numbered(
-            Numbered(sparse.csr_array(features)) if self.cuts and sparse.issparse(features) else features
-        )
-        matrix, shift = table.matrix, table.first - self.first
-        if not isinstance(features, Numbered):
-            if table.shape[1] != self.width:
-                raise ValueError(
-                    f"features have {table.shape[1]:,} columns, but the encoder has {self.width:,}"
-                )
-            shift = 0
+        bare = not isinstance(features, Numbered)
+        if self.cuts and sparse.issparse(features):  # which may then hold any numbers
+            features = Numbered(sparse.csr_array(features))
+        table = numbered(features)
+        if bare and table.shape[1] != self.width:
+            raise ValueError(f"features have {table.shape[1]:,} columns, but the encoder has {self.width:,}")
+        matrix, shift = table.matrix, 0 if bare else table.first - self.first
         if matrix.dtype == bool and not (shift or self.cuts) and table.shape[1] == self.width:
             return matrix
 
@@ -92,8 +89,7 @@ def _cuts(values: Any, bins: int) -> list[float]:
     cuts = []
     for sign in (-1, 1):
         sizes = np.sort(sign * values[sign * values > 0])
-        few = len(distinct := np.unique(sizes)) <= bins
-        cuts += (
-            sign * (distinct if few else np.unique(sizes[np.arange(bins) * len(sizes) // bins]))
-        ).tolist()
+        if len(np.unique(sizes)) > bins:
+            sizes = sizes[np.arange(bins) * len(sizes) // bins]
+        cuts += (sign * np.unique(sizes)).tolist()
     return cuts

@@ -52,9 +52,8 @@ def _codes(xs: Any, size: int) -> Iterator[tuple[Any, Any]]:
     """Some rows of one length, with a code for each of their conjunctions: its literals are the digits."""
     xs.sort_indices()
     lengths = np.diff(xs.indptr)
-    kinds = list(zip(*(part.tolist() for part in np.unique(lengths, return_counts=True)), strict=True))
-    _check_size(f"conjunctions of {size}", sum(math.comb(length, size) * count for length, count in kinds))
-    for length in (length for length, _ in kinds if length >= size):
+    _check_size(f"conjunctions of {size}", sum(math.comb(length, size) for length in lengths.tolist()))
+    for length in np.unique(lengths[lengths >= size]).tolist():
         rows, subsets = np.flatnonzero(lengths == length), combinations(length, size)
         for some in np.array_split(rows, min(len(rows) * len(subsets) // _AT_ONCE + 1, len(rows))):
             literals = xs.indices[xs.indptr[some][:, None] + np.arange(length)].astype(np.int64)

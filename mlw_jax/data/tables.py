@@ -1,9 +1,9 @@
 """Features as the encoder takes them, and how their columns and cells are named."""
 
 import dataclasses
-import numbers
 import re
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,9 +48,8 @@ class Cells(NamedTuple):
 
     def texts(self) -> list[str]:
         """A missing value is the empty text, as in a file."""
-        return [
-            "" if gone else str(value) for value, gone in zip(self.values, self.values.isna(), strict=True)
-        ]
+        missing = self.values.isna()
+        return ["" if gone else str(value) for value, gone in zip(self.values, missing, strict=True)]
 
     def numbers(self) -> Any:
         """NaN where a value is no finite number."""
@@ -65,15 +64,18 @@ def number(text: str) -> float:
     return float(text) if NUMBER.fullmatch(text) else np.nan
 
 
+def number_or_flag(text: str) -> float | None:
+    """The number that a text spells, where false is 0 and true is 1."""
+    return float(text) if NUMBER.fullmatch(text) else {"false": 0.0, "true": 1.0}.get(text.casefold())
+
+
 def unnamed(place: int) -> str:
     return f"column {place}"
 
 
 def named(frame: pd.DataFrame) -> pd.DataFrame:
     """With a text of its own as the name of each column."""
-    names = [
-        unnamed(int(name)) if isinstance(name, numbers.Integral) else str(name) for name in frame.columns
-    ]
+    names = [unnamed(int(name)) if isinstance(name, Integral) else str(name) for name in frame.columns]
     return frame.set_axis(distinct(names), axis=1)
 
 
@@ -90,7 +92,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def as_index(column: Column) -> int | None:
-    if isinstance(column, bool) or not isinstance(column, str | numbers.Integral):
+    if isinstance(column, bool) or not isinstance(column, str | Integral):
         raise TypeError(f"a column is a name or an index, not {column!r}")
     return int(column) if re.fullmatch(r"-?\d{1,18}", str(column).strip(), re.ASCII) else None
 

@@ -148,17 +148,15 @@ class Lazy(Walkable):
         return self.graph.shape
 
     def _move(self, vertex: Array, key: bits.Key) -> Array:
-        return jnp.where(
-            bits.coins(key, 0, self.stay), vertex, self.graph._move(vertex, bits.fold(key, 0, 0))
-        )
+        stays = bits.coins(key, 0, self.stay)
+        return jnp.where(stays, vertex, self.graph._move(vertex, bits.fold(key, 0, 0)))
 
     def _draw(self, key: bits.Key) -> Array:
         return self.graph._draw(key)
 
     def _arcs(self, vertices: Any) -> Arcs:
-        return Arcs.mixture(
-            [Arcs.of(vertices[:, None], 1.0), self.graph._arcs(vertices)], [self.stay, 1 - self.stay]
-        )
+        loops = Arcs.of(vertices[:, None], 1.0)
+        return Arcs.mixture([loops, self.graph._arcs(vertices)], [self.stay, 1 - self.stay])
 
     def _count_arcs(self, vertices: Any) -> int:
         return len(vertices) + self.graph._count_arcs(vertices)

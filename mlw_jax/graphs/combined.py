@@ -28,11 +28,9 @@ class Product(Walkable):
     factors: tuple[Walkable, ...]
 
     def __init__(self, *factors: Walkable) -> None:
-        flat = [
-            graph
-            for factor in map(check_graph, factors)
-            for graph in (factor.factors if isinstance(factor, Product) else [factor])
-        ]
+        flat: list[Walkable] = []
+        for factor in map(check_graph, factors):
+            flat += factor.factors if isinstance(factor, Product) else [factor]
         if len(flat) < 2 or any(len(factor.shape) > 1 for factor in flat):
             raise ValueError("a product needs two or more factors, of which none is a lazy product")
         self._set(factors=tuple(flat))

@@ -31,11 +31,9 @@ def read_edges(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any, float]]
     lines = _lines(path)
     separator = _separator([line for _, line in lines[:1000]])
     layout = _Layout(separator, separator == ";" and any(re.search(r"\d,\d", line) for _, line in lines))
-    above = _lines_above_the_edges(lines, separator)
-    if above:
-        layout = _under_header(
-            layout, f"{path}, line {lines[above - 1][0]}", lines[above - 1][1], lines[above][1]
-        )
+    if above := _lines_above_the_edges(lines, separator):
+        (number, header), (_, first_edge) = lines[above - 1], lines[above]
+        layout = _under_header(layout, f"{path}, line {number}", header, first_edge)
     for number, line in lines[above:]:
         try:
             yield _edge(_fields(line, separator), layout)
@@ -47,9 +45,8 @@ def warn_of_twins(path: str | os.PathLike[str], names: Iterable[Any]) -> None:
     seen: dict[str, Any] = {}
     for name in names:
         if (twin := seen.setdefault(unicodedata.normalize("NFKC", str(name)).casefold(), name)) != name:
-            return _warn(
-                f"{path}: {twin!r} and {name!r} are taken for two vertices; spell one vertex one way"
-            )
+            _warn(f"{path}: {twin!r} and {name!r} are taken for two vertices; spell one vertex one way")
+            return
 
 
 def _lines(path: Path) -> list[Line]:
@@ -79,9 +76,8 @@ def _fields(line: str, separator: str) -> list[str]:
         line = (_NETWORKX_DATA.sub(r" \1", line) if "{" in line else line).replace("\t", " ").strip()
         line = re.sub(r' #[^"]*$', "", line) if "#" in line else line
     if '"' in line:
-        return [
-            field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        return [field.strip() for field in fields]
     return line.split() if separator == " " else [field.strip() for field in line.split(separator)]
 
 
@@ -93,10 +89,9 @@ def _lines_above_the_edges(lines: list[Line], separator: str) -> int:
         words, weighted = set(fields[:2]) - {""}, len(fields) > 2 and _NUMBER.fullmatch(fields[-1])
         if (weighted and len(fields) == 3) or all(map(_NUMBER.fullmatch, words)) or place == len(lines) - 1:
             return place
+        if weighted:
+            words = {field for field in fields if field and not _NUMBER.fullmatch(field)}
         if weighted or (len(words) == 2 and len(fields) <= 3):
-            words = (
-                {field for field in fields if field and not _NUMBER.fullmatch(field)} if weighted else words
-            )
             others = (text for _, text in lines[place + 1 :] if any(word in text for word in words))
             if any(words & {*_fields(text, separator)[:2]} for text in others):
                 return place
@@ -117,21 +112,15 @@ def _under_header(layout: _Layout, where: str, header: str, first_edge: str) -> 
             raise ValueError(f"{where}: the header has only one column of vertices, and an edge needs two")
         if len(names) == 2 == len(first) and not isinstance(as_integer(first[0]), int):
             _warn(f"{where} is taken for a header; if it is an edge, give it a weight")
-        fits = (
-            layout.separator != " "
-            and len(names) == len(first)
-            and len(names) - index in (2, 3)
-            and names[-1]
-        )
-        return layout._replace(columns=list(range(index, len(names))), width=len(names)) if fits else layout
-    if len(columns) == 2:
-        spare = [
-            i for i, field in enumerate(first[: len(names)]) if i > max(columns) and _NUMBER.fullmatch(field)
-        ]
-        for i in spare[:1]:
+        columns = list(range(index, len(names)))
+        if layout.separator == " " or len(names) != len(first) or len(columns) not in (2, 3) or not names[-1]:
+            return layout
+    elif len(columns) == 2:
+        later = range(max(columns) + 1, min(len(names), len(first)))
+        if spare := [i for i in later if _NUMBER.fullmatch(first[i])]:
             only = len(names) - index == 3
-            _warn(f"{where}: the column {names[i]!r} is {'' if only else 'not '}taken for the weight")
-            columns += [i] * only
+            _warn(f"{where}: the column {names[spare[0]]!r} is {'' if only else 'not '}taken for the weight")
+            columns += [spare[0]] * only
     return layout._replace(columns=columns, width=len(names))
 
 
@@ -139,10 +128,9 @@ def _edge(fields: list[str], layout: _Layout) -> tuple[Any, Any, float]:
     columns, padded = layout.columns or [0, 1, 2], fields + [""] * layout.width
     u, v, weight = [*(padded[i] for i in columns), ""][:3]
     if any(fields[layout.width :]) or not (u and v):
-        wanted = (
-            f"the header's {layout.width} columns" if layout.columns else "two vertices and perhaps a weight"
-        )
-        raise ValueError(f"expected {wanted}, but found {fields}")
+        if layout.columns:
+            raise ValueError(f"expected the header's {layout.width} columns, but found {fields}")
+        raise ValueError(f"expected two vertices and perhaps a weight, but found {fields}")
     if not weight and layout.columns and len(columns) == 3:
         raise ValueError("the weight is missing")
     if layout.decimal_commas and "." in weight:

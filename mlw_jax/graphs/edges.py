@@ -12,6 +12,7 @@ from scipy import sparse
 
 MAX_WEIGHT = 1e290
 
+_INTEGER = re.compile(r"-?[0-9]{1,30}(\.0+|\.[0-9]+e\+[01][0-9])?")
 _HEADINGS = (
     r"source|src|from.*|u|tail|(node|vertex|id)[ _]?[1a]",
     r"target|dst|dest|to|to.?node.*|v|head|(node|vertex|id)[ _]?[2b]",
@@ -53,9 +54,7 @@ def headings(names: list[str]) -> list[int] | None:
 
 def as_integer(name: Any) -> Any:
     """The integer that a text spells, also as `np.savetxt` does, or else the name as it is."""
-    if not (
-        isinstance(name, str) and (match := re.fullmatch(r"-?[0-9]{1,30}(\.0+|\.[0-9]+e\+[01][0-9])?", name))
-    ):
+    if not (isinstance(name, str) and (match := _INTEGER.fullmatch(name))):
         return name
     return int(name) if not match[1] else int(float(name)) if float(name).is_integer() else name
 

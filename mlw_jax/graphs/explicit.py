@@ -43,10 +43,8 @@ class Graph(Walkable, Shared):
         degrees = matrix.sum(axis=1)
         with_hub = sparse.vstack([matrix, sparse.csr_array(degrees[None])], format="csr")
         self._set(_offsets=with_hub.indptr.astype(np.int32), _slots=alias.tables(with_hub))
-        self._set(_named=names is not None)
-        self._set(
-            _weights=matrix, _names=None if names is None else tuple(names), _law=degrees / degrees.sum()
-        )
+        self._set(_named=names is not None, _names=None if names is None else tuple(names))
+        self._set(_weights=matrix, _law=degrees / degrees.sum())
 
     @classmethod
     def from_edges(cls, edge_list: Iterable[Any]) -> "Graph":
@@ -78,7 +76,7 @@ class Graph(Walkable, Shared):
         if weight not in (None, "weight") and not any(weight in data for *_, data in graph.edges(data=True)):
             raise ValueError(f"weight is {weight!r}, which no edge of the graph has")
         weighted = [(u, v, data.get(weight, 1)) for u, v, data in graph.edges(data=True)]
-        return cls(*edges.matrix_and_names([*((node, node, 0) for node in graph), *weighted]))
+        return cls.from_edges([*((node, node, 0) for node in graph), *weighted])
 
     @property
     def shape(self) -> tuple[int, ...]:

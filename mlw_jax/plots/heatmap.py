@@ -35,13 +35,11 @@ def draw(
         for row, column in np.argwhere(~np.isnan(means)):
             mean = means[row, column]
             text = "≥" * bool(censored[row, column]) + f"{mean:.{0 if mean >= 100 else 1}f}"
-            ax.text(
-                column, row, text, ha="center", va="center", color="black" if norm(mean) > 0.6 else "white"
-            )
+            colour = "black" if norm(mean) > 0.6 else "white"
+            ax.text(column, row, text, ha="center", va="center", color=colour)
     for row, column in np.argwhere(censored):
-        ax.add_patch(
-            Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, hatch="//", color="grey", linewidth=0)
-        )
+        corner = column - 0.5, row - 0.5
+        ax.add_patch(Rectangle(corner, 1, 1, fill=False, hatch="//", color="grey", linewidth=0))
     if censored.any():
         ax.set_title("hatched: lower bound (censored runs)", loc="right", fontsize="small")
     return ax

@@ -56,9 +56,8 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
         triangle = Line2D([], [], color="black", marker="^", fillstyle="none", linestyle="")
         key.append((triangle, "lower bound (censored runs)"))
     if key := [(artist, label) for artist, label in key if label]:
-        ax.legend(
-            *zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
-        )
+        artists, labels = zip(*key, strict=True)
+        ax.legend(artists, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
     if any(line.x.dtype.kind == "U" for line in placed):
         slant_long_ticks(ax)

@@ -19,15 +19,12 @@ def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Ax
     """`layers` has the row that each column of `exponents` belongs to, but for the last, the irrelevant."""
     depth = exponents.shape[1]
     check_rows(depth)
-    figure, panels = pyplot.subplots(
-        2 + depth, sharex=True, figsize=(9, 3.5 + 1.4 * depth), layout="constrained"
-    )
-    count = np.arange(len(updates))
+    size = 9, 3.5 + 1.4 * depth
+    figure, panels = pyplot.subplots(2 + depth, sharex=True, figsize=size, layout="constrained")
+    count, colours = np.arange(len(updates)), [f"C{max(case - 1, 0)}" for case in updates["case"][1:]]
     for ax, name, symbol in zip(panels, ("phi", "psi"), (r"$\Phi$", r"$\Psi$"), strict=False):
         ax.plot(count, updates[name], color="lightgrey", zorder=1)
-        ax.scatter(
-            count[1:], updates[name][1:], s=5, c=[f"C{max(case - 1, 0)}" for case in updates["case"][1:]]
-        )
+        ax.scatter(count[1:], updates[name][1:], s=5, c=colours)
         ax.set_ylabel(symbol)
     dots = [Line2D([], [], color=f"C{i}", marker="o", linestyle="", label=f"Case {i + 1}") for i in range(5)]
     panels[0].legend(handles=dots, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
@@ -42,11 +39,8 @@ def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Ax
         # Weights far below 1 have no say, and would squeeze the others.
         ax.set_ylim(max(ax.get_ylim()[0], -2 * threshold - 2), threshold + 2)
         ax.set_ylabel(f"row {row + 1}\n" + r"$\log_\alpha w$")
-    key = [Line2D([], [], color=colour) for colour in kinds.values()] + [
-        Line2D([], [], color="black", linestyle=":")
-    ]
-    figure.legend(
-        key, [*kinds, "threshold"], loc="outside lower center", ncols=5, frameon=False, fontsize="small"
-    )
+    key = [Line2D([], [], color=colour, label=kind) for kind, colour in kinds.items()]
+    key.append(Line2D([], [], color="black", linestyle=":", label="threshold"))
+    figure.legend(handles=key, loc="outside lower center", ncols=5, frameon=False, fontsize="small")
     panels[-1].set_xlabel("updates")
     return list(panels)

@@ -75,9 +75,8 @@ def complete_records(levels: Any, start: int, steps: Any = None, kill: Any = Non
     hit = (1 - checks.chance_to_stay(stay)) * tails / len(levels)
     if duration.kill:
         return float(sizes / tails @ (1 - duration.kill / (duration.kill + (1 - duration.kill) * hit)))
-    return plain(
-        np.vectorize(lambda t: sizes / tails @ -np.expm1(t * np.log1p(-hit)), [float])(duration.steps)
-    )
+    mean_after = np.vectorize(lambda t: sizes / tails @ -np.expm1(t * np.log1p(-hit)), otypes=[float])
+    return plain(mean_after(duration.steps))
 
 
 def _excess(kill: float, moving: float) -> float:

@@ -21,6 +21,7 @@ from mlw_jax.walks.records import count_records
 
 _QUICK_STATES = 200_000
 _MOST_LEVELS_TO_SUM = 10**7
+_ROUND_TIMES = np.outer(10 ** np.arange(10), [1, 3]).ravel()
 
 
 def usual_start(graph: Walkable) -> Any:
@@ -40,19 +41,13 @@ def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds
     longest, seeds = Duration.checked(steps, kill), checks.whole("seeds", seeds, 2, 10**7)
     number = graph.number(start, "start")
     graph = graph.component(number)
-    parts = [
-        _Coordinate(factor, stay, int(coordinate), sets)
-        for (factor, stay), coordinate in zip(
-            graph._marginals(), np.unravel_index(number, graph.shape), strict=True
-        )
-    ]
+    marginals = zip(graph._marginals(), np.unravel_index(number, graph.shape), strict=True)
+    parts = [_Coordinate(factor, stay, int(coordinate), sets) for (factor, stay), coordinate in marginals]
     family = Lexicographic(*(part.sets for part in parts)) if len(parts) > 1 else parts[0].sets
     problem = Problem(graph, family._on(graph), number)
 
     last = 1 / longest.kill if longest.kill else int(longest.steps)
-    times = np.array(
-        [*(t for power in range(10) for t in (10**power, 3 * 10**power) if t < last * 0.99), last]
-    )
+    times = np.append(_ROUND_TIMES[last * 0.99 > _ROUND_TIMES], last)
     durations = [Duration(None, 1 / t) for t in times] if longest.kill else [Duration(times, 0.0)]
     counts = np.column_stack([count_records(problem, duration, seeds) for duration in durations])
     mean = counts.mean(axis=0)
@@ -87,11 +82,9 @@ class _Coordinate:
 
     def bound(self, duration: Duration) -> Any:
         pi = self.graph.stationary(self.graph.name(self.start))
-        return (
-            bounds.lemma1_bound(duration.kill, pi)
-            if duration.kill
-            else bounds.theorem_bound(duration.steps, pi)
-        )
+        if duration.kill:
+            return bounds.lemma1_bound(duration.kill, pi)
+        return bounds.theorem_bound(duration.steps, pi)
 
     def exact(self, duration: Duration) -> Any:
         """NaN where it would take more than a few seconds."""

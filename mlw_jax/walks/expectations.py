@@ -84,11 +84,11 @@ def _factors_stay_small(problem: Problem, chain: Lifted) -> bool:
     """The LU factors may be dense, unless the graph is a tree or a cycle and the memory is one level."""
     if chain.moves.shape[0] <= _MOST_TO_FACTOR:
         return True
-    if type(problem.sets) is not Nested or problem.graph.size > _MOST_TO_FACTOR:
+    graph, sets, _ = problem
+    if type(sets) is not Nested or graph.size > _MOST_TO_FACTOR:
         return False
-    return problem.graph._count_arcs(problem.graph._every_vertex()) <= 3 * problem.graph.size and (
-        sparse.triu(problem.graph.transitions(), 1).nnz <= problem.graph.size
-    )
+    few_arcs = graph._count_arcs(graph._every_vertex()) <= 3 * graph.size
+    return few_arcs and sparse.triu(graph.transitions(), 1).nnz <= graph.size
 
 
 def _iterate(chain: Lifted, g: float, steps: Any) -> tuple[Any, Any]:

@@ -63,14 +63,8 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
         reached = _number(numbers, targets, after)
         if len(numbers) > max_states:
             raise TooLarge("lifted states", max_states, layer)
-        found.append(
-            (
-                (known - len(vertices) + sources).astype(np.int32),
-                reached,
-                chances,
-                ~sets._holds(before, places),
-            )
-        )
+        origins = (known - len(vertices) + sources).astype(np.int32)
+        found.append((origins, reached, chances, ~sets._holds(before, places)))
         distinct, examples = np.unique(reached, return_index=True)
         vertices, memories = targets[examples[distinct >= known]], after[examples[distinct >= known]]
 
@@ -83,8 +77,7 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
 
 def _number(numbers: dict[bytes, int], vertices: Any, memories: Any) -> Any:
     """The number of each state. A new one gets the next."""
-    rows = np.hstack(
-        [vertices.astype(np.int64)[:, None].view(np.uint8), np.ascontiguousarray(memories).view(np.uint8)]
-    )
+    parts = vertices.astype(np.int64)[:, None], np.ascontiguousarray(memories)
+    rows = np.hstack([part.view(np.uint8) for part in parts])
     keys = rows.view(f"V{rows.shape[1]}").ravel().tolist()
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32)

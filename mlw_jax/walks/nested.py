@@ -40,9 +40,8 @@ class Nested(Family):
         return Nested(check_graph(graph).distance_from(graph.number(centre, "centre")))
 
     def level(self, vertex: Any) -> Any:
-        found = (
-            self.levels(vertex) if callable(self.levels) else look_up(self.levels, vertex, self.levels.ndim)
-        )
+        levels = self.levels
+        found = levels(vertex) if callable(levels) else look_up(levels, vertex, levels.ndim)
         return namespace(vertex).asarray(found, np.int32)
 
     def _blank(self) -> Any:
@@ -107,9 +106,8 @@ class Lexicographic(Nested):
     def _on(self, graph: Walkable) -> "Lexicographic":
         if not 1 < len(self.levels) == len(graph.shape):
             raise ValueError(f"sets are for a product of {len(self.levels)} graphs, which {graph} is not")
-        return Lexicographic(
-            *(f._on(factor) for f, (factor, _) in zip(self.levels, graph._marginals(), strict=True))
-        )
+        pairs = zip(self.levels, graph._marginals(), strict=True)
+        return Lexicographic(*(sets._on(factor) for sets, (factor, _) in pairs))
 
     def _graph_shape(self) -> tuple[int, ...]:
         return tuple((factor._graph_shape() or [MAX_VERTICES])[0] for factor in self.levels)

@@ -26,11 +26,10 @@ def _sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
         total, result = together((terms, jax.lax.add, 0), other)
         return total, result, length
     whole = length - length % _GROUP
-    groups = (array[..., :whole].reshape(*rows, -1, _GROUP) for array in (terms, values))
-    parts = together((next(groups), jax.lax.add, 0), (next(groups), operation, start))
-    terms, values = (
-        jnp.concatenate([a, b[..., whole:]], -1) for a, b in zip(parts, (terms, values), strict=True)
-    )
+    term_groups, value_groups = (array[..., :whole].reshape(*rows, -1, _GROUP) for array in (terms, values))
+    totals, results = together((term_groups, jax.lax.add, 0), (value_groups, operation, start))
+    terms = jnp.concatenate([totals, terms[..., whole:]], -1)
+    values = jnp.concatenate([results, values[..., whole:]], -1)
     total, result, roundings = _sum(terms, (values, operation, start))
     return total, result, roundings + _GROUP
 

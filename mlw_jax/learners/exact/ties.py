@@ -72,14 +72,11 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> V
         decided = jnp.where(cancelled, ~left.any(), size > jnp.maximum(rest, error) + 1)
         finished = decided | (~cancelled & ~(rest > error))
         verdict = Verdict(cancelled | (numerator.digits[0] >= 0), ~decided)
-        return _Sum(
-            left, summed & ~cancelled, unit, select(cancelled, zero, fraction), roundings, finished, verdict
-        )
+        summed, fraction = summed & ~cancelled, select(cancelled, zero, fraction)
+        return _Sum(left, summed, unit, fraction, roundings, finished, verdict)
 
-    no = jnp.bool_(False)
-    start = _Sum(
-        c != 0, jnp.zeros(c.shape, bool), jnp.zeros(2, jnp.int32), zero, jnp.float32(0), no, Verdict(no, no)
-    )
+    no, none = jnp.bool_(False), jnp.zeros(c.shape, bool)
+    start = _Sum(c != 0, none, jnp.zeros(2, jnp.int32), zero, jnp.float32(0), no, Verdict(no, no))
     return jax.lax.while_loop(lambda total: ~total.finished, add_largest, start).verdict
 
 
