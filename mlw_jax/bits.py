@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from mlw_jax import checks
 
@@ -39,14 +40,14 @@ class Key(NamedTuple):
     second: Any
 
 
-def key(seed: Any, purpose: Purpose) -> Key:
+def key(seed: ArrayLike, purpose: Purpose) -> Key:
     """The key of a seed. The upper half of a traced 64-bit seed counts too."""
-    seed = checks.seed(seed)
-    upper = seed >> 32 if seed.dtype.itemsize == 8 else 0
-    return fold(Key(_WORD(0x243F6A88), _WORD(0x85A308D3 + purpose)), upper, seed)
+    word = checks.seed(seed)
+    upper = word >> 32 if word.dtype.itemsize == 8 else 0
+    return fold(Key(_WORD(0x243F6A88), _WORD(0x85A308D3 + purpose)), upper, word)
 
 
-def fold(key: Key, high: Any, low: Any) -> Key:
+def fold(key: Key, high: ArrayLike, low: ArrayLike) -> Key:
     """A new key for each two-word counter, by four Feistel rounds. No two counters share a key."""
     left, right = jnp.asarray(high).astype(_WORD), jnp.asarray(low).astype(_WORD)
     for constant in (0x13198A2E, 0x03707344, 0xA4093822, 0x299F31D0):
@@ -54,7 +55,7 @@ def fold(key: Key, high: Any, low: Any) -> Key:
     return Key(left, right)
 
 
-def words(key: Key, counter: Any) -> Array:
+def words(key: Key, counter: ArrayLike) -> Array:
     """A random word for each counter. The shifts and multipliers are those of Wellons's `triple32`."""
     word = jnp.asarray(counter).astype(_WORD) + key.first
     word = (word ^ (word >> 17)) * _WORD(0xED5AD4BB) ^ key.second
@@ -63,7 +64,7 @@ def words(key: Key, counter: Any) -> Array:
     return word ^ (word >> 14)
 
 
-def uniforms(key: Key, counter: Any) -> Array:
+def uniforms(key: Key, counter: ArrayLike) -> Array:
     """A float32 in (0, 1] for each counter.
 
     The key supplies 24 more bits below the word's 31, so that `uniforms(...) <= p` has chance p to
@@ -74,13 +75,13 @@ def uniforms(key: Key, counter: Any) -> Array:
     return (upper + lower) * 2.0**-31
 
 
-def coins(key: Key, counter: Any, chance: Any) -> Array:
+def coins(key: Key, counter: ArrayLike, chance: ArrayLike) -> Array:
     """A flag for each counter. The rarer side is the one drawn, since float32 is coarse next to 1."""
     chance = jnp.float32(chance)
     return (uniforms(key, counter) <= jnp.minimum(chance, 1 - chance)) ^ (chance > 0.5)
 
 
-def below(key: Key, counter: Any, count: Any) -> Array:
+def below(key: Key, counter: Array | int, count: ArrayLike) -> Array:
     """An int32 from 0 to `count - 1`. It is made of the words 2 * counter and the next, so it has no bias."""
     count = jnp.asarray(count).astype(_WORD)
     upper, lower = words(key, 2 * counter), words(key, 2 * counter + 1)

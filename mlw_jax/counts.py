@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 MAX_TRIALS = 10**15
 CHECKPOINTS = np.unique(np.round(10 ** (np.arange(8 * 15 + 1) / 8)).astype(np.int64))
@@ -21,7 +22,7 @@ class Count(NamedTuple):
     low: Any
 
     @staticmethod
-    def of(number: Any) -> "Count":
+    def of(number: int | NDArray[np.integer]) -> "Count":
         return Count(*map(np.int32, divmod(number, _BASE)))
 
     @staticmethod
@@ -41,7 +42,7 @@ class Count(NamedTuple):
     def below(self, other: "Count") -> Array:
         return (self.high < other.high) | ((self.high == other.high) & (self.low < other.low))
 
-    def value(self) -> Any:
+    def value(self) -> NDArray[np.int64]:
         """As int64, on the host."""
         return np.int64(self.high) * _BASE + self.low
 

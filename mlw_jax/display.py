@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+from numpy.typing import NDArray
 
 from mlw_jax import checks
 
@@ -15,7 +16,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_VERTICES = 20, 100, 100
 _BLUE, _RED = "#1f77b4", "#d62728"
 
 
-def table(title: str, rows: Iterable[Sequence[Any]]) -> str:
+def table(title: str, rows: Iterable[Sequence[object]]) -> str:
     cells = (
         "".join(f'<td style="text-align:left">{html.escape(str(cell))}</td>' for cell in row) for row in rows
     )
@@ -75,7 +76,7 @@ def summary(value: Any) -> str:
     return f"<{size}, {contents}>"
 
 
-def _heat_map(array: Any) -> str:
+def _heat_map(array: NDArray[Any] | jax.Array) -> str:
     """The top left corner, in blue for positive entries and red for negative ones."""
     shown = np.nan_to_num(np.atleast_2d(np.asarray(array))[:MOST_ROWS, :MOST_COLUMNS].astype(float))
     rows, columns = shown.shape
@@ -90,7 +91,7 @@ def _heat_map(array: Any) -> str:
     return f'<svg width="{columns * side}" height="{rows * side}">{"".join(cells)}</svg>{cut}'
 
 
-def network(chances: Any, names: Sequence[Any]) -> str:
+def network(chances: Any, names: Sequence[object]) -> str:
     """A small graph from its transition matrix, laid out so that distances follow numbers of steps."""
     from scipy.sparse import csgraph
 

@@ -4,15 +4,15 @@ It vectorises a search among integers but not `argmax`. It also splits a lone re
 memory, where it makes one pass for several together.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-Reduction = tuple[Array, Callable[[Any, Any], Any], Any]
+Operation = Callable[[Array, Array], Array]
+Reduction = tuple[Array, Operation, float]
 """The values, how two combine, and the result for none."""
 
 
@@ -20,13 +20,13 @@ def together(*reductions: Reduction) -> list[Array]:
     values, operations, starts = zip(*reductions, strict=True)
     starts = tuple(np.array(start, value.dtype) for value, start in zip(values, starts, strict=True))
 
-    def combine(some: Any, others: Any) -> Any:
+    def combine(some: Sequence[Array], others: Sequence[Array]) -> tuple[Array, ...]:
         return tuple(operation(a, b) for operation, a, b in zip(operations, some, others, strict=True))
 
     return list(jax.lax.reduce(values, starts, combine, [values[0].ndim - 1]))
 
 
-def _alone(values: Array, operation: Callable[[Any, Any], Any], start: Any) -> Array:
+def _alone(values: Array, operation: Operation, start: int) -> Array:
     """As two halves together. They may overlap, which a minimum or maximum allows."""
     half = (values.shape[-1] + 1) // 2
     if half <= 16:

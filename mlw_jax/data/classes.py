@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
@@ -40,7 +41,7 @@ class Classes(NamedTuple):
             return Classes(f"not {spellings[chosen]}", spellings[chosen], rest=True)
         return Classes(spellings[keys[keys[0] == chosen]], spellings[chosen], rest=False)
 
-    def encode(self, labels: Any, rows: int) -> Any:
+    def encode(self, labels: Any, rows: int) -> NDArray[np.bool_]:
         cells = _cells(labels)
         if len(cells.codes) != rows:
             raise ValueError(f"there are {rows:,} rows, but {len(cells.codes):,} labels")
@@ -53,7 +54,7 @@ class Classes(NamedTuple):
                 )
         return np.array([_key(value) == known[1] for value in cells.values], bool)[cells.codes]
 
-    def decode(self, ys: Any) -> Any:
+    def decode(self, ys: ArrayLike) -> NDArray[Any]:
         return np.array([self.negative, self.positive], object if self.rest else None)[np.asarray(ys, int)]
 
 

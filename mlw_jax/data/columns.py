@@ -3,10 +3,11 @@
 import re
 import unicodedata
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from mlw_jax.data import tables
@@ -26,7 +27,7 @@ class Values(NamedTuple):
     def names(self) -> list[str]:
         return [f"{self.column} = {value}" if value else f"{self.column} is empty" for value in self.values]
 
-    def encode(self, cells: Cells, warn: bool = True) -> Any:
+    def encode(self, cells: Cells, warn: bool = True) -> sparse.csr_array:
         """A row for each distinct cell. A number in a new spelling, such as 1.0 or TRUE for 1, is not new."""
         texts = cells.texts()
         places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(texts, dtype=object))
@@ -52,7 +53,7 @@ class Thresholds(NamedTuple):
         sides = [f"{self.column} {side} {cut:.15g}" for side in ("<=", ">") for cut in self.cuts]
         return sides + Values(self.column, self.markers).names()
 
-    def encode(self, cells: Cells) -> Any:
+    def encode(self, cells: Cells) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
         sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
         markers = Values(self.column, self.markers)
@@ -68,7 +69,7 @@ class Words(NamedTuple):
     def names(self) -> list[str]:
         return [f'{self.column} has "{word}"' for word in self.words]
 
-    def encode(self, cells: Cells) -> Any:
+    def encode(self, cells: Cells) -> sparse.csr_array:
         places = {word: place for place, word in enumerate(self.words)}
         rows = [sorted(places[word] for word in _words(text) if word in places) for text in cells.texts()]
         return _rows([place for row in rows for place in row], list(map(len, rows)), len(self.words))
@@ -105,7 +106,7 @@ def _warn_of_twins(column: str, values: list[str]) -> None:
             return warnings.warn(message, stacklevel=2)
 
 
-def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:
+def _warn_of_identifiers(column: str, cells: Cells, numbers: NDArray[np.float64]) -> None:
     rows = len(cells.codes)
     if rows < 10 or len(numbers) < 0.95 * rows:
         return
@@ -127,7 +128,7 @@ def _words(text: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(text)}
 
 
-def _rows(attributes: Any, lengths: Any, width: int) -> Any:
+def _rows(attributes: NDArray[np.integer] | list[int], lengths: ArrayLike, width: int) -> sparse.csr_array:
     starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
     parts = np.ones(len(attributes), bool), np.asarray(attributes, np.int32), starts
     return sparse.csr_array(parts, (len(starts) - 1, width))

@@ -33,7 +33,7 @@ class Encoder:
 
     _parts: tuple[Any, ...]  # one for each column of a table, or the `Levels` of a matrix
     _negations: bool
-    _conjunctions: tuple[Any, ...]  # the codes of those of 2, 3 and more literals
+    _conjunctions: tuple[monomials.Codes, ...]  # the codes of those of 2, 3 and more literals
 
     @staticmethod
     def fit(
@@ -75,7 +75,7 @@ class Encoder:
         checks.whole("the number of attributes", encoder.n, 1, checks.MAX_WIDTH)
         return encoder
 
-    def __call__(self, features: Any) -> Any:
+    def __call__(self, features: Any) -> sparse.csr_array:
         literals = self._literals(features)
         by_size = enumerate(self._conjunctions, 2)
         products = [monomials.conjunctions(literals, size, known) for size, known in by_size]
@@ -116,7 +116,7 @@ class Encoder:
         names = [name for part in self._parts for name in part.names()]
         return names + [f"not ({name})" if " " in name else f"not {name}" for name in names] * self._negations
 
-    def _literals(self, features: Any) -> Any:
+    def _literals(self, features: Any) -> sparse.csr_array:
         if isinstance(self._parts[0], Levels):
             xs = self._parts[0].encode(features)
         else:

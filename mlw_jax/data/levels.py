@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from mlw_jax import checks
@@ -27,7 +28,7 @@ class Levels(NamedTuple):
         cuts = [(column, _cuts(values[place], bins)) for place, column in enumerate(other.tolist())]
         return Levels(table.first, table.shape[1], cuts)
 
-    def counts(self) -> Any:
+    def counts(self) -> NDArray[np.int32]:
         """The number of attributes of each column."""
         counts = np.ones(self.width, np.int32)
         counts[[column for column, _ in self.cuts]] = [len(cuts) for _, cuts in self.cuts]
@@ -41,7 +42,7 @@ class Levels(NamedTuple):
             for cut in cuts.get(column, [None])
         ]
 
-    def encode(self, features: Any) -> Any:
+    def encode(self, features: Any) -> sparse.csr_array:
         bare = not isinstance(features, Numbered)
         if self.cuts and sparse.issparse(features):  # which may then hold any numbers
             features = Numbered(sparse.csr_array(features))
@@ -85,7 +86,7 @@ def numbered(features: Any) -> Numbered:
     return Numbered(sparse.csr_array(bits))
 
 
-def _cuts(values: Any, bins: int) -> list[float]:
+def _cuts(values: NDArray[np.floating], bins: int) -> list[float]:
     cuts = []
     for sign in (-1, 1):
         sizes = np.sort(sign * values[sign * values > 0])

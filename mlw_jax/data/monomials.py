@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from mlw_jax import checks
@@ -13,13 +13,15 @@ from mlw_jax.concepts.combinations import combinations
 MAX_SET_BITS = 2 * 10**8
 _AT_ONCE = 2**22
 
+Codes = NDArray[np.int64]
 
-def with_negations(xs: Any) -> Any:
+
+def with_negations(xs: sparse.csr_array) -> sparse.csr_array:
     _check_size("negations", xs.shape[0] * xs.shape[1])
     return sparse.hstack([xs, sparse.csr_array(~xs.toarray())], format="csr")
 
 
-def occurring(xs: Any, size: int) -> Any:
+def occurring(xs: sparse.csr_array, size: int) -> Codes:
     """The sorted codes of the conjunctions of `size` literals that hold in some row."""
     if xs.shape[1] ** size >= 2**63:
         raise ValueError(f"{xs.shape[1]:,} attributes are too many for conjunctions of {size}")
@@ -33,7 +35,7 @@ def occurring(xs: Any, size: int) -> Any:
     return found
 
 
-def conjunctions(xs: Any, size: int, known: Any) -> Any:
+def conjunctions(xs: sparse.csr_array, size: int, known: Codes) -> sparse.csr_array:
     """Which of the `known` conjunctions hold in each row."""
     found = [np.zeros((2, 0), np.int32)]
     for rows, codes in _codes(xs, size) if len(known) else ():
@@ -44,11 +46,11 @@ def conjunctions(xs: Any, size: int, known: Any) -> Any:
     return sparse.csr_array((np.ones(entries.shape[1], bool), tuple(entries)), (xs.shape[0], len(known)))
 
 
-def members(codes: Any, size: int, literals: int) -> Any:
+def members(codes: Codes, size: int, literals: int) -> NDArray[np.int64]:
     return codes[:, None] // literals ** np.arange(size, dtype=np.int64) % literals
 
 
-def _codes(xs: Any, size: int) -> Iterator[tuple[Any, Any]]:
+def _codes(xs: sparse.csr_array, size: int) -> Iterator[tuple[NDArray[np.intp], Codes]]:
     """Some rows of one length, with a code for each of their conjunctions: its literals are the digits."""
     xs.sort_indices()
     lengths = np.diff(xs.indptr)
@@ -57,7 +59,7 @@ def _codes(xs: Any, size: int) -> Iterator[tuple[Any, Any]]:
         rows, subsets = np.flatnonzero(lengths == length), combinations(length, size)
         for some in np.array_split(rows, min(len(rows) * len(subsets) // _AT_ONCE + 1, len(rows))):
             literals = xs.indices[xs.indptr[some][:, None] + np.arange(length)].astype(np.int64)
-            yield some, sum(literals[:, subsets[:, i]] * xs.shape[1] ** i for i in range(size))
+            yield some, np.asarray(sum(literals[:, subsets[:, i]] * xs.shape[1] ** i for i in range(size)))
 
 
 def _check_size(what: str, bits: int) -> None:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
 Column = str | int
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -18,7 +20,7 @@ _MOST_LISTED = 30
 class Numbered:
     """A sparse matrix of numbers, whose column j is called `x{first + j}`. Index it by rows."""
 
-    matrix: Any
+    matrix: sparse.csr_array
     first: int = 1
 
     @property
@@ -35,8 +37,8 @@ class Numbered:
 class Cells(NamedTuple):
     """A column, as its distinct values and the place of each cell among them."""
 
-    values: Any
-    codes: Any
+    values: "pd.Index[Any]"
+    codes: NDArray[np.intp]
 
     @staticmethod
     def of(column: "pd.Series[Any]") -> "Cells":
@@ -51,7 +53,7 @@ class Cells(NamedTuple):
         missing = self.values.isna()
         return ["" if gone else str(value) for value, gone in zip(self.values, missing, strict=True)]
 
-    def numbers(self) -> Any:
+    def numbers(self) -> NDArray[np.float64]:
         """NaN where a value is no finite number."""
         if self.values.dtype.kind in "iuf":
             found = self.values.to_numpy(float, na_value=np.nan)

@@ -1,15 +1,18 @@
 """Walker's alias tables, for all rows of a sparse matrix at once."""
 
 import itertools
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mlw_jax.graphs.base import Floats, Integers
 
 _UNIT = 2**32
 _ARCS_AT_ONCE = 2**18
 
 
-def tables(matrix: Any) -> Any:
+def tables(matrix: sparse.csr_array) -> NDArray[np.uint32]:
     """For each entry of a CSR matrix of positive weights, a slot of three words: threshold, column and alias.
 
     To draw from a row, pick one of its slots uniformly. Take the column if a random word is below the
@@ -25,7 +28,7 @@ def tables(matrix: Any) -> Any:
     return slots
 
 
-def _masses(weights: Any, bounds: Any) -> Any:
+def _masses(weights: Floats, bounds: Integers) -> Integers:
     """Whole numbers in proportion to the weights, whose mean in each row is exactly one unit."""
     starts, lengths = bounds[:-1], np.diff(bounds).astype(np.int64)
     shares = weights / np.add.reduceat(weights, starts).repeat(lengths)
@@ -35,7 +38,7 @@ def _masses(weights: Any, bounds: Any) -> Any:
     return masses + each.repeat(lengths) + (np.arange(len(masses)) < (starts + extra).repeat(lengths))
 
 
-def _sweep(masses: Any) -> tuple[Any, Any]:
+def _sweep(masses: Integers) -> tuple[Integers, Integers]:
     """Fill the light slots in order from the heavy ones, and a drained heavy slot from the next heavy one.
 
     Prefix sums say who fills whom. They meet at the end of each row, so nothing crosses from row to row.

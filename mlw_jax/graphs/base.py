@@ -3,11 +3,15 @@
 import abc
 import math
 import numbers
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
+from numpy.typing import NDArray
 from scipy import sparse
 
 from mlw_jax import bits, checks, display
@@ -17,16 +21,24 @@ MAX_VERTICES = 2**31 - 1
 MAX_LISTED = 10**8
 """The most vertices or arcs that are ever written out as an array."""
 
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.floating]
+Integers = NDArray[np.integer]
+AnyArray = NDArray[Any] | Array
+SameArray = TypeVar("SameArray", NDArray[Any], Array)
+"""The host's arrays throughout a call, or the device's."""
+Distances = Integers | Callable[..., AnyArray]
+
 
 class Arcs(NamedTuple):
     """Moves out of some vertices. `sources` are places in that list, and `targets` are vertex numbers."""
 
-    sources: Any
-    targets: Any
-    chances: Any
+    sources: Integers
+    targets: Integers
+    chances: Floats
 
     @staticmethod
-    def of(targets: Any, chances: Any) -> "Arcs":
+    def of(targets: Integers, chances: Floats | float) -> "Arcs":
         """From tables with a row for each vertex."""
         chances = np.broadcast_to(chances, targets.shape)
         sources, columns = np.nonzero(chances)
@@ -58,18 +70,18 @@ class Walkable(Frozen, abc.ABC):
         """A vertex from the stationary law."""
 
     @abc.abstractmethod
-    def _arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Integers) -> Arcs:
         """The law of `_move` from each of these vertex numbers, in float64. An arc may come in pieces."""
 
     @abc.abstractmethod
-    def _count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Integers) -> int:
         """The length of `_arcs`, or a little more, without making them."""
 
     @abc.abstractmethod
-    def _stationary(self, vertices: Any) -> Any: ...
+    def _stationary(self, vertices: Integers) -> Floats: ...
 
     @abc.abstractmethod
-    def distance_from(self, centre: int) -> Any:
+    def distance_from(self, centre: int) -> Distances:
         """The number of edges to each vertex: an array, or a pytree function of NumPy or JAX vertices."""
 
     @property
@@ -82,7 +94,7 @@ class Walkable(Frozen, abc.ABC):
             return self._stationary(self._every_vertex())
         return float(self._stationary(np.array([self.number(vertex)]))[0])
 
-    def transitions(self) -> Any:
+    def transitions(self) -> sparse.csr_array:
         """The transition matrix, as a SciPy sparse array."""
         vertices = self._every_vertex()
         checks.whole(f"the number of arcs of {self} to list", self._count_arcs(vertices), 0, MAX_LISTED)
@@ -97,7 +109,7 @@ class Walkable(Frozen, abc.ABC):
         """The part that a walk from `start` can reach, with the same numbers. Warns if that is not all."""
         return self
 
-    def _reachable(self) -> Any:
+    def _reachable(self) -> Flags:
         """A flag for each vertex that is not isolated."""
         return np.ones(len(self._every_vertex()), bool)
 
@@ -117,7 +129,7 @@ class Walkable(Frozen, abc.ABC):
         """The reverse of `number`."""
         return number
 
-    def vertices(self, numbers: Any) -> Any:
+    def vertices(self, numbers: Integers | int) -> NDArray[np.int32]:
         """Vertex numbers in the form that the device takes."""
         coordinates = np.unravel_index(numbers, self.shape)
         return (np.stack(coordinates, axis=-1) if len(self.shape) > 1 else coordinates[0]).astype(np.int32)
@@ -130,7 +142,7 @@ class Walkable(Frozen, abc.ABC):
             return facts
         return facts + display.network(self.transitions(), [self.name(vertex) for vertex in range(self.size)])
 
-    def _every_vertex(self) -> Any:
+    def _every_vertex(self) -> Integers:
         return np.arange(checks.whole(f"the number of vertices of {self} to list", self.size, 1, MAX_LISTED))
 
 
@@ -154,20 +166,20 @@ class Lazy(Walkable):
     def _draw(self, key: bits.Key) -> Array:
         return self.graph._draw(key)
 
-    def _arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Integers) -> Arcs:
         loops = Arcs.of(vertices[:, None], 1.0)
         return Arcs.mixture([loops, self.graph._arcs(vertices)], [self.stay, 1 - self.stay])
 
-    def _count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Integers) -> int:
         return len(vertices) + self.graph._count_arcs(vertices)
 
-    def distance_from(self, centre: int) -> Any:
+    def distance_from(self, centre: int) -> Distances:
         return self.graph.distance_from(centre)
 
     def component(self, start: int | None) -> Walkable:
         return Lazy(self.graph.component(start), self.stay)
 
-    def _reachable(self) -> Any:
+    def _reachable(self) -> Flags:
         return self.graph._reachable()
 
     def _marginals(self) -> list[tuple[Walkable, float]]:
@@ -179,25 +191,25 @@ class Lazy(Walkable):
     def name(self, number: int) -> Any:
         return self.graph.name(number)
 
-    def _stationary(self, vertices: Any) -> Any:
+    def _stationary(self, vertices: Integers) -> Floats:
         return self.graph._stationary(vertices)
 
     def __repr__(self) -> str:
         return f"{self.graph}.lazy({self.stay})"
 
 
-def namespace(array: Any) -> Any:
+def namespace(array: ArrayLike) -> ModuleType:
     """NumPy for the host's arrays and `jax.numpy` for the device's, so that one formula serves both."""
     return jnp if isinstance(array, Array) else np
 
 
-def look_up(table: Any, vertices: Any, dimensions: int) -> Any:
+def look_up(table: AnyArray, vertices: SameArray, dimensions: int) -> SameArray:
     """The entries for some vertices, of a table whose first axes have the shape of their graph."""
     table = namespace(vertices).asarray(table)
     return table[tuple(vertices[..., axis] for axis in range(dimensions)) if dimensions > 1 else vertices]
 
 
-def check_graph(graph: Any) -> Walkable:
+def check_graph(graph: object) -> Walkable:
     if not isinstance(graph, Walkable):
         raise TypeError(
             f"graph must be one of mlw.walks, such as Line(9) or Graph.from_edges(...), not {graph!r:.60}"

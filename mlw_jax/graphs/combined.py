@@ -9,7 +9,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import bits, checks
-from mlw_jax.graphs.base import Arcs, Walkable, check_graph, look_up
+from mlw_jax.graphs.base import Arcs, Distances, Flags, Floats, Integers, Walkable, check_graph, look_up
 
 MAX_PRODUCT = 2**62
 
@@ -48,7 +48,7 @@ class Product(Walkable):
     def _draw(self, key: bits.Key) -> Array:
         return jnp.stack([factor._draw(bits.fold(key, 0, i)) for i, factor in enumerate(self.factors)])
 
-    def _arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Integers) -> Arcs:
         parts = []
         for i, (factor, coordinates) in enumerate(self._split(vertices)):
             sources, targets, chances = factor._arcs(coordinates)
@@ -56,17 +56,17 @@ class Product(Walkable):
             parts.append(Arcs(sources, vertices[sources] + shift, chances))
         return Arcs.mixture(parts, [1 / len(parts)] * len(parts))
 
-    def _count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Integers) -> int:
         return sum(factor._count_arcs(coordinates) for factor, coordinates in self._split(vertices))
 
-    def distance_from(self, centre: int) -> Any:
+    def distance_from(self, centre: int) -> Distances:
         return Partial(_total, [factor.distance_from(int(c)) for factor, c in self._split(centre)])
 
     def component(self, start: int | None) -> Walkable:
         split = self._split(start or 0)
         return Product(*(factor.component(None if start is None else int(c)) for factor, c in split))
 
-    def _reachable(self) -> Any:
+    def _reachable(self) -> Flags:
         return np.all([factor._reachable()[c] for factor, c in self._split(self._every_vertex())], axis=0)
 
     def _marginals(self) -> list[tuple[Walkable, float]]:
@@ -89,17 +89,17 @@ class Product(Walkable):
     def name(self, number: int) -> Any:
         return tuple(factor.name(int(coordinate)) for factor, coordinate in self._split(number))
 
-    def _stationary(self, vertices: Any) -> Any:
-        return math.prod(factor._stationary(coordinates) for factor, coordinates in self._split(vertices))
+    def _stationary(self, vertices: Integers) -> Floats:
+        return np.prod([factor._stationary(c) for factor, c in self._split(vertices)], axis=0)
 
-    def _split(self, numbers: Any) -> list[tuple[Walkable, Any]]:
+    def _split(self, numbers: Integers | int) -> list[tuple[Walkable, Any]]:
         return list(zip(self.factors, np.unravel_index(numbers, self.shape), strict=True))
 
     def __repr__(self) -> str:
         return f"Product({', '.join(map(repr, self.factors))})"
 
 
-def _total(distances: list[Any], vertex: Any) -> Any:
+def _total(distances: list[Distances], vertex: Any) -> Any:
     return sum(
         distance(vertex[..., i]) if callable(distance) else look_up(distance, vertex[..., i], 1)
         for i, distance in enumerate(distances)

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mlw_jax.graphs.base import Floats, Integers
+
 MAX_WEIGHT = 1e290
 
 _INTEGER = re.compile(r"-?[0-9]{1,30}(\.0+|\.[0-9]+e\+[01][0-9])?")
@@ -20,7 +22,7 @@ _HEADINGS = (
 )
 
 
-def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
+def matrix_and_names(edges: Any) -> tuple[sparse.csr_array, list[Any] | None]:
     if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
         raise TypeError(f"edges must be a list of pairs or triples, not {edges!r:.60}; see Graph.from_file")
     if hasattr(edges, "itertuples"):
@@ -42,7 +44,7 @@ def matrix_and_names(edges: Any) -> tuple[Any, list[Any] | None]:
     return half + half.T, names
 
 
-def bad_weight(owner: str, weight: Any) -> str:
+def bad_weight(owner: str, weight: object) -> str:
     return f"{owner} has weight {weight}, and a weight must be a number from 0 to {MAX_WEIGHT}"
 
 
@@ -64,7 +66,7 @@ def _largest_number(edges: int) -> int:
     return 5_000_000 + 2 * edges
 
 
-def _from_array(edges: Any) -> tuple[Any, Any, None] | None:
+def _from_array(edges: Any) -> tuple[Integers, Floats, None] | None:
     """The quick way, for an array of plain vertex numbers."""
     if getattr(edges, "shape", ())[1:] not in ((2,), (3,)) or edges.dtype.kind not in "iuf":
         return None
@@ -75,7 +77,7 @@ def _from_array(edges: Any) -> tuple[Any, Any, None] | None:
     return ends.astype(np.int32), table[:, 2] * 1.0 if table.shape[1] == 3 else np.ones(len(table)), None
 
 
-def _from_rows(edges: Iterable[Any]) -> tuple[Any, Any, list[Any]]:
+def _from_rows(edges: Iterable[Any]) -> tuple[Integers, Floats, list[Any]]:
     places: dict[Any, int] = {}
     ends, weights = array.array("i"), array.array("d")
     for index, edge in enumerate(edges.tolist() if hasattr(edges, "tolist") else edges):

@@ -11,12 +11,13 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from mlw_jax import bits, checks
 from mlw_jax.graphs import alias, edge_files, edges
-from mlw_jax.graphs.base import MAX_LISTED, Arcs, Walkable
+from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Flags, Floats, Integers, Walkable
 from mlw_jax.pytrees import Shared, static
 
 
@@ -31,8 +32,8 @@ class Graph(Walkable, Shared):
     [0.375, 0.5, 0.125]
     """
 
-    _offsets: Any
-    _slots: Any
+    _offsets: NDArray[np.int32]
+    _slots: NDArray[np.uint32]
     _named: bool = static()
 
     def __init__(self, weights: Any, names: Sequence[Any] | None = None) -> None:
@@ -83,7 +84,7 @@ class Graph(Walkable, Shared):
         return (self._offsets.shape[-1] - 2,)
 
     @property
-    def weights(self) -> Any:
+    def weights(self) -> sparse.csr_array:
         """The symmetric matrix, as a SciPy sparse array."""
         return self._on_host("_weights")
 
@@ -101,15 +102,15 @@ class Graph(Walkable, Shared):
     def _draw(self, key: bits.Key) -> Array:
         return self._move(jnp.int32(self.size), key)
 
-    def _arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Integers) -> Arcs:
         rows = self.weights[vertices]
         sources = np.arange(len(vertices)).repeat(np.diff(rows.indptr))
         return Arcs(sources, rows.indices.astype(np.int64), rows.data / rows.sum(axis=1)[sources])
 
-    def _count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Integers) -> int:
         return int(np.diff(np.asarray(self._offsets)[[vertices, vertices + 1]], axis=0).sum(dtype=np.int64))
 
-    def distance_from(self, centre: int) -> Any:
+    def distance_from(self, centre: int) -> Distances:
         """What cannot be reached counts as 0, since no walk from the centre meets it."""
         distances = csgraph.dijkstra(self.weights, indices=[centre], unweighted=True)[0]
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
@@ -124,7 +125,7 @@ class Graph(Walkable, Shared):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return self if start is None else Graph(self.weights.multiply(inside[:, None]), self.names)
 
-    def _reachable(self) -> Any:
+    def _reachable(self) -> Flags:
         return np.diff(self.weights.indptr) > 0
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
@@ -144,7 +145,7 @@ class Graph(Walkable, Shared):
     def name(self, number: int) -> Any:
         return number if self.names is None else self.names[number]
 
-    def _stationary(self, vertices: Any) -> Any:
+    def _stationary(self, vertices: Integers) -> Floats:
         return self._on_host("_law")[vertices]
 
     def _find(self, vertex: Any) -> int | None:
@@ -160,7 +161,7 @@ class Graph(Walkable, Shared):
         return not any(isinstance(name, numbers.Number) for name in self.names or ())
 
     @functools.cached_property
-    def _components(self) -> Any:
+    def _components(self) -> Integers:
         return csgraph.connected_components(self.weights, connection="strong")[1]  # needs no transpose
 
     def _on_host(self, name: str) -> Any:
@@ -175,7 +176,7 @@ class Graph(Walkable, Shared):
         return f"Graph({vars(self).get('_file', f'{self.size} vertices')}, {digest})"
 
 
-def _checked(weights: Any) -> Any:
+def _checked(weights: Any) -> sparse.csr_array:
     shape = np.shape(weights)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(f"weights must be a square matrix, but have shape {shape}; see Graph.from_edges")

@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 
 from mlw_jax import checks
 from mlw_jax.bits import Key, coins, fold, subset
-from mlw_jax.graphs.base import Arcs, Walkable, namespace
+from mlw_jax.graphs.base import Arcs, Distances, Floats, Integers, SameArray, Walkable, namespace
 from mlw_jax.pytrees import static
 
 
@@ -45,21 +45,21 @@ class Hypercube(Walkable):
     def _draw(self, key: Key) -> Array:
         return _pack(coins(key, jnp.arange(self.bits), self.p))
 
-    def _arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Integers) -> Arcs:
         chosen = 2 ** np.array(list(itertools.combinations(range(self.bits), self.resample)))
         values = np.array(list(itertools.product((0, 1), repeat=self.resample)))
         targets = vertices[:, None, None] & ~chosen.sum(axis=1)[:, None] | chosen @ values.T
         chances = np.where(values, self.p, 1 - self.p).prod(axis=1) / len(chosen)
         return Arcs.of(targets.reshape(len(vertices), -1), np.tile(chances, len(chosen)))
 
-    def _count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Integers) -> int:
         return len(vertices) * math.comb(self.bits, self.resample) * 2**self.resample
 
-    def distance_from(self, centre: int) -> Any:
+    def distance_from(self, centre: int) -> Distances:
         """Hamming's, however many bits a step redraws."""
         return Partial(_hamming, np.int32(centre))
 
-    def _stationary(self, vertices: Any) -> Any:
+    def _stationary(self, vertices: Integers) -> Floats:
         ones = _hamming(0, vertices)
         return self.p**ones * (1 - self.p) ** (self.bits - ones)
 
@@ -68,5 +68,5 @@ def _pack(flags: Array) -> Array:
     return (flags.astype(jnp.int32) << jnp.arange(len(flags), dtype=jnp.int32)).sum(dtype=jnp.int32)
 
 
-def _hamming(centre: Any, vertex: Any) -> Any:
+def _hamming(centre: SameArray | int, vertex: SameArray) -> SameArray:
     return namespace(vertex).bitwise_count(vertex ^ centre).astype(np.int32)

@@ -10,7 +10,17 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import bits, checks
-from mlw_jax.graphs.base import MAX_VERTICES, Arcs, Walkable, namespace
+from mlw_jax.graphs.base import (
+    MAX_VERTICES,
+    AnyArray,
+    Arcs,
+    Distances,
+    Floats,
+    Integers,
+    SameArray,
+    Walkable,
+    namespace,
+)
 from mlw_jax.pytrees import static
 
 
@@ -18,10 +28,10 @@ class Unweighted(Walkable):
     """A graph that is given by a formula for the k-th neighbour of a vertex, for the host and the device."""
 
     @abc.abstractmethod
-    def degree(self, vertex: Any) -> Any: ...
+    def degree(self, vertex: AnyArray | int) -> Any: ...
 
     @abc.abstractmethod
-    def _neighbour(self, vertex: Any, k: Any) -> Any: ...
+    def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray: ...
 
     @abc.abstractmethod
     def distance(self, centre: Any, vertex: Any) -> Any: ...
@@ -32,18 +42,18 @@ class Unweighted(Walkable):
     def _draw(self, key: bits.Key) -> Array:
         return bits.below(key, 0, self.size)
 
-    def _arcs(self, vertices: Any) -> Arcs:
+    def _arcs(self, vertices: Integers) -> Arcs:
         degrees = np.broadcast_to(self.degree(vertices), vertices.shape)[:, None]
         ks = np.arange(degrees.max())[None]
         return Arcs.of(self._neighbour(vertices[:, None], ks), (ks < degrees) / degrees)
 
-    def _count_arcs(self, vertices: Any) -> int:
+    def _count_arcs(self, vertices: Integers) -> int:
         return int(np.broadcast_to(self.degree(vertices), vertices.shape).sum(dtype=np.int64))
 
-    def distance_from(self, centre: int) -> Any:
+    def distance_from(self, centre: int) -> Distances:
         return Partial(type(self).distance, self, np.int32(centre))
 
-    def _stationary(self, vertices: Any) -> Any:
+    def _stationary(self, vertices: Integers) -> Floats:
         return np.full(len(vertices), 1 / self.size)
 
 
@@ -55,7 +65,7 @@ class Tree(Unweighted):
         child = 1 + bits.below(key, 0, self.size - 1)
         return jnp.where(bits.coins(key, 2, 0.5), child, self._neighbour(child, 0))
 
-    def _stationary(self, vertices: Any) -> Any:
+    def _stationary(self, vertices: Integers) -> Floats:
         return self.degree(vertices) / (2.0 * (self.size - 1))
 
 
@@ -75,10 +85,10 @@ class Line(Tree):
     def shape(self) -> tuple[int, ...]:
         return (self._size,)
 
-    def degree(self, vertex: Any) -> Any:
+    def degree(self, vertex: AnyArray | int) -> Any:
         return namespace(vertex).where((vertex == 0) | (vertex == self.size - 1), 1, 2)
 
-    def _neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         return abs(vertex + 2 * k - 1)
 
     def distance(self, centre: Any, vertex: Any) -> Any:
@@ -104,11 +114,11 @@ class BinaryTree(Tree):
     def shape(self) -> tuple[int, ...]:
         return (2 ** (self.height + 1) - 1,)
 
-    def degree(self, vertex: Any) -> Any:
+    def degree(self, vertex: AnyArray | int) -> Any:
         xp = namespace(vertex)
         return xp.where(vertex < self.size // 2, 2, 0) + xp.where(vertex > 0, 1, 0)
 
-    def _neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         xp = namespace(vertex)
         k = k + xp.where(vertex == 0, 1, 0)  # the root has no parent
         return xp.where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
@@ -137,10 +147,10 @@ class Cycle(Unweighted):
     def shape(self) -> tuple[int, ...]:
         return (self._size,)
 
-    def degree(self, vertex: Any) -> Any:
+    def degree(self, vertex: AnyArray | int) -> Any:
         return 2
 
-    def _neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         return (vertex + 2 * k - 1) % self.size
 
     def distance(self, centre: Any, vertex: Any) -> Any:
@@ -166,10 +176,10 @@ class Torus(Unweighted):
     def shape(self) -> tuple[int, ...]:
         return (self.side**2,)
 
-    def degree(self, vertex: Any) -> Any:
+    def degree(self, vertex: AnyArray | int) -> Any:
         return 4
 
-    def _neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         row, column, sign = vertex // self.side, vertex % self.side, k % 2 * 2 - 1
         down = namespace(vertex).where(k < 2, sign, 0)
         across = sign - down
@@ -196,10 +206,10 @@ class Complete(Unweighted):
     def shape(self) -> tuple[int, ...]:
         return (self._size,)
 
-    def degree(self, vertex: Any) -> Any:
+    def degree(self, vertex: AnyArray | int) -> Any:
         return self.size - 1 + self.loops
 
-    def _neighbour(self, vertex: Any, k: Any) -> Any:
+    def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         return k + ((k >= vertex) & (not self.loops)).astype(np.int32)
 
     def distance(self, centre: Any, vertex: Any) -> Any:
@@ -209,7 +219,7 @@ class Complete(Unweighted):
         return f"Complete(size={self.size}, loops={self.loops})"
 
 
-def _bit_length(number: Any) -> Any:
+def _bit_length(number: SameArray) -> SameArray:
     for shift in (1, 2, 4, 8, 16):
         number = number | number >> shift
     return namespace(number).bitwise_count(number).astype(np.int32)

@@ -1,8 +1,8 @@
 """Graphs as the command line and sweep files spell them: `line:101`, `tree:6*complete:16`, or a file."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from mlw_jax import checks
 from mlw_jax.graphs.base import Walkable
@@ -11,7 +11,7 @@ from mlw_jax.graphs.explicit import Graph
 from mlw_jax.graphs.hypercube import Hypercube
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Cycle, Line, Torus
 
-FAMILIES: dict[str, Any] = {
+FAMILIES: dict[str, Callable[[int], Walkable]] = {
     "line": Line,
     "cycle": Cycle,
     "torus": Torus,

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks
 from mlw_jax.counts import Count
-from mlw_jax.graphs.base import Walkable, check_graph
+from mlw_jax.graphs.base import AnyArray, Walkable, check_graph
 
 MAX_STEPS = 2**31 - 2
 
@@ -19,7 +20,7 @@ class Walker(NamedTuple):
     vertex: Array
 
     @staticmethod
-    def of(graph: Walkable, start: Any, seed: Any) -> "Walker":
+    def of(graph: Walkable, start: Any, seed: ArrayLike) -> "Walker":
         """At time 0. `start` comes from `first_vertex`."""
         vertex = graph._draw(bits.key(seed, bits.Purpose.START)) if start is None else start
         return Walker(bits.key(seed, bits.Purpose.WALK), jnp.asarray(vertex, jnp.int32))
@@ -34,7 +35,7 @@ class Walker(NamedTuple):
         return jax.lax.scan(lambda walker, time: (walker.moved(graph, time), walker.vertex), self, times)[1]
 
 
-def first_vertex(graph: Walkable, start: Any) -> Any:
+def first_vertex(graph: Walkable, start: Any) -> AnyArray | None:
     """A user's start in the device's form, or `None` for a stationary one. Warns of a disconnected graph."""
     check_graph(graph)
     if checks.is_traced(start):
@@ -45,7 +46,7 @@ def first_vertex(graph: Walkable, start: Any) -> Any:
     return None if number is None else graph.vertices(number)
 
 
-def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: Any = 0) -> Array:
+def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: ArrayLike = 0) -> Array:
     """The numbers of the vertices X_0 to X_steps, or in a product their coordinates.
 
     Without a `start`, X_0 comes from the stationary law. The graph and the seed may be traced, and so may
@@ -60,5 +61,5 @@ def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: Any = 0) -
 
 
 @functools.partial(jax.jit, static_argnums=2)
-def _walk(graph: Walkable, start: Any, steps: int, seed: Any) -> Array:
+def _walk(graph: Walkable, start: ArrayLike | None, steps: int, seed: ArrayLike) -> Array:
     return Walker.of(graph, start, seed).path(graph, jnp.arange(steps + 1, dtype=jnp.int32))

@@ -1,12 +1,12 @@
 """Means over two axes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
 
 from mlw_jax.plots import axes, literal, slant_long_ticks
 
@@ -14,8 +14,8 @@ _MOST_TICKS = 14
 
 
 def draw(
-    means: Any,
-    censored: Any,
+    means: NDArray[np.floating],
+    censored: NDArray[np.bool_],
     ticks: tuple[Sequence[str], Sequence[str]],
     labels: tuple[str, str, str],
     ax: Axes | None = None,

@@ -1,11 +1,11 @@
 """The potentials of a run of MLW, and the weights of each of its rows."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 MAX_ROWS = 20
 
@@ -15,7 +15,9 @@ def check_rows(depth: int) -> None:
         raise ValueError(f"the plot would have {depth} rows of weights, and the limit is {MAX_ROWS}")
 
 
-def draw(updates: Any, exponents: Any, layers: Any, threshold: float) -> list[Axes]:
+def draw(
+    updates: pd.DataFrame, exponents: NDArray[np.number], layers: NDArray[np.integer], threshold: float
+) -> list[Axes]:
     """`layers` has the row that each column of `exponents` belongs to, but for the last, the irrelevant."""
     depth = exponents.shape[1]
     check_rows(depth)

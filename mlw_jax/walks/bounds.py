@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlw_jax import checks
 from mlw_jax.graphs.base import Walkable, check_graph
@@ -15,7 +16,7 @@ MAX_WORK = 10**12
 """The most sets cubed times vertices for `multiplicity`."""
 
 
-def theorem_bound(steps: Any, pi: float) -> Any:
+def theorem_bound(steps: ArrayLike, pi: float) -> Any:
     """The main theorem: nested sets have at most `e^2 sqrt(t) (1 + ln 1/pi)` records in t steps, on average.
 
     >>> round(theorem_bound(steps=100, pi=1 / 80), 1)
@@ -81,7 +82,7 @@ def complete_bound(size: int, concepts: int) -> float:
     return _log_count(concepts) * (1 + math.log(checks.whole("size", size, 1, 2**63))) + 2
 
 
-def conjecture_ratio(records: Any, steps: Any, concepts: int, pi: float) -> Any:
+def conjecture_ratio(records: ArrayLike, steps: ArrayLike, concepts: int, pi: float) -> Any:
     """`records / (sqrt(t) (1 + ln k) (1 + ln 1/pi))`, which the paper conjectures to be bounded for any sets.
 
     The paper omits the two 1s, and so fails as pi nears 1. `concepts` is k: the kth set is the first

@@ -8,18 +8,19 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlw_jax import checks
 from mlw_jax.graphs.base import MAX_VERTICES
 from mlw_jax.graphs.explicit import Graph
 from mlw_jax.walks.expectations import expected_records
 from mlw_jax.walks.nested import Nested
-from mlw_jax.walks.problem import Duration, plain
+from mlw_jax.walks.problem import Duration, Steps, plain
 
 _TERMS = 64
 
 
-def line_records(radius: int, steps: Any = None, kill: Any = None, stay: float = 0.0) -> Any:
+def line_records(radius: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0) -> Any:
     """With balls, from the middle of `Line(2 * radius + 1)` or from an end of `Line(radius + 1)`.
 
     On a long line the mean grows as sqrt(pi t / 2).
@@ -38,7 +39,7 @@ def line_records(radius: int, steps: Any = None, kill: Any = None, stay: float =
     return plain(np.vectorize(_line_in_steps, otypes=[float])(radius, duration.steps, moving))
 
 
-def tree_records(height: int, steps: Any = None, kill: Any = None, stay: float = 0.0) -> Any:
+def tree_records(height: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0) -> Any:
     """With balls, from the root of `BinaryTree(height)`. A record comes about every three steps.
 
     >>> round(tree_records(30, steps=60) - tree_records(30, steps=30), 1)
@@ -60,7 +61,9 @@ def tree_records(height: int, steps: Any = None, kill: Any = None, stay: float =
     return expected_records(depths, Nested(np.arange(height + 1)), 0, enough).mean
 
 
-def complete_records(levels: Any, start: int, steps: Any = None, kill: Any = None, stay: float = 0.0) -> Any:
+def complete_records(
+    levels: ArrayLike, start: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0
+) -> Any:
     """With `Nested(levels)`, from the vertex `start` of `Complete(len(levels))`, which has loops.
 
     A level is a record value if the walk meets it before any higher one.

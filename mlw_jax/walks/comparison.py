@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Walkable
+from mlw_jax.graphs.base import Floats, SameArray, Walkable
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Line
 from mlw_jax.intervals import interval
 from mlw_jax.plots import axes
@@ -33,7 +33,9 @@ def usual_start(graph: Walkable) -> Any:
     return tuple(names) if len(names) > 1 else names[0]
 
 
-def compare(graph: Walkable, sets: str, start: Any, steps: Any, kill: Any, seeds: float) -> pd.DataFrame:
+def compare(
+    graph: Walkable, sets: str, start: Any, steps: float | None, kill: float | None, seeds: float
+) -> pd.DataFrame:
     """A row for each of a few times t up to `steps`, or mean lifetimes t up to 1 / `kill`.
 
     `sets` is `balls`, `order` (by vertex number), or `auto`, which is `order` on a complete graph only.
@@ -80,13 +82,13 @@ class _Coordinate:
         self.sets = Nested(graph.distance_from(start) if self.balls else _itself)
         self.too_large = False
 
-    def bound(self, duration: Duration) -> Any:
+    def bound(self, duration: Duration) -> Floats | float:
         pi = self.graph.stationary(self.graph.name(self.start))
         if duration.kill:
             return bounds.lemma1_bound(duration.kill, pi)
         return bounds.theorem_bound(duration.steps, pi)
 
-    def exact(self, duration: Duration) -> Any:
+    def exact(self, duration: Duration) -> Floats | float:
         """NaN where it would take more than a few seconds."""
         with contextlib.suppress(TooLarge):
             if (found := self._closed_form(duration)) is not None:
@@ -107,7 +109,7 @@ class _Coordinate:
                 steps = steps[steps <= error.steps]
         return means
 
-    def _closed_form(self, duration: Duration) -> Any:
+    def _closed_form(self, duration: Duration) -> Floats | float | None:
         graph, start = self.graph, self.start
         walk = {"steps": duration.steps, "kill": duration.kill or None, "stay": self.stay}
         if self.balls and isinstance(graph, Line) and start in (0, (graph.size - 1) / 2, graph.size - 1):
@@ -119,5 +121,5 @@ class _Coordinate:
         return None
 
 
-def _itself(vertex: Any) -> Any:
+def _itself(vertex: SameArray) -> SameArray:
     return vertex

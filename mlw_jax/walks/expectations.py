@@ -16,10 +16,10 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Walkable
+from mlw_jax.graphs.base import Floats, Integers, Walkable
 from mlw_jax.walks.lifted import Lifted, TooLarge, lift
 from mlw_jax.walks.nested import Nested
-from mlw_jax.walks.problem import Duration, Problem, plain
+from mlw_jax.walks.problem import Duration, Problem, Steps, plain
 
 MAX_STATES = 1_000_000
 
@@ -40,8 +40,8 @@ def expected_records(
     graph: Walkable,
     sets: Any,
     start: Any = None,
-    steps: Any = None,
-    kill: Any = None,
+    steps: Steps = None,
+    kill: float | None = None,
     *,
     max_states: int = MAX_STATES,
 ) -> Expectation:
@@ -91,7 +91,7 @@ def _factors_stay_small(problem: Problem, chain: Lifted) -> bool:
     return few_arcs and sparse.triu(graph.transitions(), 1).nnz <= graph.size
 
 
-def _iterate(chain: Lifted, g: float, steps: Any) -> tuple[Any, Any]:
+def _iterate(chain: Lifted, g: float, steps: Integers) -> tuple[Floats, ...]:
     moves, records, first = g * chain.moves, g * chain.records, chain.first
     chance = records.sum(axis=1)
     mean = second = np.zeros(len(chance))
@@ -104,7 +104,7 @@ def _iterate(chain: Lifted, g: float, steps: Any) -> tuple[Any, Any]:
     return tuple(np.array(moments)[places].T)
 
 
-def _solve(chain: Lifted, g: float) -> tuple[Any, Any]:
+def _solve(chain: Lifted, g: float) -> tuple[Floats, ...]:
     solve = linalg.factorized((sparse.eye_array(chain.moves.shape[0]) - g * chain.moves).tocsc())
     mean = solve(g * chain.records.sum(axis=1))
     second = solve(g * (chain.records @ (2 * mean + 1)))

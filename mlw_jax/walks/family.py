@@ -5,9 +5,10 @@ update it on the device, for simulation, and on the host, for exact expectations
 """
 
 import abc
-from typing import Any
 
-from mlw_jax.graphs.base import Walkable
+from jax.typing import ArrayLike
+
+from mlw_jax.graphs.base import Integers, SameArray, Walkable
 from mlw_jax.pytrees import Frozen
 
 
@@ -15,19 +16,19 @@ class Family(Frozen, abc.ABC):
     """Sets in order. Each method also takes a batch of vertices or memories along leading axes."""
 
     @abc.abstractmethod
-    def _blank(self) -> Any:
+    def _blank(self) -> Integers:
         """The memory before any vertex."""
 
     @abc.abstractmethod
-    def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+    def _keep(self, memory: SameArray, vertex: SameArray, inside: ArrayLike = True) -> SameArray:
         """The memory of those sets that have the vertex inside, or outside. If none has, it stays."""
 
     @abc.abstractmethod
-    def _first(self, memory: Any) -> Any:
+    def _first(self, memory: SameArray) -> SameArray:
         """The index of the first set that is left."""
 
     @abc.abstractmethod
-    def _holds(self, memory: Any, vertex: Any) -> Any:
+    def _holds(self, memory: SameArray, vertex: SameArray) -> SameArray:
         """Whether that set holds the vertex."""
 
     @abc.abstractmethod

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from mlw_jax.graphs.base import Flags, Floats, Integers
 from mlw_jax.walks.problem import Problem
 
 _ARCS_A_STATE = 10
@@ -29,9 +30,9 @@ class TooLarge(ValueError):
 class Lifted(NamedTuple):
     """The transition matrix, its part that makes records, and the law and mistake of the first state."""
 
-    moves: Any
-    records: Any
-    first: Any
+    moves: sparse.csr_array
+    records: sparse.csr_array
+    first: Floats
     first_mistake: float
 
 
@@ -48,7 +49,8 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
 
     numbers: dict[bytes, int] = {}
     _number(numbers, vertices, memories)
-    found = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0, bool))]
+    none = np.zeros(0, np.int32)
+    found: list[tuple[Integers, Integers, Floats, Flags]] = [(none, none, np.zeros(0), np.zeros(0, bool))]
     size, arcs = 1 + blank.shape[1] * blank.itemsize // 64, 0  # a long memory counts as several
     for layer in range(depth):
         if len(vertices) == 0:
@@ -75,7 +77,7 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
     return Lifted(moves, records, first, first_mistake)
 
 
-def _number(numbers: dict[bytes, int], vertices: Any, memories: Any) -> Any:
+def _number(numbers: dict[bytes, int], vertices: Integers, memories: Integers) -> Integers:
     """The number of each state. A new one gets the next."""
     parts = vertices.astype(np.int64)[:, None], np.ascontiguousarray(memories)
     rows = np.hstack([part.view(np.uint8) for part in parts])

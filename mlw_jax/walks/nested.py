@@ -5,9 +5,10 @@ from typing import Any
 import jax
 import numpy as np
 from jax.tree_util import Partial
+from jax.typing import ArrayLike
 
 from mlw_jax import checks, display
-from mlw_jax.graphs.base import MAX_VERTICES, Walkable, check_graph, look_up, namespace
+from mlw_jax.graphs.base import MAX_VERTICES, Integers, SameArray, Walkable, check_graph, look_up, namespace
 from mlw_jax.walks.family import Family
 
 MAX_LEVEL = 2**31 - 1
@@ -39,23 +40,23 @@ class Nested(Family):
         """A_v holds the vertices that are at most v edges from `centre`."""
         return Nested(check_graph(graph).distance_from(graph.number(centre, "centre")))
 
-    def level(self, vertex: Any) -> Any:
+    def level(self, vertex: SameArray) -> SameArray:
         levels = self.levels
         found = levels(vertex) if callable(levels) else look_up(levels, vertex, levels.ndim)
         return namespace(vertex).asarray(found, np.int32)
 
-    def _blank(self) -> Any:
+    def _blank(self) -> Integers:
         return np.zeros(1, np.int32)
 
-    def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+    def _keep(self, memory: SameArray, vertex: SameArray, inside: ArrayLike = True) -> SameArray:
         xp = namespace(vertex)
         return xp.maximum(memory, xp.where(inside, self._signature(vertex), 0))
 
-    def _first(self, memory: Any) -> Any:
+    def _first(self, memory: SameArray) -> SameArray:
         return memory[..., 0]
 
-    def _holds(self, memory: Any, vertex: Any) -> Any:
-        return (self._signature(vertex) <= memory).all(axis=-1)
+    def _holds(self, memory: SameArray, vertex: SameArray) -> SameArray:
+        return namespace(vertex).all(self._signature(vertex) <= memory, axis=-1)
 
     def _on(self, graph: Walkable) -> "Nested":
         if callable(self.levels):
@@ -70,7 +71,7 @@ class Nested(Family):
     def _graph_shape(self) -> tuple[int, ...]:
         return getattr(self.levels, "shape", ())
 
-    def _signature(self, vertex: Any) -> Any:
+    def _signature(self, vertex: SameArray) -> SameArray:
         return self.level(vertex)[..., None]
 
     def __repr__(self) -> str:
@@ -94,13 +95,13 @@ class Lexicographic(Nested):
             raise TypeError("Lexicographic takes a Nested for each factor of the graph")
         self._set(levels=factors)
 
-    def level(self, vertex: Any) -> Any:
+    def level(self, vertex: SameArray) -> SameArray:
         return namespace(vertex).stack([f.level(vertex[..., i]) for i, f in enumerate(self.levels)], axis=-1)
 
-    def _blank(self) -> Any:
+    def _blank(self) -> Integers:
         return np.zeros(len(self.levels), np.int32)
 
-    def _first(self, memory: Any) -> Any:
+    def _first(self, memory: SameArray) -> SameArray:
         return memory
 
     def _on(self, graph: Walkable) -> "Lexicographic":
@@ -112,11 +113,11 @@ class Lexicographic(Nested):
     def _graph_shape(self) -> tuple[int, ...]:
         return tuple((factor._graph_shape() or [MAX_VERTICES])[0] for factor in self.levels)
 
-    def _signature(self, vertex: Any) -> Any:
+    def _signature(self, vertex: SameArray) -> SameArray:
         return self.level(vertex)
 
 
-def _checked_levels(levels: Any) -> Any:
+def _checked_levels(levels: ArrayLike) -> Integers:
     array = np.asarray(levels)
     if array.dtype.kind not in "iufb" or array.ndim == 0:
         raise TypeError(f"levels must be an array of whole numbers, or a function, not {levels!r:.60}")

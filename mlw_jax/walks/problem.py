@@ -3,14 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Walkable, check_graph
+from mlw_jax.graphs.base import Floats, Integers, Walkable, check_graph
 from mlw_jax.graphs.walking import MAX_STEPS
 from mlw_jax.walks.family import Family
 from mlw_jax.walks.sets import as_family
 
 MIN_KILL = 1e-7
+
+Steps = ArrayLike | None
+"""One number of steps, a list of them, or `None` where `kill` is given instead."""
 
 
 class Problem(NamedTuple):
@@ -28,7 +32,7 @@ class Problem(NamedTuple):
         graph = graph.component(number)
         return Problem(graph, as_family(graph, sets), number)
 
-    def first_vertex(self) -> Any:
+    def first_vertex(self) -> Integers | None:
         return None if self.start is None else self.graph.vertices(self.start)
 
 
@@ -51,12 +55,12 @@ class Duration(NamedTuple):
         return Duration(np.array([checks.whole("each of steps", t, 0, MAX_STEPS) for t in steps]), 0.0)
 
 
-def check_kill(kill: Any) -> float:
+def check_kill(kill: float) -> float:
     if not MIN_KILL <= (kill := checks.positive("kill", kill)) <= 1:
         raise ValueError(f"kill must be a chance from {MIN_KILL} to 1, not {kill}")
     return kill
 
 
-def plain(values: Any) -> Any:
+def plain(values: Floats) -> Floats | float:
     """A Python float where one `steps` was given, and else an array."""
     return values if np.ndim(values) else float(values)

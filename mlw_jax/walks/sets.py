@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from jax.typing import ArrayLike
+from numpy.typing import NDArray
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Walkable, look_up, namespace
+from mlw_jax.graphs.base import Flags, Integers, SameArray, Walkable, look_up, namespace
 from mlw_jax.pytrees import static
 from mlw_jax.walks.family import Family
 from mlw_jax.walks.nested import Nested
@@ -27,7 +29,7 @@ class Sets(Family):
     """
 
     count: int = static()
-    _lacking: Any  # a row of bytes for each vertex, whose bit v says that A_v lacks it
+    _lacking: NDArray[np.uint8]  # a row of bytes for each vertex, whose bit v says that A_v lacks it
 
     def __init__(self, table: Any) -> None:
         table = checks.binary("table", table, ("sets", "vertices"))
@@ -51,26 +53,26 @@ class Sets(Family):
             outside[numbers, v // 8] &= 255 - 2 ** (v % 8)
         return Sets._packed(count, outside.reshape(*graph.shape, -1))
 
-    def table(self) -> Any:
+    def table(self) -> Flags:
         """The flags, as the constructor takes them."""
         return np.unpackbits(self._rows(), axis=1, count=self.count, bitorder="little").T == 0
 
-    def _blank(self) -> Any:
+    def _blank(self) -> Integers:
         return ~_pack(np.ones(self.count, bool))
 
-    def _keep(self, memory: Any, vertex: Any, inside: Any = True) -> Any:
+    def _keep(self, memory: SameArray, vertex: SameArray, inside: ArrayLike = True) -> SameArray:
         xp, outside = namespace(vertex), self._outside(vertex)
         after = memory | xp.where(inside, outside, ~outside)
         return xp.where((after == 255).all(axis=-1, keepdims=True), memory, after)
 
-    def _first(self, memory: Any) -> Any:
+    def _first(self, memory: SameArray) -> SameArray:
         xp = namespace(memory)
         place = xp.argmax(memory != 255, axis=-1, keepdims=True)
         byte = xp.take_along_axis(memory, place, axis=-1)
         trailing_ones = xp.bitwise_count(byte & ~(byte + 1))
         return (8 * place.astype(np.int32) + trailing_ones.astype(np.int32))[..., 0]
 
-    def _holds(self, memory: Any, vertex: Any) -> Any:
+    def _holds(self, memory: SameArray, vertex: SameArray) -> SameArray:
         v = self._first(memory)[..., None]
         byte = namespace(vertex).take_along_axis(self._outside(vertex), v // 8, axis=-1)
         return (byte.astype(np.int32) >> v % 8 & 1)[..., 0] == 0
@@ -98,15 +100,15 @@ class Sets(Family):
         return self._lacking.shape[:-1]
 
     @staticmethod
-    def _packed(count: int, outside: Any) -> "Sets":
+    def _packed(count: int, outside: NDArray[np.uint8]) -> "Sets":
         sets = object.__new__(Sets)
         sets._set(count=count, _lacking=outside)
         return sets
 
-    def _rows(self) -> Any:
+    def _rows(self) -> NDArray[np.uint8]:
         return self._lacking.reshape(-1, self._lacking.shape[-1])
 
-    def _outside(self, vertex: Any) -> Any:
+    def _outside(self, vertex: SameArray) -> SameArray:
         return look_up(self._lacking, vertex, self._lacking.ndim - 1)
 
     def __repr__(self) -> str:
@@ -131,7 +133,7 @@ def as_family(graph: Walkable, sets: Any) -> Family:
     return sets._on(graph)
 
 
-def _pack(flags: Any) -> Any:
+def _pack(flags: Flags) -> NDArray[np.uint8]:
     return np.packbits(flags, axis=-1, bitorder="little")
 
 

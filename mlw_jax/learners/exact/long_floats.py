@@ -4,11 +4,12 @@ Digits lie in about [-2048, 2048], so a number's sign is its first digit's and c
 is one operation, since each costs about 0.3 s to compile. Numbers come in pairs, along the first axis.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 PRECISION = 176
 _BITS, _DIGITS, _GUARD, _CARRY_ROOM = 12, 16, 3, 3
@@ -67,6 +68,6 @@ def log_ratio(a: LongFloat, b: LongFloat) -> Array:
     return jnp.log(a_head / b_head) + (a.exponent - b.exponent).astype(jnp.float32) * float(np.log(2**_BITS))
 
 
-def _digits_at(digits: Array, places: Any) -> Array:
+def _digits_at(digits: Array, places: ArrayLike) -> Array:
     """Along the last axis, and 0 beyond its ends."""
     return jnp.take_along_axis(digits, places, -1, mode="fill", fill_value=0, wrap_negative_indices=False)
