@@ -35,16 +35,18 @@ class Count(NamedTuple):
 
     def plus(self, other: "Count | Array | int") -> "Count":
         """A true flag counts as 1."""
-        high, low = other if isinstance(other, Count) else (0, jnp.asarray(other, jnp.int32))
+        high, low = other if isinstance(other, Count) else (0, other)
+        if jnp.result_type(low) == jnp.bool_:
+            low = jnp.asarray(low, jnp.int32)
         low = self.low + low
         return Count(self.high + high + (low >> _BITS), low & (_BASE - 1))
 
     def below(self, other: "Count") -> Array:
         return (self.high < other.high) | ((self.high == other.high) & (self.low < other.low))
 
-    def value(self) -> NDArray[np.int64]:
+    def value(self) -> np.int64 | NDArray[np.int64]:
         """As int64, on the host."""
-        return np.int64(self.high) * _BASE + self.low
+        return np.int64(self.high) * _BASE + np.int64(self.low)
 
     def __int__(self) -> int:
         return int(self.value())

@@ -121,6 +121,11 @@ def test_a_count_adds_flags_without_implicit_promotion():
     assert counts.value().tolist() == [2**25 - 1, 2**25]
 
 
+@pytest.mark.parametrize("one", [1, True, np.int32(1)], ids=repr)
+def test_a_count_past_32_bits_keeps_its_value(one):
+    assert int(Count.of(2**40).plus(one)) == int(jax.jit(Count.plus)(Count.of(2**40), one)) == 2**40 + 1
+
+
 def test_a_start_keeps_its_name_under_vmap_over_the_graph():
     graph = Graph.from_edges([(-1, 0), (0, 1), (1, 2)])
     assert jax.vmap(lambda stay: walk(graph.lazy(stay), 2, 0))(np.array([0.1, 0.9])).tolist() == [[3], [3]]
