@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
@@ -20,7 +21,8 @@ class Classes(NamedTuple):
     @staticmethod
     def of(labels: Any, positive: Any = None) -> "Classes":
         """Of two classes, the positive one is by default the later in sorted order."""
-        cells, spellings = _cells(labels), {}  # type: ignore[var-annotated]
+        cells = _cells(labels)
+        spellings: dict[tuple[float, str], Any] = {}
         for place in np.argsort(-np.bincount(cells.codes), kind="stable"):
             value = cells.values[place]
             value = value.item() if isinstance(value, np.generic) else value
@@ -39,7 +41,7 @@ class Classes(NamedTuple):
             return Classes(f"not {spellings[chosen]}", spellings[chosen], rest=True)
         return Classes(spellings[keys[keys[0] == chosen]], spellings[chosen], rest=False)
 
-    def encode(self, labels: Any, rows: int) -> Any:
+    def encode(self, labels: Any, rows: int) -> NDArray[np.bool_]:
         cells = _cells(labels)
         if len(cells.codes) != rows:
             raise ValueError(f"there are {rows:,} rows, but {len(cells.codes):,} labels")
@@ -52,7 +54,7 @@ class Classes(NamedTuple):
                 )
         return np.array([_key(value) == known[1] for value in cells.values], bool)[cells.codes]
 
-    def decode(self, ys: Any) -> Any:
+    def decode(self, ys: ArrayLike) -> NDArray[Any]:
         return np.array([self.negative, self.positive], object if self.rest else None)[np.asarray(ys, int)]
 
 
@@ -61,9 +63,8 @@ def _cells(labels: Any) -> Cells:
         raise ValueError(
             f"labels must be one value a row, for at least one row, not of shape {np.shape(labels)}"
         )
-    cells = Cells.of(
-        labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels), name="labels")
-    )
+    column = labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels), name="labels")
+    cells = Cells.of(column)
     if "" in (texts := cells.texts()):
         raise ValueError(f"row {np.argmax(cells.codes == texts.index('')) + 1:,} has no label")
     return cells
@@ -71,6 +72,5 @@ def _cells(labels: Any) -> Cells:
 
 def _key(label: Any) -> tuple[float, str]:
     """The same for 1, "+1" and "1.0", and for "Yes" and "yes"."""
-    text = str(int(label) if isinstance(label, bool | np.bool_) else label).strip().casefold()
-    text = {"false": "0", "true": "1"}.get(text, text)
-    return (float(text), "") if tables.NUMBER.fullmatch(text) else (np.inf, text)
+    text = str(label).strip().casefold()
+    return (np.inf, text) if (number := tables.number_or_flag(text)) is None else (number, "")

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from mlw_jax.data import tables
-from mlw_jax.data.tables import Cells
+from mlw_jax.data.tables import Cells, number_or_flag
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _DRESSED_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
@@ -26,15 +27,16 @@ class Values(NamedTuple):
     def names(self) -> list[str]:
         return [f"{self.column} = {value}" if value else f"{self.column} is empty" for value in self.values]
 
-    def encode(self, cells: Cells, warn: bool = True) -> Any:
+    def encode(self, cells: Cells, warn: bool = True) -> sparse.csr_array:
         """A row for each distinct cell. A number in a new spelling, such as 1.0 or TRUE for 1, is not new."""
-        places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(cells.texts(), dtype=object))
+        texts = cells.texts()
+        places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(texts, dtype=object))
         if (places < 0).any():
-            numbers = {_number(value): place for place, value in enumerate(self.values)}
+            numbers = {number_or_flag(value): place for place, value in enumerate(self.values)}
             numbers.pop(None, None)
-            places = np.where(places < 0, [numbers.get(_number(text), -1) for text in cells.texts()], places)
+            places = np.where(places < 0, [numbers.get(number_or_flag(text), -1) for text in texts], places)
         if len(cells.codes) >= 5 and (unseen := places[cells.codes] < 0).mean() > 0.5 and warn:
-            example = cells.texts()[cells.codes[unseen.argmax()]]
+            example = texts[cells.codes[unseen.argmax()]]
             message = f"most values of {self.column!r}, such as {example!r}, are new and so set no attribute"
             warnings.warn(f"{message}. The encoder knows {tables.listed(self.values[:5])}", stacklevel=2)
         return _rows(places[places >= 0], places >= 0, len(self.values))
@@ -51,7 +53,7 @@ class Thresholds(NamedTuple):
         sides = [f"{self.column} {side} {cut:.15g}" for side in ("<=", ">") for cut in self.cuts]
         return sides + Values(self.column, self.markers).names()
 
-    def encode(self, cells: Cells) -> Any:
+    def encode(self, cells: Cells) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
         sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
         markers = Values(self.column, self.markers)
@@ -67,7 +69,7 @@ class Words(NamedTuple):
     def names(self) -> list[str]:
         return [f'{self.column} has "{word}"' for word in self.words]
 
-    def encode(self, cells: Cells) -> Any:
+    def encode(self, cells: Cells) -> sparse.csr_array:
         places = {word: place for place, word in enumerate(self.words)}
         rows = [sorted(places[word] for word in _words(text) if word in places) for text in cells.texts()]
         return _rows([place for row in rows for place in row], list(map(len, rows)), len(self.words))
@@ -84,7 +86,7 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
     distinct = np.unique(numbers[~missing])
     if len(distinct) > bins and missing.sum() <= _MOST_MARKERS:
         cuts = np.nanquantile(numbers[cells.codes], np.arange(1, bins) / bins, method="lower")
-        markers = Cells(cells.values[missing], None).texts()
+        markers = cells._replace(values=cells.values[missing]).texts()
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
     values = sorted(set(cells.texts()))
     _warn_of_twins(column, values)
@@ -104,7 +106,7 @@ def _warn_of_twins(column: str, values: list[str]) -> None:
             return warnings.warn(message, stacklevel=2)
 
 
-def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:
+def _warn_of_identifiers(column: str, cells: Cells, numbers: NDArray[np.float64]) -> None:
     rows = len(cells.codes)
     if rows < 10 or len(numbers) < 0.95 * rows:
         return
@@ -122,16 +124,11 @@ def _warn_of_identifiers(column: str, cells: Cells, numbers: Any) -> None:
     warnings.warn(message, stacklevel=2)
 
 
-def _number(text: str) -> float | None:
-    number = tables.number({"false": "0", "true": "1"}.get(text.casefold(), text))
-    return None if np.isnan(number) else number
-
-
 def _words(text: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(text)}
 
 
-def _rows(attributes: Any, lengths: Any, width: int) -> Any:
+def _rows(attributes: NDArray[np.integer] | list[int], lengths: ArrayLike, width: int) -> sparse.csr_array:
     starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
     parts = np.ones(len(attributes), bool), np.asarray(attributes, np.int32), starts
     return sparse.csr_array(parts, (len(starts) - 1, width))

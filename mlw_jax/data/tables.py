@@ -1,13 +1,15 @@
 """Features as the encoder takes them, and how their columns and cells are named."""
 
 import dataclasses
-import numbers
 import re
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
 Column = str | int
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -18,7 +20,7 @@ _MOST_LISTED = 30
 class Numbered:
     """A sparse matrix of numbers, whose column j is called `x{first + j}`. Index it by rows."""
 
-    matrix: Any
+    matrix: sparse.csr_array
     first: int = 1
 
     @property
@@ -35,8 +37,8 @@ class Numbered:
 class Cells(NamedTuple):
     """A column, as its distinct values and the place of each cell among them."""
 
-    values: Any
-    codes: Any
+    values: "pd.Index[Any]"
+    codes: NDArray[np.intp]
 
     @staticmethod
     def of(column: "pd.Series[Any]") -> "Cells":
@@ -48,11 +50,10 @@ class Cells(NamedTuple):
 
     def texts(self) -> list[str]:
         """A missing value is the empty text, as in a file."""
-        return [
-            "" if gone else str(value) for value, gone in zip(self.values, self.values.isna(), strict=True)
-        ]
+        missing = self.values.isna()
+        return ["" if gone else str(value) for value, gone in zip(self.values, missing, strict=True)]
 
-    def numbers(self) -> Any:
+    def numbers(self) -> NDArray[np.float64]:
         """NaN where a value is no finite number."""
         if self.values.dtype.kind in "iuf":
             found = self.values.to_numpy(float, na_value=np.nan)
@@ -65,15 +66,18 @@ def number(text: str) -> float:
     return float(text) if NUMBER.fullmatch(text) else np.nan
 
 
+def number_or_flag(text: str) -> float | None:
+    """The number that a text spells, where false is 0 and true is 1."""
+    return float(text) if NUMBER.fullmatch(text) else {"false": 0.0, "true": 1.0}.get(text.casefold())
+
+
 def unnamed(place: int) -> str:
     return f"column {place}"
 
 
 def named(frame: pd.DataFrame) -> pd.DataFrame:
     """With a text of its own as the name of each column."""
-    names = [
-        unnamed(int(name)) if isinstance(name, numbers.Integral) else str(name) for name in frame.columns
-    ]
+    names = [unnamed(int(name)) if isinstance(name, Integral) else str(name) for name in frame.columns]
     return frame.set_axis(distinct(names), axis=1)
 
 
@@ -90,7 +94,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def as_index(column: Column) -> int | None:
-    if isinstance(column, bool) or not isinstance(column, str | numbers.Integral):
+    if isinstance(column, bool) or not isinstance(column, str | Integral):
         raise TypeError(f"a column is a name or an index, not {column!r}")
     return int(column) if re.fullmatch(r"-?\d{1,18}", str(column).strip(), re.ASCII) else None
 

@@ -1,12 +1,12 @@
 """Means over two axes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
 
 from mlw_jax.plots import axes, literal, slant_long_ticks
 
@@ -14,8 +14,8 @@ _MOST_TICKS = 14
 
 
 def draw(
-    means: Any,
-    censored: Any,
+    means: NDArray[np.floating],
+    censored: NDArray[np.bool_],
     ticks: tuple[Sequence[str], Sequence[str]],
     labels: tuple[str, str, str],
     ax: Axes | None = None,
@@ -35,13 +35,11 @@ def draw(
         for row, column in np.argwhere(~np.isnan(means)):
             mean = means[row, column]
             text = "≥" * bool(censored[row, column]) + f"{mean:.{0 if mean >= 100 else 1}f}"
-            ax.text(
-                column, row, text, ha="center", va="center", color="black" if norm(mean) > 0.6 else "white"
-            )
+            colour = "black" if norm(mean) > 0.6 else "white"
+            ax.text(column, row, text, ha="center", va="center", color=colour)
     for row, column in np.argwhere(censored):
-        ax.add_patch(
-            Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, hatch="//", color="grey", linewidth=0)
-        )
+        corner = column - 0.5, row - 0.5
+        ax.add_patch(Rectangle(corner, 1, 1, fill=False, hatch="//", color="grey", linewidth=0))
     if censored.any():
         ax.set_title("hatched: lower bound (censored runs)", loc="right", fontsize="small")
     return ax

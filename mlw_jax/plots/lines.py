@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 from mlw_jax.plots import axes, literal, slant_long_ticks
 
@@ -18,10 +19,10 @@ class Line(NamedTuple):
 
     label: str
     x: Any
-    mean: Any
-    low: Any
-    high: Any
-    censored: Any
+    mean: NDArray[np.floating]
+    low: NDArray[np.floating]
+    high: NDArray[np.floating]
+    censored: NDArray[np.bool_]
 
 
 def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None, dots: bool = True) -> Axes:
@@ -56,9 +57,8 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
         triangle = Line2D([], [], color="black", marker="^", fillstyle="none", linestyle="")
         key.append((triangle, "lower bound (censored runs)"))
     if key := [(artist, label) for artist, label in key if label]:
-        ax.legend(
-            *zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
-        )
+        artists, labels = zip(*key, strict=True)
+        ax.legend(artists, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
     if any(line.x.dtype.kind == "U" for line in placed):
         slant_long_ticks(ax)
