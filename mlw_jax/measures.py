@@ -69,7 +69,7 @@ def _verdicts(jobs: Job, tallies: Tally) -> Iterable[Any]:
 def _curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
     """A run keeps the checkpoints before its last trial, and then that trial."""
     assert tallies.curve is not None
-    trials = tallies.trials.value()
+    trials = np.asarray(tallies.trials.value())
     kept = np.searchsorted(CHECKPOINTS, trials) + 1
     within, offsets = np.arange(len(CHECKPOINTS)) < kept[:, None], np.append(0, np.cumsum(kept))
     lists = np.minimum(CHECKPOINTS, trials[:, None]), tallies.curve.value()

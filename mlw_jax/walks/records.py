@@ -113,7 +113,7 @@ def _advance_all(
 ) -> tuple[_Run, Array]:
     def step(time: Array, carry: tuple[_Run, Array]) -> tuple[_Run, Array]:
         runs, records = jax.vmap(lambda run: run.step(graph, learner, time))(carry[0])
-        return runs, carry[1] + (records & (time < lives))
+        return runs, carry[1] + jnp.int32(records & (time < lives))
 
     return jax.lax.fori_loop(jnp.int32(time), jnp.int32(until), step, runs)
 
