@@ -23,7 +23,7 @@ from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.chunk import STRETCH
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.programs import start_compiling
-from mlw_jax.sweeps import table1
+from mlw_jax.reports import table1
 from mlw_jax.sweeps.plan import Plan, Program
 
 SEEDS, SAMPLED_SEEDS, SAMPLED_LANES = 1000, 10, 4

@@ -7,7 +7,7 @@ import pandas as pd
 
 import mlw_jax as mlw
 from mlw_jax.bench.measuring import machine
-from mlw_jax.sweeps import table1
+from mlw_jax.reports import table1
 
 
 def measure(learner, environment, target, seed: int) -> dict:

@@ -105,9 +105,8 @@ def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) ->
     if not traced and array.dtype != bool:
         other = (array != 0) & (array != 1)
         if other.any():
-            raise not_binary(
-                name, array[other][:1].tolist()[0], np.unravel_index(other.argmax(), other.shape)
-            )
+            place = np.unravel_index(other.argmax(), other.shape)
+            raise not_binary(name, array[other][:1].tolist()[0], place)
     return array.astype(bool)
 
 

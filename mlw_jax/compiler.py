@@ -19,10 +19,8 @@ def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
     This is a loop of at most one turn. Unlike `lax.cond`, it copies nothing that `change` leaves alone,
     and under vmap it costs nothing while no lane needs it.
     """
-    _, tree = jax.lax.while_loop(
-        lambda c: c[0], lambda c: (jnp.bool_(False), change(c[1])), (condition, tree)
-    )
-    return tree
+    done = jnp.bool_(False)
+    return jax.lax.while_loop(lambda c: c[0], lambda c: (done, change(c[1])), (condition, tree))[1]
 
 
 def barrier(tree: Tree) -> Tree:

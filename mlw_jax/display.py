@@ -17,9 +17,8 @@ _BLUE, _RED = "#1f77b4", "#d62728"
 
 
 def table(title: str, rows: Iterable[Sequence[object]]) -> str:
-    cells = (
-        "".join(f'<td style="text-align:left">{html.escape(str(cell))}</td>' for cell in row) for row in rows
-    )
+    cell = '<td style="text-align:left">{}</td>'.format
+    cells = ("".join(cell(html.escape(str(value))) for value in row) for row in rows)
     return f"<b>{html.escape(title)}</b><table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
 
 

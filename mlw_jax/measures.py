@@ -11,8 +11,7 @@ import pyarrow as pa
 
 from mlw_jax import checks
 from mlw_jax.counts import CHECKPOINTS
-from mlw_jax.engines.runs import Horizon, Job, Tally
-from mlw_jax.engines.simulation import warn_if_exhausted, warn_if_undecided
+from mlw_jax.engines import Horizon, Job, Tally, warn_if_exhausted, warn_if_undecided
 from mlw_jax.pytrees import take
 from mlw_jax.theory.oracle import decide
 
@@ -72,7 +71,7 @@ def _curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
     trials = np.asarray(tallies.trials.value())
     kept = np.searchsorted(CHECKPOINTS, trials) + 1
     within, offsets = np.arange(len(CHECKPOINTS)) < kept[:, None], np.append(0, np.cumsum(kept))
-    lists = np.minimum(CHECKPOINTS, trials[:, None]), tallies.curve.value()
+    lists = np.minimum(CHECKPOINTS, trials[:, None]), np.asarray(tallies.curve.value())
     return [pa.ListArray.from_arrays(offsets, values[within]) for values in lists]
 
 

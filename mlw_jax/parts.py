@@ -24,9 +24,9 @@ def check_part(role: str, part: object) -> None:
     for leaf in jax.tree.leaves(part):
         if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
             hint = ": a text such as the name is a class attribute, with no annotation"
+            hint *= isinstance(leaf, str)
             raise TypeError(
-                f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}"
-                + hint * isinstance(leaf, str)
+                f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}{hint}"
             )
 
 

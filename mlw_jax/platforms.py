@@ -44,6 +44,5 @@ def is_accurate(platform: str) -> bool:
     with jax.default_device(jax.local_devices(backend=platform)[0]):
         found = jax.device_get(jax.jit(probe).lower(points).compile()(points))
     exact = {name: getattr(np, name)(x.astype(float)) for name, x in points.items()}
-    return all(
-        (np.abs(found[name] - exact[name]) < 8 * 2.0**-24 * np.abs(exact[name])).all() for name in points
-    )
+    errors = (np.abs(found[name] - exact[name]) < 8 * 2.0**-24 * np.abs(exact[name]) for name in points)
+    return all(small.all() for small in errors)

@@ -5,9 +5,10 @@ built-in parts use the same protocols as yours, and the rest of the package asks
 """
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from jax import Array
 from jax.typing import ArrayLike
@@ -107,7 +108,8 @@ def offers(part: object, capability: type[Kind]) -> TypeGuard[Kind]:
     >>> offers(mlw.Winnow(), HasRows), offers(Contrary(), HasRows)
     (True, False)
     """
-    members = tuple(name for name in vars(capability) if not name.startswith("_"))
+    declared = (*vars(capability), *inspect.get_annotations(capability))
+    members = tuple(name for name in declared if not name.startswith("_"))
     kind: Any = part if isinstance(part, type) else type(part)
     present = all(getattr(part, name, None) not in (None, False) for name in members)
     return present and not _outdated(kind, members, _DESCRIBED[capability])
@@ -141,8 +143,7 @@ def _describes(*methods: str) -> Callable[[type[Kind]], type[Kind]]:
 class Conservative(Protocol):
     """A learner that changes only on a mistake, so that an engine may pass over the other trials."""
 
-    @property
-    def conservative(self) -> bool: ...
+    conservative: bool
 
 
 @_describes(*_PREDICTION)
@@ -171,8 +172,7 @@ class NonnegativeRows(Protocol):
     A true `overlapping_rows` further hints that an attribute stays heavy in several rows.
     """
 
-    @property
-    def nonnegative_rows(self) -> bool: ...
+    nonnegative_rows: bool
 
 
 @_describes(*_PREDICTION)
@@ -195,8 +195,7 @@ class LocalUpdates(Protocol):
     one program serves many widths, and a sparse row costs only its set bits.
     """
 
-    @property
-    def local_updates(self) -> bool: ...
+    local_updates: bool
 
 
 @_describes(*_LEARNING, "rows")
@@ -235,8 +234,7 @@ class HeedsFew(Protocol):
 class Expands(Protocol):
     """A learner that shows monomials to another."""
 
-    @property
-    def learner(self) -> Learner: ...
+    learner: Learner
 
     def expansion(self, n: int) -> "Expansion": ...
 
@@ -260,9 +258,8 @@ class AddsConstant(Protocol):
 class Tunable(Protocol):
     """A class of learners with usual settings, among which `compare` chooses."""
 
-    @property
-    def tuning_grid(self) -> Sequence[Mapping[str, Any]]:
-        """Arguments for the class. This is a class attribute."""
+    tuning_grid: ClassVar[Sequence[Mapping[str, Any]]]
+    """Each holds arguments for the class."""
 
 
 @_describes("__init__")
@@ -297,8 +294,7 @@ class RedrawsFew(Protocol):
     Its state has an attribute `instance`, the last one given, on which neither `redraws` nor `flips` depends.
     """
 
-    @property
-    def bits_redrawn(self) -> int: ...
+    bits_redrawn: int
 
     def redraws(self, state: State) -> tuple[Array, Array]:
         """The distinct attributes that `step(state)` sets, and their values."""

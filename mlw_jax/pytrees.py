@@ -129,11 +129,11 @@ def split_shared(tree: Tree) -> tuple[Tree, list[Shared]]:
 def join_shared(tree: Tree, shared: Sequence[Shared]) -> Tree:
     """The reverse of `split_shared`."""
     parts = iter(shared)
-    return jax.tree.map(
-        lambda node: next(parts) if isinstance(node, _Hole) else node,
-        tree,
-        is_leaf=lambda node: isinstance(node, _Hole),
-    )
+    return jax.tree.map(lambda node: next(parts) if _is_hole(node) else node, tree, is_leaf=_is_hole)
+
+
+def _is_hole(node: Any) -> bool:
+    return isinstance(node, _Hole)
 
 
 def _is_shared(node: Any) -> bool:
@@ -160,9 +160,7 @@ def is_key(leaf: Any) -> bool:
 
 
 def size_in_bytes(tree: Any) -> int:
-    return sum(
-        leaf.size * leaf.dtype.itemsize if hasattr(leaf, "dtype") else 4 for leaf in jax.tree.leaves(tree)
-    )
+    return sum(x.size * x.dtype.itemsize if hasattr(x, "dtype") else 4 for x in jax.tree.leaves(tree))
 
 
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:

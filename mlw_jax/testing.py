@@ -14,26 +14,15 @@ import numpy as np
 from jax.experimental import checkify
 from scipy import stats
 
-from mlw_jax import checks
+from mlw_jax import checks, protocols
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines import ENGINES, Horizon, Job, draw_several
 from mlw_jax.engines.pure import rollout
-from mlw_jax.engines.runs import Horizon, Job, draw_several
 from mlw_jax.engines.screen import Screen
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.parts import check_part, check_width
-from mlw_jax.protocols import (
-    Environment,
-    HasExactRows,
-    HasRows,
-    IsList,
-    Learner,
-    ReadsFew,
-    State,
-    Target,
-    offers,
-)
+from mlw_jax.protocols import Environment, Learner, State, Target, offers
 from mlw_jax.pytrees import is_key, take
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.theory.knapsack import Work
@@ -87,20 +76,19 @@ def check_learner(
     with _expecting("the learner must work under vmap"):
         stacked = jax.tree.map(lambda leaf: jnp.stack([leaf] * _SEEDS), learner)
         together = jax.jit(jax.vmap(play))(stacked, np.arange(_SEEDS, dtype=np.uint32))
-    _expect(
-        all(_same(run, take(together, seed)) for seed, run in enumerate(alone)), "vmap must not change a run"
-    )
+    unchanged = all(_same(run, take(together, seed)) for seed, run in enumerate(alone))
+    _expect(unchanged, "vmap must not change a run")
 
     if learner.conservative:
         clean = np.flatnonzero(~np.asarray(mistakes, bool)[:-1])
         kept = _same(take(states, clean), take(states, clean + 1))
         _expect(kept, "a conservative learner must change its state, even a random key, only on a mistake")
     if examples is None:
-        if offers(learner, HasRows):
+        if offers(learner, protocols.HasRows):
             with _expecting("rows must give a threshold, and weights with a row of n for each layer"):
                 allowed = _rows_allow(learner, states, xs)
             _expect(allowed, "the first of its rows to fire must give the prediction")
-        if offers(learner, HasExactRows):
+        if offers(learner, protocols.HasExactRows):
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
             _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
         _check_engines(job)
@@ -142,23 +130,19 @@ def check_target(target: Target, n: int = 20) -> None:
     check_part("target", target)
     check_width(target, n := checks.width(n))
     rng = np.random.default_rng(0)
-    xs = (
-        rng.random((_TRIALS, n))
-        < np.append(n ** -rng.random(_TRIALS // 2), rng.random(_TRIALS // 2))[:, None]
-    )
+    densities = np.append(n ** -rng.random(_TRIALS // 2), rng.random(_TRIALS // 2))
+    xs = rng.random((_TRIALS, n)) < densities[:, None]
     eager, again = ([target(x) for x in jnp.asarray(xs[:_EAGER_TRIALS])] for _ in range(2))
     _expect(np.array_equal(eager, again), "it must be pure")
     with _expecting("the target must work under jit and vmap, with its own leaves traced"):
         labels = _labels(target, xs)
-    _expect(
-        np.shape(labels) == (_TRIALS,) and np.isin(labels, (0, 1)).all(), "it must give one label, 0 or 1"
-    )
+    _expect(np.ndim(labels) == 1 and np.isin(labels, (0, 1)).all(), "it must give one label, 0 or 1")
     _expect(np.array_equal(labels[:_EAGER_TRIALS], eager), "jit and vmap must not change its labels")
-    if offers(target, IsList):
+    if offers(target, protocols.IsList):
         with _expecting("as_list must work under jit"):
             listed = jax.jit(lambda target: target.as_list()(xs))(target)
         _expect(np.array_equal(listed, labels), "as_list must give a list with the same labels")
-    if offers(target, ReadsFew):
+    if offers(target, protocols.ReadsFew):
         others = ~np.isin(np.arange(n), target.attributes_read())
         _expect(np.array_equal(_labels(target, xs ^ others), labels), "it must read only attributes_read")
     else:  # JAX would quietly take the last attribute in place of one that is not there
@@ -172,7 +156,7 @@ def _labels(target: Target, xs: Any) -> Any:
     return jax.vmap(lambda x: target(x))(xs)
 
 
-def _exact_output(learner: HasExactRows, state: State, x: Any) -> int:
+def _exact_output(learner: protocols.HasExactRows, state: State, x: Any) -> int:
     weights, threshold = learner.exact_rows(jax.device_get(state), Work(MAX_WORK))
     fires = np.atleast_2d(weights).astype(object)[:, x].sum(axis=1) >= np.asarray(threshold)
     return (len(fires) - int(np.append(fires, True).argmax())) % 2
@@ -184,12 +168,8 @@ def _eager_states(learner: Learner, state: Any, xs: Any, ys: Any) -> list[Any]:
         states.append(jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, state))
         result = learner.step(state, x, y)
         _expect(_same(state, states[-1]), "step must not change the state that it is given")
-        _expect(
-            _same(result, learner.step(state, x, y)), "step must be pure: keep any random key in the state"
-        )
-        _expect(
-            _layout(result[0]) == _layout(state), "step must keep the state's structure, shapes and dtypes"
-        )
+        _expect(_same(result, learner.step(state, x, y)), "step must be pure: keep any key in the state")
+        _expect(_layout(result[0]) == _layout(state), "step must keep the state's tree, shapes and dtypes")
         state = result[0]
     return states
 
@@ -210,9 +190,7 @@ def _check_engines(job: Job) -> None:
     engines = [name for name, engine in ENGINES.items() if not engine.obstacle(job)]
     seeds, trials = (_SEEDS_FOR_A_LAW, [_TRIALS, 10 * _TRIALS]) if "leap" in engines else (_SEEDS, [_TRIALS])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        runs = sweep(
-            job.learner, job.environment, job.target, seeds, _TRIALS, trials, engines, progress=False
-        )
+        runs = sweep(*job[:3], seeds, _TRIALS, trials, engines, progress=False)
     by_engine = {name: rows[["mistakes", "last_mistake"]].to_numpy() for name, rows in runs.groupby("engine")}
     scan = by_engine["scan"]
     mistakes = rollout(job.learner, job.environment, job.target, 0, _TRIALS)[1].sum()
@@ -225,9 +203,8 @@ def _check_engines(job: Job) -> None:
 
 
 def _layout(tree: Any) -> Any:
-    return jax.tree.structure(tree), [
-        (leaf.shape, leaf.dtype) for leaf in map(jnp.asarray, jax.tree.leaves(tree))
-    ]
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, [(leaf.shape, leaf.dtype) for leaf in map(jnp.asarray, leaves)]
 
 
 def _same(ours: Any, theirs: Any) -> bool:

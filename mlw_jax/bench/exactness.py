@@ -14,13 +14,12 @@ from mlw_jax.learners.exact import thresholds
 from mlw_jax.learners.ratio import promotion
 
 _TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
+_ACCURACY = "exp, log and log1p err by under 8 units of 2^-24"
 _ON_A_CPU = 65, 3672  # the mistakes of one run, and the trial of the last
 
 
 def checks() -> dict[str, bool]:
-    accurate = {
-        "exp, log and log1p err by under 8 units of 2^-24": platforms.is_accurate(platforms.current())
-    }
+    accurate = {_ACCURACY: platforms.is_accurate(platforms.current())}
     if not all(accurate.values()):  # the learners then refuse to run
         return accurate
     with jax.default_device(platforms.devices()[0]):  # or lone runs would leave an accelerator

@@ -12,14 +12,10 @@ import numpy as np
 
 import mlw_jax as mlw
 from mlw_jax.bench import plain_scan
-from mlw_jax.engines.batching import Batching
+from mlw_jax.engines import ENGINES, Batching, Horizon, Job, Pace, compiler_options, drive
 from mlw_jax.engines.block import block_length, draw_block
-from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.driver import drive
-from mlw_jax.engines.programs import compiler_options
-from mlw_jax.engines.runs import Horizon, Job, Pace
 from mlw_jax.pytrees import stack, take
-from mlw_jax.sweeps import table1
+from mlw_jax.reports import table1
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
 
@@ -67,9 +63,8 @@ def rates() -> dict[str, list[float]]:
 
     def seconds(alpha: str, patience: int) -> float:
         setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, 0.05), _TARGET
-        return sum(
-            _timed(mlw.simulate, *setting, seed, patience, 5 * patience, "leap")[0] for seed in range(5)
-        )
+        runs = ((*setting, seed, patience, 5 * patience, "leap") for seed in range(5))
+        return sum(_timed(mlw.simulate, *run)[0] for run in runs)
 
     seconds("4/3", 1)
     return {alpha: [seconds(alpha, 10**7), seconds(alpha, 10**12)] for alpha in ("11/10", "4/3")}
@@ -80,9 +75,8 @@ def programs() -> list[int]:
 
     def count(widths: Any, lengths: Any) -> int:
         targets = [mlw.DecisionList.from_layer_sizes([1, 1, 1, r - 3]) for r in lengths]
-        plan = Plan(
-            Grid(_MLW, [mlw.Bernoulli(n, 0.05) for n in widths], targets, 1, 10**7, 5 * 10**7, "auto")
-        )
+        environments = [mlw.Bernoulli(n, 0.05) for n in widths]
+        plan = Plan(Grid(_MLW, environments, targets, 1, 10**7, 5 * 10**7, "auto"))
         return len({program.signature(1, 1e10) for program in plan.programs})
 
     return [count(np.geomspace(10, 100_000, 40).round(), [10]), count([200], range(5, 101, 5))]
@@ -142,10 +136,8 @@ def _mistakes(learner: Any, n: int, trials: int, seed: Any) -> Any:
 
 def _per_trial(environment: Any, target: Any, engine: str, trials: int) -> float:
     """The difference of two lengths of one run leaves out its start and its early mistakes."""
-    _, short, longer = (
-        _timed(mlw.simulate, _MLW, environment, target, 0, length, length, engine)[0]
-        for length in (1, trials, 2 * trials)
-    )
+    setting, lengths = (_MLW, environment, target, 0), (1, trials, 2 * trials)
+    _, short, longer = (_timed(mlw.simulate, *setting, length, length, engine)[0] for length in lengths)
     return (longer - short) / trials
 
 

@@ -5,19 +5,12 @@ from typing import Annotated
 import typer
 
 from mlw_jax.cli.console import stderr
+from mlw_jax.cli.options import listed, option
+
+_PARTS = "Some of checks, table1, lanes, rates, programs, block, wide, long, rollout, help and accelerator."
 
 
-def bench(
-    only: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PARTS",
-            help="Some of checks, table1, lanes, rates, programs, block, wide, long, rollout, help "
-            "and accelerator.",
-            show_default="all",
-        ),
-    ] = None,
-) -> None:
+def bench(only: Annotated[list[str] | None, option("PARTS", _PARTS, "all")] = None) -> None:
     """Check that results are exact on this machine, then time the engines beside their targets.
 
     It takes 8 to 15 minutes. The ratios to direct.c need a C compiler named cc.
@@ -26,7 +19,7 @@ def bench(
     """
     from mlw_jax.bench import report
 
-    parts = report.chosen(",".join(only or report.PARTS).replace(",", " ").split())
+    parts = report.chosen(listed(only or report.PARTS))
     lines, passed = report.lines(parts), True
     while True:
         with stderr.status("Measuring"):  # which would take over stdout

@@ -4,57 +4,44 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from mlw_jax.cli import data_options as shared
-from mlw_jax.cli import imports
-from mlw_jax.cli.console import check_figure, save_figure
-from mlw_jax.cli.data_options import given
+from mlw_jax.cli import imports, options
+from mlw_jax.cli.console import save_figure
+from mlw_jax.cli.options import Imports, figure, given, listed, option
 
 
 def compare(
-    file: shared.File,
-    label: shared.Label = None,
-    positive: shared.Positive = None,
-    header: shared.Header = None,
-    format: shared.Format = None,
-    drop: shared.Drop = None,
-    learner: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAMES", help=f"Some of {shared.NAMES}.", show_default="those seven"),
-    ] = None,
-    shuffles: Annotated[
-        int, typer.Option(metavar="N", help="The orders of the rows that are reported.")
-    ] = 20,
-    tuning: Annotated[int, typer.Option(metavar="N", help="Further orders, which choose the settings.")] = 5,
-    words: shared.Words = None,
-    bins: shared.Bins = None,
-    negations: shared.Negations = False,
-    conjunctions: shared.Conjunctions = None,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", dir_okay=False, help="Draw the mistakes so far: .png, .pdf or .svg."),
-    ] = None,
-    as_json: shared.Json = False,
-    modules: imports.Imports = None,
+    file: options.File,
+    label: options.Label = None,
+    positive: options.Positive = None,
+    header: options.Header = None,
+    format: options.Format = None,
+    drop: options.Drop = None,
+    learner: Annotated[list[str] | None, option("NAMES", f"Some of {options.NAMES}.", "those seven")] = None,
+    shuffles: Annotated[int, option("N", "The orders of the rows that are reported.")] = 20,
+    tuning: Annotated[int, option("N", "Further orders, which choose the settings.")] = 5,
+    words: options.Words = None,
+    bins: options.Bins = None,
+    negations: options.Negations = False,
+    conjunctions: options.Conjunctions = None,
+    plot: Annotated[Path | None, figure("Draw the mistakes so far")] = None,
+    as_json: options.Json = False,
+    modules: Imports = None,
 ) -> None:
     """Compare the list learners with the Perceptron and logistic regression, over shuffles of a file.
 
     Example: mlw compare mushrooms.csv --label class --shuffles 100 --plot mistakes.png
     """
-    check_figure(plot)
-
     from mlw_jax import data, registry
     from mlw_jax.data.comparison import USUAL
 
     imports.load(modules)
-    asked = ",".join(learner or USUAL).replace(",", " ").split()
+    asked = listed(learner or USUAL)
     names = list(dict.fromkeys(registry.name_key(registry.find("learner", name)) for name in asked))
     features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     encoder = data.Encoder.fit(features, **encoding)
-    options = given(positive=positive, encoder=encoder, shuffles=shuffles, tuning=tuning)
-    found = data.compare(features, labels, names, **options)
+    chosen = given(positive=positive, encoder=encoder, shuffles=shuffles, tuning=tuning)
+    found = data.compare(features, labels, names, **chosen)
     if as_json:
         sizes = {"rows": len(labels), "n": encoder.n, "shuffles": shuffles}
         results = {"majority_mistakes": found.majority, "learners": found.table.to_dict("records")}

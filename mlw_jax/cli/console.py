@@ -20,10 +20,11 @@ def check_writable(option: str, path: Path | None) -> None:
         raise ValueError(f"{option} cannot write to {path}: its folder is missing or read-only")
 
 
-def check_figure(path: Path | None) -> None:
+def check_figure(path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in (".png", ".pdf", ".svg", ".eps", ".jpg"):
         raise ValueError(f"--plot needs a name that ends in .png, .pdf, .svg, .eps or .jpg, not {path}")
     check_writable("--plot", path)
+    return path
 
 
 def save_figure(axes: Any, path: Path) -> None:

@@ -5,16 +5,6 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated
-
-import typer
-
-Imports = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--import", metavar="MODULE", help="A module or .py file that calls mlw.register. May be repeated."
-    ),
-]
 
 
 def load(modules: list[str] | None) -> list[ModuleType]:

@@ -4,60 +4,36 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from mlw_jax.cli import data_options as shared
-from mlw_jax.cli import imports
+from mlw_jax.cli import imports, options
 from mlw_jax.cli.console import check_writable, say, stderr
-from mlw_jax.cli.data_options import given
+from mlw_jax.cli.options import Imports, flag, given, option
 
 
 def learn(
-    file: shared.File,
-    label: shared.Label = None,
-    positive: shared.Positive = None,
-    header: shared.Header = None,
-    format: shared.Format = None,
-    drop: shared.Drop = None,
-    shuffle: Annotated[
-        int | None, typer.Option(metavar="SEED", help="Take the rows in a random order.")
-    ] = None,
-    learner: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"{shared.NAMES}.", show_default="mlw")
-    ] = None,
-    depth: Annotated[
-        int | None, typer.Option(metavar="D", show_default="4", help="The layers of a list.")
-    ] = None,
-    alpha: Annotated[str | None, typer.Option(metavar="RATIO", show_default="2", help="Promotion.")] = None,
-    beta: Annotated[str | None, typer.Option(metavar="RATIO", show_default="1/3", help="Demotion.")] = None,
-    optimiser: Annotated[
-        str | None, typer.Option(metavar="NAME", show_default="adam", help="Of optax.")
-    ] = None,
-    learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", show_default="0.1", help="For logistic.")
-    ] = None,
-    others: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Any other argument of the learner. May be repeated."
-        ),
-    ] = None,
-    words: shared.Words = None,
-    bins: shared.Bins = None,
-    negations: shared.Negations = False,
-    conjunctions: shared.Conjunctions = None,
-    rules: Annotated[
-        bool, typer.Option("--rules", help="Print what was learned as an if/else list.")
-    ] = False,
-    max_rules: Annotated[int, typer.Option(metavar="N", help="The length of that list, at most.")] = 20,
-    resume: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Go on from a saved model, with its settings.")
-    ] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="MODEL", dir_okay=False, help="Write an .npz file.")
-    ] = None,
-    as_json: shared.Json = False,
-    modules: imports.Imports = None,
+    file: options.File,
+    label: options.Label = None,
+    positive: options.Positive = None,
+    header: options.Header = None,
+    format: options.Format = None,
+    drop: options.Drop = None,
+    shuffle: Annotated[int | None, option("SEED", "Take the rows in a random order.")] = None,
+    learner: Annotated[str | None, option("NAME", f"{options.NAMES}.", "mlw")] = None,
+    depth: Annotated[int | None, option("D", "The layers of a list.", "4")] = None,
+    alpha: Annotated[str | None, option("RATIO", "Promotion.", "2")] = None,
+    beta: Annotated[str | None, option("RATIO", "Demotion.", "1/3")] = None,
+    optimiser: Annotated[str | None, option("NAME", "Of optax.", "adam")] = None,
+    learning_rate: Annotated[float | None, option("RATE", "For logistic.", "0.1")] = None,
+    others: Annotated[list[str] | None, option("KEY=VALUE", "Any other setting.", name="--set")] = None,
+    words: options.Words = None,
+    bins: options.Bins = None,
+    negations: options.Negations = False,
+    conjunctions: options.Conjunctions = None,
+    rules: Annotated[bool, flag("--rules", "Print what was learned as an if/else list.")] = False,
+    max_rules: Annotated[int, option("N", "The length of that list, at most.")] = 20,
+    resume: Annotated[Path | None, option("MODEL", "Go on from a saved model, with its settings.")] = None,
+    save: Annotated[Path | None, option("MODEL", "Write an .npz file.")] = None,
+    as_json: options.Json = False,
+    modules: Imports = None,
 ) -> None:
     """Make one pass over a file, predicting each row before learning from it, and count the mistakes.
 
@@ -75,10 +51,8 @@ def learn(
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     with stderr.status("Learning"):
         if resume:
-            if fixed := [
-                name.replace("_", "-") for name in given(learner=learner, set=others) | settings | encoding
-            ]:
-                raise ValueError(f"--resume keeps the model's settings, so leave out --{fixed[0]}")
+            for name in given(learner=learner, set=others) | settings | encoding:
+                raise ValueError(f"--resume keeps the model's settings, so leave out {_flag(name)}")
             model = data.Model.load(resume)
             features, labels = model.read(file, header=header, format=format)
             if label is not None and model.encoder.columns:
@@ -106,12 +80,16 @@ def learn(
     (_print_json if as_json else _print)(model, model.is_positive(labels), int(mistakes.sum()), found)
 
 
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def _learner(name: str, settings: dict[str, Any], others: list[str]) -> Any:
     from mlw_jax import checks, registry
 
     taken = registry.arguments(kind := registry.find("learner", name))
     for unused in sorted(settings.keys() - taken):
-        say(f"warning: {registry.name_key(kind)} has no use for --{unused.replace('_', '-')}")
+        say(f"warning: {registry.name_key(kind)} has no use for {_flag(unused)}")
     for other in others:
         key, equals, value = map(str.strip, other.partition("="))
         if not equals:

@@ -9,7 +9,7 @@ import typer
 
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
-from mlw_jax.cli.data_options import File, Format
+from mlw_jax.cli.options import File, Format, Imports
 
 
 def predict(
@@ -19,7 +19,7 @@ def predict(
         bool | None, typer.Option(help="Whether it has a header.", show_default="as the model's file had")
     ] = None,
     format: Format = None,
-    modules: imports.Imports = None,
+    modules: Imports = None,
 ) -> None:
     """Print a label for each row of a file, which has the model's columns, with or without the label.
 

@@ -5,54 +5,32 @@ from typing import Annotated, Literal
 
 import typer
 
-from mlw_jax.cli.console import check_figure, save_figure, stderr
+from mlw_jax.cli.console import save_figure, stderr
+from mlw_jax.cli.options import choice, figure, flag, option
+
+_GRAPHS = (
+    "An edge-list file, or line:SIZE, cycle:SIZE, torus:SIDE, tree:HEIGHT, complete:SIZE or hypercube:BITS. "
+    "Join several with * for their product."
+)
+_START = "For a product, one of each factor, with commas between."
+_SETS = "Balls around the start, or vertices in order. Auto takes order on complete graphs."
 
 
 def records(
-    graph: Annotated[
-        str,
-        typer.Argument(
-            metavar="GRAPH",
-            help="An edge-list file, or line:SIZE, cycle:SIZE, torus:SIDE, tree:HEIGHT, complete:SIZE or "
-            "hypercube:BITS. Join several with * for their product.",
-        ),
-    ],
-    start: Annotated[
-        str | None,
-        typer.Option(
-            metavar="VERTEX",
-            help="For a product, one of each factor, with commas between.",
-            show_default="the first vertex, or the middle of a line",
-        ),
-    ] = None,
-    sets: Annotated[
-        Literal["auto", "balls", "order"],
-        typer.Option(
-            case_sensitive=False,
-            help="Balls around the start, or vertices in order. Auto takes order on complete graphs.",
-        ),
-    ] = "auto",
-    steps: Annotated[
-        float | None, typer.Option(metavar="T", help="The walk's length.", show_default="1000")
-    ] = None,
-    kill: Annotated[
-        float | None,
-        typer.Option(metavar="CHANCE", help="Instead, end it before each step with this chance."),
-    ] = None,
-    lazy: Annotated[float, typer.Option(metavar="CHANCE", help="The chance that a step stays put.")] = 0.0,
-    seeds: Annotated[float, typer.Option(metavar="N", help="The number of walks.")] = 10_000,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", dir_okay=False, help="Also draw a figure: .png, .pdf or .svg."),
-    ] = None,
-    csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV, in full precision.")] = False,
+    graph: Annotated[str, typer.Argument(metavar="GRAPH", help=_GRAPHS)],
+    start: Annotated[str | None, option("VERTEX", _START, "the first vertex, or a line's middle")] = None,
+    sets: Annotated[Literal["auto", "balls", "order"], choice(_SETS)] = "auto",
+    steps: Annotated[float | None, option("T", "The walk's length.", "1000")] = None,
+    kill: Annotated[float | None, option("CHANCE", "Or end it before each step with this chance.")] = None,
+    lazy: Annotated[float, option("CHANCE", "The chance that a step stays put.")] = 0.0,
+    seeds: Annotated[float, option("N", "The number of walks.")] = 10_000,
+    plot: Annotated[Path | None, figure("Also draw a figure")] = None,
+    csv: Annotated[bool, flag("--csv", "Print the table as CSV, in full precision.")] = False,
 ) -> None:
     """Count the records of a random walk, beside their exact mean and Aldous and Vazirani's bound.
 
     Example: mlw records "line:101*tree:10*complete:64" --steps 1e4 --plot records.png
     """
-    check_figure(plot)
-
     from mlw_jax.graphs.named import parse_graph, with_laziness
     from mlw_jax.walks import comparison
 

@@ -6,35 +6,22 @@ from typing import Annotated, Literal
 import typer
 
 from mlw_jax.cli import imports
-from mlw_jax.cli.console import check_figure, save_figure
+from mlw_jax.cli.console import save_figure
+from mlw_jax.cli.options import Imports, choice, figure, flag, listed, option
 
 
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
-    format: Annotated[
-        Literal["text", "markdown", "latex", "csv"], typer.Option(case_sensitive=False)
-    ] = "text",
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMNS", help="Group by these.", show_default="every parameter that varies"),
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=VALUES", help="Keep only these runs. May be given several times."),
-    ] = None,
-    of: Annotated[
-        Literal["mistakes", "last_mistake", "trials"],
-        typer.Option(case_sensitive=False, help="What to summarise."),
-    ] = "mistakes",
-    bound: Annotated[bool, typer.Option("--bound", help="Show the theorems' mistake bound too.")] = False,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", dir_okay=False, help="Also draw a figure: .png, .pdf or .svg."),
-    ] = None,
-    x: Annotated[str | None, typer.Option(metavar="COLUMN", help="The figure's horizontal axis.")] = None,
-    y: Annotated[str | None, typer.Option(metavar="COLUMN", help="A second axis, for a heat map.")] = None,
-    curves: Annotated[bool, typer.Option("--curves", help="Draw learning curves.")] = False,
-    modules: imports.Imports = None,
+    format: Annotated[Literal["text", "markdown", "latex", "csv"], choice("Of the table.")] = "text",
+    by: Annotated[list[str] | None, option("COLUMNS", "Group by these.", "all that vary")] = None,
+    where: Annotated[list[str] | None, option("COLUMN=VALUES", "Keep these runs. May be repeated.")] = None,
+    of: Annotated[Literal["mistakes", "last_mistake", "trials"], choice("What to summarise.")] = "mistakes",
+    bound: Annotated[bool, flag("--bound", "Show the theorems' mistake bound too.")] = False,
+    plot: Annotated[Path | None, figure("Also draw a figure")] = None,
+    x: Annotated[str | None, option("COLUMN", "The figure's horizontal axis.")] = None,
+    y: Annotated[str | None, option("COLUMN", "A second axis, for a heat map.")] = None,
+    curves: Annotated[bool, flag("--curves", "Draw learning curves.")] = False,
+    modules: Imports = None,
 ) -> None:
     """Summarise a results folder as a table, and as a figure.
 
@@ -44,8 +31,7 @@ def report(
         raise ValueError("--x, --y and --curves describe a figure, so they need --plot FILE")
     if (y and not x) or (curves and (x or y or of != "mistakes")):
         raise ValueError("a heat map needs both --x and --y, and --curves takes none of --x, --y and --of")
-    check_figure(plot)
-    keys = None if by is None else ",".join(by).replace(",", " ").lower().split()
+    keys = None if by is None else listed(map(str.lower, by))
 
     import mlw_jax as mlw
     from mlw_jax.reports import summaries

@@ -10,26 +10,17 @@ import typer
 
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say
+from mlw_jax.cli.options import Imports, flag, option
 
 
 def sweep(
     spec: Annotated[Path, typer.Argument(metavar="SPEC.toml", help="The sweep file.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder, new or not.")] = None,
-    shard: Annotated[
-        str | None, typer.Option(metavar="I/K", help="Take every K-th run. I goes from 0 to K - 1.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
-    ] = None,
-    memory: Annotated[
-        float | None,
-        typer.Option(metavar="GB", help="The budget for batches.", show_default="half of the device's"),
-    ] = None,
-    dry_run: Annotated[
-        bool,
-        typer.Option("--dry-run", help="Print the runs, the programs and the memory, and write nothing."),
-    ] = False,
-    modules: imports.Imports = None,
+    shard: Annotated[str | None, option("I/K", "Take every K-th run. I goes from 0 to K - 1.")] = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Run on the workers of this Dask scheduler.")] = None,
+    memory: Annotated[float | None, option("GB", "The budget for batches.", "half of the device's")] = None,
+    dry_run: Annotated[bool, flag("--dry-run", "Only print the runs, programs and memory.")] = False,
+    modules: Imports = None,
 ) -> None:
     """Compute the runs of a sweep file that a results folder lacks.
 

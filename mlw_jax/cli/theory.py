@@ -4,19 +4,18 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from mlw_jax.cli.console import save_figure, say, stderr
+from mlw_jax.cli.options import figure, flag, option
 
-from mlw_jax.cli.console import check_figure, save_figure, say, stderr
-
-LayerSizes = Annotated[str | None, typer.Option(metavar="SIZES", help="The list's layers, such as 1,2,3,4.")]
-Nodes = Annotated[str | None, typer.Option("--target", metavar="NODES", help="Or its nodes: 'x3:0 x1:1'.")]
-Alpha = Annotated[str, typer.Option(metavar="RATIO", help="MLW's rate, such as 2 or 3/2.")]
+LayerSizes = Annotated[str | None, option("SIZES", "The list's layers, such as 1,2,3,4.")]
+Nodes = Annotated[str | None, option("NODES", "Or its nodes: 'x3:0 x1:1'.", name="--target")]
+Alpha = Annotated[str, option("RATIO", "MLW's rate, such as 2 or 3/2.")]
 
 
 def table2(
     layer_sizes: LayerSizes = None,
     nodes: Nodes = None,
-    n: Annotated[str, typer.Option(metavar="WIDTHS", help="A column for each.")] = "20,200,2000",
+    n: Annotated[str, option("WIDTHS", "A column for each.")] = "20,200,2000",
     alpha: Alpha = "2",
 ) -> None:
     """Print Table 2 of Nevo and El-Yaniv, the mistake bounds, for their list or for yours.
@@ -40,20 +39,16 @@ def table2(
 def adversary(
     layer_sizes: LayerSizes = None,
     nodes: Nodes = None,
-    n: Annotated[float, typer.Option(metavar="N", help="At least r alpha / (alpha - 1).")] = 20,
+    n: Annotated[float, option("N", "At least r alpha / (alpha - 1).")] = 20,
     alpha: Alpha = "2",
-    max_mistakes: Annotated[float, typer.Option(metavar="N", help="Stop after this many.")] = 1_000_000,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", dir_okay=False, help="Also draw MLW's potentials and weights."),
-    ] = None,
+    max_mistakes: Annotated[float, option("N", "Stop after this many.")] = 1_000_000,
+    as_json: Annotated[bool, flag("--json", "Print the figures as JSON.")] = False,
+    plot: Annotated[Path | None, figure("Also draw MLW's potentials and weights")] = None,
 ) -> None:
     """Count the mistakes that the adversary of Theorem 28 forces on Multi-Layered Winnow.
 
     Example: mlw adversary --layer-sizes 1,2,3,4 --n 20 --alpha 2
     """
-    check_figure(plot)
     if (target := _target(layer_sizes, nodes)) is None:
         raise ValueError("give the list, as in --layer-sizes 1,2,3,4")
 

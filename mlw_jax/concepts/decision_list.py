@@ -14,8 +14,7 @@ from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks, display
 from mlw_jax.concepts.expansion import Expansion
-from mlw_jax.parts import check_attributes
-from mlw_jax.pytrees import Frozen
+from mlw_jax.concepts.nodes import Nodes
 
 MAX_NODES = 100_000
 
@@ -27,7 +26,7 @@ class Layer(NamedTuple):
     output: int
 
 
-class DecisionList(Frozen):
+class DecisionList(Nodes):
     """A list of nodes "if this attribute is on, say this output", which says 0 if none applies.
 
     `attributes` are indices into an instance, so they count from 0. Text counts from 1, as the paper
@@ -75,10 +74,8 @@ class DecisionList(Frozen):
         for word in re.findall(r"[^\s,;]+", ":".join(part.strip() for part in text.split(":"))):
             node = re.fullmatch(r"[xX]0*([1-9][0-9]{0,17}):([01])", word)
             if node is None:
-                raise ValueError(
-                    f"text has {word!r} where a node such as x3:1 belongs "
-                    "(attributes count from x1, and an output is 0 or 1)"
-                )
+                rule = "attributes count from x1, and an output is 0 or 1"
+                raise ValueError(f"text has {word!r} where a node such as x3:1 belongs ({rule})")
             attributes.append(int(node[1]) - 1)
             outputs.append(int(node[2]))
         return cls(attributes, outputs)
@@ -101,18 +98,13 @@ class DecisionList(Frozen):
 
     def __call__(self, x: ArrayLike) -> Array:
         """The label of an instance, or of each instance along the last axis."""
-        x = checks.binary("x", x)
-        if x.ndim == 0:
-            raise ValueError("x must be an instance or an array of instances, not a single value")
-        check_attributes(self.attributes, x.shape[-1])
+        x = self._checked(x)
         nodes = len(self.attributes)
         on = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
         # The least of these codes belongs to the first node that is on, and its last bit is the output.
         codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + jnp.int32(self.outputs)
-        return (
-            jnp.min(jnp.where(on, jnp.broadcast_to(codes, on.shape), 2 * nodes), axis=-1, initial=2 * nodes)
-            & 1
-        )
+        codes = jnp.where(on, jnp.broadcast_to(codes, on.shape), 2 * nodes)
+        return jnp.min(codes, axis=-1, initial=2 * nodes) & 1
 
     def as_list(self) -> "DecisionList":
         return self
@@ -122,17 +114,11 @@ class DecisionList(Frozen):
         places = [expansion.index({attribute: True}) for attribute, _ in self._nodes()]
         return DecisionList(places, self.outputs).normalise()
 
-    def attributes_read(self) -> Any:
-        return self.attributes
-
     def padded(self, round_up: Callable[[int], int]) -> "DecisionList":
         """With more nodes `x1:0`, which say what the default does."""
         *stacked, length = np.shape(self.attributes)
         padding = [(0, 0)] * len(stacked) + [(0, round_up(length) - length)]
         return self._with(attributes=np.pad(self.attributes, padding), outputs=np.pad(self.outputs, padding))
-
-    def result_columns(self) -> dict[str, Any]:
-        return {"name": self.text, "r": self.r, "depth": self.depth}
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -176,32 +162,19 @@ class DecisionList(Frozen):
     def _is_stacked(self) -> bool:
         return np.ndim(self.attributes) != 1
 
-    def _is_one_list(self) -> bool:
-        return not (checks.is_traced(self) or self._is_stacked())
-
     def __repr__(self) -> str:
-        if not self._is_one_list():
-            return super().__repr__()
-        if len(self.attributes) <= display.MOST_ROWS:
-            return f"DecisionList.parse({self.text!r})"
-        start = display.shortened(self.text.split(), " ", 8)
-        return f"<DecisionList of {len(self.attributes):,} nodes: {start}>"
+        return self._shown("DecisionList", " ", 8)
 
     def _repr_html_(self) -> str | None:
         if not self._is_one_list():
             return None
-        rules = [
-            (display.shortened([f"x{a + 1}" for a in some], " or "), output) for some, output in self.layers
-        ]
+        rules = [(display.shortened([f"x{a + 1}" for a in some], " or "), y) for some, y in self.layers]
         return display.rules(f"DecisionList: r = {self.r:,}, depth {self.depth:,}", rules, 0)
 
     def __str__(self) -> str:
         if not self._is_one_list():
             return repr(self)
-        rules = [
-            f"if {' or '.join(f'x{attribute + 1}' for attribute in attributes)} then {output}"
-            for attributes, output in self.layers
-        ]
+        rules = [f"if {' or '.join(f'x{a + 1}' for a in some)} then {y}" for some, y in self.layers]
         return "\nelse ".join([*rules, "0"])
 
 

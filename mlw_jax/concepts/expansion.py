@@ -55,9 +55,8 @@ class Expansion(Frozen):
         for size in self._sizes():
             values = x[..., combinations(self.n, size)]
             if self.negations:  # exactly one pattern of signs is on
-                pattern = jnp.where(
-                    values, 0, jnp.broadcast_to(2 ** jnp.arange(size)[::-1], values.shape)
-                ).sum(-1)
+                places = jnp.broadcast_to(2 ** jnp.arange(size)[::-1], values.shape)
+                pattern = jnp.where(values, 0, places).sum(axis=-1)
                 on = pattern[..., None] == jnp.broadcast_to(jnp.arange(2**size), (*pattern.shape, 2**size))
                 parts.append(on.reshape(*x.shape[:-1], on.shape[-2] * 2**size))
             else:

@@ -11,16 +11,14 @@ from jax import Array
 from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
 from mlw_jax.concepts.expansion import MAX_LITERALS, Expansion, Monomial, spell
-from mlw_jax.parts import check_attributes
-from mlw_jax.pytrees import Frozen
+from mlw_jax.concepts.nodes import Nodes
 
 _LITERAL = r"(not\s*|[!~]\s*)?x0*([1-9][0-9]{0,17})"
-_NODE = re.compile(
-    rf"(else|default|true|{_LITERAL}(\s*(and|&)\s*{_LITERAL})*)\s*:\s*(?P<output>[01])(?:[\s,;]+|$)"
-)
+_TEST = rf"else|default|true|{_LITERAL}(\s*(and|&)\s*{_LITERAL})*"
+_NODE = re.compile(rf"({_TEST})\s*:\s*(?P<output>[01])(?:[\s,;]+|$)")
 
 
-class KDecisionList(Frozen):
+class KDecisionList(Nodes):
     """A list of nodes "if all these literals hold, say this output", and a `default` of 0 or 1.
 
     A node is a pair of a monomial, such as `{0: True, 6: False}` for `x1 and not x7`, and its output.
@@ -42,19 +40,13 @@ class KDecisionList(Frozen):
         if not all(
             isinstance(node, tuple | list) and len(node) == 2 and hasattr(node[0], "items") for node in nodes
         ):
-            raise TypeError(
-                "nodes must be pairs of a monomial and an output, such as ({0: True, 6: False}, 1)"
-            )
-        k = max(
-            (checks.whole("the literals of a node", len(m), 1, MAX_LITERALS) for m, _ in nodes), default=1
-        )
+            raise TypeError("nodes must be pairs of a monomial and an output, as in ({0: True, 6: False}, 1)")
+        k = max([1, *(checks.whole("the literals of a node", len(m), 1, MAX_LITERALS) for m, _ in nodes)])
         literals = [literal for monomial, _ in nodes for literal in (sorted(monomial.items()) * k)[:k]]
         attributes = [checks.whole("an attribute", a, 0, checks.MAX_WIDTH - 1) for a, _ in literals]
-        self._set(
-            attributes=np.array(attributes, np.int32).reshape(-1, k),
-            values=checks.binary("a literal's value", [value for _, value in literals]).reshape(-1, k),
-            outputs=checks.binary("outputs", [*(output for _, output in nodes), default]),
-        )
+        self._set(attributes=np.array(attributes, np.int32).reshape(-1, k))
+        self._set(values=checks.binary("a literal's value", [value for _, value in literals]).reshape(-1, k))
+        self._set(outputs=checks.binary("outputs", [*(output for _, output in nodes), default]))
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -78,20 +70,11 @@ class KDecisionList(Frozen):
 
     def __call__(self, x: Any) -> Array:
         """The label of an instance, or of each instance along the last axis."""
-        x = checks.binary("x", x)
-        if x.ndim == 0:
-            raise ValueError("x must be an instance or an array of instances, not a single value")
-        check_attributes(self.attributes, x.shape[-1])
+        x = self._checked(x)
         found = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
         on = (found == jnp.broadcast_to(self.values, found.shape)).all(axis=-1)
         on = jnp.concatenate([on, jnp.ones((*on.shape[:-1], 1), bool)], axis=-1)
         return DecisionList(jnp.arange(len(self.outputs)), self.outputs)(on)
-
-    def attributes_read(self) -> Any:
-        return self.attributes
-
-    def result_columns(self) -> dict[str, Any]:
-        return {"name": self.text, "r": self.r, "depth": self.depth}
 
     @property
     def k(self) -> int:
@@ -100,7 +83,7 @@ class KDecisionList(Frozen):
     @property
     def nodes(self) -> list[tuple[dict[int, bool], int]]:
         """The default is the last, with an empty monomial."""
-        if checks.is_traced(self) or self._is_stacked():
+        if not self._is_one_list():
             raise TypeError("a traced or stacked KDecisionList has no single list of nodes")
         rows = zip(self.attributes.tolist(), self.values.tolist(), strict=True)
         monomials = [dict(zip(attributes, values, strict=True)) for attributes, values in rows]
@@ -112,9 +95,7 @@ class KDecisionList(Frozen):
         >>> KDecisionList.parse("not x1: 0, else: 1").reduce(Expansion(n=2))
         DecisionList.parse('x2:0 x5:1')
         """
-        return DecisionList(
-            [expansion.index(monomial) for monomial, _ in self.nodes], self.outputs
-        ).normalise()
+        return DecisionList([expansion.index(test) for test, _ in self.nodes], self.outputs).normalise()
 
     @property
     def r(self) -> int:
@@ -129,9 +110,7 @@ class KDecisionList(Frozen):
     @property
     def text(self) -> str:
         """The nodes as `parse` reads them."""
-        return ", ".join(
-            f"{spell(monomial) if monomial else 'else'}: {output}" for monomial, output in self.nodes
-        )
+        return ", ".join(f"{spell(test) if test else 'else'}: {output}" for test, output in self.nodes)
 
     def _is_stacked(self) -> bool:
         return np.ndim(self.attributes) != 2
@@ -141,15 +120,10 @@ class KDecisionList(Frozen):
         return DecisionList([places.setdefault(spell(m), len(places)) for m, _ in self.nodes], self.outputs)
 
     def __repr__(self) -> str:
-        if checks.is_traced(self) or self._is_stacked():
-            return super().__repr__()
-        if len(self.attributes) <= display.MOST_ROWS:
-            return f"KDecisionList.parse({self.text!r})"
-        start = display.shortened(self.text.split(", "), ", ", 4)
-        return f"<KDecisionList of {len(self.attributes):,} nodes: {start}>"
+        return self._shown("KDecisionList", ", ", 4)
 
     def _repr_html_(self) -> str | None:
-        if checks.is_traced(self) or self._is_stacked():
+        if not self._is_one_list():
             return None
         *nodes, (_, default) = self.nodes
         rules = [(spell(monomial), output) for monomial, output in nodes]

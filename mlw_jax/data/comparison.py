@@ -15,9 +15,7 @@ from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import shuffled
 from mlw_jax.data.settings import describe, without_constant
-from mlw_jax.engines import sparse
-from mlw_jax.engines.batching import batches
-from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.engines import batches, sparse, warn_if_undecided
 from mlw_jax.intervals import interval
 from mlw_jax.parts import check_part, name_of
 from mlw_jax.progress import bar
@@ -111,13 +109,9 @@ def compare(
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
     runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]
-    return Comparison(
-        summary.sort_values("mean", kind="stable", ignore_index=True),
-        pd.DataFrame(runs, columns=["learner", "shuffle", "mistakes"]),
-        int(min(ys.sum(), (~ys).sum())),
-        trials,
-        curves,
-    )
+    summary = summary.sort_values("mean", kind="stable", ignore_index=True)
+    frame = pd.DataFrame(runs, columns=["learner", "shuffle", "mistakes"])
+    return Comparison(summary, frame, int(min(ys.sum(), (~ys).sum())), trials, curves)
 
 
 def _candidates(learners: Any) -> dict[str, list[Any]]:

@@ -14,8 +14,7 @@ from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.readers import Layout, read_like
 from mlw_jax.data.settings import without_constant
-from mlw_jax.engines import sparse
-from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.engines import sparse, warn_if_undecided
 from mlw_jax.parts import check_part
 from mlw_jax.protocols import Learner
 
@@ -74,14 +73,13 @@ class Model:
         check_part("learner", learner)
         learner, classes = without_constant(learner), Classes.of(labels, positive)
         encoder = encoder or Encoder.fit(features)
-        return Model(
-            learner, encoder, learner.init(encoder.n), 0, 0, classes, Layout.of(features, labels), False
-        )
+        layout = Layout.of(features, labels)
+        return Model(learner, encoder, learner.init(encoder.n), 0, 0, classes, layout, False)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
         """Read what `save` wrote. No code in the file is run."""
-        return Model(**saving.load(path))
+        return Model(*saving.load(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one `.npz` file. If that fails, an earlier file is left whole."""
@@ -100,9 +98,8 @@ class Model:
         self, path: str | os.PathLike[str], *, header: bool | None = None, format: str | None = None
     ) -> tuple[Any, Any]:
         """The features of a file that is laid out like the model's first, and its labels or None."""
-        features, labels = read_like(
-            Path(path).expanduser(), self._layout, self.encoder.columns, format, header
-        )
+        path = Path(path).expanduser()
+        features, labels = read_like(path, self._layout, self.encoder.columns, format, header)
         unnamed = self.encoder.columns and all(name.startswith("column ") for name in self.encoder.columns)
         if header is None and unnamed and self.encoder._starts_with_header(features):
             raise ValueError(
@@ -132,10 +129,7 @@ class Model:
                 "far, and an elimination is for good. If the labels are noisy, use mlw or logistic",
                 stacklevel=2,
             )
-        counts: dict[str, Any] = {
-            "rows": self.rows + len(ys),
-            "mistakes": self.mistakes + int(mistakes.sum()),
-        }
+        counts: Any = {"rows": self.rows + len(ys), "mistakes": self.mistakes + int(mistakes.sum())}
         collapsed = self._collapsed or bool(ruled_out.any())
         return dataclasses.replace(self, state=state, _collapsed=collapsed, **counts), mistakes
 

@@ -29,9 +29,7 @@ def occurring(xs: sparse.csr_array, size: int) -> Codes:
     for _, codes in _codes(xs, size):
         found = np.union1d(found, codes)
         if len(found) > checks.MAX_WIDTH:
-            raise ValueError(
-                f"the rows have over {checks.MAX_WIDTH:,} conjunctions of {size}, which is the limit"
-            )
+            raise ValueError(f"the rows have over {checks.MAX_WIDTH:,} conjunctions of {size}, the limit")
     return found
 
 

@@ -88,9 +88,7 @@ def read_like(
     if format == "libsvm":
         return formats.libsvm(path)
     if not layout.columns:
-        raise ValueError(
-            "the model learned from a matrix and knows no columns, so it reads only LIBSVM files"
-        )
+        raise ValueError("the model learned from a matrix, with no columns, so it reads only LIBSVM files")
     named = not all(re.fullmatch(r"column \d+", name) for name in layout.columns)
     name = next((name for name in needed if "column " not in name), True)
     if format in _SEPARATORS and named and header is not False:

@@ -72,13 +72,11 @@ def description(learner: Learner) -> dict[str, Any]:
 
 
 def _arrays(state: Any) -> list[Any]:
-    return [
-        jax.random.key_data(leaf) if is_key(leaf) else jnp.asarray(leaf) for leaf in jax.tree.leaves(state)
-    ]
+    return [jax.random.key_data(x) if is_key(x) else jnp.asarray(x) for x in jax.tree.leaves(state)]
 
 
-def load(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The fields of a `Model`."""
+def load(path: str | os.PathLike[str]) -> tuple[Any, ...]:
+    """The fields of a `Model`, in order."""
     path = Path(path).expanduser()
     content = io.BytesIO(path.read_bytes())
     try:
@@ -90,7 +88,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged, or is not a model that mlw-jax saved") from None
 
 
-def _fields(arrays: Any) -> dict[str, Any]:
+def _fields(arrays: Any) -> tuple[Any, ...]:
     about = json.loads(arrays["about"].item())
     if about["format"] != FORMAT:
         raise ValueError
@@ -110,21 +108,11 @@ def _fields(arrays: Any) -> dict[str, Any]:
 
     first, structure = jax.tree.flatten(jax.eval_shape(lambda: learner.init(encoder.n)))
     leaves = [arrays[f"state_{place}"] for place in range(len(first))]
-    leaves = [
-        jax.random.wrap_key_data(leaf) if is_key(like) else leaf
-        for leaf, like in zip(leaves, first, strict=True)
-    ]
+    leaves = jax.tree.map(lambda x, like: jax.random.wrap_key_data(x) if is_key(like) else x, leaves, first)
     if [(leaf.shape, leaf.dtype) for leaf in leaves] != [(leaf.shape, leaf.dtype) for leaf in first]:
         if kind in registry.built_in():
             raise ValueError
         raise _Unknown(f"a state that does not fit {name!r}, whose class must have changed since")
-    return {
-        "learner": learner,
-        "encoder": encoder,
-        "state": jax.tree.unflatten(structure, leaves),
-        "rows": int(about["rows"]),
-        "mistakes": int(about["mistakes"]),
-        "_classes": Classes(**about["classes"]),
-        "_layout": Layout(**about["layout"]),
-        "_collapsed": bool(about["collapsed"]),
-    }
+    counts = int(about["rows"]), int(about["mistakes"])
+    rest = Classes(**about["classes"]), Layout(**about["layout"]), bool(about["collapsed"])
+    return learner, encoder, jax.tree.unflatten(structure, leaves), *counts, *rest

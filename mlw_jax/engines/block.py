@@ -48,9 +48,7 @@ class Block(NamedTuple):
 
     def advance(self, job: Job, pace: Pace) -> "Block":
         state = self.tally.state
-        screen = self.screen and pace.skip_unless(
-            self.stale, lambda _: Screen.of(job.learner, state, job.width), self.screen
-        )
+        screen = self.screen and self.screen.renewed(self.stale, job, state, pace)
         flagged, ys, margins, arrive = _look_ahead(job, pace, self.position, state, screen)
         flagged |= ys < 0  # a fault
         last = jnp.minimum(first(flagged), len(ys) - 1)

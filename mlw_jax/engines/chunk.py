@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array
 
 from mlw_jax.compiler import when
-from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
+from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.runs import Job, Lane, Pace, Tally
 from mlw_jax.pytrees import Shared, join_shared, select, take
 
 STRETCH = 16
@@ -46,14 +47,7 @@ class Report(NamedTuple):
 
 
 def chunk(
-    engine: type[Lane],
-    pace: Pace,
-    rare: Rare,
-    keep_state: bool,
-    pool: Pool,
-    queue: Queue,
-    shared: list[Shared],
-    turns: Array,
+    engine: type[Lane], batching: Batching, pool: Pool, queue: Queue, shared: list[Shared], turns: Array
 ) -> tuple[Pool, Report]:
     """Work until the turns are spent or no run is left. The jobs have holes where `shared` belongs."""
     room = len(pool.busy) + len(queue.tickets)
@@ -61,7 +55,7 @@ def chunk(
     def kept(tally: Tally) -> Tally:
         names = pool.jobs.horizon.fields
         fields = _record(names)._make(getattr(tally.state, name, None) for name in names)
-        return tally if keep_state else tally._replace(state=fields)
+        return tally if batching.keep_state else tally._replace(state=fields)
 
     def unfinished(carry: tuple[Pool, Report]) -> Array:
         pool, report = carry
@@ -73,42 +67,31 @@ def chunk(
         fresh = ~pool.busy & (place < queue.length[0])
         following = take((queue.tickets, queue.jobs), place)
         tickets, jobs = jax.vmap(select)(fresh, following, (pool.tickets, pool.jobs))
-
-        lanes, spent = _advance_all(engine, pace, rare, jobs, shared, pool.lanes, fresh, turns - report.turns)
+        pool = pool._replace(jobs=jobs)
+        lanes, spent = _advance_all(engine, batching, pool, shared, fresh, turns - report.turns)
 
         waiting = jax.vmap(lambda lane: lane.waiting())(lanes)
         busy = lanes.tally.running() | waiting
         ended = (pool.busy | fresh) & ~busy
         slot = jnp.where(ended, report.ended + _rank(ended), room)
-        results = jax.tree.map(
-            lambda so_far, new: so_far.at[slot].set(new, mode="drop"),
-            (report.tickets, report.tallies),
-            (tickets, kept(lanes.tally)),
-        )
+        so_far, new = (report.tickets, report.tallies), (tickets, kept(lanes.tally))
+        results = jax.tree.map(lambda all, some: all.at[slot].set(some, mode="drop"), so_far, new)
         counts = (report.turns + spent, report.taken + _count(fresh), report.ended + _count(ended))
         return Pool(busy, tickets, jobs, lanes), Report(waiting.any(), *counts, *results)
 
-    blank = jax.tree.map(
-        lambda leaf: jnp.zeros((room, *leaf.shape[1:]), leaf.dtype), (pool.tickets, kept(pool.lanes.tally))
-    )
+    results = pool.tickets, kept(pool.lanes.tally)
+    blank = jax.tree.map(lambda leaf: jnp.zeros((room, *leaf.shape[1:]), leaf.dtype), results)
     zero = jnp.int32(0)
-    pool, report = jax.lax.while_loop(
-        unfinished, refill_and_advance, (pool, Report(jnp.bool_(False), zero, zero, zero, *blank))
-    )
+    report = Report(jnp.bool_(False), zero, zero, zero, *blank)
+    pool, report = jax.lax.while_loop(unfinished, refill_and_advance, (pool, report))
     return pool, take(report, np.newaxis)
 
 
 def _advance_all(
-    engine: type[Lane],
-    pace: Pace,
-    rare: Rare,
-    jobs: Job,
-    shared: list[Shared],
-    lanes: Lane,
-    fresh: Array,
-    turns: Array,
+    engine: type[Lane], batching: Batching, pool: Pool, shared: list[Shared], fresh: Array, turns: Array
 ) -> tuple[Lane, Array]:
     """Start the fresh lanes, advance each for a stretch of turns, and attend to those that then wait."""
+    pace = batching.pace
 
     def stretch(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array]:
         job = join_shared(job, shared)
@@ -122,12 +105,12 @@ def _advance_all(
         else:  # an accelerator needs no word with the host for a loop of fixed length
             lane = jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane)
             spent = jnp.int32(STRETCH)
-        return lane.attend(job, rare), spent
+        return lane.attend(job, batching.rare), spent
 
     if pace is Pace.ALONE:
-        lane, spent = stretch(*take((jobs, lanes, fresh), 0))
+        lane, spent = stretch(*take((pool.jobs, pool.lanes, fresh), 0))
         return take(lane, np.newaxis), spent
-    return jax.vmap(stretch, out_axes=(0, None))(jobs, lanes, fresh)
+    return jax.vmap(stretch, out_axes=(0, None))(pool.jobs, pool.lanes, fresh)
 
 
 @functools.cache

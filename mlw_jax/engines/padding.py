@@ -8,11 +8,14 @@ import functools
 from typing import Any, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from mlw_jax import checks
 from mlw_jax.engines.runs import Job, Lane, Tally
 from mlw_jax.parts import noise_of
-from mlw_jax.protocols import HasRows, LocalUpdates, Pads, ReadsFew, offers
+from mlw_jax.protocols import HasRows, LocalUpdates, Pads, ReadsFew, State, offers
+from mlw_jax.pytrees import is_key
 
 WIDTHS = (32, 128, 256, 512, 1024, 2048, 3072, 5120, 10_240, 20_480, 51_200, 102_400)
 LENGTHS = (10, 25, 50, 100, 250, 500, 1000)
@@ -31,12 +34,27 @@ def padded(engine: type[Lane], job: Job) -> Job:
 
 def trimmed(engine: type[Lane], job: Job, tallies: Tally) -> Tally:
     """The stacked tallies of padded jobs like this one, with states of their own width."""
-    extra = np.s_[job.environment.n : _width(engine, job)]
+    width = _width(engine, job)
+    return tallies._replace(state=resized(tallies.state, width, job.environment.n)) if width else tallies
 
-    def trim(leaf: Any) -> Any:
-        return np.delete(leaf, extra, axis=-1) if leaf.ndim > 1 else leaf
 
-    return tallies._replace(state=jax.tree.map(trim, tallies.state)) if extra.stop else tallies
+def resized(states: State, old: int, new: int) -> Any:
+    """Stacked states of a learner with `LocalUpdates`, with more or fewer attributes that are never on."""
+
+    def one(leaf: Any) -> Any:
+        array = array_module(leaf)
+        leaf = array.asarray(leaf)
+        if leaf.ndim < 2 or old == new:
+            return leaf
+        padding = array.zeros((*leaf.shape[:-1], max(new - old, 0)), leaf.dtype)
+        return array.concatenate([leaf[..., : min(old, new)], padding, leaf[..., old:]], axis=-1)
+
+    return jax.tree.map(one, states)
+
+
+def array_module(values: Any) -> Any:
+    """NumPy where it serves, since JAX would compile each small operation anew for each size."""
+    return jnp if checks.is_traced(values) or is_key(values) else np
 
 
 def pays(engine: type[Lane], job: Job, runs: int) -> bool:

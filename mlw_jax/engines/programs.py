@@ -52,31 +52,26 @@ class Signature(NamedTuple):
         """For any number of stacked jobs."""
         stacked, shared = split_shared(padding.padded(engine, jobs) if batching.padded else jobs)
         slots = batching.devices * batching.queue
-        types = [
-            ((slots, *np.shape(leaf)[1:]), jax.dtypes.result_type(leaf)) for leaf in jax.tree.leaves(stacked)
-        ]
+        types = [((slots, *np.shape(x)[1:]), jax.dtypes.result_type(x)) for x in jax.tree.leaves(stacked)]
         types += [(np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in jax.tree.leaves(shared)]
         devices = tuple(platforms.devices()[: batching.devices])
         structure = jax.tree.structure((stacked, shared))
-        return Signature(
-            engine, batching, devices, structure, tuple(types), jax.config.read("jax_enable_x64")
-        )
+        x64 = jax.config.read("jax_enable_x64")
+        return Signature(engine, batching, devices, structure, tuple(types), x64)
 
     def traced(self) -> tuple[Any, Pool]:
         """A function of a pool, a queue, the shared tables and a number of turns; and the pool's shapes."""
         engine, batching, split = self.engine, self.batching, self.sharding(_SPLIT)
-        jobs, shared = jax.tree.unflatten(
-            self.structure, [jax.ShapeDtypeStruct(*kind) for kind in self.types]
-        )
+        jobs, shared = self.structure.unflatten(jax.ShapeDtypeStruct(*kind) for kind in self.types)
         queue = Queue(np.zeros(batching.devices, np.int32), np.zeros(len(jobs.seed), np.int32), jobs)
         start = jax.vmap(lambda job, shared: engine.start(join_shared(job, shared)), (0, None))
         width = batching.devices * batching.lanes
+        one = Pool(np.zeros(1, bool), queue.tickets, jobs, jax.eval_shape(start, jobs, shared))
         pool = jax.tree.map(
-            lambda leaf: jax.ShapeDtypeStruct((width, *leaf.shape[1:]), leaf.dtype, sharding=split),
-            Pool(np.zeros(1, bool), queue.tickets, jobs, jax.eval_shape(start, jobs, shared)),
+            lambda x: jax.ShapeDtypeStruct((width, *x.shape[1:]), x.dtype, sharding=split), one
         )
 
-        on_one = functools.partial(chunk, engine, batching.pace, batching.rare, batching.keep_state)
+        on_one = functools.partial(chunk, engine, batching)
         specs = _SPLIT, _SPLIT, _WHOLE, _WHOLE
         on_all = jax.shard_map(on_one, mesh=split.mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
         program = jax.jit(on_all, in_shardings=list(map(self.sharding, specs)), donate_argnums=0)

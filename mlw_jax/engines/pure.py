@@ -36,11 +36,8 @@ def replay(learner: Learner, xs: Any, ys: Any, state: State = None) -> tuple[Sta
         state, trials = sparse.replay(learner, learner.init(xs.shape[1]) if state is None else state, xs, ys)
         return jax.device_put((state, trials.mistakes))
     given = xs, ys
-    xs = (
-        learner.checked_instances(xs)
-        if offers(learner, OwnInstances)
-        else checks.binary("xs", xs, ("trials", "n"))
-    )
+    own = learner.checked_instances if offers(learner, OwnInstances) else None
+    xs = own(xs) if own else checks.binary("xs", xs, ("trials", "n"))
     ys = checks.binary("ys", ys, (len(xs),))
     state, mistakes = _replay(learner, learner.init(xs.shape[-1]) if state is None else state, xs, ys)
     return count_strays(state, *given), mistakes

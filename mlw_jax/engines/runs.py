@@ -71,23 +71,21 @@ class Job(NamedTuple):
         width = {} if self.width is None else {"n": self.width}
         state, mistake = self.learner.step(state, self.heeded(x), y, **width)
         if not jnp.isscalar(mistake):
-            raise TypeError(Fault.STEP.message())
+            raise TypeError(RULES[Fault.STEP])
         return state, jnp.asarray(mistake, bool), jnp.int32(checks.strays(mistake)) * Fault.STEP.value
 
 
 class Fault(enum.IntEnum):
     """What was neither 0 nor 1. It ends the run, and the host refuses that. A cause outranks its effects."""
 
-    STEP = 1
-    TARGET = 2
-    ENVIRONMENT = 3
+    STEP, TARGET, ENVIRONMENT = 1, 2, 3
 
-    def message(self) -> str:
-        return {
-            Fault.STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
-            Fault.TARGET: "target must give the label 0 or 1",
-            Fault.ENVIRONMENT: "environment must give instances that hold only 0 and 1",
-        }[self]
+
+RULES = {
+    Fault.STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
+    Fault.TARGET: "target must give the label 0 or 1",
+    Fault.ENVIRONMENT: "environment must give instances that hold only 0 and 1",
+}
 
 
 class Tally(NamedTuple):

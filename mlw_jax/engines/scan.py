@@ -31,9 +31,8 @@ class Scan(NamedTuple):
         position, x, y = self.coming
         tally, _ = self.tally.wait(1)
         state, mistake, fault = job.step(tally.state, x, y)
-        lane = Scan(
-            tally.after(job, fresh_buffer(state), mistake, jnp.maximum(fault, -y)), draw(job, position)
-        )
+        tally = tally.after(job, fresh_buffer(state), mistake, jnp.maximum(fault, -y))
+        lane = Scan(tally, draw(job, position))
         return lane if pace is Pace.ALONE else select(self.tally.running(), lane, self)
 
     def waiting(self) -> Array:

@@ -11,6 +11,7 @@ from jax import Array
 
 from mlw_jax import platforms
 from mlw_jax.compiler import barrier_if_large, fresh_buffer
+from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.learners.exact.weights import power_of_two
 from mlw_jax.protocols import HasRounding, NonnegativeRows, State, offers
 from mlw_jax.pytrees import Frozen, static
@@ -59,10 +60,8 @@ class Screen(Frozen):
         (rows, n), nonnegative = weights.shape, offers(learner, NonnegativeRows)
         usual = 2.0**-20 * (n / 16 + 64)  # allows for a float32 sum in any order
         errors = learner.rounding(state) if offers(learner, HasRounding) else (usual, usual)
-        weights, threshold = (
-            fresh_buffer(jnp.float32(weights)),
-            jnp.broadcast_to(jnp.float32(threshold), (rows,)),
-        )
+        weights = fresh_buffer(jnp.float32(weights))
+        threshold = jnp.broadcast_to(jnp.float32(threshold), (rows,))
         weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
         extent = jnp.abs(threshold) + threshold_error
 
@@ -87,11 +86,8 @@ class Screen(Frozen):
         least = 1 - _round_up(-edge, scale) if strict else _round_up(edge, scale)
         high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
         high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
-        return Screen(
-            barrier_if_large(high.reshape(2 * rows, n)),
-            jnp.where(fires, least, 1 - least).ravel(),
-            nonnegative,
-        )
+        least = jnp.where(fires, least, 1 - least).ravel()
+        return Screen(barrier_if_large(high.reshape(2 * rows, n)), least, nonnegative)
 
     @staticmethod
     def blank(learner: Any, state: State) -> "Screen":
@@ -99,6 +95,9 @@ class Screen(Frozen):
         rows, n = jax.eval_shape(lambda: jnp.asarray(learner.rows(state)[0])).shape
         weights = jnp.zeros((2 * rows, n), jnp.int32)
         return Screen(weights, weights[:, 0], offers(learner, NonnegativeRows))
+
+    def renewed(self, stale: Array, job: Job, state: State, pace: Pace) -> "Screen":
+        return pace.skip_unless(stale, lambda _: Screen.of(job.learner, state, job.width), self)
 
     @property
     def rows(self) -> int:

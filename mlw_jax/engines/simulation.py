@@ -91,7 +91,5 @@ def warn_if_undecided(trials: int) -> None:
 
 def warn_if_exhausted(runs: int) -> None:
     if runs:
-        message = (
-            f"{runs:,} run(s) exhausted the learner's max_depth or r, which may be too small for the target"
-        )
+        message = f"{runs:,} run(s) exhausted the learner's max_depth or r, perhaps too small for the target"
         warnings.warn(message, RuntimeWarning, stacklevel=3)

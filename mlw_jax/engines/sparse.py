@@ -17,8 +17,9 @@ from scipy import sparse
 
 from mlw_jax import checks
 from mlw_jax.compiler import when
+from mlw_jax.engines.padding import array_module, resized
 from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
-from mlw_jax.pytrees import Frozen, is_key, static, take
+from mlw_jax.pytrees import Frozen, static, take
 
 MAX_SET_BITS = 2**30
 _STEPS = 4096  # between two visits of the host
@@ -46,7 +47,7 @@ class Table(Frozen):
             starts = np.pad(xs.indptr.astype(np.int32), (0, room - rows - 1), "edge")
             attributes = np.zeros(_padded(xs.nnz + windows[-1], 2**15), np.int32)
             attributes[: xs.nnz] = xs.indices
-        ys = _module(ys).pad(ys, (0, room - rows))
+        ys = array_module(ys).pad(ys, (0, room - rows))
         fields = {"n": np.int32(n), "ys": ys, "bits": bits, "starts": starts, "attributes": attributes}
         self._set(windows=windows, **jax.device_put(fields))
 
@@ -91,7 +92,7 @@ def replay(learner: Any, state: State, xs: Any, ys: Any, learning: bool = True) 
     """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
     rows, n = xs.shape
     jax.eval_shape(learner.step, state, np.zeros(n, bool), False)  # refuses a state that does not fit
-    learners, states = jax.tree.map(lambda leaf: _module(leaf).asarray(leaf)[None], (learner, state))
+    learners, states = jax.tree.map(lambda leaf: array_module(leaf).asarray(leaf)[None], (learner, state))
     return take(play(learners, states, Table(xs, ys), np.arange(rows)[None], learning, n), 0)
 
 
@@ -99,30 +100,23 @@ def play(
     learners: Any, states: State, table: Table, orders: Any, learning: bool, n: int
 ) -> tuple[Any, Trials]:
     """Each of the stacked learners plays the rows in its own order."""
-    local = offers(learners, LocalUpdates)
-    width = _padded(n, 128) if local else n
-    states = _resize(states, n, width)
+    width = _padded(n, 128) if offers(learners, LocalUpdates) else n
+    states = resized(states, n, width)
     pieces = []
     for start in range(0, max(orders.shape[1], 1), _STEPS):
         order = orders[:, start : start + _STEPS].astype(np.int32)
         padded = np.pad(order.T, [(0, _STEPS - order.shape[1]), (0, 0)])
-        states, codes = _play(learners, states, table, padded, order.shape[1], learning, local, width)
-        pieces.append(_module(codes).asarray(codes))
-    codes = _module(pieces).concatenate(pieces)[: orders.shape[1]].T
-    return _resize(states, width, n), Trials(codes & 1 > 0, codes > 1)
+        states, codes = _play(learners, states, table, padded, order.shape[1], learning, width)
+        pieces.append(array_module(codes).asarray(codes))
+    codes = array_module(pieces).concatenate(pieces)[: orders.shape[1]].T
+    return resized(states, width, n), Trials(codes & 1 > 0, codes > 1)
 
 
-@functools.partial(jax.jit, static_argnames=("learning", "local", "width"))
+@functools.partial(jax.jit, static_argnames=("learning", "width"))
 def _play(
-    learners: Any,
-    states: State,
-    table: Table,
-    orders: Array,
-    steps: int,
-    learning: bool,
-    local: bool,
-    width: int,
-) -> tuple[Any, Array]:
+    learners: Any, states: State, table: Table, orders: Array, steps: int, learning: bool, width: int
+) -> tuple[State, Array]:
+    local = offers(learners, LocalUpdates)
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
     def trial(learner: Any, state: State, x: Array, y: Array) -> tuple[Any, Array]:
@@ -172,9 +166,8 @@ def _places(attributes: Array, on: Array, width: int, leaf: Any) -> Array:
     """Where a window's weights lie in a flat leaf. Columns past `width` are the learner's own constant."""
     if not leaf.shape:
         return jnp.int32(0)
-    columns = jnp.append(
-        jnp.where(on, attributes, leaf.size), jnp.arange(width, leaf.shape[-1], dtype=jnp.int32)
-    )
+    own = jnp.arange(width, leaf.shape[-1], dtype=jnp.int32)
+    columns = jnp.append(jnp.where(on, attributes, leaf.size), own)
     starts = jnp.arange(0, leaf.size, leaf.shape[-1], dtype=jnp.int32)
     return (starts[:, None] + columns[None]).reshape(*leaf.shape[:-1], -1)
 
@@ -188,33 +181,13 @@ def _scatter(flat: Array, places: Array, small: Array) -> Array:
     return flat.at[places].set(small, mode="drop") if flat.shape else small
 
 
-def _resize(states: State, old: int, new: int) -> Any:
-    """Add or remove attributes that are never on."""
-
-    def resized(leaf: Any) -> Any:
-        array = _module(leaf)
-        leaf = array.asarray(leaf)
-        if leaf.ndim < 2 or old == new:
-            return leaf
-        padding = array.zeros((*leaf.shape[:-1], max(new - old, 0)), leaf.dtype)
-        return array.concatenate([leaf[..., : min(old, new)], padding, leaf[..., old:]], axis=-1)
-
-    return jax.tree.map(resized, states)
-
-
 def _windows(lengths: Any) -> tuple[int, ...]:
     """Each window costs a compilation, so there is a smaller one only if a few long rows dwarf the rest."""
     windows = [_padded(int(lengths.max(initial=0)), 32)]
     while np.take(windows, np.searchsorted(windows, lengths)).sum() > _WASTE * (lengths + 8).sum():
         windows.insert(0, windows[0] // _WASTE)
-    return tuple(
-        np.take(windows, np.unique(np.searchsorted(windows, np.append(lengths, windows[-1])))).tolist()
-    )
-
-
-def _module(values: Any) -> Any:
-    """NumPy where it serves, since JAX would compile each small operation anew for each size."""
-    return jnp if checks.is_traced(values) or is_key(values) else np
+    used = np.unique(np.searchsorted(windows, np.append(lengths, windows[-1])))
+    return tuple(np.take(windows, used).tolist())
 
 
 def _padded(size: int, least: int) -> int:

@@ -44,7 +44,7 @@ class Hashed(Frozen):
         )
         return bits.coins(key, jnp.arange(self.n), self.p)
 
-    def result_columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, Any]:
         return {"p": self.p, "placement": self.placement}
 
 
@@ -64,7 +64,7 @@ class Listed(Shared):
     def at(self, vertex: Array) -> Array:
         return look_up(self.table, vertex, self.table.ndim - 1)
 
-    def result_columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, Any]:
         return {"examples": self.digest}
 
     def __repr__(self) -> str:
@@ -158,11 +158,6 @@ class GraphWalk(Frozen):
     def result_columns(self) -> dict[str, Any]:
         start = "stationary"
         if self.start is not None:
-            start = str(
-                self.graph.name(int(np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape)))
-            )
-        return {
-            "graph": str(self.graph),
-            "start": start,
-            "noise": self.noise,
-        } | self.examples.result_columns()
+            number = np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape)
+            start = str(self.graph.name(int(number)))
+        return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples._columns()

@@ -211,9 +211,7 @@ def look_up(table: AnyArray, vertices: SameArray, dimensions: int) -> SameArray:
 
 def check_graph(graph: object) -> Walkable:
     if not isinstance(graph, Walkable):
-        raise TypeError(
-            f"graph must be one of mlw.walks, such as Line(9) or Graph.from_edges(...), not {graph!r:.60}"
-        )
+        raise TypeError(f"graph must be one of mlw.walks, such as Line(9) or a Graph, not {graph!r:.60}")
     return graph
 
 
@@ -222,10 +220,8 @@ def check_vertices(name: str, vertices: Any, shape: tuple[int, ...], leading: in
     vertices = (jnp if checks.is_traced(vertices) else np).asarray(vertices)
     forms = [(len(shape),) * (len(shape) > 1)] if shape else [(), vertices.shape[-1:]]
     if vertices.dtype.kind not in "iu" or vertices.ndim < leading or vertices.shape[leading:] not in forms:
-        raise TypeError(
-            f"{name} must be {'vertices' if leading else 'a vertex'} as walk gives them, "
-            f"not {vertices.dtype} of shape {vertices.shape}"
-        )
+        what, found = "vertices" if leading else "a vertex", f"{vertices.dtype} of shape {vertices.shape}"
+        raise TypeError(f"{name} must be {what} as walk gives them, not {found}")
     if not (checks.is_traced(vertices) or ((vertices >= 0) & (vertices < (shape or MAX_VERTICES))).all()):
         raise ValueError(f"{name} holds a vertex that is not in the graph")
     return jnp.asarray(vertices, jnp.int32)

@@ -166,9 +166,7 @@ class Graph(Walkable, Shared):
 
     def _on_host(self, name: str) -> Any:
         if name not in vars(self):
-            raise TypeError(
-                "this Graph has been through JAX, which keeps no names or weights: use the original"
-            )
+            raise TypeError("this Graph has been through JAX and has no names or weights: use the original")
         return vars(self)[name]
 
     def __repr__(self) -> str:
@@ -194,9 +192,7 @@ def _checked(weights: Any) -> sparse.csr_array:
     if (lopsided := abs(matrix - matrix.T).tocoo()).nnz:
         if (wrong := lopsided.data > 1e-12 * matrix[lopsided.coords]).any():
             u, v = (int(ends[wrong.argmax()]) for ends in lopsided.coords)
-            raise ValueError(
-                f"weights must be symmetric, but ({u}, {v}) is {matrix[u, v]} "
-                f"and ({v}, {u}) is {matrix[v, u]}"
-            )
+            there, back = f"({u}, {v}) is {matrix[u, v]}", f"({v}, {u}) is {matrix[v, u]}"
+            raise ValueError(f"weights must be symmetric, but {there} and {back}")
         matrix = (matrix + matrix.T) / 2
     return matrix

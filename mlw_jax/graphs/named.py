@@ -11,14 +11,8 @@ from mlw_jax.graphs.explicit import Graph
 from mlw_jax.graphs.hypercube import Hypercube
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Cycle, Line, Torus
 
-FAMILIES: dict[str, Callable[[int], Walkable]] = {
-    "line": Line,
-    "cycle": Cycle,
-    "torus": Torus,
-    "tree": BinaryTree,
-    "complete": Complete,
-    "hypercube": Hypercube,
-}
+FAMILIES: dict[str, Callable[[int], Walkable]] = {"line": Line, "cycle": Cycle, "torus": Torus}
+FAMILIES |= {"tree": BinaryTree, "complete": Complete, "hypercube": Hypercube}
 
 
 def parse_graph(text: str, folder: Path = Path()) -> Walkable:

@@ -144,10 +144,8 @@ def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) 
     >>> print(sample_complexity(n=16, r=4, depth=2, epsilon=0.25, delta=0.5))
     O(4,100)
     """
-    e, d = (
-        Decimal(checks.probability(k, checks.positive(k, v)))
-        for k, v in [("epsilon", epsilon), ("delta", delta)]
-    )
+    e = Decimal(checks.probability("epsilon", checks.positive("epsilon", epsilon)))
+    d = Decimal(checks.probability("delta", checks.positive("delta", delta)))
     return _order(lambda n, r, D: (_log(1 / d) + _log(n) * (r * _log(r / e)) ** D) / e, n=n, r=r, depth=depth)
 
 

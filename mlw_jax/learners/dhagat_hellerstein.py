@@ -46,9 +46,8 @@ def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = F
     for node in chosen:  # grows on the way
         chosen += [excuse for excuse in excuses[node] if excuse not in chosen]
 
-    found = DecisionList(
-        [j for _, j in sorted(chosen)], [(depth - i) % 2 for i, _ in sorted(chosen)]
-    ).normalise()
+    chosen.sort()
+    found = DecisionList([j for _, j in chosen], [(depth - i) % 2 for i, _ in chosen]).normalise()
     if not negations:
         return found
     nodes = list(zip(found.attributes.tolist(), found.outputs.tolist(), strict=True))

@@ -118,13 +118,11 @@ def _fraction(name: str, value: Any, simplest: bool) -> Fraction:
 
 def _from_traced(value: Array, above: int, below: float) -> Ratio:
     """A float32 is an integer over a power of two: take the least power that serves."""
-    usable = jnp.clip(
-        jnp.nan_to_num(value), max(above * (1 + 2.0**-23), 2.0**-30), min(below - 2.0**-24, 2.0**31 - 128)
-    )
+    least, most = max(above * (1 + 2.0**-23), 2.0**-30), min(below - 2.0**-24, 2.0**31 - 128)
+    usable = jnp.clip(jnp.nan_to_num(value), least, most)
     scaled = usable[..., None] * np.ldexp(np.float32(1), np.arange(31))
     is_whole = (scaled == jnp.floor(scaled)).at[..., -1].set(True)
     denominator = 1 << jnp.argmax(is_whole, axis=-1).astype(jnp.int32)
     numerator = jnp.round(usable * denominator.astype(jnp.float32))
-    return Ratio(
-        numerator.astype(jnp.int32), denominator, numerator == value * denominator.astype(jnp.float32)
-    )
+    exact = numerator == value * denominator.astype(jnp.float32)
+    return Ratio(numerator.astype(jnp.int32), denominator, exact)

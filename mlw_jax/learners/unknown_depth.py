@@ -1,7 +1,7 @@
 """Multi-Layered Winnow for an unknown number of layers (Nevo and El-Yaniv, Figure 6)."""
 
-import decimal
 import functools
+from decimal import Decimal, localcontext
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
@@ -106,11 +106,7 @@ def _schedule(n: int, max_depth: int) -> tuple[Stage, ...]:
     for r, d, depth in loops:
         if depth > max_depth or (stages and stages[-1].mistakes > MAX_COUNTER):  # no count gets that far
             break
-        with decimal.localcontext(prec=50):
-            log = (
-                n.bit_length()
-                if n.bit_count() == 1
-                else decimal.Decimal(2 * n).ln() / decimal.Decimal(2).ln()
-            )
+        with localcontext(prec=50):
+            log = n.bit_length() if n.bit_count() == 1 else Decimal(2 * n).ln() / Decimal(2).ln()
             stages.append(Stage(r, d, depth, int(8 * (2 * r) ** d * log) + 1))
     return tuple(stages)

@@ -10,15 +10,7 @@ from matplotlib.axes import Axes
 from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.intervals import interval
 from mlw_jax.plots import heatmap, lines, literal
-from mlw_jax.reports.summaries import (
-    Columns,
-    Results,
-    as_runs,
-    check_columns,
-    grouping,
-    label,
-    summarise,
-)
+from mlw_jax.reports.summaries import Columns, Results, as_runs, check_columns, grouping, label, summarise
 
 
 def plot_mistakes(
@@ -65,7 +57,7 @@ def plot_heatmap(
     _check_axes(runs, [x, y])
     if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
         raise ValueError(
-            f"a heat map would mix several values of {others[0]}: select one, or pool them by {x},{y}"
+            f"a heat map would mix several values of {others[0]}: select one, or pool by {x},{y}"
         )
     table = summarise(runs, [x, y], of)
     means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
@@ -91,18 +83,15 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) ->
         )
     drawn = []
     for title, group in _groups(runs, grouping(runs, by)):
-        trials = np.append(
-            CHECKPOINTS[: np.searchsorted(CHECKPOINTS, group.trials.max())], group.trials.max()
-        )
+        longest = group.trials.max()
+        trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
         lengths = group.curve_mistakes.map(len).to_numpy()
-        places = (lengths.cumsum() - lengths)[:, None] + np.minimum(
-            np.arange(len(trials)), lengths[:, None] - 1
-        )
+        starts = lengths.cumsum() - lengths
+        places = starts[:, None] + np.minimum(np.arange(len(trials)), lengths[:, None] - 1)
         counts = pd.DataFrame(np.concatenate(group.curve_mistakes.tolist())[places])
         mean, cut_short = counts.mean().to_numpy(), group.trials[group.censored].min()
-        drawn.append(
-            lines.Line(title, trials, mean, *interval(mean, counts.std(), len(group)), trials >= cut_short)
-        )
+        low, high = interval(mean, counts.std(), len(group))
+        drawn.append(lines.Line(title, trials, mean, low, high, trials >= cut_short))
     return lines.draw(drawn, "trials", "mean mistakes so far", ax, dots=False)
 
 

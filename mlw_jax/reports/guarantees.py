@@ -59,15 +59,10 @@ def _parsed(text: str) -> Any:
 def _rebuilt(role: str, run: dict[Any, Any]) -> Any:
     """The part that a run was made with. Only an `added` parameter may be blank."""
     kind = registry.find(role, run[role])
-    cells = {
-        key: run[name]
-        for key, name in _columns(role, kind).items()
-        if name in run or key not in added_defaults(kind)
-    }
+    columns, added = _columns(role, kind), added_defaults(kind)
+    cells = {key: run[name] for key, name in columns.items() if name in run or key not in added}
     return kind(**{key: np.asarray(cell).item() for key, cell in cells.items()})
 
 
 def _columns(role: str, kind: type) -> dict[str, str]:
-    return {
-        one.name: column(role, one.name) for one in registry.arguments(kind).values() if one.name != "name"
-    }
+    return {a.name: column(role, a.name) for a in registry.arguments(kind).values() if a.name != "name"}

@@ -51,9 +51,8 @@ def summarise(
         if of != "mistakes":
             raise ValueError(f"bound is a bound on mistakes, so it does not go with {of}")
         runs = runs.assign(bound=guarantees(runs))
-    groups = runs.assign(undecided=runs.get("undecided", 0)).groupby(
-        keys or np.zeros(len(runs)), dropna=False, observed=True
-    )
+    runs = runs.assign(undecided=runs.get("undecided", 0))
+    groups = runs.groupby(keys or np.zeros(len(runs)), dropna=False, observed=True)
     table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
@@ -89,9 +88,8 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
     else:
         keys = [key for key in _parameters(runs) if key != "seed" and _varies(runs, key)]
         if set(axes) & set(OF_TARGET):  # such an axis asks for lists of one size to be taken together
-            keys = [key for key in keys if key not in ("target", *OF_TARGET)] + [
-                key for key in OF_TARGET if runs[key].nunique() > 1
-            ]
+            keys = [key for key in keys if key not in ("target", *OF_TARGET)]
+            keys += [key for key in OF_TARGET if runs[key].nunique() > 1]
         for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
             others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
             if (
@@ -135,15 +133,12 @@ def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     for condition in conditions:
         column, equals, wanted = (part.strip().lower() for part in condition.partition("="))
         if not equals or column.endswith(("<", ">", "!")):
-            raise ValueError(
-                f"a condition lists values, as in n=200 or learner=mlw,hybrid, not {condition!r}"
-            )
+            raise ValueError(f"a condition lists values, as in n=20 or learner=mlw,hybrid, not {condition!r}")
         check_columns(runs, [column])
         values, chosen = runs[column].dropna().unique(), np.zeros(len(runs), bool)
         for word in map(str.strip, wanted.split(",")):
-            matches = [
-                v for v in values if word in (label(v).lower(), label(v, column)) or v == _number(word)
-            ]
+            number = _number(word)
+            matches = [v for v in values if word in (label(v).lower(), label(v, column)) or v == number]
             meeting = runs[column].isna() if word == "none" and not matches else runs[column].isin(matches)
             if not meeting.any():
                 some = ", ".join(label(value, column) for value in values[:10]) or "nothing"

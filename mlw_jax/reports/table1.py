@@ -1,4 +1,4 @@
-"""Table 1 of Nevo and El-Yaniv, beside the printed values."""
+"""Table 1 of Nevo and El-Yaniv: its runs, and their summary beside the printed values."""
 
 from importlib import resources
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlw_jax import checks
+from mlw_jax.counts import MAX_TRIALS
+from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.running import sweep
-from mlw_jax.sweeps.table1 import PAPER_MAX_TRIALS, PAPER_PATIENCE, PAPER_SEEDS, grid
+from mlw_jax.sweeps.spec import read_sweep
 
 TITLES = {
     "rivest": "Rivest's (4)",
@@ -15,6 +18,7 @@ TITLES = {
     "mlw": "ML-Winnow (4, 2)",
     "hybrid": "MLW+Rivest (4, 2)",
 }
+PAPER_SEEDS, PAPER_PATIENCE, PAPER_MAX_TRIALS = 10, 10**7, 5 * 10**7
 UNCONVERGED = 700  # the paper prints one cell only as "> 700"
 
 _CELL = ["learner", "n", "p"]
@@ -49,6 +53,25 @@ def table1(
     """
     arguments: Any = grid(seeds, patience, max_trials, engine, reconstructed=reconstructed).arguments
     return summarise(sweep(**arguments, progress=progress))
+
+
+def grid(
+    seeds: int = PAPER_SEEDS,
+    patience: float = PAPER_PATIENCE,
+    max_trials: float | None = None,
+    engine: str = "auto",
+    *,
+    reconstructed: bool = False,
+) -> Grid:
+    """The table's sweep file, with changes. `max_trials` is by default 5e7 or five times the patience."""
+    if max_trials is None:
+        patience = checks.whole("patience", patience, 1, MAX_TRIALS)
+        max_trials = min(max(PAPER_MAX_TRIALS, 5 * patience), MAX_TRIALS)
+    name = "table1_reconstructed.toml" if checks.flag("reconstructed", reconstructed) else "table1.toml"
+    with resources.as_file(resources.files("mlw_jax.sweeps") / name) as path:
+        arguments = read_sweep(path)
+    arguments.update(seeds=seeds, patience=patience, max_trials=max_trials, engine=engine)
+    return Grid(**arguments)
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:

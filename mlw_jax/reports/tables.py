@@ -33,9 +33,8 @@ def report(
     columns = _columns(table, style)
     notes = []
     if table.censored.any():
-        notes.append(
-            f"{style.at_least} marks a lower bound: the group has censored runs, counted as far as they got."
-        )
+        reason = "the group has censored runs, counted as far as they got"
+        notes.append(f"{style.at_least} marks a lower bound: {reason}.")
     if undecided := table.undecided.sum():
         notes.append(f"{undecided:,} trials were undecided, and may differ from exact arithmetic.")
     if bound and table.bound.isna().any():

@@ -1,6 +1,7 @@
 """Runs a plan on a Dask cluster. Workers send outcomes as runs end, and never touch the results folder."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -13,10 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from mlw_jax import checks, extras
-from mlw_jax.engines.batching import Batching, job_bytes
-from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
-from mlw_jax.engines.driver import Tickets
-from mlw_jax.engines.runs import Job
+from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Batching, Job, Tickets, job_bytes
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.local import NOTHING, Local, compute
 from mlw_jax.sweeps.plan import Plan
@@ -61,15 +59,13 @@ class Cluster:
 
     def run(self, plan: Plan, memory: float) -> Generator[pa.Table | None, None, None]:
         queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
-        submit = functools.partial(
-            self.client.submit, _work, BEHAVIOUR_VERSION, queue, stop, memory, plan.grid.asked, pure=False
-        )
-        tasks = self._tasks(plan)
+        tasks = self._tasks(plan, memory)
         running: list[Any] = []
         try:
             while True:
                 room = max(2 * self._workers() - len(running), 0)
-                running += [submit(*task) for task in itertools.islice(tasks, room)]
+                for task in itertools.islice(tasks, room):
+                    running.append(self.client.submit(task.run, queue, stop, pure=False))
                 if not running:
                     return
                 time.sleep(_POLL_SECONDS)
@@ -92,7 +88,7 @@ class Cluster:
     def _workers(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
-    def _tasks(self, plan: Plan) -> Iterator[tuple[str, "_Sealed", Tickets, int]]:
+    def _tasks(self, plan: Plan, memory: float) -> Iterator["_Task"]:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
         total = np.count_nonzero(plan.missing)
         for program in plan.programs:
@@ -101,44 +97,37 @@ class Cluster:
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    yield program.engine, _Sealed(program.jobs(some)), some, size
+                    yield _Task(program.engine, program.jobs(some), some, size, memory, plan.grid.asked)
 
 
-class _Sealed:
-    """Dask searches tuples for work of its own, and rebuilds them on the way."""
+@dataclasses.dataclass
+class _Task:
+    """Some runs for a worker. Dask would search a tuple for work of its own, and rebuild it on the way."""
 
-    def __init__(self, jobs: Job) -> None:
-        self.jobs = jobs
+    engine: str
+    jobs: Job
+    tickets: Tickets
+    size: int  # of the program's tasks, so that its last and shorter one needs no program of its own
+    memory: float
+    asked: dict[str, bool]
+    behaviour_version: int = BEHAVIOUR_VERSION
 
-
-def _work(
-    behaviour_version: int,
-    queue: Any,
-    stop: Any,
-    memory: float,
-    asked: dict[str, bool],
-    engine: str,
-    sealed: _Sealed,
-    tickets: Tickets,
-    size: int,
-) -> None:
-    if behaviour_version != BEHAVIOUR_VERSION:
-        raise ValueError(
-            "a worker's version of mlw-jax gives other runs than the client's: install the same one"
-        )
-    batching = Batching.of(ENGINES[engine], take(sealed.jobs, 0), size, memory, sealed.jobs.learner)
-    jobs, places = functools.partial(take, sealed.jobs), [np.arange(len(tickets))]
-    for outcomes in compute(engine, jobs, places, batching, asked):
-        if stop.is_set():
-            return
-        if len(outcomes):
-            queue.put(outcomes.to_pydict() | {"ticket": tickets[outcomes["ticket"].to_numpy()].tolist()})
+    def run(self, queue: Any, stop: Any) -> None:
+        if self.behaviour_version != BEHAVIOUR_VERSION:
+            raise ValueError("a worker's mlw-jax gives other runs than the client's: install the same one")
+        example = take(self.jobs, 0)
+        batching = Batching.of(ENGINES[self.engine], example, self.size, self.memory, self.jobs.learner)
+        jobs, places = functools.partial(take, self.jobs), [np.arange(len(self.tickets))]
+        for outcomes in compute(self.engine, jobs, places, batching, self.asked):
+            if stop.is_set():
+                return
+            if len(outcomes):
+                tickets = self.tickets[outcomes["ticket"].to_numpy()]
+                queue.put(outcomes.to_pydict() | {"ticket": tickets.tolist()})
 
 
 def _raise_if_failed(future: Any) -> None:
     try:
         future.result()
     except distributed.KilledWorker:
-        raise OSError(
-            "one task has ended several workers in turn: perhaps they need a lower memory budget"
-        ) from None
+        raise OSError("one task has ended several workers in turn: try a lower memory budget") from None

@@ -3,10 +3,8 @@
 import pandas as pd
 
 from mlw_jax import platforms
-from mlw_jax.engines.batching import run_bytes
-from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines import ENGINES, Signature, run_bytes
 from mlw_jax.engines.padding import padded
-from mlw_jax.engines.programs import Signature
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
 

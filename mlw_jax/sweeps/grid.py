@@ -12,9 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks, measures
-from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.driver import Tickets
-from mlw_jax.engines.runs import Horizon
+from mlw_jax.engines import ENGINES, Horizon, Tickets
 from mlw_jax.parts import NEEDS, check_part, check_width
 from mlw_jax.sweeps import parameters, results
 
@@ -72,11 +70,8 @@ class Grid:
         given = {"learners": learners, "environments": environments, "targets": targets}
         given |= {"patience": patience, "max_trials": max_trials, "engine": engine}
         lists = {name: _listed(name, value) for name, value in given.items()}
-        seeds = (
-            _listed("seeds", seeds, MAX_RUNS)
-            if _is_axis(seeds)
-            else checks.whole("seeds", seeds, 1, MAX_RUNS)
-        )
+        several = _is_axis(seeds)
+        seeds = _listed("seeds", seeds, MAX_RUNS) if several else checks.whole("seeds", seeds, 1, MAX_RUNS)
         check_size([seeds if isinstance(seeds, int) else len(seeds), *map(len, lists.values())])
         checks.whole("the number of horizons", len(lists["patience"]) * len(lists["max_trials"]), 1, MAX_AXIS)
         self.asked, self.requested_engines = measures.options(**asked), lists["engine"]
@@ -133,12 +128,10 @@ class Grid:
 
     def spec(self) -> dict[str, Any]:
         """The axes as plain data, for a manifest."""
-        spec: dict[str, Any] = {
-            name: [{k: v for k, v in row.items() if v is not None} for row in axis.columns.to_pylist()]
-            for name, axis in zip(
-                ("learners", "environments", "targets", "horizons"), self.axes, strict=False
-            )
-        }
+        spec: dict[str, Any] = {}
+        for name in ("learners", "environments", "targets", "horizons"):
+            rows = getattr(self, name).columns.to_pylist()
+            spec[name] = [{key: cell for key, cell in row.items() if cell is not None} for row in rows]
         seeds = len(self.seeds) if self.seeds[-1] == len(self.seeds) - 1 else self.seeds.tolist()
         return spec | {"seeds": seeds, "engine": self.requested_engines} | self.asked
 

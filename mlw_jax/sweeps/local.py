@@ -8,11 +8,17 @@ from typing import Any
 import pyarrow as pa
 
 from mlw_jax import __version__, host, measures, platforms
-from mlw_jax.engines.batching import Batching, default_memory
-from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
-from mlw_jax.engines.driver import Tickets, drive
-from mlw_jax.engines.programs import Signature, start_compiling
-from mlw_jax.engines.runs import Job
+from mlw_jax.engines import (
+    BEHAVIOUR_VERSION,
+    ENGINES,
+    Batching,
+    Job,
+    Signature,
+    Tickets,
+    default_memory,
+    drive,
+    start_compiling,
+)
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.plan import Plan
 

@@ -43,9 +43,7 @@ def _cell(name: str, value: Any) -> Any:
     if "<" not in getattr(value, "__qualname__", "<") and not isinstance(value, types.MethodType):
         return value.__qualname__
     if " at 0x" in (contents := repr(_contents(value))):
-        raise TypeError(
-            f"{name} holds an object that cannot be told from others in a table: give it a __repr__"
-        )
+        raise TypeError(f"{name} holds an object that a table cannot tell from others: give it a __repr__")
     return hashlib.sha256(contents.encode()).hexdigest()[:16]
 
 

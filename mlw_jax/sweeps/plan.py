@@ -11,11 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.engines.batching import Batching
-from mlw_jax.engines.choice import ENGINES, choose_engine
-from mlw_jax.engines.driver import Tickets
-from mlw_jax.engines.programs import Signature
-from mlw_jax.engines.runs import Job
+from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_engine
 from mlw_jax.pytrees import by_shape, stack, take
 from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
 
@@ -104,9 +100,7 @@ class Plan:
 
 
 def programs(grid: Grid) -> list[Program]:
-    families = [
-        Family.all_of(axis) for axis in (grid.learners, grid.environments, grid.targets, grid.horizons)
-    ]
+    families = [Family.all_of(axis) for axis in grid.axes[:-1]]  # all but the engines
     if (shapes := math.prod(map(len, families))) > MAX_PROGRAMS:
         raise ValueError(
             f"the grid needs {shapes:,} programs, and the limit is {MAX_PROGRAMS:,}: each kind of "
@@ -117,9 +111,8 @@ def programs(grid: Grid) -> list[Program]:
         learners, environments, targets, horizons = together
         settings = defaultdict(list)
         for e, h in itertools.product(environments.places, horizons.places):
-            job = Job(
-                learners.example, grid.environments.members[e], targets.example, grid.horizons.members[h], 0
-            )
+            environment, horizon = grid.environments.members[e], grid.horizons.members[h]
+            job = Job(learners.example, environment, targets.example, horizon, 0)
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))
         found += [Program(grid, engine, together, np.array(settings[engine])) for engine in sorted(settings)]

@@ -10,38 +10,18 @@ from mlw_jax.measures import MEASURES
 from mlw_jax.parts import NEEDS, name_of
 from mlw_jax.pytrees import added_defaults
 
+_INT, _FLOAT, _TEXT, _FLAG = pa.int64(), pa.float64(), pa.string(), pa.bool_()
+
+OF_WALKS = {"resample": _INT, "graph": _TEXT, "start": _TEXT, "placement": _INT, "examples": _TEXT}
+OF_LEARNERS = {"buffer": _INT, "max_depth": _INT, "r": _INT, "expand": _INT, "negations": _FLAG}
+OF_LEARNERS |= {"optimiser": _TEXT, "learning_rate": _FLOAT}
+OF_TARGET = ["target_r", "target_depth"]
 SCHEMA = pa.schema(
-    {
-        "learner": pa.string(),
-        "depth": pa.int64(),
-        "alpha": pa.float64(),
-        "beta": pa.float64(),
-        "environment": pa.string(),
-        "n": pa.int64(),
-        "p": pa.float64(),
-        "target": pa.string(),
-        "seed": pa.int64(),
-        "patience": pa.int64(),
-        "max_trials": pa.int64(),
-        "engine": pa.string(),
-        "behaviour_version": pa.int64(),
-        "noise": pa.float64(),
-        "constant": pa.bool_(),
-        "buffer": pa.int64(),
-        "resample": pa.int64(),
-        "graph": pa.string(),
-        "start": pa.string(),
-        "placement": pa.int64(),
-        "examples": pa.string(),
-        "max_depth": pa.int64(),
-        "r": pa.int64(),
-        "expand": pa.int64(),
-        "negations": pa.bool_(),
-        "optimiser": pa.string(),
-        "learning_rate": pa.float64(),
-        "target_r": pa.int64(),
-        "target_depth": pa.int64(),
-    }
+    {"learner": _TEXT, "depth": _INT, "alpha": _FLOAT, "beta": _FLOAT}
+    | {"environment": _TEXT, "n": _INT, "p": _FLOAT, "target": _TEXT}
+    | {"seed": _INT, "patience": _INT, "max_trials": _INT, "engine": _TEXT, "behaviour_version": _INT}
+    | {"noise": _FLOAT, "constant": _FLAG, "buffer": _INT, **OF_WALKS, **OF_LEARNERS}
+    | dict.fromkeys(OF_TARGET, _INT)
     | {name: kind for measure in MEASURES for name, kind in measure.columns.items()}
 )
 """The columns of every stored part. Each further parameter, a user's or an `added` one, brings its own.
@@ -49,14 +29,11 @@ SCHEMA = pa.schema(
 A new name here would rename the column of a user's parameter of that name, and so lose its stored runs.
 """
 
-OF_LEARNERS = ["buffer", "max_depth", "r", "expand", "negations", "optimiser", "learning_rate"]
-OF_WALKS = ["resample", "graph", "start", "placement", "examples"]
-OF_TARGET = ["target_r", "target_depth"]
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
 EXTRA = [name for measure in MEASURES for name in measure.columns if name not in OUTCOME]
 """A table shows these only if some run has them."""
 
-_NULLABLE = {pa.int64(): "Int64", pa.bool_(): "boolean"}
+_NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
 
 
 def identity(columns: Iterable[str]) -> list[str]:
@@ -68,9 +45,7 @@ def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
     try:
         return pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="permissive")
     except pa.ArrowTypeError as error:
-        raise TypeError(
-            f"a parameter has changed its type, so it needs a new results folder: {error}"
-        ) from None
+        raise TypeError(f"a parameter has changed its type, so use a new results folder: {error}") from None
 
 
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
@@ -79,7 +54,7 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     blank = {name for name in table.column_names if table[name].null_count == len(table)}
     measured = [name for one in MEASURES if not blank.issuperset(one.columns) for name in one.columns]
     extra = [name for name in EXTRA if name in measured]
-    unused = blank.intersection(OF_LEARNERS + OF_WALKS).union(OF_TARGET)
+    unused = blank.intersection(OF_LEARNERS | OF_WALKS).union(OF_TARGET)
     keys = [name for name in identity(table.column_names) if name not in unused] + OF_TARGET
     frame = table.select(keys + OUTCOME + extra).to_pandas()
     nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]

@@ -14,8 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks, measures
-from mlw_jax.engines.batching import check_fit
-from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines import ENGINES, check_fit
 from mlw_jax.progress import bar
 from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.sweeps import behaviours, results

@@ -12,9 +12,9 @@ from mlw_jax import checks, measures, registry
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import MAX_LITERALS
 from mlw_jax.concepts.k_decision_list import parse_target
-from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines import ENGINES
 from mlw_jax.learners.expanded import Expanded
-from mlw_jax.parts import NEEDS, check_width
+from mlw_jax.parts import check_width
 from mlw_jax.protocols import ReadsFiles, offers
 from mlw_jax.sweeps import plan
 from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
@@ -56,16 +56,13 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
     settings = {key: top.values.get(key, defaults[key].default) for key in _SETTINGS}
     settings |= {key: top.values.get(key, False) for key in measures.options()}
     settings["engine"] = [top.one_of("engine", e, ["auto", *ENGINES]) for e in top.axis("engine", "auto")]
-    makers = {
-        f"{role}s": [one for table in top.tables(f"{role}s") for one in _parts(role, table)] for role in NEEDS
-    }
+    makers = {key: [one for table in top.tables(key) for one in _parts(key[:-1], table)] for key in _SECTIONS}
 
     with top.blamed():
         sizes = [checks.whole(f"the number of {key}", _count(makers[key]), 1, MAX_AXIS) for key in _SECTIONS]
         seeds = settings["seeds"]
-        check_size(
-            [*sizes, len(seeds) if isinstance(seeds, list) else checks.whole("seeds", seeds, 1, MAX_RUNS)]
-        )
+        count = len(seeds) if isinstance(seeds, list) else checks.whole("seeds", seeds, 1, MAX_RUNS)
+        check_size([*sizes, count])
     learners, environments = list(_make(makers["learners"])), list(_make(makers["environments"]))
     narrowest = min(environment.n for environment in environments)
     targets = list(_make(makers["targets"], lambda target: check_width(target, narrowest)))

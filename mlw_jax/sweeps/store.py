@@ -38,9 +38,8 @@ def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """
     store = Store(folder)
     if not store.exists:
-        raise ValueError(
-            f"{store.path} holds no results: it is {'empty' if store.path.exists() else 'missing'}"
-        )
+        what = "empty" if store.path.exists() else "missing"
+        raise ValueError(f"{store.path} holds no results: it is {what}")
     return results.as_frame(store.tables())
 
 
@@ -59,9 +58,7 @@ class Store:
         if MANIFEST in names:
             self._manifest()
         elif names and not any(map(_PART.search, names)):
-            raise ValueError(
-                f"{self.path} is not a results folder: it has no {MANIFEST}, and holds {names[0]}"
-            )
+            raise ValueError(f"{self.path} is not a results folder: it has {names[0]} and no {MANIFEST}")
 
     def record(self, sweep: dict[str, Any]) -> None:
         """Add a sweep to the manifest. Processes that start together may overwrite one another's entries."""
@@ -105,11 +102,7 @@ class Store:
             return table
         if set_aside:
             part.replace(part.with_name(f"_{part.name}.damaged"))
-        remedy = (
-            "it is set aside, and its runs count as missing"
-            if set_aside
-            else "running the sweep again mends it"
-        )
+        remedy = "it is set aside, and its runs count as missing" if set_aside else "sweeping again mends it"
         warnings.warn(f"{part} is damaged: {remedy}", RuntimeWarning, stacklevel=2)
         return None
 
@@ -118,9 +111,7 @@ class Store:
         try:
             manifest = json.loads(path.read_bytes())
         except ValueError as error:
-            raise ValueError(
-                f"{path} is damaged ({error}): delete it, and the parts can still be used"
-            ) from None
+            raise ValueError(f"{path} is damaged ({error}): delete it, and the parts still serve") from None
         _check_header(path, manifest)
         return {"sweeps": []} | manifest
 

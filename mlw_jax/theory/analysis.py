@@ -12,8 +12,8 @@ from jax import Array
 from mlw_jax import checks, display
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.margins import check_monotone
+from mlw_jax.engines import Horizon, Job, draw_several
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
-from mlw_jax.engines.runs import Horizon, Job, draw_several
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.parts import check_width, noise_of
@@ -48,9 +48,8 @@ class Analysis(NamedTuple):
         from mlw_jax.plots.potentials import draw
 
         layers = np.repeat(range(self.target.depth), [len(layer.attributes) for layer in self.target.layers])
-        return draw(
-            self.updates, self.exponents, layers + self.exponents.shape[1] - self.target.depth, self.threshold
-        )
+        spare = self.exponents.shape[1] - self.target.depth
+        return draw(self.updates, self.exponents, layers + spare, self.threshold)
 
 
 def analyse(
@@ -117,12 +116,9 @@ class _Proof:
         if depth * math.log10(max(a, r)) > 280:
             raise ValueError(f"the potentials of depth {depth} are past the range of floats")
         self.target, self.log_alpha, row = target, math.log1p(a - 1), np.arange(depth)
-        self.layers = (
-            minimal_layers(target, n) + depth - target.depth
-        )  # a deeper learner's top rows are spare
-        self.relevance = (self.layers <= row[:, None]) & (
-            (row[:, None] - self.layers) % 2 == 0
-        )  # Definition 16
+        self.layers = minimal_layers(target, n) + depth - target.depth  # a deeper learner has spare top rows
+        below = row[:, None] - self.layers
+        self.relevance = (below >= 0) & (below % 2 == 0)  # Definition 16
         self.phi_factors = np.array([r**power for power in reversed(range(depth))], object)
         self.psi_factors = (a ** (row + 2) - a) / (a - 1) ** 2 / n
         self.threshold = math.log(n) / self.log_alpha
@@ -143,17 +139,15 @@ class _Proof:
         psi_change = self.psi_factors @ (weights - self.weights).sum(axis=1)
         potentials = self.rows[-1][4] + phi_change, self.psi_factors @ weights.sum(axis=1)
         layers = fired + 1, self.layers[x].min(initial=len(change)) + 1
-        self.rows.append(
-            (trial, *layers, _CASES.get((demotion, promotion), 0), *potentials, phi_change, psi_change)
-        )
+        case = _CASES.get((demotion, promotion), 0)
+        self.rows.append((trial, *layers, case, *potentials, phi_change, psi_change))
         self.exponents, self.weights = exponents, weights
         self.kept.append(self._kept(state))
 
     def analysis(self) -> Analysis:
         columns = ["trial", "fired", "dominant", "case", "phi", "psi", "phi_change", "psi_change"]
-        return Analysis(
-            pd.DataFrame(self.rows, columns=columns), np.array(self.kept), self.target, self.threshold
-        )
+        updates = pd.DataFrame(self.rows, columns=columns)
+        return Analysis(updates, np.array(self.kept), self.target, self.threshold)
 
     def _read(self, state: Any) -> tuple[Any, Any]:
         return np.asarray(state.exponents), np.exp(_live(state) * self.log_alpha)

@@ -37,9 +37,7 @@ class Attack:
     def xs(self) -> Any:
         """A row for each trial, for `replay`."""
         if self.mistakes * self.n > MAX_BYTES:
-            raise ValueError(
-                f"xs would take {self.mistakes * self.n:,} bytes, and the limit is {MAX_BYTES:,}"
-            )
+            raise ValueError(f"xs would take {self.mistakes * self.n:,} bytes: the limit is {MAX_BYTES:,}")
         layers, attributes = self._moves.T
         xs = minimal_layers(self.target, self.n) > layers[:, None]
         xs[attributes >= 0, attributes[attributes >= 0]] = True
@@ -137,9 +135,8 @@ class _Weights:
         self.rest[i] += by
 
     def _enough(self, i: int) -> float:
-        return _least_exponent(
-            self.alpha, self.n, (self.sizes[i + 1], self.next[i]), (self.below[i], self.rest[i])
-        )
+        groups = (self.sizes[i + 1], self.next[i]), (self.below[i], self.rest[i])
+        return _least_exponent(self.alpha, self.n, *groups)
 
 
 @functools.lru_cache(maxsize=2**12)

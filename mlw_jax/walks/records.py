@@ -11,7 +11,7 @@ import pandas as pd
 from jax import Array
 
 from mlw_jax import bits, checks
-from mlw_jax.engines.batching import batches
+from mlw_jax.engines import batches
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.graphs.walking import MAX_STEPS, Walker
 from mlw_jax.walks.problem import Duration, Problem

@@ -44,10 +44,8 @@ class Sets(Family):
         number = functools.cache(lambda vertex: graph.number(vertex, "in sets, vertex"))
         for v, members in enumerate(lists):
             if isinstance(members, str) or not isinstance(members, Iterable):
-                raise TypeError(
-                    f"sets must be lists of vertices, but set {v} is {members!r}: "
-                    "for levels, use Nested(levels)"
-                )
+                advice = "for levels, use Nested(levels)"
+                raise TypeError(f"sets must be lists of vertices, but set {v} is {members!r}: {advice}")
             members = members.tolist() if hasattr(members, "tolist") else members
             numbers = [number(tuple(member) if isinstance(member, list) else member) for member in members]
             outside[numbers, v // 8] &= 255 - 2 ** (v % 8)

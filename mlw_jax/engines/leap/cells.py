@@ -81,6 +81,5 @@ def pull(tilts: Array, weights: Iterable[Array]) -> Array:
 def needs(outcomes: Array, rows: int) -> Array:
     """Which conditions each outcome needs: its own row fires, and those above it are silent."""
     condition = jnp.expand_dims(jnp.arange(2 * rows, dtype=jnp.int32), range(outcomes.ndim))
-    return jnp.where(
-        condition < rows, condition == outcomes[..., None], condition - rows < outcomes[..., None]
-    )
+    outcome = outcomes[..., None]
+    return jnp.where(condition < rows, condition == outcome, condition - rows < outcome)

@@ -63,9 +63,8 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
 
     gains = jnp.ceil(slacks.astype(jnp.float32) * (_TILTS * (1 + _MARGIN) / LOG_UNIT)[None, None])
     losses = jnp.ceil(costs.astype(jnp.float32) * (unit * (1 - _MARGIN) / LOG_UNIT))
-    logs = jnp.clip(gains + losses, -(2**23), 2**23).astype(jnp.int32) + int(
-        rounding_allowance(n) / LOG_UNIT + 1
-    )
+    allowance = int(rounding_allowance(n) / LOG_UNIT + 1)
+    logs = jnp.clip(gains + losses, -(2**23), 2**23).astype(jnp.int32) + allowance
     codes = logs * 32 + np.arange(32, dtype=np.int32)[None, None]
     return Bound(jnp.where(slacks < 0, _IMPOSSIBLE, codes).min(axis=-1))
 
@@ -100,9 +99,8 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, A
 
     def sizes(weights: Array) -> Array:
         """The weights' part on each side."""
-        return (
-            jnp.abs(weights)[None] if screen.nonnegative else jnp.maximum(weights[None] * sides[..., None], 0)
-        )
+        weights = weights[None]
+        return jnp.abs(weights) if screen.nonnegative else jnp.maximum(weights * sides[..., None], 0)
 
     masked = sizes(jnp.where(in_bulk[None], screen.weights, 0))
     total, largest = together((masked, jax.lax.add, 0), (masked, jax.lax.max, 0))

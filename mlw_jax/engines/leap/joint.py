@@ -104,9 +104,8 @@ class _Problem(NamedTuple):
         means = jnp.where(jnp.signbit(signed)[:, None], self.weights, 0)
         means += jnp.round(signed[:, None] * sizes).astype(jnp.int32)
         mean, top = together((means, jax.lax.add, 0), (jnp.abs(spreads).view(jnp.int32), jax.lax.max, 0))
-        unit = barrier(
-            jnp.maximum(top.view(jnp.float32), 2.0**-10) / 2 ** ((30 - pulls.shape[1].bit_length()) // 2)
-        )
+        levels = 2 ** ((30 - pulls.shape[1].bit_length()) // 2)  # so that n products of two fit int32
+        unit = barrier(jnp.maximum(top.view(jnp.float32), 2.0**-10) / levels)
         whole = barrier(jnp.round(spreads / unit[..., None]).astype(jnp.int32))
         covariances = (whole[:, :, None] * whole[:, None]).sum(axis=-1, dtype=jnp.int32)
         return (self.given + mean).astype(jnp.float32), covariances.astype(jnp.float32), unit
@@ -124,10 +123,8 @@ def _conflict(weights: Array, slack: Array) -> Array:
 
     Those must take their favourable value, which no tilt can show if that is nearly certain anyway.
     """
-    on, off = (
-        functools.reduce(jnp.logical_or, (sign * weights > slack[..., None]).swapaxes(0, 1))
-        for sign in (1, -1)
-    )
+    heavy = (sign * weights > slack[..., None] for sign in (1, -1))
+    on, off = (functools.reduce(jnp.logical_or, flags.swapaxes(0, 1)) for flags in heavy)
     forced = barrier(jnp.where(on, jnp.int32(1), -off.astype(jnp.int32)))
     lost = jnp.maximum(-forced[:, None] * weights, 0).sum(axis=2, dtype=jnp.int32)
     return (lost > slack).any(axis=1)
@@ -145,10 +142,8 @@ class _Search(NamedTuple):
     def step(self, problem: _Problem) -> "_Search":
         """Go on from the trial if it is the best so far, and otherwise go most of the way back."""
         tilts, pulls = self.trial, barrier(pull(self.trial, problem.weights.swapaxes(0, 1)))
-        log_mass, (slope, curvature, unit) = (
-            barrier(problem.log_mass(tilts, pulls)),
-            problem.derivatives(pulls),
-        )
+        log_mass = barrier(problem.log_mass(tilts, pulls))
+        slope, curvature, unit = problem.derivatives(pulls)
         better = self.going & (log_mass < self.log_mass)
         best = jnp.where(better[:, None], tilts, self.best)
         lowest = jnp.where(better, log_mass, self.log_mass)
@@ -171,9 +166,8 @@ def _newton(curvature: Array, slope: Array, room: Array) -> Array:
     """
     size = slope.shape[1]
     damping = jnp.where(room > 0, jnp.minimum(jnp.abs(slope) / room, 2.0**60), 2.0**60) + 2.0**-20
-    matrix = jnp.where(
-        np.eye(size, dtype=bool)[None], curvature * (1 + 2.0**-12) + damping[..., None], curvature
-    )
+    damped = curvature * (1 + 2.0**-12) + damping[..., None]
+    matrix = jnp.where(np.eye(size, dtype=bool)[None], damped, curvature)
 
     def eliminate(k: Array, system: Array) -> Array:
         row = jax.lax.dynamic_slice_in_dim(system, k, 1, 1)

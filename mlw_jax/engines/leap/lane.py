@@ -95,13 +95,10 @@ class Leaping(NamedTuple):
         return Leaping(tally, key, *counters, cells, screen, roots, shares, parts, ~no, no, doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Leaping":
-        screen = pace.skip_unless(
-            self.stale, lambda _: Screen.of(job.learner, self.tally.state, job.width), self.screen
-        )
+        screen = self.screen.renewed(self.stale, job, self.tally.state, pace)
+        weighing = screen, self.cells, self.parts, self.refined
         roots, shares = pace.skip_unless(
-            self.age == 0,
-            lambda _: _mixture(screen, self.cells, self.parts, self.refined),
-            (self.roots, self.shares),
+            self.age == 0, lambda _: _mixture(*weighing), (self.roots, self.shares)
         )
         direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
         proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct)

@@ -68,9 +68,8 @@ class Parts(NamedTuple):
         """Of all roots and then all parts. If the table is `current`, fresh parts take their root's place."""
         root, replaced = self.components.root, current & (self.status == _FRESH)
         in_use = (root >= 0) & replaced[jnp.maximum(root, 0)]
-        return jnp.concatenate(
-            [jnp.where(replaced, -jnp.inf, roots.log_mass), jnp.where(in_use, self.log_mass, -jnp.inf)]
-        )
+        whole = jnp.where(replaced, -jnp.inf, roots.log_mass)
+        return jnp.concatenate([whole, jnp.where(in_use, self.log_mass, -jnp.inf)])
 
     def at(self, index: Array, roots: Roots, cells: Cells) -> Components:
         """The components at these places of `masses`."""
@@ -132,11 +131,9 @@ class Parts(NamedTuple):
         rows = barrier(jnp.where(added, end, jnp.where(choice.taken & ~choice.second & ~is_root, row, -1)))
 
         tilted = joint.improve(new, rows >= 0, screen, cells, bits, may_split=(bits != 0) | (owners[-1] < 0))
-        components, log_mass, heaviest = _written(
-            (self.components, self.log_mass, self.heaviest),
-            rows,
-            (new._replace(tilts=tilted.tilts), tilted.log_mass, tilted.heaviest),
-        )
+        tables = self.components, self.log_mass, self.heaviest
+        values = new._replace(tilts=tilted.tilts), tilted.log_mass, tilted.heaviest
+        components, log_mass, heaviest = _written(tables, rows, values)
 
         # When there is no room to grow, parts that were made for other states make way.
         anew = ~choice.revisiting & self.inherited & (self._is_full() | (owners[-1] >= 0))
@@ -156,9 +153,8 @@ def _written(tables: Tree, rows: Array, values: Tree) -> Tree:
     writer = barrier(jnp.where(hits, np.arange(AT_ONCE, dtype=np.int32)[None], -1).max(axis=1))
 
     def write(table: Array, new: Array) -> Array:
-        return jnp.where(
-            jnp.expand_dims(writer >= 0, range(1, table.ndim)), new[jnp.maximum(writer, 0)], table
-        )
+        written = jnp.expand_dims(writer >= 0, range(1, table.ndim))
+        return jnp.where(written, new[jnp.maximum(writer, 0)], table)
 
     return jax.tree.map(write, tables, values)
 

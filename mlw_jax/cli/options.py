@@ -1,0 +1,59 @@
+"""How options are declared, and those that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mlw_jax.cli.console import check_figure
+
+
+def option(metavar: str, help: str, default: str | bool = True, name: str = "") -> Any:
+    """One that takes a value. `default` says in words what serves without it."""
+    return typer.Option(*name.split(), metavar=metavar, help=help, show_default=default, dir_okay=False)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+def choice(help: str) -> Any:
+    """One of the words of a `Literal`, in any letter case."""
+    return typer.Option(help=help, case_sensitive=False)
+
+
+def figure(help: str) -> Any:
+    """`--plot`, which is checked before any work is done."""
+    help += ": .png, .pdf or .svg."
+    return typer.Option(metavar="FILE", help=help, callback=check_figure, dir_okay=False)
+
+
+def listed(values: Iterable[str]) -> list[str]:
+    """The words of an option that may be repeated, or hold several with commas between."""
+    return ",".join(values).replace(",", " ").split()
+
+
+NAMES = "winnow, rivest, balanced, mlw, hybrid, perceptron, logistic or any registered name"
+
+File = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A table, with a row an example.")]
+Label = Annotated[str | None, option("COLUMN", "A name in the header, or an index from 0.", "the last")]
+Positive = Annotated[str | None, option("VALUE", "The label that counts as 1. Two classes need none.")]
+Header = Annotated[
+    bool | None,
+    typer.Option(help="Whether the first row names the columns.", show_default="if --label is a name"),
+]
+_FORMATS = "delimited, tsv, parquet, arff, libsvm, or text for lines of a label, a tab and free text."
+Format = Annotated[str | None, option("NAME", _FORMATS, "by the extension")]
+Drop = Annotated[list[str] | None, option("COLUMN", "Leave it out. May be repeated.")]
+Words = Annotated[list[str] | None, option("COLUMN", "It is free text. May be repeated.")]
+Bins = Annotated[int | None, option("N", "Cut a column of more numbers into N ranges.", "10")]
+Negations = Annotated[bool, flag("--negations", "Add the opposite of each attribute.")]
+Conjunctions = Annotated[int | None, option("K", "Add conjunctions of up to K attributes.")]
+Imports = Annotated[list[str] | None, option("MODULE", "Yours, which calls mlw.register.", name="--import")]
+Json = Annotated[bool, flag("--json", "Print the figures as JSON.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that the user gave."""
+    return {name: value for name, value in options.items() if value is not None and value is not False}
