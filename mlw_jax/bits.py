@@ -2,7 +2,7 @@
 
 JAX does not promise its streams across versions, and its default one costs ten times this one on a CPU.
 Here a key is two words, and every draw is a function of a key and a counter, so draws can be made in any
-order and any batch. Changing anything in this file changes every run: raise `BEHAVIOUR_VERSIONS` with it.
+order and any batch. Changing anything in this file changes every run: raise each `behaviour_version` too.
 """
 
 import enum

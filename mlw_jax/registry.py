@@ -74,12 +74,9 @@ def arguments(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 def build(make: Callable[..., Any], /, **settings: Any) -> Any:
     """With those of the settings that it takes. A text such as "3/2" becomes a number where none fits."""
-    taken, found = arguments(make), {}
-    for key, value in settings.items():
-        if argument := taken.get(plain(key)):
-            takes_text = "str" in str(argument.annotation) or isinstance(argument.default, str)
-            found[argument.name] = _number(value) if isinstance(value, str) and not takes_text else value
-    return make(**found)
+    taken = arguments(make)
+    given = ((taken[plain(key)], value) for key, value in settings.items() if plain(key) in taken)
+    return make(**{argument.name: _converted(value, argument) for argument, value in given})
 
 
 def name_key(kind: type) -> str:
@@ -90,10 +87,15 @@ def plain(word: str) -> str:
     return word.lower().replace("-", "_")
 
 
-def _number(text: str) -> Any:
-    with contextlib.suppress(ValueError, ZeroDivisionError):
-        return int(text) if text.lstrip("-").isdigit() else float(Fraction(text) if "/" in text else text)
-    return text
+def _converted(value: Any, argument: inspect.Parameter) -> Any:
+    if isinstance(value, str) and "str" not in f"{argument.annotation} {type(argument.default)}":
+        with contextlib.suppress(ValueError, ZeroDivisionError):
+            value = (
+                int(value)
+                if value.lstrip("-").isdigit()
+                else float(Fraction(value) if "/" in value else value)
+            )
+    return float(value) if type(value) is int and argument.annotation in (float, "float") else value
 
 
 def _spellings(role: str) -> dict[str, Any]:

@@ -146,7 +146,7 @@ def check_target(target: Target, n: int = 20) -> None:
         others = ~np.isin(np.arange(n), target.attributes_read())
         _expect(np.array_equal(_labels(target, xs ^ others), labels), "it must read only attributes_read")
     else:  # JAX would quietly take the last attribute in place of one that is not there
-        error, _ = checkify.checkify(lambda x: target(x), checkify.index_checks)(xs[0])
+        error, _ = checkify.checkify(lambda x: target(x), checkify.index_checks)(jnp.asarray(xs[0]))
         _expect(error.get() is None, f"it must read no attribute past n = {n}")
     _check_engines(Job.checked(Rivest(1), Bernoulli(n, 0.2), target, Horizon(), 0))
 

@@ -15,12 +15,13 @@ COMMANDS = typer.main.get_command(cli.app).commands
 
 
 def public():
-    bounds = mlw.theory.bounds
-    own = [
-        name for name, value in vars(bounds).items() if getattr(value, "__module__", "") == bounds.__name__
-    ]
     modules = {module: module.__all__ for module in (mlw, mlw.theory, mlw.walks, mlw.testing)}
-    for module, names in (modules | {bounds: own, mlw.data: [*mlw.data.__all__, "Classifier"]}).items():
+    for whole in (mlw.theory.bounds, mlw.protocols):
+        homes = {name: getattr(value, "__module__", "") for name, value in vars(whole).items()}
+        modules[whole] = [
+            name for name in homes if homes[name] == whole.__name__ and callable(vars(whole)[name])
+        ]
+    for module, names in (modules | {mlw.data: [*mlw.data.__all__, "Classifier"]}).items():
         for name in names:
             if not (name.startswith("_") or inspect.ismodule(value := getattr(module, name))):
                 yield f"{module.__name__.replace('learners', 'theory')}.{name}", value
@@ -55,7 +56,7 @@ def test_the_public_names_and_signatures_are_those_that_are_pinned():
 def test_each_public_name_is_in_the_reference_and_each_function_has_an_example():
     reference = (ROOT / "docs" / "api.md").read_text().splitlines()
     for name, value in public():
-        assert f"::: {name}" in reference or name.startswith("mlw_jax.theory.bounds."), name
+        assert f"::: {name}" in reference or f"::: {name.rpartition('.')[0]}" in reference, name
         assert value.__doc__, name
         assert inspect.isclass(value) or ">>>" in value.__doc__, name
 

@@ -69,7 +69,8 @@ class Logistic(Frozen):
     def _step(self, state: Regression, x: Array, y: Array) -> tuple[Regression, Array]:
         score = _dot(state.weights, x)
         gradient = jnp.where(x, jax.nn.sigmoid(score) - jnp.float32(y), 0)
-        change, optimiser = self._transformation().update(gradient, state.optimiser, state.weights)
+        with jax.numpy_dtype_promotion("standard"):  # on which optax relies
+            change, optimiser = self._transformation().update(gradient, state.optimiser, state.weights)
         after = Regression(state.weights + change, optimiser)
         return jax.tree.map(lambda new, old: new.astype(old.dtype), after, state), (score > 0) != y
 
