@@ -7,6 +7,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from mlw_jax.arrays import Integers
+
 MAX_TRIALS = 10**15
 CHECKPOINTS = np.unique(np.round(10 ** (np.arange(8 * 15 + 1) / 8)).astype(np.int64))
 """The trials at which a learning curve is kept: eight to a power of ten, and the same for every run."""
@@ -22,7 +24,7 @@ class Count(NamedTuple):
     low: Any
 
     @staticmethod
-    def of(number: int | NDArray[np.integer]) -> "Count":
+    def of(number: int | Integers) -> "Count":
         return Count(*map(np.int32, divmod(number, _BASE)))
 
     @staticmethod

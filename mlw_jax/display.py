@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
 from mlw_jax import checks
+from mlw_jax.arrays import AnyArray
 
 Kind = TypeVar("Kind", bound=type)
 
@@ -75,7 +75,7 @@ def summary(value: Any) -> str:
     return f"<{size}, {contents}>"
 
 
-def _heat_map(array: NDArray[Any] | jax.Array) -> str:
+def _heat_map(array: AnyArray) -> str:
     """The top left corner, in blue for positive entries and red for negative ones."""
     shown = np.nan_to_num(np.atleast_2d(np.asarray(array))[:MOST_ROWS, :MOST_COLUMNS].astype(float))
     rows, columns = shown.shape

@@ -12,7 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
+
+from mlw_jax.arrays import Integers
 
 Tree = TypeVar("Tree")
 
@@ -168,7 +169,7 @@ def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 
 
-def by_shape(trees: Sequence[Any]) -> list[NDArray[np.integer]]:
+def by_shape(trees: Sequence[Any]) -> list[Integers]:
     """The places of each group of pytrees that `stack` can take together."""
     groups = defaultdict(list)
     for place, tree in enumerate(trees):

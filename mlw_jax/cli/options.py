@@ -39,10 +39,7 @@ NAMES = "winnow, rivest, balanced, mlw, hybrid, perceptron, logistic or any regi
 File = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A table, with a row an example.")]
 Label = Annotated[str | None, option("COLUMN", "A name in the header, or an index from 0.", "the last")]
 Positive = Annotated[str | None, option("VALUE", "The label that counts as 1. Two classes need none.")]
-Header = Annotated[
-    bool | None,
-    typer.Option(help="Whether the first row names the columns.", show_default="if --label is a name"),
-]
+Header = Annotated[bool | None, option("", "Whether the first row names columns.", "if --label is a name")]
 _FORMATS = "delimited, tsv, parquet, arff, libsvm, or text for lines of a label, a tab and free text."
 Format = Annotated[str | None, option("NAME", _FORMATS, "by the extension")]
 Drop = Annotated[list[str] | None, option("COLUMN", "Leave it out. May be repeated.")]

@@ -7,17 +7,16 @@ from typing import Annotated
 
 import typer
 
+import mlw_jax as mlw
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
-from mlw_jax.cli.options import File, Format, Imports
+from mlw_jax.cli.options import File, Format, Imports, option
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from mlw learn --save.")],
     file: File,
-    header: Annotated[
-        bool | None, typer.Option(help="Whether it has a header.", show_default="as the model's file had")
-    ] = None,
+    header: Annotated[bool | None, option("", "Whether it has a header.", "as the model's file had")] = None,
     format: Format = None,
     modules: Imports = None,
 ) -> None:
@@ -25,11 +24,9 @@ def predict(
 
     Example: mlw predict model.npz new.csv > labels.txt
     """
-    from mlw_jax import data
-
     imports.load(modules)
     with stderr.status("Predicting"):
-        loaded = data.Model.load(model)
+        loaded = mlw.data.Model.load(model)
         features, labels = loaded.read(file, header=header, format=format)
         predictions = loaded.predict(features)
     csv.writer(sys.stdout, lineterminator="\n").writerows([label] for label in predictions)

@@ -14,9 +14,7 @@ def table1(
     max_trials: Annotated[float | None, option("N", "Censor a run here.", "5e7, or 5 patiences")] = None,
     engine: Annotated[Literal["auto", "scan", "block", "leap"], choice("Leap is far the fastest.")] = "auto",
     csv: Annotated[Path | None, option("FILE", "Write a row a run.")] = None,
-    reconstructed: Annotated[
-        bool, flag("--reconstructed", "Run what we infer that the authors ran, not what the paper states.")
-    ] = False,
+    reconstructed: Annotated[bool, flag("--reconstructed", "Run what we infer the authors ran.")] = False,
     plot: Annotated[Path | None, figure("Draw our means against the print")] = None,
 ) -> None:
     """Reproduce Table 1 of Nevo and El-Yaniv, beside the printed values.

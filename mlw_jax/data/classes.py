@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from mlw_jax.arrays import Flags
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
 
@@ -41,7 +42,7 @@ class Classes(NamedTuple):
             return Classes(f"not {spellings[chosen]}", spellings[chosen], rest=True)
         return Classes(spellings[keys[keys[0] == chosen]], spellings[chosen], rest=False)
 
-    def encode(self, labels: Any, rows: int) -> NDArray[np.bool_]:
+    def encode(self, labels: Any, rows: int) -> Flags:
         cells = _cells(labels)
         if len(cells.codes) != rows:
             raise ValueError(f"there are {rows:,} rows, but {len(cells.codes):,} labels")

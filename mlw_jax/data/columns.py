@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from mlw_jax.arrays import Integers
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells, number_or_flag
 
@@ -128,7 +129,7 @@ def _words(text: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(text)}
 
 
-def _rows(attributes: NDArray[np.integer] | list[int], lengths: ArrayLike, width: int) -> sparse.csr_array:
+def _rows(attributes: Integers | list[int], lengths: ArrayLike, width: int) -> sparse.csr_array:
     starts = np.append(0, np.cumsum(lengths)).astype(np.int32)
     parts = np.ones(len(attributes), bool), np.asarray(attributes, np.int32), starts
     return sparse.csr_array(parts, (len(starts) - 1, width))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlw_jax import checks
+from mlw_jax.arrays import Floats
 from mlw_jax.data.tables import Numbered
 from mlw_jax.engines.sparse import checked
 
@@ -86,7 +87,7 @@ def numbered(features: Any) -> Numbered:
     return Numbered(sparse.csr_array(bits))
 
 
-def _cuts(values: NDArray[np.floating], bins: int) -> list[float]:
+def _cuts(values: Floats, bins: int) -> list[float]:
     cuts = []
     for sign in (-1, 1):
         sizes = np.sort(sign * values[sign * values > 0])

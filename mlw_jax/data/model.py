@@ -16,7 +16,7 @@ from mlw_jax.data.readers import Layout, read_like
 from mlw_jax.data.settings import without_constant
 from mlw_jax.engines import sparse, warn_if_undecided
 from mlw_jax.parts import check_part
-from mlw_jax.protocols import Learner
+from mlw_jax.protocols import Learner, State
 
 
 def learn(
@@ -56,9 +56,9 @@ class Model:
     else no
     """
 
-    learner: Any
+    learner: Learner
     encoder: Encoder
-    state: Any
+    state: State
     rows: int
     mistakes: int
     _classes: Classes

@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mlw_jax import display
+from mlw_jax.arrays import Flags, Floats, Integers
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
-from mlw_jax.protocols import HasRows, offers
+from mlw_jax.protocols import HasRows, State, offers
 
 MAX_RULES = 1_000
 _MOST_ROWS, _MOST_BITS = 20_000, 2_000_000  # for the search; the agreement is counted on all
@@ -58,10 +60,10 @@ class Rules:
 
 
 class _List(NamedTuple):
-    attributes: Any
-    outputs: Any  # one more than the attributes: the last is the default
+    attributes: Integers
+    outputs: Flags  # one more than the attributes: the last is the default
 
-    def firsts(self, xs: Any) -> tuple[Any, Any]:
+    def firsts(self, xs: csr_array) -> tuple[Any, Any]:
         """For each row, the places of the first two rules that apply. Every row has the constant."""
         end = len(self.attributes)
         place = np.full(xs.shape[1], end, np.int32)
@@ -71,7 +73,7 @@ class _List(NamedTuple):
         others = np.where(places == first.repeat(np.diff(xs.indptr)), end, places)
         return first, np.minimum.reduceat(others, xs.indptr[:-1])
 
-    def agreement(self, xs: Any, said: Any) -> int:
+    def agreement(self, xs: csr_array, said: Flags) -> int:
         return int((self.outputs[self.firsts(xs)[0]] == said).sum())
 
     def only(self, kept: Any) -> "_List":
@@ -79,7 +81,7 @@ class _List(NamedTuple):
 
 
 def extract(
-    learner: Any, state: Any, xs: Any, said: Any, most: int, encoder: Encoder, classes: Classes
+    learner: Any, state: State, xs: csr_array, said: Flags, most: int, encoder: Encoder, classes: Classes
 ) -> Rules:
     if not offers(learner, HasRows) and not hasattr(learner, "weights"):
         raise TypeError(f"rules are read from a learner's weights, and {type(learner).__name__} shows none")
@@ -102,7 +104,7 @@ def extract(
     return Rules(tuple(rules), labels[-1], float((outputs == said).mean()), classes.decode(outputs))
 
 
-def _lists(weights: Any) -> Iterator[_List]:
+def _lists(weights: Floats) -> Iterator[_List]:
     """A list for each cut. A negative weight speaks for the other label, and the constant ends a list."""
     layers, attributes = np.nonzero(weights)
     values = weights[layers, attributes]
@@ -119,7 +121,7 @@ def _lists(weights: Any) -> Iterator[_List]:
         yield _List(attributes[heavy[:end]], np.append(outputs[heavy], False)[: end + 1])
 
 
-def _covering(rules: _List, xs: Any, said: Any) -> _List:
+def _covering(rules: _List, xs: csr_array, said: Flags) -> _List:
     """From each run of rules with one output, greedily take those that get the most further rows right."""
     rules = rules.only(np.isin(rules.attributes, xs.indices))
     if np.count_nonzero(np.diff(rules.outputs)) > MAX_RULES // 10:  # one layer of both signs has no long runs
@@ -136,7 +138,7 @@ def _covering(rules: _List, xs: Any, said: Any) -> _List:
     return rules.only(np.array(kept, int))
 
 
-def _fitted(xs: Any, said: Any, most: int) -> _List:
+def _fitted(xs: csr_array, said: Flags, most: int) -> _List:
     """Take the attribute whose remaining rows are purest, by Laplace's rule, until the constant is."""
     columns, left, outputs = xs.T.tocsr().astype(np.int32), np.ones(len(said), bool), []
     attributes: list[int] = []
@@ -151,7 +153,7 @@ def _fitted(xs: Any, said: Any, most: int) -> _List:
     return _List(np.array(attributes, int), np.array([*outputs, 2 * said[left].sum() > left.sum()]))
 
 
-def _pruned(rules: _List, xs: Any, said: Any, most: int) -> _List:
+def _pruned(rules: _List, xs: csr_array, said: Flags, most: int) -> _List:
     """Drop the rule that is least missed, while there are too many or it is not missed at all."""
     while count := len(rules.attributes):
         first, second = rules.firsts(xs)

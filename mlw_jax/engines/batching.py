@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
 from mlw_jax import platforms
+from mlw_jax.arrays import Integers
 from mlw_jax.engines import padding
 from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
 from mlw_jax.learners.expanded import seen_width
@@ -69,7 +69,7 @@ class Batching(NamedTuple):
         return self._replace(lanes=self.lanes // 2, queue=max(self.queue // 2, 1))
 
 
-def batches(runs: NDArray[np.integer], most: int, fit: int) -> Iterator[NDArray[np.integer]]:
+def batches(runs: Integers, most: int, fit: int) -> Iterator[Integers]:
     """For runs of one known length, which need no queue: groups of one size, the last filled with repeats.
 
     A CPU takes `most` side by side, or as many as `fit` its share of memory. An accelerator takes more.

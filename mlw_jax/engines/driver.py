@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
+from mlw_jax.arrays import Integers
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Queue
 from mlw_jax.engines.padding import padded, trimmed
@@ -17,7 +17,7 @@ from mlw_jax.pytrees import split_shared, take
 
 CHUNK_SECONDS = 0.2
 
-Tickets = NDArray[np.integer]
+Tickets = Integers
 
 
 def drive(

@@ -2,7 +2,6 @@
 
 import dataclasses
 import warnings
-from typing import Any
 
 import jax
 import numpy as np
@@ -12,7 +11,7 @@ from mlw_jax.engines.batching import Batching, device_for_one_run
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.runs import Horizon, Job
-from mlw_jax.protocols import Environment, Learner, Target
+from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import stack, take
 
 
@@ -29,7 +28,7 @@ class Run:
     undecided: int
     """The trials whose prediction may differ from that of exact arithmetic."""
     engine: str
-    state: Any = dataclasses.field(repr=False, compare=False)
+    state: State = dataclasses.field(repr=False, compare=False)
     exhausted: bool = dataclasses.field(default=False, repr=False)
     """Whether `UnknownDepth` came to the end of its largest depth, or `Halving` to the end of its lists."""
 

@@ -16,6 +16,7 @@ from jax import Array
 from scipy import sparse
 
 from mlw_jax import checks
+from mlw_jax.arrays import Integers
 from mlw_jax.compiler import when
 from mlw_jax.engines.padding import array_module, resized
 from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
@@ -36,7 +37,7 @@ class Table(Frozen):
     attributes: Any
     windows: tuple[int, ...] = static()  # a row is gathered into the least of these that holds it
 
-    def __init__(self, xs: Any, ys: Any) -> None:
+    def __init__(self, xs: sparse.csr_array, ys: Any) -> None:
         (rows, n), lengths = xs.shape, np.diff(xs.indptr)
         room, windows = _padded(rows + 1, 1024), _windows(lengths)
         bits = starts = attributes = None
@@ -71,7 +72,7 @@ class Trials(NamedTuple):
     ruled_out: Array
 
 
-def checked(name: str, xs: Any) -> Any:
+def checked(name: str, xs: sparse.csr_array) -> sparse.csr_array:
     """A SciPy matrix of 0s and 1s, as a Boolean CSR array with no entry twice."""
     if xs.ndim != 2:
         raise ValueError(f"{name} must have a row a trial, but has shape {xs.shape}")
@@ -88,7 +89,9 @@ def checked(name: str, xs: Any) -> Any:
     return sparse.csr_array((xs.data.astype(bool, copy=False), xs.indices, xs.indptr), xs.shape)
 
 
-def replay(learner: Any, state: State, xs: Any, ys: Any, learning: bool = True) -> tuple[Any, Trials]:
+def replay(
+    learner: Any, state: State, xs: sparse.csr_array, ys: Any, learning: bool = True
+) -> tuple[State, Trials]:
     """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
     rows, n = xs.shape
     jax.eval_shape(learner.step, state, np.zeros(n, bool), False)  # refuses a state that does not fit
@@ -97,8 +100,8 @@ def replay(learner: Any, state: State, xs: Any, ys: Any, learning: bool = True) 
 
 
 def play(
-    learners: Any, states: State, table: Table, orders: Any, learning: bool, n: int
-) -> tuple[Any, Trials]:
+    learners: Any, states: State, table: Table, orders: Integers, learning: bool, n: int
+) -> tuple[State, Trials]:
     """Each of the stacked learners plays the rows in its own order."""
     width = _padded(n, 128) if offers(learners, LocalUpdates) else n
     states = resized(states, n, width)
@@ -119,23 +122,23 @@ def _play(
     local = offers(learners, LocalUpdates)
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
-    def trial(learner: Any, state: State, x: Array, y: Array) -> tuple[Any, Array]:
+    def trial(learner: Any, state: State, x: Array, y: Array) -> tuple[State, Array]:
         after, mistake = learner.step(state, x, y, n=table.n) if local else learner.step(state, x, y)
         ruled_out = y & learner.rules_out(state, x) if offers(learner, RulesOut) else False
         return after if learning else state, jnp.int8(mistake) + 2 * jnp.int8(ruled_out)
 
-    def whole(learner: Any, state: State, row: Array) -> tuple[Any, Array]:
+    def whole(learner: Any, state: State, row: Array) -> tuple[State, Array]:
         return trial(learner, state, table.whole(row, width), table.ys[row])
 
-    def gathered(size: int, learner: Any, flat: Any, row: Array) -> tuple[Any, Array]:
+    def gathered(size: int, learner: Any, flat: State, row: Array) -> tuple[State, Array]:
         attributes, x = table.window(row, size)
         places = jax.tree.map(functools.partial(_places, attributes, x, width), shapes)
         small = jax.tree.map(_gather, flat, places, shapes)
         small, code = trial(learner, small, x, table.ys[row])
         return jax.tree.map(_scatter, flat, places, small), code
 
-    def turn(t: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
-        def all_lanes(one: Callable[..., Any], carry: tuple[Any, Array]) -> tuple[Any, Array]:
+    def turn(t: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        def all_lanes(one: Callable[..., Any], carry: tuple[State, Array]) -> tuple[State, Array]:
             states, codes = (one if alone else jax.vmap(one))(learners, carry[0], orders[t])
             return states, carry[1].at[t].set(codes)
 
@@ -181,7 +184,7 @@ def _scatter(flat: Array, places: Array, small: Array) -> Array:
     return flat.at[places].set(small, mode="drop") if flat.shape else small
 
 
-def _windows(lengths: Any) -> tuple[int, ...]:
+def _windows(lengths: Integers) -> tuple[int, ...]:
     """Each window costs a compilation, so there is a smaller one only if a few long rows dwarf the rest."""
     windows = [_padded(int(lengths.max(initial=0)), 32)]
     while np.take(windows, np.searchsorted(windows, lengths)).sum() > _WASTE * (lengths + 8).sum():

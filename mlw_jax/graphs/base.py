@@ -15,16 +15,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlw_jax import bits, checks, display
+from mlw_jax.arrays import AnyArray, Flags, Floats, Integers
 from mlw_jax.pytrees import Frozen
 
 MAX_VERTICES = 2**31 - 1
 MAX_LISTED = 10**8
 """The most vertices or arcs that are ever written out as an array."""
 
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.floating]
-Integers = NDArray[np.integer]
-AnyArray = NDArray[Any] | Array
 SameArray = TypeVar("SameArray", NDArray[Any], Array)
 """The host's arrays throughout a call, or the device's."""
 Distances = Integers | Callable[..., AnyArray]

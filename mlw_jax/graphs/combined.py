@@ -9,7 +9,8 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import bits, checks
-from mlw_jax.graphs.base import Arcs, Distances, Flags, Floats, Integers, Walkable, check_graph, look_up
+from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax.graphs.base import Arcs, Distances, Walkable, check_graph, look_up
 
 MAX_PRODUCT = 2**62
 

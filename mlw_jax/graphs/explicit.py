@@ -16,8 +16,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from mlw_jax import bits, checks
+from mlw_jax.arrays import Flags, Floats, Integers
 from mlw_jax.graphs import alias, edge_files, edges
-from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Flags, Floats, Integers, Walkable
+from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Walkable
 from mlw_jax.pytrees import Shared, static
 
 

@@ -10,8 +10,9 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import checks
+from mlw_jax.arrays import Floats, Integers
 from mlw_jax.bits import Key, coins, fold, subset
-from mlw_jax.graphs.base import Arcs, Distances, Floats, Integers, SameArray, Walkable, namespace
+from mlw_jax.graphs.base import Arcs, Distances, SameArray, Walkable, namespace
 from mlw_jax.pytrees import static
 
 

@@ -10,17 +10,8 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import bits, checks
-from mlw_jax.graphs.base import (
-    MAX_VERTICES,
-    AnyArray,
-    Arcs,
-    Distances,
-    Floats,
-    Integers,
-    SameArray,
-    Walkable,
-    namespace,
-)
+from mlw_jax.arrays import AnyArray, Floats, Integers
+from mlw_jax.graphs.base import MAX_VERTICES, Arcs, Distances, SameArray, Walkable, namespace
 from mlw_jax.pytrees import static
 
 

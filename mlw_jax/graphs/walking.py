@@ -9,8 +9,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks
+from mlw_jax.arrays import AnyArray
 from mlw_jax.counts import Count
-from mlw_jax.graphs.base import AnyArray, Walkable, check_graph
+from mlw_jax.graphs.base import Walkable, check_graph
 
 MAX_STEPS = 2**31 - 2
 

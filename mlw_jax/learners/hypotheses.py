@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Protocol
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
+from mlw_jax.arrays import Integers
 from mlw_jax.learners.exact import thresholds, ties, weights
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.protocols import Rows, Work
@@ -139,7 +139,7 @@ def with_constant(x: Array, constant: bool) -> Array:
     return jnp.append(x, True) if constant else x
 
 
-def _whole_powers(base: Fraction, exponents: NDArray[np.integer], work: Work) -> tuple[Any, int]:
+def _whole_powers(base: Fraction, exponents: Integers, work: Work) -> tuple[Any, int]:
     """`base ** exponents` and 1, both times a common denominator."""
     distinct, places = np.unique(np.append(exponents, 0), return_inverse=True)
     (a, b), low, high = base.as_integer_ratio(), int(distinct[0]), int(distinct[-1])

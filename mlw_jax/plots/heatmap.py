@@ -6,16 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Rectangle
-from numpy.typing import NDArray
 
+from mlw_jax.arrays import Flags, Floats
 from mlw_jax.plots import axes, literal, slant_long_ticks
 
 _MOST_TICKS = 14
 
 
 def draw(
-    means: NDArray[np.floating],
-    censored: NDArray[np.bool_],
+    means: Floats,
+    censored: Flags,
     ticks: tuple[Sequence[str], Sequence[str]],
     labels: tuple[str, str, str],
     ax: Axes | None = None,

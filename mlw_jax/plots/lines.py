@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from numpy.typing import NDArray
 
+from mlw_jax.arrays import Flags, Floats
 from mlw_jax.plots import axes, literal, slant_long_ticks
 
 MAX_LINES = 40
@@ -19,10 +19,10 @@ class Line(NamedTuple):
 
     label: str
     x: Any
-    mean: NDArray[np.floating]
-    low: NDArray[np.floating]
-    high: NDArray[np.floating]
-    censored: NDArray[np.bool_]
+    mean: Floats
+    low: Floats
+    high: Floats
+    censored: Flags
 
 
 def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None, dots: bool = True) -> Axes:

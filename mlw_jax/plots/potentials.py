@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from mlw_jax.arrays import Integers
+
 MAX_ROWS = 20
 
 
@@ -16,7 +18,7 @@ def check_rows(depth: int) -> None:
 
 
 def draw(
-    updates: pd.DataFrame, exponents: NDArray[np.number], layers: NDArray[np.integer], threshold: float
+    updates: pd.DataFrame, exponents: NDArray[np.number], layers: Integers, threshold: float
 ) -> list[Axes]:
     """`layers` has the row that each column of `exponents` belongs to, but for the last, the irrelevant."""
     depth = exponents.shape[1]

@@ -56,9 +56,7 @@ def plot_heatmap(
     runs = as_runs(results)
     _check_axes(runs, [x, y])
     if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
-        raise ValueError(
-            f"a heat map would mix several values of {others[0]}: select one, or pool by {x},{y}"
-        )
+        raise ValueError(f"a heat map would mix values of {others[0]}: select one, or pool them by {x},{y}")
     table = summarise(runs, [x, y], of)
     means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
     ticks = [label(value, x) for value in means.columns], [label(value, y) for value in means.index]
@@ -78,9 +76,7 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) ->
     """
     runs = as_runs(results)
     if lacking := runs.curve_mistakes.isna().sum() if "curve_mistakes" in runs else len(runs):
-        raise ValueError(
-            f"{lacking:,} of the {len(runs):,} runs have no learning curve: sweep them with curve = true"
-        )
+        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no learning curve: say curve = true")
     drawn = []
     for title, group in _groups(runs, grouping(runs, by)):
         longest = group.trials.max()

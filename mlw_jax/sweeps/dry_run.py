@@ -8,6 +8,8 @@ from mlw_jax.engines.padding import padded
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
 
+_COLUMNS = ["learner", "depth", "n", "nodes", "engine", "program", "runs", "at once", "MB"]
+
 
 def describe(plan: Plan, memory: float) -> str:
     """A line for each shape that has runs to compute, with the number of its program, and the totals."""
@@ -18,24 +20,15 @@ def describe(plan: Plan, memory: float) -> str:
             signature, learner = program.signature(runs, memory), of_part("learner", job.learner)
             batching = signature.batching
             each = run_bytes(engine, padded(engine, job) if batching.padded else job)
-            rows.append(
-                {
-                    "learner": learner["learner"],
-                    "depth": learner.get("depth", ""),
-                    "n": job.environment.n,
-                    "nodes": len(getattr(job.target, "attributes", ())) or "",
-                    "engine": program.engine,
-                    "program": numbers.setdefault(signature, len(numbers) + 1),
-                    "runs": runs,
-                    "at once": batching.devices * batching.lanes,
-                    "MB": batching.devices * batching.lanes * each / 1e6,
-                }
-            )
+            lanes, nodes = batching.devices * batching.lanes, len(getattr(job.target, "attributes", ())) or ""
+            shape = learner["learner"], learner.get("depth", ""), job.environment.n, nodes, program.engine
+            number = numbers.setdefault(signature, len(numbers) + 1)
+            rows.append((*shape, number, runs, lanes, lanes * each / 1e6))
     total, missing = plan.wanted.sum(), plan.missing.sum()
     lines = [f"Runs: {total:,}, of which {missing:,} to compute", f"Programs: {len(numbers):,}"]
     if not rows:
         return "\n".join(lines)
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     lines += [
         f"Memory: about {table.MB.max():,.1f} MB at most, of a budget of {memory / 1e6:,.0f} MB",
         f"Devices here: {len(platforms.devices())} x {platforms.devices()[0].device_kind}",

@@ -80,9 +80,8 @@ class Grid:
 
         limits = itertools.product(lists["patience"], lists["max_trials"])
         horizons = (measures.horizon(self.asked, *pair) for pair in limits)
-        self.learners, self.environments, self.targets = (
-            Axis.of(f"{role}s", lists[f"{role}s"], functools.partial(_describe, role)) for role in NEEDS
-        )
+        parts = [Axis.of(f"{role}s", lists[f"{role}s"], functools.partial(_describe, role)) for role in NEEDS]
+        self.learners, self.environments, self.targets = parts
         self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
         self.engines = Axis.of(
@@ -91,9 +90,8 @@ class Grid:
         self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
         self.shape = (*(len(axis.members) for axis in self.axes), len(self.seeds))
 
-        for one, other in itertools.combinations(NEEDS, 2):
-            names = (set(getattr(self, f"{role}s").columns.column_names) for role in (one, other))
-            if both := set.intersection(*names):
+        for (one, ours), (other, theirs) in itertools.combinations(zip(NEEDS, parts, strict=True), 2):
+            if both := set(ours.columns.column_names) & set(theirs.columns.column_names):
                 raise ValueError(f"{one}s and {other}s both have a parameter {min(both)}: rename one")
         narrowest = min(environment.n for environment in self.environments.members)
         for target in self.targets.members:

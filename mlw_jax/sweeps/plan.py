@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
+from mlw_jax.arrays import Integers
 from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_engine
 from mlw_jax.pytrees import by_shape, stack, take
 from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
@@ -24,7 +25,7 @@ class Family:
     """The members of an axis that have one shape and the same shared tables, and so can be stacked."""
 
     axis: Axis
-    places: Any
+    places: Integers
 
     @staticmethod
     def all_of(axis: Axis) -> list["Family"]:
@@ -34,7 +35,7 @@ class Family:
     def example(self) -> Any:
         return self.axis.members[self.places[0]]
 
-    def at(self, places: Any) -> Any:
+    def at(self, places: Integers) -> Any:
         """The members at these places of the axis, stacked."""
         return take(self._stacked, np.searchsorted(self.places, places))
 
@@ -50,7 +51,7 @@ class Program:
     grid: Grid
     engine: str
     families: tuple[Family, ...]  # of the learners, environments, targets and horizons
-    settings: Any  # the places of an environment and a horizon, which together decide the engine
+    settings: Integers  # the places of an environment and a horizon, which together decide the engine
 
     @property
     def example(self) -> Job:

@@ -10,6 +10,7 @@ import pandas as pd
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.arrays import Flags, Floats
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.margins import check_monotone
 from mlw_jax.engines import Horizon, Job, draw_several
@@ -17,6 +18,7 @@ from mlw_jax.engines.pure import MAX_ROLLOUT, replay
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.parts import check_width, noise_of
+from mlw_jax.protocols import State
 from mlw_jax.pytrees import take
 from mlw_jax.theory.attack import minimal_layers
 
@@ -38,7 +40,7 @@ class Analysis(NamedTuple):
     """
 
     updates: pd.DataFrame
-    exponents: Any
+    exponents: Floats
     target: DecisionList
     threshold: float
     """The exponent of a weight that fires alone."""
@@ -82,7 +84,7 @@ def analyse(
         chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])
         check_width(target, n := xs.shape[1])
 
-    state: Any = learner.init(n)
+    state: State = learner.init(n)
     before = 0
     proof = _Proof(learner, target.normalise(), state)
     for xs in chunks:
@@ -96,7 +98,7 @@ def analyse(
 
 
 @jax.jit
-def _fired(learner: MultiLayeredWinnow | Hybrid, state: Any, x: Array) -> Array:
+def _fired(learner: MultiLayeredWinnow | Hybrid, state: State, x: Array) -> Array:
     return learner.first_to_fire(state, x, len(x))[0]
 
 
@@ -111,7 +113,7 @@ def _chunks(job: Job, trials: int) -> Iterator[Any]:
 class _Proof:
     """Cases and potentials come from the weights themselves, so a learner that breaks a lemma shows it."""
 
-    def __init__(self, learner: MultiLayeredWinnow | Hybrid, target: DecisionList, state: Any) -> None:
+    def __init__(self, learner: MultiLayeredWinnow | Hybrid, target: DecisionList, state: State) -> None:
         (depth, n), a, r = state.exponents.shape, float(learner.alpha), target.r
         if depth * math.log10(max(a, r)) > 280:
             raise ValueError(f"the potentials of depth {depth} are past the range of floats")
@@ -127,7 +129,7 @@ class _Proof:
         self.rows = [(0, 0, 0, 0, phi, self.psi_factors @ self.weights.sum(axis=1), 0, 0.0)]
         self.kept = [self._kept(state)]
 
-    def add(self, trial: int, x: Any, fired: int, state: Any) -> None:
+    def add(self, trial: int, x: Flags, fired: int, state: State) -> None:
         checks.whole("updates times depth times r", len(self.kept) * self.kept[0].size, 0, MAX_KEPT)
         exponents, weights = self._read(state)
         change = exponents - self.exponents
@@ -149,14 +151,14 @@ class _Proof:
         updates = pd.DataFrame(self.rows, columns=columns)
         return Analysis(updates, np.array(self.kept), self.target, self.threshold)
 
-    def _read(self, state: Any) -> tuple[Any, Any]:
+    def _read(self, state: State) -> tuple[Any, Any]:
         return np.asarray(state.exponents), np.exp(_live(state) * self.log_alpha)
 
-    def _kept(self, state: Any) -> Any:
+    def _kept(self, state: State) -> Floats:
         live = _live(state)
         others = live[:, self.layers == len(live)].max(axis=1, initial=-np.inf)
         return np.column_stack([live[:, self.target.attributes], others]).astype(np.float32)
 
 
-def _live(state: Any) -> Any:
+def _live(state: State) -> Floats:
     return np.where(getattr(state, "eliminated", False), -np.inf, np.asarray(state.exponents, float))

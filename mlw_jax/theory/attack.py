@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
+from mlw_jax.arrays import Flags, Integers
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.margins import list_of
 from mlw_jax.learners.base import check_depth
@@ -31,10 +32,10 @@ class Attack:
     step2_mistakes: int
     """Those that promote a relevant weight. The others clean up."""
     complete: bool
-    _moves: Any = dataclasses.field(repr=False)
+    _moves: Integers = dataclasses.field(repr=False)
 
     @property
-    def xs(self) -> Any:
+    def xs(self) -> Flags:
         """A row for each trial, for `replay`."""
         if self.mistakes * self.n > MAX_BYTES:
             raise ValueError(f"xs would take {self.mistakes * self.n:,} bytes: the limit is {MAX_BYTES:,}")
@@ -44,7 +45,7 @@ class Attack:
         return xs
 
     @property
-    def ys(self) -> Any:
+    def ys(self) -> Integers:
         layers, attributes = self._moves.T
         return (self.target.depth - layers - (attributes < 0)) % 2
 
@@ -71,7 +72,7 @@ def adversary(
     return Attack(target, n, len(moves), int((moves[:, 1] >= 0).sum()), next(strategy, None) is None, moves)
 
 
-def minimal_layers(target: DecisionList, n: int) -> Any:
+def minimal_layers(target: DecisionList, n: int) -> Integers:
     """Definition 14's l(x_j), counted from 0, so that it is the depth for an irrelevant attribute."""
     found = np.full(n, target.depth)
     for i, layer in enumerate(target.layers):

@@ -1,9 +1,10 @@
 """Whether some items are worth enough within a few budgets: branch and bound, in exact integers."""
 
 import functools
-from typing import Any
 
 import numpy as np
+
+from mlw_jax.arrays import Exact, Flags, Integers
 
 
 class OutOfWork(Exception):
@@ -29,13 +30,13 @@ class Work:
 class Knapsack:
     """`values` and the rows of `costs` are arrays of Python integers, none negative."""
 
-    def __init__(self, values: Any, costs: Any, work: Work) -> None:
+    def __init__(self, values: Exact, costs: Exact, work: Work) -> None:
         work.spend(5 * (values.size + costs.size))
         self.values, self.costs, self.work = values, costs, work
         self.orders = [_by_ratio(values, row) for row in costs]
         self.ranks = np.array([np.unique(row, return_inverse=True)[1] for row in (-values, *costs)])
 
-    def choose(self, allowed: Any, need: int, room: Any) -> Any:
+    def choose(self, allowed: Flags, need: int, room: Exact) -> Flags | None:
         """Flags of some `allowed` items worth `need` or more, whose costs are within `room`; or `None`."""
         stack = [(np.zeros(len(allowed), bool), allowed & (self.values > 0), need, room)]
         blend = None
@@ -73,7 +74,7 @@ class Knapsack:
             stack.append((chosen | this, free & ~this, need - self.values[item], room - self.costs[:, item]))
         return None
 
-    def _cannot(self, free: Any, need: int, costs: Any, room: int, order: Any) -> bool:
+    def _cannot(self, free: Flags, need: int, costs: Exact, room: int, order: Integers) -> bool:
         """Whether even fractions of items fall short, under one budget."""
         order = order[free[order]]
         spent = np.append(0, costs[order].cumsum())
@@ -83,7 +84,7 @@ class Knapsack:
             return lack > 0
         return self.values[order[whole]] * (room - spent[whole]) < lack * costs[order[whole]]
 
-    def _blend(self, free: Any, need: int, room: Any) -> tuple[Any, Any, Any]:
+    def _blend(self, free: Flags, need: int, room: Exact) -> tuple[Exact, Exact, Integers]:
         """A weighted sum of the budgets. Any weights are valid, and a linear programme's prices are best."""
         from scipy.optimize import linprog
 
@@ -98,7 +99,7 @@ class Knapsack:
         return weights, weights @ self.costs, _by_ratio(self.values, weights @ self.costs)
 
 
-def _by_ratio(values: Any, costs: Any) -> Any:
+def _by_ratio(values: Exact, costs: Exact) -> Integers:
     """Most value for its cost first."""
     pairs = list(zip(values, costs, strict=True))
     distinct = sorted(set(pairs), key=functools.cmp_to_key(_compare))

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.arrays import Exact, Flags, Integers
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.parts import check_part, check_width
 from mlw_jax.protocols import Expands, HasExactRows, IsList, Learner, Reduces, State, Target, offers
@@ -38,8 +39,8 @@ class Verdict(NamedTuple):
 class Lesson(NamedTuple):
     """The counterexamples, each of them a mistake. `equivalent` is `None` if the oracle reached its limit."""
 
-    xs: Any
-    ys: Any
+    xs: Flags
+    ys: Integers
     state: State
     equivalent: bool | None
 
@@ -127,7 +128,7 @@ def _equal_after_expansion(learner: Expands, state: State, target: Target, n: in
     return rows is not None and _search(*rows, reduced, work) is None
 
 
-def _whole_rows(learner: Learner, state: State, work: Work) -> tuple[Any, Any] | None:
+def _whole_rows(learner: Learner, state: State, work: Work) -> tuple[Exact, Exact] | None:
     """The weights and the thresholds as Python integers, if the learner has rows that `_search` can take."""
     if not offers(learner, HasExactRows):
         return None
@@ -141,11 +142,11 @@ def _whole_rows(learner: Learner, state: State, work: Work) -> tuple[Any, Any] |
     return None if len(table) > 1 and _is_signed(weights, thresholds) else (weights, thresholds)
 
 
-def _is_signed(weights: Any, thresholds: Any) -> bool:
-    return (thresholds <= 0).any() or (weights < 0).any()
+def _is_signed(weights: Exact, thresholds: Exact) -> bool:
+    return bool((thresholds <= 0).any() or (weights < 0).any())
 
 
-def _search(weights: Any, thresholds: Any, target: DecisionList, work: Work) -> Any:
+def _search(weights: Exact, thresholds: Exact, target: DecisionList, work: Work) -> Flags | None:
     """For each dominant variable: can a wrong row fire while the right rows above it do not?"""
     depth, n = weights.shape
     layers = minimal_layers(target, n)
@@ -172,7 +173,7 @@ def _search(weights: Any, thresholds: Any, target: DecisionList, work: Work) -> 
     return None
 
 
-def _extreme(weights: Any, threshold: int, layers: Any, depth: int) -> Any:
+def _extreme(weights: Exact, threshold: int, layers: Integers, depth: int) -> Flags | None:
     """For one row of signed weights: the most misleading instance of each of the target's layers."""
     for layer in reversed(range(depth + 1)):
         label = (depth - layer) % 2

@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Floats, SameArray, Walkable
+from mlw_jax.arrays import Floats
+from mlw_jax.graphs.base import SameArray, Walkable
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Line
 from mlw_jax.intervals import interval
 from mlw_jax.plots import axes

@@ -16,7 +16,8 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Floats, Integers, Walkable
+from mlw_jax.arrays import Floats, Integers
+from mlw_jax.graphs.base import Walkable
 from mlw_jax.walks.lifted import Lifted, TooLarge, lift
 from mlw_jax.walks.nested import Nested
 from mlw_jax.walks.problem import Duration, Problem, Steps, plain

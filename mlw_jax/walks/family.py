@@ -8,7 +8,8 @@ import abc
 
 from jax.typing import ArrayLike
 
-from mlw_jax.graphs.base import Integers, SameArray, Walkable
+from mlw_jax.arrays import Integers
+from mlw_jax.graphs.base import SameArray, Walkable
 from mlw_jax.pytrees import Frozen
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Floats, Integers, Walkable, check_graph
+from mlw_jax.arrays import Floats, Integers
+from mlw_jax.graphs.base import Walkable, check_graph
 from mlw_jax.graphs.walking import MAX_STEPS
 from mlw_jax.walks.family import Family
 from mlw_jax.walks.sets import as_family

@@ -9,7 +9,8 @@ from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 from mlw_jax import checks
-from mlw_jax.graphs.base import Flags, Integers, SameArray, Walkable, look_up, namespace
+from mlw_jax.arrays import Flags, Integers
+from mlw_jax.graphs.base import SameArray, Walkable, look_up, namespace
 from mlw_jax.pytrees import static
 from mlw_jax.walks.family import Family
 from mlw_jax.walks.nested import Nested
