@@ -139,7 +139,7 @@ def _describes(*methods: str) -> Callable[[type[Kind]], type[Kind]]:
     return record
 
 
-@_describes("step", "predict")
+@_describes("step")
 class Conservative(Protocol):
     """A learner that changes only on a mistake, so that an engine may pass over the other trials."""
 
@@ -150,7 +150,7 @@ class Conservative(Protocol):
 class HasRows(Protocol):
     """A learner whose hypothesis is `Rows`. If it is conservative, it can leap.
 
-    Where it also has a true `strict_rows`, a row must exceed its threshold to fire.
+    Where it also has a true `strict_rows`, a row must exceed its threshold to fire, exact rows too.
     """
 
     def rows(self, state: State) -> Rows:
@@ -191,8 +191,9 @@ class LocalUpdates(Protocol):
     """A learner whose trial reads and changes only what belongs to the attributes that are on.
 
     Each leaf of its state is a scalar, or has an entry for each attribute along its last axis. Its `step` and
-    any `rows` take a keyword `n`, the true number of attributes, since they may be given more or fewer. Then
-    one program serves many widths, and a sparse row costs only its set bits.
+    any `rows` take a keyword `n`, the true number of attributes, since they may be given more or fewer.
+    `init` may be asked for more too, so only the shapes that it gives may depend on n. Then one program
+    serves many widths, and a sparse row costs only its set bits.
     """
 
     local_updates: bool

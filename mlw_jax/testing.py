@@ -16,14 +16,14 @@ from scipy import stats
 
 from mlw_jax import checks, protocols
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.engines import ENGINES, Horizon, Job, draw_several
+from mlw_jax.engines import ENGINES, Horizon, Job, draw_several, resized
 from mlw_jax.engines.pure import rollout
 from mlw_jax.engines.screen import Screen
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.parts import check_part, check_width
 from mlw_jax.protocols import Environment, Learner, State, Target, offers
-from mlw_jax.pytrees import is_key, take
+from mlw_jax.pytrees import is_key, stack, take
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.theory.knapsack import Work
 from mlw_jax.theory.oracle import MAX_WORK
@@ -59,6 +59,9 @@ def check_learner(
 
     first = learner.init(n, 0)
     _expect(_same(first, learner.init(n, 0)), "init must give the same state for the same seed")
+    if offers(learner, protocols.LocalUpdates):
+        wider = resized(stack([job.learner.init(2 * n, 0)]), 2 * n, n)
+        _expect(_same(first, take(wider, 0)), "with local_updates, only the shapes of init may depend on n")
     eager = _eager_states(learner, first, xs, ys)
 
     def play(learner: Learner, seed: Any) -> Any:
@@ -158,7 +161,8 @@ def _labels(target: Target, xs: Any) -> Any:
 
 def _exact_output(learner: protocols.HasExactRows, state: State, x: Any) -> int:
     weights, threshold = learner.exact_rows(jax.device_get(state), Work(MAX_WORK))
-    fires = np.atleast_2d(weights).astype(object)[:, x].sum(axis=1) >= np.asarray(threshold)
+    excess = np.atleast_2d(weights).astype(object)[:, x].sum(axis=1) - np.asarray(threshold)
+    fires = excess > 0 if getattr(learner, "strict_rows", False) else excess >= 0
     return (len(fires) - int(np.append(fires, True).argmax())) % 2
 
 

@@ -55,7 +55,7 @@ def test_a_list_with_its_own_labels_is_not_taken_for_its_nodes():
 @pytest.mark.parametrize(
     ("kind", "arguments", "method", "lost", "kept"),
     [
-        (mlw.Winnow, (), "predict", "HasRows HasExactRows Conservative HasMistakeBound", "Tunable"),
+        (mlw.Winnow, (), "predict", "HasRows HasExactRows HasMistakeBound", "Conservative Tunable"),
         (mlw.Winnow, (), "first_to_fire", "HasRows HasRounding UpdatesWhenTold", "Conservative"),
         (mlw.Winnow, (), "step", "Conservative LocalUpdates UpdatesWhenTold HasMistakeBound", "HasRows"),
         (mlw.Hybrid, (), "update", "LocalUpdates RulesOut NonnegativeRows", "Conservative HasExactRows"),
@@ -92,6 +92,19 @@ def test_auto_scans_a_subclass_that_learns_on_every_trial():
     run = mlw.simulate(Eager(), COINS, EITHER, max_trials=20_000)
     assert run.engine == "scan"
     assert run.state.steps[0] > 5000
+
+
+@pytest.mark.slow
+def test_block_follows_step_where_a_subclass_has_changed_only_predict():
+    contrary = type("Contrary", (mlw.Rivest,), {"predict": lambda self, state, x: EITHER(x)})(2)
+    run = mlw.simulate(contrary, COINS, EITHER, 0, 2000, engine="block")
+    assert run.mistakes == sum(flags(contrary, COINS, EITHER, 60)) > 0
+
+
+def test_a_local_learner_whose_start_depends_on_n_is_named():
+    start = {"start": lambda self, n: mlw.Perceptron.start(self, n)._replace(steps=jnp.full(n, n, jnp.int32))}
+    with pytest.raises(AssertionError, match="only the shapes of init"):
+        mlw.testing.check_learner(type("Local", (mlw.Perceptron,), start | {"local_updates": True})())
 
 
 def test_any_target_has_the_run_of_plain_steps_and_its_fields_tell_its_runs_apart(tmp_path):
@@ -132,6 +145,11 @@ def test_floats_serve_as_instances_only_if_they_are_0_or_1(engine):
             run(Floats(value))
 
 
+class Idle(mlw.Rivest):
+    def step(self, state, x, y):
+        return state, False
+
+
 @pytest.mark.slow
 def test_under_a_users_jit_other_values_are_undecided():
     @jax.jit
@@ -139,13 +157,14 @@ def test_under_a_users_jit_other_values_are_undecided():
         xs = jnp.zeros((3, 8)).at[1, 2].set(value)
         states = [
             mlw.rollout(mlw.Rivest(2), Floats(value, 5), EITHER, 0, 10)[0],
+            mlw.rollout(Idle(), Floats(value, 5), EITHER, 0, 10)[0],
             mlw.replay(mlw.Rivest(2), xs, jnp.zeros(3))[0],
             mlw.Rivest(2).step(mlw.Rivest(2).init(8), xs[0], value)[0],
             mlw.Expanded(mlw.Rivest(2)).step(mlw.Rivest(2).init(17), xs[1], 0)[0],
         ]
         return jnp.array([state.undecided for state in states])
 
-    assert (undecided(1.0).tolist(), undecided(0.25).tolist()) == ([0] * 4, [1] * 4)
+    assert (undecided(1.0).tolist(), undecided(0.25).tolist()) == ([0] * 5, [1] * 5)
     with pytest.warns(RuntimeWarning, match="undecided"):
         mlw.rollout(mlw.Rivest(2), Floats(0.5, 5), EITHER, 0, 10)
 
@@ -177,9 +196,11 @@ def test_a_loss_in_place_of_a_mistake_is_refused_and_not_stored(engine, tmp_path
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["scan", "block"])
 def test_a_label_that_is_not_0_or_1_is_refused(engine):
-    counting = type("Counting", (AtLeast,), {"__call__": lambda self, x: x[:5].sum()})
+    counting = type("Counting", (AtLeast,), {"__call__": lambda self, x: x[:5].sum(dtype=jnp.uint8)})
     with pytest.raises(ValueError, match="target must give the label 0 or 1"):
         mlw.simulate(mlw.Rivest(2), COINS, counting(0), engine=engine)
+    with pytest.raises(ValueError, match="labels must hold only 0 and 1"):
+        mlw.theory.teach(mlw.Rivest(2), counting(0), 8)
 
 
 TARGET_BUGS = {
@@ -242,9 +263,10 @@ def test_the_oracle_agrees_with_enumeration_on_a_users_exact_rows(rows, least):
     ],
     ids=lambda part: type(part).__name__,
 )
-def test_rollout_traces_under_strict_promotion(learner, environment):
+@pytest.mark.parametrize("x64", [False, True])
+def test_rollout_traces_under_strict_promotion(learner, environment, x64):
     target = mlw.KDecisionList.parse("x1 and not x2: 1") if learner.name == "rivest" else EITHER
-    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
         state, mistakes = jax.eval_shape(lambda seed: mlw.rollout(learner, environment, target, seed, 9), 0)
         assert jax.eval_shape(learner.predict, state, np.ones(8, bool)).shape == ()
         for method in {"weights", "rows", "rounding"}.intersection(dir(learner)):

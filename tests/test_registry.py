@@ -125,6 +125,8 @@ def test_a_registered_learner_learns_is_saved_and_goes_on(command):
     with pytest.raises(TypeError, match=r"mlw\.register"):
         mlw.data.Model.start(Dropper(), XS, YS).save("model.npz")
     mlw.register(Dropper)
+    with pytest.raises(TypeError, match="numbers or names"):
+        mlw.data.Model.start(Dropper(np.ones(9)), XS, YS).save("model.npz")
     words = [
         "rows.csv",
         "--label",
@@ -158,4 +160,6 @@ def test_compare_and_the_classifier_take_a_name_or_a_learner():
     assert mlw.data.compare(XS, YS, "dropper", shuffles=2).runs.mistakes[0] == expected
     for classifier in (mlw.data.Classifier("dropper", alpha=1), mlw.data.Classifier(Dropper(1.0))):
         assert clone(classifier).set_params(shuffle=0).fit(XS, YS).model_.mistakes == expected
+    with pytest.raises(ValueError, match="alpha goes with a learner's name"):
+        mlw.data.Classifier(Dropper(), alpha=3).fit(XS, YS)
     assert clone(mlw.data.Classifier(mlw.Rivest(1))).fit(XS, YS).score(XS, YS) == 1

@@ -22,7 +22,7 @@ _SETTINGS = ("depth", "alpha", "beta", "optimiser", "learning_rate")
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A binary classifier. `learner` is a learner, or a name that takes those of the next five settings
-    that its class has.
+    that its class has, their defaults too.
 
     `fit` makes `passes` passes, in the order given or else shuffled from the seed `shuffle`. The first call
     of `partial_fit` fixes the encoding, unless a fitted `encoder` is given. A DataFrame may hold texts and
@@ -95,9 +95,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
         encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
         learner = self.learner
+        given = {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
         if isinstance(learner, str):
-            given = {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
             learner = registry.build(registry.find("learner", learner), **given)
+        elif unused := [key for key in given if given[key] != getattr(Classifier(), key)]:
+            raise ValueError(f"{unused[0]} goes with a learner's name: {learner!r:.60} has its own settings")
         self.model_ = Model.start(learner, X, classes, encoder=encoder)
         self.classes_ = classes
 

@@ -63,7 +63,8 @@ def description(learner: Learner) -> dict[str, Any]:
     about = {"name": name_of(learner), **settings(learner)}
     with contextlib.suppress(TypeError, ValueError):
         again = registry.build(registry.find("learner", about["name"]), **json.loads(json.dumps(about)))
-        if type(again) is type(learner) and settings(again) == settings(learner):
+        ours, theirs = ((jax.tree.structure(one), settings(one)) for one in (again, learner))
+        if ours == theirs:
             return about
     raise TypeError(
         f"a file holds no code, so it cannot keep {learner!r:.60}: its class must be built in or given to "

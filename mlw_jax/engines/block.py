@@ -88,7 +88,7 @@ def _look_ahead(
     positions, xs, ys = draw_block(job, pace, position)
     arrive = functools.partial(take, (positions, xs))
     if not screen:
-        return jax.vmap(job.learner.predict, (None, 0))(state, xs) != ys, ys, None, arrive
+        return jax.vmap(job.step, (None, 0, 0))(state, xs, ys)[1], ys, None, arrive  # no update is compiled
     margins = screen.margins(xs)
     return screen.suspects(margins, ys), ys, margins, arrive
 

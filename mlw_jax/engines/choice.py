@@ -30,7 +30,7 @@ def choose_engine(job: Job, engine: str) -> str:
         raise ValueError(f"engine {engine!r} does not apply: it needs {lack}")
     if engine != "scan" and not offers(job.learner, Conservative):
         warnings.warn(
-            f"{name_of(job.learner)} overrides step or predict, and {engine} is right only if it still "
+            f"{name_of(job.learner)} overrides step, and {engine} is right only if it still "
             "changes on mistakes alone: if it does, say `conservative = True` in its class",
             stacklevel=3,
         )

@@ -14,7 +14,7 @@ import numpy as np
 from mlw_jax import checks
 from mlw_jax.engines.runs import Job, Lane, Tally
 from mlw_jax.parts import noise_of
-from mlw_jax.protocols import HasRows, LocalUpdates, Pads, ReadsFew, State, offers
+from mlw_jax.protocols import LocalUpdates, Pads, ReadsFew, State, offers
 from mlw_jax.pytrees import is_key
 
 WIDTHS = (32, 128, 256, 512, 1024, 2048, 3072, 5120, 10_240, 20_480, 51_200, 102_400)
@@ -70,10 +70,10 @@ def _size(job: Job) -> int:
 
 
 def _width(engine: type[Lane], job: Job) -> int | None:
-    """Without rows, block would ask `predict`, which cannot be told the true width."""
-    learner, n = job.learner, job.environment.n
-    local = offers(learner, LocalUpdates) and (offers(learner, HasRows) or not job.learner.conservative)
-    fits = local and offers(job.environment, Pads) and offers(job.target, ReadsFew)
+    n = job.environment.n
+    fits = (
+        offers(job.learner, LocalUpdates) and offers(job.environment, Pads) and offers(job.target, ReadsFew)
+    )
     return _round_up(WIDTHS, max(n, engine.least_width)) if fits and n <= WIDTHS[-1] else None
 
 

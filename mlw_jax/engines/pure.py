@@ -77,8 +77,10 @@ def _rollout(job: Job, trials: int) -> tuple[State, Array]:
     # Each instance is drawn a turn early. Otherwise the compiler draws it again inside each of its uses.
     def play(carry: tuple[Any, Any], _: None) -> tuple[tuple[Any, Any], Array]:
         state, (position, x, y) = carry
-        state, mistake = job.learner.step(state, x, y)
-        return (state, draw(job, position, label)), mistake
+        after, mistake = job.learner.step(state, x, y)
+        if (counted := count_strays(state, x, y)) is not state:  # a learner may count them itself, or not
+            after = after._replace(undecided=jnp.maximum(after.undecided, counted.undecided))
+        return (after, draw(job, position, label)), mistake
 
     start = job.learner.init(job.environment.n, job.seed), draw(job, job.environment.init(job.seed), label)
     (state, _), mistakes = jax.lax.scan(play, start, length=trials)

@@ -136,7 +136,7 @@ def checked_label(job: Job, position: State, x: Array) -> Array:
     """`label` as an int32, or minus the `Fault` of a trial that has one."""
     y = label(job, position, x)
     fault = jnp.where(checks.strays(x, -1), Fault.ENVIRONMENT.value, checks.strays(y) * Fault.TARGET.value)
-    return jnp.where(fault > 0, -fault, y).astype(jnp.int32)
+    return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
 
 
 def draw(

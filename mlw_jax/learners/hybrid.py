@@ -55,7 +55,7 @@ class Hybrid(MistakeDriven[Layers]):
         """Figure 7, step 7: `fired` is its i*, and `positive` its k*."""
         positive, _ = Disjunctions(~state.eliminated).first_to_fire(x)
         also_wrong = self.output(positive) == self.output(fired)
-        layer = jnp.arange(self.depth)[:, None]
+        layer = jnp.arange(self.depth, dtype=jnp.int32)[:, None]
         eliminated = state.eliminated | (also_wrong & (layer == positive) & x[None])
         return state._replace(exponents=demote_and_promote(state.exponents, x, fired), eliminated=eliminated)
 

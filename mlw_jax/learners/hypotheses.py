@@ -131,8 +131,7 @@ class Balance(NamedTuple):
     def exact_rows(self, work: Work) -> tuple[Any, int]:
         counters, alpha, beta = np.stack([self.up, self.down]), self.alpha.fraction(), self.beta.fraction()
         w1, w0 = _whole_powers(alpha, counters, work)[0] * _whole_powers(beta, counters[::-1], work)[0]
-        net, threshold = ((w1 - w0)[:-1], w0[-1] - w1[-1]) if self.constant else (w1 - w0, 0)
-        return net, threshold + self.strict  # a whole number exceeds t if it reaches t + 1
+        return ((w1 - w0)[:-1], w0[-1] - w1[-1]) if self.constant else (w1 - w0, 0)
 
 
 def with_constant(x: Array, constant: bool) -> Array:

@@ -52,7 +52,7 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
 
 def demote_and_promote(exponents: Array, x: Array, fired: Array) -> Array:
     """Demote the layer that fired and promote the one above it (Figure 5, step 6)."""
-    layer = jnp.arange(len(exponents))[:, None]
+    layer = jnp.arange(len(exponents), dtype=jnp.int32)[:, None]
     change = (layer == fired - 1).astype(jnp.int32) - (layer == fired).astype(jnp.int32)
     return exponents + jnp.where(x[None], change, 0)
 

@@ -47,7 +47,7 @@ class Rivest(MistakeDriven[Eliminations]):
 
     def update(self, state: Eliminations, x: Array, fired: Array) -> Eliminations:
         """Eliminate in the layer that fired. A mistake of the default changes nothing."""
-        layer = jnp.arange(self.depth)[:, None]
+        layer = jnp.arange(self.depth, dtype=jnp.int32)[:, None]
         return state._replace(eliminated=state.eliminated | ((layer == fired) & x[None]))
 
     def rules_out(self, state: Eliminations, x: Array) -> Array:

@@ -68,8 +68,8 @@ class UnknownDepth(MistakeDriven[Attempt]):
 
     def _hypothesis(self, state: Attempt, n: int) -> Powers:
         """Outputs are anchored at the bottom, so the last D rows are an MLW of depth D."""
-        depth = jnp.array([stage.depth for stage in self.schedule(self._width(state))])[state.stage]
-        in_use = jnp.arange(self.max_depth) >= self.max_depth - depth
+        depths = jnp.array([stage.depth for stage in self.schedule(self._width(state))], jnp.int32)
+        in_use = jnp.arange(self.max_depth, dtype=jnp.int32) >= self.max_depth - depths[state.stage]
         return Powers(ALPHA, state.exponents, n, live=in_use[:, None])
 
     def update(self, state: Attempt, x: Array, fired: Array) -> Attempt:

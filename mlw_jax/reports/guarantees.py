@@ -11,6 +11,7 @@ from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import Expansion
 from mlw_jax.concepts.k_decision_list import KDecisionList
 from mlw_jax.learners.bounds import Bound
+from mlw_jax.parts import check_part
 from mlw_jax.protocols import HasMistakeBound, IsList, Reduces, offers
 from mlw_jax.pytrees import added_defaults
 from mlw_jax.sweeps.parameters import column
@@ -33,7 +34,7 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
 def _if_any(run: dict[Any, Any]) -> Bound | None:
     try:
         bound = None if run.get("noise") else _guarantee(run)
-    except (KeyError, ValueError):  # the learner cannot see one of the target's monomials, or is not known
+    except (KeyError, TypeError, ValueError):  # its cells cannot make a part, or a monomial is out of sight
         return None
     return bound if isinstance(bound, Bound | None) else Bound(float(bound), math.log10(max(bound, 1)))
 
@@ -61,7 +62,8 @@ def _rebuilt(role: str, run: dict[Any, Any]) -> Any:
     kind = registry.find(role, run[role])
     columns, added = _columns(role, kind), added_defaults(kind)
     cells = {key: run[name] for key, name in columns.items() if name in run or key not in added}
-    return kind(**{key: np.asarray(cell).item() for key, cell in cells.items()})
+    check_part(role, part := kind(**{key: np.asarray(cell).item() for key, cell in cells.items()}))
+    return part
 
 
 def _columns(role: str, kind: type) -> dict[str, str]:

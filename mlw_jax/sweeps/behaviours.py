@@ -4,6 +4,7 @@ A digest is that of the traced program. So it follows helpers and constants in a
 """
 
 import hashlib
+import json
 import re
 import warnings
 from collections.abc import Iterable
@@ -27,9 +28,9 @@ class Record(NamedTuple):
 
     role: str
     name: str
-    shape: str
+    sizes: str  # a digest of the static fields
     tracer: str
-    n: int
+    probe: str  # JSON of the n, and the shapes and dtypes of the leaves, with which it was traced
     digest: str
 
 
@@ -37,43 +38,48 @@ def checked(grid: Grid, store: Store) -> list[Record]:
     """The records of a grid's parts, unless they contradict those of a store that has been read."""
     x64 = ", x64" * jax.config.read("jax_enable_x64")
     tracer = f"mlw-jax {__version__}, jax {jax.__version__}, {platforms.current()}{x64}"
-    stored, records = sorted(map(Record._make, store.behaviours)), []
+    n = grid.environments.members[0].n
+    stored, records = set(map(Record._make, store.behaviours)), set()
     for role, axis in zip(NEEDS, grid.axes, strict=False):
         parts = (part.learner if offers(part, Expands) else part for part in axis.members)
         own = [part for part in parts if type(part) not in registry.built_in()]
         for part in (own[places[0]] for places in by_shape(own)):
             columns = of_part(role, part)
-            kind = role, columns[role], _shape(part, columns)
-            earlier = [record for record in stored if record[:3] == kind]
-            comparable = [record for record in earlier if record.tracer == tracer]
-            for n in {record.n for record in comparable} or {grid.environments.members[0].n}:
-                records.append(Record(*kind, tracer, n, _digest(role, part, n)))
-            if not set(comparable) <= set(records):
+            kind = role, columns[role], _sizes(part, columns), tracer
+            types = [(np.shape(leaf), jax.dtypes.result_type(leaf).name) for leaf in jax.tree.leaves(part)]
+            earlier = {record for record in stored if record[:4] == kind}
+            probes = {record.probe for record in earlier} or {json.dumps([n, types])}
+            records |= {Record(*kind, probe, _digest(role, part, probe)) for probe in probes}
+            if earlier - records:
                 raise ValueError(
                     f"the code of the {role} {kind[1]!r} has changed since it made the runs in {store.path}, "
                     "and old and new runs would mix: give the class a new name, or use a new results folder"
                 )
-            if earlier and not comparable:
-                warnings.warn(
-                    f"the stored runs of the {role} {kind[1]!r} come from {earlier[0].tracer}, so it cannot "
-                    "be checked that its code is unchanged: if you have changed it, give it a new name",
-                    stacklevel=4,
-                )
-    return records
+    for role, name in _names(stored) & _names(records) - _names(stored & records):
+        warnings.warn(
+            f"the stored runs of the {role} {name!r} had other static fields, versions or devices, so it "
+            "cannot be checked that its code is unchanged: if you have changed it, give it a new name",
+            stacklevel=4,
+        )
+    return sorted(records)
 
 
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     return [record for record in records if record.name in rows[record.role].unique().to_pylist()]
 
 
-def _shape(part: object, columns: dict[str, Any]) -> str:
-    """All that decides a program, apart from the code. Only the columns tell one closure from another."""
-    leaves, structure = jax.tree.flatten(part)
-    sizes, addresses = re.subn(r" at 0x\w+", "", str(structure))
-    return _hash(f"{sizes} {list(map(jax.typeof, leaves))} {columns if addresses else ''}")
+def _names(records: set[Record]) -> set[tuple[str, str]]:
+    return {(record.role, record.name) for record in records}
 
 
-def _digest(role: str, part: object, n: int) -> str:
+def _sizes(part: object, columns: dict[str, Any]) -> str:
+    """Without the class's own name, which is in no row. Only the columns tell one closure from another."""
+    text = re.sub(rf"\b{type(part).__name__}\b", "", str(jax.tree.structure(part)))
+    text, addresses = re.subn(r" at 0x\w+", "", text)
+    return _hash(f"{text} {columns if addresses else list(columns)}")
+
+
+def _digest(role: str, part: object, probe: str) -> str:
     def trial(part: Any, seed: Any, x: Any, y: Any) -> list[Any]:
         if role == "learner":
             return jax.tree.leaves(part.step(part.init(n, seed), x, y))
@@ -82,6 +88,8 @@ def _digest(role: str, part: object, n: int) -> str:
         position, flips = part.init(seed), getattr(part, "flips", lambda _: None)
         return jax.tree.leaves((part.step(position), flips(position)))
 
+    n, types = json.loads(probe)
+    part = jax.tree.unflatten(jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types])
     return _hash(jax.jit(trial).lower(part, np.uint32(0), np.zeros(n, bool), np.int32(0)).as_text())
 
 

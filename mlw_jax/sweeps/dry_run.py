@@ -3,8 +3,7 @@
 import pandas as pd
 
 from mlw_jax import platforms
-from mlw_jax.engines import ENGINES, Signature, run_bytes
-from mlw_jax.engines.padding import padded
+from mlw_jax.engines import ENGINES, Signature, padded, run_bytes
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
 

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from mlw_jax import checks
 from mlw_jax.protocols import HeedsFew, Learner, ReadsFew, State, Target, offers
 from mlw_jax.theory.knapsack import Work
 
@@ -24,7 +25,8 @@ def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Wo
         work.spend(batch * cost + 1000)
         xs = np.zeros((batch, n), bool)
         xs[:, attributes] = values
-        if (wrong := np.asarray(_wrong(learner, state, target, xs))).any():
+        said, labels = _answers(learner, state, target, xs)
+        if (wrong := np.asarray(said) != checks.binary("the target's labels", labels)).any():
             return xs[wrong.argmax()]
     return None
 
@@ -39,5 +41,5 @@ def _instances(n: int, batch: int) -> Iterator[Any]:
 
 
 @jax.jit
-def _wrong(learner: Learner, state: State, target: Target, xs: Array) -> Array:
-    return jax.vmap(learner.predict, (None, 0))(state, xs) != jax.vmap(lambda x: target(x))(xs)
+def _answers(learner: Learner, state: State, target: Target, xs: Array) -> tuple[Array, Array]:
+    return jax.vmap(learner.predict, (None, 0))(state, xs), jax.vmap(lambda x: target(x))(xs)

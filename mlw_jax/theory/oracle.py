@@ -138,7 +138,8 @@ def _whole_rows(learner: Learner, state: State, work: Work) -> tuple[Exact, Exac
     exact = {value: Fraction(value) for value in set(table.flat)}
     scale = math.lcm(*(fraction.denominator for fraction in exact.values()))
     table = np.frompyfunc({value: int(one * scale) for value, one in exact.items()}.get, 1, 1)(table)
-    weights, thresholds = table[:, :-1], table[:, -1]
+    # A whole number exceeds t if it reaches t + 1.
+    weights, thresholds = table[:, :-1], table[:, -1] + int(getattr(learner, "strict_rows", False))
     return None if len(table) > 1 and _is_signed(weights, thresholds) else (weights, thresholds)
 
 

@@ -73,6 +73,15 @@ def test_it_is_refused_at_another_rate_and_width_too(first):
         sweep(first, "GAIN = 1", "GAIN = 2", rate=0.5, environment=mlw.Bernoulli(9, 0.5))
 
 
+def test_it_is_refused_under_another_class_name_or_dtype_too(first):
+    child = "GAIN = 2\nLearner = type('Child', (Learner,), {})\nclass Environment"
+    with pytest.raises(ValueError, match="has changed"):
+        sweep(first, "class Environment", child)
+    with pytest.raises(ValueError, match="has changed"):
+        sweep(first, "GAIN = 1", "GAIN = 2", rate=1)
+    assert len(sweep(first, rate=1)) == 1
+
+
 def test_a_comment_or_the_name_of_a_variable_changes_nothing(first):
     assert sweep(first, "error", "gap").equals(sweep(first, "GAIN = 1", "# why\nGAIN = 1"))
     assert len(mlw.read_results(first)) == 1
