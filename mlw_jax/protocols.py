@@ -14,8 +14,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 if TYPE_CHECKING:
-    from mlw_jax.concepts.decision_list import DecisionList
-    from mlw_jax.concepts.expansion import Expansion
+    from mlw_jax.concepts import DecisionList, Expansion
     from mlw_jax.learners.bounds import Bound
 
 State: TypeAlias = Any

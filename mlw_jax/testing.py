@@ -15,7 +15,7 @@ from jax.experimental import checkify
 from scipy import stats
 
 from mlw_jax import checks, protocols
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.engines import ENGINES, Horizon, Job, draw_several, resized
 from mlw_jax.engines.pure import rollout
 from mlw_jax.engines.screen import Screen

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from mlw_jax import checks
-from mlw_jax.concepts.expansion import MAX_LITERALS
+from mlw_jax.concepts import MAX_LITERALS
 from mlw_jax.data import columns, monomials, tables
 from mlw_jax.data.levels import Levels
 from mlw_jax.data.tables import Cells, Column, Numbered

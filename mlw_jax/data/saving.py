@@ -52,7 +52,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "collapsed": model._collapsed,
     }
     arrays: dict[str, Any] = {f"conjunctions_{k}": codes for k, codes in enumerate(encoder._conjunctions, 2)}
-    arrays |= {f"state_{place}": leaf for place, leaf in enumerate(_arrays(model.state))}
+    for place, leaf in enumerate(jax.tree.leaves(model.state)):
+        arrays[f"state_{place}"] = jax.random.key_data(leaf) if is_key(leaf) else jnp.asarray(leaf)
     sink = io.BytesIO()
     np.savez_compressed(sink, about=np.array(json.dumps(about, default=str).encode()), **arrays)
     files.write_whole(Path(path).expanduser().resolve(), sink.getvalue())
@@ -70,10 +71,6 @@ def description(learner: Learner) -> dict[str, Any]:
         f"a file holds no code, so it cannot keep {learner!r:.60}: its class must be built in or given to "
         "mlw.register, and its arguments must be numbers or names"
     )
-
-
-def _arrays(state: Any) -> list[Any]:
-    return [jax.random.key_data(x) if is_key(x) else jnp.asarray(x) for x in jax.tree.leaves(state)]
 
 
 def load(path: str | os.PathLike[str]) -> tuple[Any, ...]:

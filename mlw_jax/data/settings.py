@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.parts import parameters_of
 from mlw_jax.protocols import AddsConstant, Learner, offers
@@ -11,8 +9,8 @@ from mlw_jax.protocols import AddsConstant, Learner, offers
 
 def settings(learner: Learner) -> dict[str, Any]:
     """The arguments that make it."""
-    found = {key: value for key, value in parameters_of(learner).items() if key != "name"}
-    return {key: str(one) if isinstance(one, Ratio) else _plain(one) for key, one in found.items()}
+    found: Any = {key: str(x) if isinstance(x, Ratio) else x for key, x in parameters_of(learner).items()}
+    return {key: x.tolist() if hasattr(x, "dtype") else x for key, x in found.items() if key != "name"}
 
 
 def describe(learner: Learner) -> str:
@@ -24,7 +22,3 @@ def describe(learner: Learner) -> str:
 def without_constant(learner: Learner) -> Learner:
     """The encoder has a constant attribute, so a learner that would add one adds no second."""
     return learner.without_constant() if offers(learner, AddsConstant) else learner
-
-
-def _plain(value: Any) -> Any:
-    return np.asarray(value).tolist() if hasattr(value, "dtype") else value

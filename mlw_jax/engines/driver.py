@@ -12,7 +12,7 @@ from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Queue
 from mlw_jax.engines.padding import padded, trimmed
 from mlw_jax.engines.programs import Signature, prepare
-from mlw_jax.engines.runs import RULES, Job, Lane, Rare, Tally
+from mlw_jax.engines.runs import FAULTS, Job, Lane, Rare, Tally
 from mlw_jax.pytrees import split_shared, take
 
 CHUNK_SECONDS = 0.2
@@ -75,6 +75,6 @@ def drive(
         ended, tallies = take((report.tickets, report.tallies), filled)
         for run in np.flatnonzero(tallies.fault):
             trial, fault = tallies.trials.value()[run], tallies.fault[run]
-            raise ValueError(f"{RULES[fault]}, but at trial {trial:,} there was another value")
+            raise ValueError(f"{FAULTS[fault]}, but at trial {trial:,} there was another value")
         waiting, running = np.delete(waiting, taken), np.setdiff1d(np.append(running, waiting[taken]), ended)
         yield ended, trimmed(engine, given, tallies) if batching.padded else tallies

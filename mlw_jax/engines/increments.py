@@ -13,7 +13,7 @@ from jax import Array
 
 from mlw_jax import bits
 from mlw_jax.compiler import unfused
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
 from mlw_jax.protocols import IsList, RedrawsFew, State, offers

@@ -67,24 +67,20 @@ class Job(NamedTuple):
         return x if self.width is None else x & (jnp.arange(len(x), dtype=jnp.int32) < self.width)
 
     def step(self, state: State, x: Array, y: Array) -> tuple[State, Array, Array]:
-        """The learner's step, and any `Fault` of it."""
+        """The learner's step, and any fault of it."""
         width = {} if self.width is None else {"n": self.width}
         state, mistake = self.learner.step(state, self.heeded(x), y, **width)
         if not jnp.isscalar(mistake):
-            raise TypeError(RULES[Fault.STEP])
-        return state, jnp.asarray(mistake, bool), jnp.int32(checks.strays(mistake)) * Fault.STEP.value
+            raise TypeError(FAULTS[_STEP])
+        return state, jnp.asarray(mistake, bool), jnp.int32(checks.strays(mistake)) * _STEP
 
 
-class Fault(enum.IntEnum):
-    """What was neither 0 nor 1. It ends the run, and the host refuses that. A cause outranks its effects."""
-
-    STEP, TARGET, ENVIRONMENT = 1, 2, 3
-
-
-RULES = {
-    Fault.STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
-    Fault.TARGET: "target must give the label 0 or 1",
-    Fault.ENVIRONMENT: "environment must give instances that hold only 0 and 1",
+# A fault is a value that is neither 0 nor 1. It ends the run, which the host refuses. Causes rank highest.
+_STEP, _TARGET, _ENVIRONMENT = 1, 2, 3
+FAULTS = {
+    _STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
+    _TARGET: "target must give the label 0 or 1",
+    _ENVIRONMENT: "environment must give instances that hold only 0 and 1",
 }
 
 
@@ -133,9 +129,9 @@ def label(job: Job, position: State, x: Array) -> Array:
 
 
 def checked_label(job: Job, position: State, x: Array) -> Array:
-    """`label` as an int32, or minus the `Fault` of a trial that has one."""
+    """`label` as an int32, or minus the fault of a trial that has one."""
     y = label(job, position, x)
-    fault = jnp.where(checks.strays(x, -1), Fault.ENVIRONMENT.value, checks.strays(y) * Fault.TARGET.value)
+    fault = jnp.where(checks.strays(x, -1), _ENVIRONMENT, checks.strays(y) * _TARGET)
     return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
 
 

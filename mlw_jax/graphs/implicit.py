@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +10,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import bits, checks
-from mlw_jax.arrays import AnyArray, Floats, Integers
+from mlw_jax.arrays import Any, Floats, Integers
 from mlw_jax.graphs.base import MAX_VERTICES, Arcs, Distances, SameArray, Walkable, namespace
 from mlw_jax.pytrees import static
 
@@ -48,6 +48,24 @@ class Unweighted(Walkable):
         return np.full(len(vertices), 1 / self.size)
 
 
+class OfSize(Unweighted):
+    """A family with a graph for each number of vertices, from the fewest on."""
+
+    _family: ClassVar[str]
+    _fewest: ClassVar[int]
+    _size: int = static()
+
+    def __init__(self, size: int) -> None:
+        self._set(_size=checks.whole("size", size, self._fewest, MAX_VERTICES))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self._size,)
+
+    def __repr__(self) -> str:
+        return f"{self._family}(size={self.size})"
+
+
 class Tree(Unweighted):
     """Each vertex but 0 has an edge to its parent, which is its first neighbour."""
 
@@ -60,21 +78,14 @@ class Tree(Unweighted):
         return self.degree(vertices) / (2.0 * (self.size - 1))
 
 
-class Line(Tree):
+class Line(OfSize, Tree):
     """The vertices 0 to `size - 1` in a row. The ends reflect.
 
     >>> Line(4).stationary().round(3).tolist()
     [0.167, 0.333, 0.333, 0.167]
     """
 
-    _size: int = static()
-
-    def __init__(self, size: int) -> None:
-        self._set(_size=checks.whole("size", size, 2, MAX_VERTICES))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self._size,)
+    _family, _fewest = "Line", 2
 
     def degree(self, vertex: AnyArray | int) -> Any:
         return namespace(vertex).where((vertex == 0) | (vertex == self.size - 1), 1, 2)
@@ -84,9 +95,6 @@ class Line(Tree):
 
     def distance(self, centre: Any, vertex: Any) -> Any:
         return abs(vertex - centre)
-
-    def __repr__(self) -> str:
-        return f"Line(size={self.size})"
 
 
 class BinaryTree(Tree):
@@ -122,21 +130,14 @@ class BinaryTree(Tree):
         return abs(gap) + 2 * _bit_length((a >> xp.maximum(gap, 0)) ^ (b >> xp.maximum(-gap, 0)))
 
 
-class Cycle(Unweighted):
+class Cycle(OfSize):
     """The vertices 0 to `size - 1` in a ring.
 
     >>> Cycle(4).transitions().toarray()[0].tolist()
     [0.0, 0.5, 0.0, 0.5]
     """
 
-    _size: int = static()
-
-    def __init__(self, size: int) -> None:
-        self._set(_size=checks.whole("size", size, 3, MAX_VERTICES))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self._size,)
+    _family, _fewest = "Cycle", 3
 
     def degree(self, vertex: AnyArray | int) -> Any:
         return 2
@@ -146,9 +147,6 @@ class Cycle(Unweighted):
 
     def distance(self, centre: Any, vertex: Any) -> Any:
         return namespace(vertex).minimum((vertex - centre) % self.size, (centre - vertex) % self.size)
-
-    def __repr__(self) -> str:
-        return f"Cycle(size={self.size})"
 
 
 class Torus(Unweighted):

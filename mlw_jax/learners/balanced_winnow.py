@@ -7,8 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
-from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.margins import linear_form
+from mlw_jax.concepts import DecisionList, linear_form
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.hypotheses import Balance, with_constant

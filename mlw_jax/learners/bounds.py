@@ -10,9 +10,8 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from mlw_jax import checks
+from mlw_jax.concepts import MAX_NODES, DecisionList, check_literals
 from mlw_jax.concepts.combinations import count_lists
-from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
-from mlw_jax.concepts.expansion import check_literals
 from mlw_jax.learners.ratio import RatioLike, promotion
 
 MAX_DIGITS = 1000

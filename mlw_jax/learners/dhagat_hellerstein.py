@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
-from mlw_jax.concepts.k_decision_list import AnyList, KDecisionList
+from mlw_jax.concepts import MAX_NODES, AnyList, DecisionList, KDecisionList
 from mlw_jax.learners.base import check_depth
 
 Node = tuple[int, int]

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.concepts.expansion import Expansion, check_literals
+from mlw_jax.concepts import Expansion, check_literals
 from mlw_jax.learners.base import count_strays
 from mlw_jax.parts import parameters_of
 from mlw_jax.protocols import Conservative, Expands, Learner, offers

@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.concepts import DecisionList
 from mlw_jax.concepts.combinations import combinations, count_lists, truth_tables
-from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.learners import bounds
 from mlw_jax.pytrees import Frozen, select, static
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import display
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven, check_depth
 from mlw_jax.learners.hypotheses import Disjunctions, Powers

@@ -5,7 +5,7 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven, check_depth
 from mlw_jax.learners.hypotheses import Powers

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.rivest import Eliminations, Rivest

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax import registry
-from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.expansion import Expansion
-from mlw_jax.concepts.k_decision_list import KDecisionList
+from mlw_jax.concepts import DecisionList, Expansion, KDecisionList
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.parts import check_part
 from mlw_jax.protocols import HasMistakeBound, IsList, Reduces, offers

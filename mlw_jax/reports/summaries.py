@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import checks
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.intervals import interval
 from mlw_jax.reports.guarantees import guarantees
 from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity

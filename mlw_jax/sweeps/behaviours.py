@@ -55,7 +55,8 @@ def checked(grid: Grid, store: Store) -> list[Record]:
                     f"the code of the {role} {kind[1]!r} has changed since it made the runs in {store.path}, "
                     "and old and new runs would mix: give the class a new name, or use a new results folder"
                 )
-    for role, name in _names(stored) & _names(records) - _names(stored & records):
+    unchecked = {record[:2] for record in stored} - {record[:2] for record in stored & records}
+    for role, name in unchecked & {record[:2] for record in records}:
         warnings.warn(
             f"the stored runs of the {role} {name!r} had other static fields, versions or devices, so it "
             "cannot be checked that its code is unchanged: if you have changed it, give it a new name",
@@ -66,10 +67,6 @@ def checked(grid: Grid, store: Store) -> list[Record]:
 
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     return [record for record in records if record.name in rows[record.role].unique().to_pylist()]
-
-
-def _names(records: set[Record]) -> set[tuple[str, str]]:
-    return {(record.role, record.name) for record in records}
 
 
 def _sizes(part: object, columns: dict[str, Any]) -> str:

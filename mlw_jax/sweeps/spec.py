@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mlw_jax import checks, measures, registry
-from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.expansion import MAX_LITERALS
-from mlw_jax.concepts.k_decision_list import parse_target
+from mlw_jax.concepts import MAX_LITERALS, DecisionList, parse_target
 from mlw_jax.engines import ENGINES
 from mlw_jax.learners.expanded import Expanded
 from mlw_jax.parts import check_width

@@ -11,8 +11,7 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.arrays import Flags, Floats
-from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.margins import check_monotone
+from mlw_jax.concepts import DecisionList, check_monotone
 from mlw_jax.engines import Horizon, Job, draw_several
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
 from mlw_jax.learners.hybrid import Hybrid

@@ -12,8 +12,7 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.arrays import Flags, Integers
-from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.margins import list_of
+from mlw_jax.concepts import DecisionList, list_of
 from mlw_jax.learners.base import check_depth
 from mlw_jax.learners.ratio import RatioLike, promotion
 from mlw_jax.parts import check_width

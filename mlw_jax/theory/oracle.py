@@ -14,7 +14,7 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.arrays import Exact, Flags, Integers
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.parts import check_part, check_width
 from mlw_jax.protocols import Expands, HasExactRows, IsList, Learner, Reduces, State, Target, offers
 from mlw_jax.theory.attack import minimal_layers

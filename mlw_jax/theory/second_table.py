@@ -7,8 +7,7 @@ from fractions import Fraction
 
 import pandas as pd
 
-from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.margins import linear_form, list_of
+from mlw_jax.concepts import DecisionList, linear_form, list_of
 from mlw_jax.learners import bounds
 from mlw_jax.learners.ratio import RatioLike, promotion
 from mlw_jax.parts import check_width

@@ -13,7 +13,7 @@ from jax import Array
 
 from mlw_jax import bits
 from mlw_jax.compiler import barrier
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.mixture import Roots, Shares

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.engines.leap.chances import Coin, round_up
 from mlw_jax.engines.screen import Screen
 

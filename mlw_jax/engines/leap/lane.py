@@ -10,7 +10,7 @@ from jax import Array
 
 from mlw_jax import bits
 from mlw_jax.compiler import barrier
-from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
 from mlw_jax.engines.leap import candidates
