@@ -83,6 +83,7 @@ def python(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flag", "value"),
     [
@@ -107,6 +108,7 @@ def test_help_imports_neither_jax_nor_pandas():
     assert imported & {"typer", "jax", "pandas"} == {"typer"}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_ends_a_long_table_without_a_traceback():
     arguments = [sys.executable, "-m", "mlw_jax", "table1", "--engine", "scan"]

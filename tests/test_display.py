@@ -102,6 +102,7 @@ def test_a_bar_in_a_notebook_advances_and_then_goes_away(monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_things_that_hold_arrays_have_a_short_text():
     target = mlw.DecisionList.from_layer_sizes([1, 2])
     things = [

@@ -37,6 +37,7 @@ def test_the_list_has_every_built_in_learner():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
 def test_a_built_in_learner_keeps_the_contract(learner):
     check_learner(learner)
@@ -47,6 +48,7 @@ def test_the_strict_occam_learner_keeps_it_on_vertices():
     check_learner(walks.StrictOccam(walks.Nested(range(9))), examples=(vertices, np.ones(50, int)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "environment",
     [mlw.Bernoulli(8, 0.2, 0.01), mlw.HypercubeWalk(8, 0.2), mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3)],
@@ -77,6 +79,7 @@ class Forgetful(NamedTuple):
         return state[0][None].astype(jnp.float32), 0.5
 
 
+@pytest.mark.slow
 def test_a_users_randomised_learner_works_in_every_engine():
     check_learner(Forgetful(), target=(target := mlw.DecisionList.parse("x1:1")))
     run = mlw.simulate(Forgetful(), mlw.Bernoulli(8, 0.2), target)
@@ -100,6 +103,7 @@ BUGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("promise", BUGS)
 def test_a_planted_bug_is_named(promise):
     with pytest.raises(AssertionError, match=promise):
@@ -125,6 +129,7 @@ class Idle(mlw.Winnow):
         return state, self.predict(state, x) != y
 
 
+@pytest.mark.slow
 def test_leap_and_sparse_replay_call_the_step_of_a_subclass():
     environment, target = mlw.Bernoulli(30, 0.1), mlw.DecisionList.parse("x1:1 x2:1")
     run = mlw.simulate(Idle(), environment, target, patience=1000, max_trials=1000, engine="leap")
@@ -133,6 +138,7 @@ def test_leap_and_sparse_replay_call_the_step_of_a_subclass():
     assert mistakes.all()
 
 
+@pytest.mark.slow
 def test_a_subclass_is_not_given_the_stored_runs_of_its_parent(tmp_path):
     rest = mlw.Bernoulli(30, 0.1), mlw.DecisionList.parse("x1:1 x2:1"), 2, 1000, 1000, "scan", tmp_path
     parent, child = mlw.sweep(mlw.Winnow(), *rest), mlw.sweep(Idle(), *rest)
@@ -140,6 +146,7 @@ def test_a_subclass_is_not_given_the_stored_runs_of_its_parent(tmp_path):
     assert parent.mistakes.max() < 30 < child.mistakes.min()
 
 
+@pytest.mark.slow
 def test_rows_of_the_wrong_shape_are_named():
     class Flat(mlw.Winnow):
         def rows(self, state):

@@ -10,6 +10,7 @@ from mlw_jax.bench import exactness, report
 from mlw_jax.learners.exact import thresholds
 
 
+@pytest.mark.slow
 def test_this_back_end_passes_the_checks():
     assert [check for check, passed in exactness.checks().items() if not passed] == []
 
@@ -25,6 +26,7 @@ def test_the_check_of_the_filter_fails_on_a_band_that_is_too_narrow(monkeypatch)
     assert not exactness.sums_keep_their_bound()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="measures processes")
 def test_the_command_prints_the_device_and_a_row_beside_its_target(command):
     status, out, _ = command("bench", "--only", "help")
@@ -45,6 +47,7 @@ def test_a_missed_target_is_marked():
     assert "MISSED" in str(report.Row("work", 16, "x", 15, at_most=True))
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_damaged_or_cannot_be_written_changes_no_result(tmp_path):
     def run(home):
         ours = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="sends signals")]
 
 RUNS = 3600
 SPEC = """

@@ -37,6 +37,7 @@ def test_each_expanded_attribute_is_what_its_name_says(k, negations, width):
     assert list(map(expansion.index, [*monomials, {}])) == list(range(width))
 
 
+@pytest.mark.slow
 def test_a_k_list_its_text_and_its_reduction_are_one_function():
     rng, expansion = np.random.default_rng(0), mlw.Expansion(5, 2)
     expanded = np.asarray(expansion(CUBE))
@@ -56,6 +57,7 @@ def test_a_k_list_may_be_typed_in_several_ways():
     assert {mlw.KDecisionList.parse(text).text for text in typed} == {"x3 and not x7: 0, x2: 1, else: 1"}
 
 
+@pytest.mark.slow
 def test_an_expanded_learner_under_vmap_follows_the_figure_at_the_wider_threshold():
     rng = np.random.default_rng(1)
     targets = [mlw.KDecisionList(random_list(rng), default) for default in (0, 1)]

@@ -140,6 +140,7 @@ def test_rules_are_short_and_say_what_they_print():
     assert rules.agreement == (by_hand == model.predict(frame)).mean() < 1
 
 
+@pytest.mark.slow
 def test_a_comparison_reports_the_passes_of_the_setting_that_won_on_other_shuffles():
     frame, labels = days()
     learners = [mlw.MultiLayeredWinnow(3, alpha) for alpha in ("21/20", 3, 50)]
@@ -154,6 +155,7 @@ def test_a_comparison_reports_the_passes_of_the_setting_that_won_on_other_shuffl
     assert found.plot().lines[0].get_ydata()[-1] == pytest.approx(found.table["mean"][0])
 
 
+@pytest.mark.slow
 def test_the_commands_learn_save_resume_predict_and_compare(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame, labels = days()
@@ -213,6 +215,7 @@ def test_a_failed_save_leaves_the_earlier_model(tmp_path, monkeypatch):
     assert (os.listdir(tmp_path), path.read_bytes()) == (["model.npz"], b"earlier")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_the_classifier_passes_the_checks_of_scikit_learn():
     from sklearn.utils.estimator_checks import check_estimator
@@ -220,6 +223,7 @@ def test_the_classifier_passes_the_checks_of_scikit_learn():
     assert {result["status"] for result in check_estimator(data.Classifier())} <= {"passed", "skipped"}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the list has collapsed")
 def test_a_grid_search_over_a_pipeline_finds_the_depth():
     from sklearn import model_selection, pipeline, preprocessing

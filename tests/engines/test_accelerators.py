@@ -23,6 +23,7 @@ from mlw_jax.rarely import rarely
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "learner"), [("scan", mlw.Hybrid()), ("block", mlw.Hybrid()), ("leap", mlw.BalancedWinnow())]
 )
@@ -42,6 +43,7 @@ def branches(engine, job, pace):
     return re.findall(r"\b(?:while|cond)\[", str(jax.make_jaxpr(turn)(stack([job, job]))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [mlw.Hybrid(), mlw.BalancedWinnow(), mlw.UnknownDepth()], ids=repr)
 def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
     bernoulli, walk = mlw.Bernoulli(300, 0.1), mlw.HypercubeWalk(300, 0.5)
@@ -51,6 +53,7 @@ def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
     assert branches(engine, job, Pace.ALONE)
 
 
+@pytest.mark.slow
 def test_a_chunk_grows_from_the_stretch_that_it_ran_and_not_from_its_budget(monkeypatch):
     """On a clock by which one stretch takes half of the time that a chunk should."""
     prepare, budgets, clock = driver.prepare, [], [0.0]
@@ -134,6 +137,7 @@ def small_device(monkeypatch):
     return limit
 
 
+@pytest.mark.slow
 def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_rows(small_device):
     setting = mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, 4 * jax.local_device_count(), 500
     whole, batches = mlw.sweep(*setting), small_device(most=2)
@@ -141,6 +145,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_rows(small
     assert batches == [4, 2]
 
 
+@pytest.mark.slow
 def test_a_run_that_cannot_fit_alone_says_so_at_once(small_device):
     batches = small_device(most=0)
     with pytest.raises(MemoryError, match="even one run"):

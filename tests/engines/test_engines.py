@@ -14,7 +14,7 @@ from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.runs import Horizon, Job, Rare
 from mlw_jax.pytrees import stack, take
-from tests import reference
+from tests import reference, slow_except
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
 LEARNERS = [mlw.Winnow(3), mlw.Rivest(4), mlw.BalancedWinnow(), mlw.MultiLayeredWinnow(4, 1.5), mlw.Hybrid(4)]
@@ -77,7 +77,9 @@ def same(a, b):
 
 
 @pytest.mark.parametrize(
-    "learner", [*LEARNERS, Perceptron(), LeapingPerceptron()], ids=lambda a: type(a).__name__
+    "learner",
+    slow_except(mlw.Rivest(4), [*LEARNERS, Perceptron(), LeapingPerceptron()]),
+    ids=lambda a: type(a).__name__,
 )
 def test_scan_and_block_give_the_run_of_rollout(learner):
     for seed, p, noise, patience in [
@@ -96,6 +98,7 @@ def test_scan_and_block_give_the_run_of_rollout(learner):
         assert scan.trials < 3000 or same(scan.state, state)
 
 
+@pytest.mark.slow
 def test_block_serves_an_environment_that_cannot_look_ahead():
     xs = [[(5 + 37 * trial) >> bit & 1 for bit in range(8)] for trial in range(2000)]
     flags = reference.play(reference.Rivest(8, 4), xs, TARGET(xs).tolist())
@@ -103,6 +106,7 @@ def test_block_serves_an_environment_that_cannot_look_ahead():
     assert (run.engine, outcome(run)) == ("block", stopped(flags, 1500, 2000))
 
 
+@pytest.mark.slow
 def test_block_gives_a_users_learner_the_instances_as_they_come():
     class Reals(Counter):
         def step(self, state):
@@ -117,6 +121,7 @@ def test_block_gives_a_users_learner_the_instances_as_they_come():
     assert same(scan.state, block.state)
 
 
+@pytest.mark.slow
 def test_rollout_under_three_vmaps_follows_the_figure():
     alphas, seeds, environment = [1.5, 2.0, 3.0], range(3), mlw.Bernoulli(8, 0.3, noise=0.1)
     targets = [TARGET, mlw.DecisionList.random(8, 5, 3)]
@@ -141,12 +146,14 @@ def test_rollout_under_three_vmaps_follows_the_figure():
         assert result[seed, t, a].tolist() == expected
 
 
+@pytest.mark.slow
 def test_block_finds_every_mistake_after_a_long_drift():
     setting = mlw.BalancedWinnow(10, "1/100"), mlw.Bernoulli(2, 0.5, 0.1), mlw.DecisionList.parse("x1:1"), 0
     run = mlw.simulate(*setting, max_trials=20_000, engine="block")
     assert run.mistakes == mlw.rollout(*setting, trials=20_000)[1].sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "kind"),
     [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), ("leap", "ties")],
@@ -183,6 +190,7 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
         assert [signature.batching.rare for signature in asked] == [Rare.NONE, Rare.ALL]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize(
     ("engine", "learner"), [("block", LEARNERS[4]), ("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
@@ -206,6 +214,7 @@ def test_leap_counts_trials_past_32_bits_and_censors():
     assert (cut.mistakes, cut.trials, cut.censored) == (run.mistakes - 1, run.last_mistake - 1, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("p", [0, 1])
 def test_leap_equals_block_where_nothing_is_random(p):
     for learner in LEARNERS[1:4]:
@@ -218,6 +227,7 @@ def test_leap_equals_block_where_nothing_is_random(p):
         assert outcome(leap) == outcome(block)
 
 
+@pytest.mark.slow
 def test_a_users_learner_with_rows_can_leap():
     learner = LeapingPerceptron()
     run = mlw.simulate(learner, mlw.Bernoulli(8, 0.2), TARGET)
@@ -244,6 +254,7 @@ def test_auto_chooses_an_engine_that_applies(learner, noise, patience, engine):
     assert choose_engine(job, "auto") == engine
 
 
+@pytest.mark.slow
 def test_undecided_trials_are_warned_of():
     learner = jax.jit(mlw.Winnow)(0.5)
     with pytest.warns(RuntimeWarning, match="9 trials were undecided"):
@@ -251,6 +262,7 @@ def test_undecided_trials_are_warned_of():
     assert run.undecided == 9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS[2:4], ids=lambda learner: learner.name)
 def test_a_padded_leap_returns_a_state_of_its_own_width(learner):
     run = mlw.simulate(learner, mlw.Bernoulli(8, 0.5), TARGET)

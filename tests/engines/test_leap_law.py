@@ -78,10 +78,14 @@ def frozen(kind, p, trials, refinements, parts=None):
 @functools.partial(jax.vmap, in_axes=(0, None))
 def inspect(word, proposal):
     """What `candidates.draw` does with one random word, for every instance."""
-    index = proposal.shares.pick(jnp.full(len(CUBE), word))
-    components, margins = proposal.components(index), proposal.screen.margins(jnp.asarray(CUBE))
+    picked = proposal.shares.pick(word[None])
+    component, margins = proposal.components(picked), proposal.screen.margins(jnp.asarray(CUBE))
+    index, components = jax.tree.map(lambda leaf: leaf.repeat(len(CUBE), axis=0), (picked, component))
     bound = proposal.log_keep_bound(index, components, margins, jnp.asarray(LABELS))
-    return index[0], *proposal.law(components), bound, proposal.log_keep(index, components, CUBE)
+    return picked[0], *proposal.law(component), bound, proposal.log_keep(index, components, CUBE)
+
+
+pick = jax.jit(Shares.pick)
 
 
 def chance_of_each_instance(proposal):
@@ -91,13 +95,14 @@ def chance_of_each_instance(proposal):
     assert len(edges) <= 128
     firsts, lasts = (np.resize(words, 128).astype(np.uint32) for words in (edges[:-1], edges[1:] - 1))
     index, usual, unusual, bound, keep = jax.device_get(inspect(firsts, proposal))
-    assert np.array_equal(index, inspect(lasts, proposal)[0])
+    assert np.array_equal(index, pick(proposal.shares, lasts))
 
     drawn = np.where(usual == CUBE, 1 - unusual.astype(float), unusual).prod(axis=-1)
     kept = np.exp(np.minimum(np.fmin(bound, keep), 0).astype(float))
     return float(proposal.shares.rate) * np.diff(edges) / 2**32 @ (drawn * kept)[: len(edges) - 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_each_mistaken_instance_has_exactly_its_chance(kind):
     """With roots alone, with parts, and with parts that an earlier state has left."""
@@ -114,6 +119,7 @@ def test_each_mistaken_instance_has_exactly_its_chance(kind):
     assert split >= 3
 
 
+@pytest.mark.slow
 def test_a_table_without_a_free_bit_starts_anew_and_keeps_the_law():
     proposal, _, _ = frozen("MultiLayeredWinnow", 0.03, 15, 4)
     assert proposal.parts.components.root[0] >= 0
@@ -127,6 +133,7 @@ def test_a_table_without_a_free_bit_starts_anew_and_keeps_the_law():
     assert sizes[-1] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nonnegative", [False, True])
 def test_the_bounds_of_a_long_list_on_wide_rows_lie_just_above_chernoffs(nonnegative):
     rng, n, p = np.random.default_rng(1), 3000, 0.125
@@ -150,6 +157,7 @@ def test_a_sum_in_any_order_is_accurate_at_any_width(n):
     assert float(jax.jit(sum_in_any_order)(terms)) == pytest.approx(terms.sum(dtype=float), abs=2e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("alpha", "p"), [("11/10", 0.05), ("4/3", 0.05), ("11/10", 0.999), ("11/10", 1)])
 def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha, p):
     """Where p is near 1 too, the likeliest instance ties with the threshold in every row."""
@@ -171,6 +179,7 @@ def many_leaps(proposal):
     return jax.lax.map(leap, jnp.arange(100_000), batch_size=1000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "p", "refinements"),
     [
@@ -194,6 +203,7 @@ def test_drawn_mistakes_come_as_often_as_enumeration_says(kind, p, refinements):
     assert stats.chi2.sf(((seen - expected) ** 2 / expected)[often].sum(), often.sum()) > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "n", "p", "target"),
     [

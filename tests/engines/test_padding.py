@@ -23,12 +23,14 @@ def dry_run(widths, lengths, engine, seeds=1):
     return grid, int(describe(Plan(grid), 1e10).split("Programs: ")[1].split()[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_few_programs_serve_many_widths_and_lengths(engine):
     assert dry_run(np.geomspace(10, 100_000, 40).round(), [5], engine)[1] <= 12
     assert dry_run([200], range(5, 101, 5), engine)[1] == 4
 
 
+@pytest.mark.slow
 def test_the_dry_run_counts_the_programs_that_are_compiled():
     grid, counted = dry_run([8, 20, 31, 40, 100], [2, 3, 7], "scan")
     programs.start_compiling.cache_clear()
@@ -36,6 +38,7 @@ def test_the_dry_run_counts_the_programs_that_are_compiled():
     assert programs.start_compiling.cache_info().misses == counted == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["scan", "block"])
 def test_padding_changes_no_run(engine):
     job = Job.checked(mlw.BalancedWinnow(), mlw.Bernoulli(12, 0.2, 0.01), TARGET, Horizon(3000, 3000), 5)

@@ -43,6 +43,7 @@ def assert_every_mistake_is_suspected(suspect, fires):
     assert suspect[:, 1][~fires].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("alpha", "beta"), [("2", "1/2"), ("3/2", "2/3"), ("2", "1/3"), ("10", "1/100")])
 def test_balanced_winnow_with_weights_of_any_spread(alpha, beta):
     rng, learner = np.random.default_rng(0), mlw.BalancedWinnow(alpha, beta)
@@ -55,6 +56,7 @@ def test_balanced_winnow_with_weights_of_any_spread(alpha, beta):
     assert_every_mistake_is_suspected(suspects(learner, states(learner, *counters)), fires)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alpha", ["2", "3", "3/2", "5/4", "4/3", "129/128"])
 def test_winnow_with_sums_near_the_threshold(alpha):
     learner, exponents = (

@@ -25,6 +25,7 @@ def rows(long):
     return xs, (xs[:, 1] | xs[:, 2]) & ~xs[:, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "long"), [*((learner, False) for learner in LEARNERS), (mlw.Perceptron(), True)], ids=str
 )

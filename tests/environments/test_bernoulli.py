@@ -31,6 +31,7 @@ def ones(p, n, trials):
     return sum(jax.lax.scan(count, environment.init(0), length=trials)[1].tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("p", "trials"), [(1e-8, 40_000), (0.01, 2_000), (0.5, 2_000)])
 def test_attributes_are_on_with_chance_p(p, trials):
     assert stats.binomtest(ones(p, 100_000, trials), 100_000 * trials, p).pvalue > 1e-3

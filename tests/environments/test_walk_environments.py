@@ -1,6 +1,7 @@
 """Learners on walks: the environments' laws, the engines' agreement, the Occam learner, and sweeps."""
 
 import itertools
+import shutil
 
 import jax
 import numpy as np
@@ -32,6 +33,7 @@ def test_redrawing_every_bit_gives_bernoullis_very_instances(n):
     assert np.array_equal(instances(walked, 50, 3), instances(independent, 50, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "resample"), [(3, 1), (5, 3), (30, 20)])
 def test_the_first_and_last_bits_of_a_hypercube_walk_have_their_joint_law(n, resample):
     xs = instances(mlw.HypercubeWalk(n, 0.3, resample), 2, 200_000)[..., [0, -1]]
@@ -47,6 +49,7 @@ def test_the_first_and_last_bits_of_a_hypercube_walk_have_their_joint_law(n, res
     assert stats.chisquare(counts[chances > 0], len(xs) * chances[chances > 0]).pvalue > 1e-4
 
 
+@pytest.mark.slow
 def test_a_graph_walk_shows_the_example_of_each_vertex_of_the_seeds_walk():
     assert np.array_equal(
         instances(mlw.GraphWalk(GRAPH, examples=EXAMPLES), 30, 2)[1], EXAMPLES[walk(GRAPH, None, 29, 1)]
@@ -61,6 +64,7 @@ def test_a_graph_walk_shows_the_example_of_each_vertex_of_the_seeds_walk():
     assert np.abs(np.corrcoef(tables.reshape(56, -1)) - np.eye(56)).max() < 5 / 3000**0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "environment"),
     [
@@ -108,6 +112,7 @@ def test_with_room_for_every_example_the_list_learner_is_strict_occam():
     assert np.array_equal(layers_after_each_trial(OccamList(3, buffer=29), xs, ys), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("buffer", [0, 3])
 def test_a_small_buffer_replays_only_the_last_examples(buffer):
     xs, ys = labelled_streams(30, 60, n=11, depth=4)
@@ -123,6 +128,15 @@ def test_a_small_buffer_replays_only_the_last_examples(buffer):
             assert after.tolist() == layers.tolist()
 
 
+def test_a_stored_sweep_over_walks_opens_and_lacks_no_run(tmp_path):
+    folder = shutil.copytree(FORMATS / "results-1-walks", tmp_path / "results")
+    stored, files = mlw.read_results(folder), set(folder.iterdir())
+    arguments = mlw.read_sweep(FORMATS / "sweep-1-walks.toml")  # which reads roads.csv
+    pd.testing.assert_frame_equal(mlw.sweep(**arguments, out=folder), stored)
+    assert set(folder.iterdir()) == files
+
+
+@pytest.mark.slow
 def test_a_stored_sweep_over_walks_and_buffers_is_complete_and_has_the_runs_of_simulate(tmp_path):
     arguments = mlw.read_sweep(FORMATS / "sweep-1-walks.toml")
     stored = mlw.read_results(FORMATS / "results-1-walks")
@@ -138,6 +152,7 @@ def test_a_stored_sweep_over_walks_and_buffers_is_complete_and_has_the_runs_of_s
     assert mlw.plot_mistakes(stored, "buffer").get_xlabel() == "buffer"
 
 
+@pytest.mark.slow
 def test_graphs_and_tables_of_one_shape_are_told_apart_in_a_sweep():
     environments = [mlw.GraphWalk(GRAPH, examples=table) for table in (EXAMPLES, ~EXAMPLES)]
     runs = mlw.sweep(mlw.Rivest(4), environments, TARGET, 1, 500, 500).set_index("examples")

@@ -82,6 +82,7 @@ def test_the_host_has_the_chain_its_stationary_law_and_its_distances(name):
         assert levels.tolist() == distances.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_a_stationary_walk_has_the_chains_law_over_three_times(name):
     graph, matrix = CASES[name]
@@ -100,6 +101,7 @@ def test_the_largest_graphs_do_not_overflow_on_the_device(graph):
     assert set(enumerate(path[1:].tolist())) <= set(zip(sources.tolist(), targets.tolist(), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("graph", [*(graph for graph, _ in CASES.values()), Hypercube(20, 0.3, 17)], ids=str)
 def test_a_walk_and_its_look_ups_need_no_implicit_promotion(graph, x64):

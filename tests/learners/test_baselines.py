@@ -33,6 +33,7 @@ def test_logistic_regression_descends_the_log_loss_with_any_optimiser():
     np.testing.assert_allclose(state.weights, weights, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_sweep_file_gives_the_counts_of_a_vmap_over_the_rate(tmp_path):
     (path := tmp_path / "sweep.toml").write_text(
         """seeds = 1\npatience = 300\nmax_trials = 300

@@ -86,12 +86,14 @@ def test_a_staircase_is_decided_up_to_the_precision_and_is_never_wrong_past_it()
     assert verdict(staircase(250), 2) is None
 
 
+@pytest.mark.slow
 def test_an_undecided_trial_is_counted_in_the_state():
     learner = mlw.Winnow(2)
     state = learner.init(256)._replace(exponents=7 - jnp.arange(256, dtype=jnp.int32))
     assert learner.step(state, np.ones(256), 0)[0].undecided == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alpha", ["2", "3", "3/2", "11/10"])
 def test_wide_rows_filled_up_to_the_threshold_are_decided_exactly(alpha):
     rng, n, ratio = np.random.default_rng(4), 3000, Fraction(alpha)
@@ -112,6 +114,7 @@ def test_wide_rows_filled_up_to_the_threshold_are_decided_exactly(alpha):
     assert answers == {False, True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("n", [5, 3000])
 def test_the_threshold_tests_need_no_implicit_promotion(n, x64):

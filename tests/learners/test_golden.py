@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
-from tests import GOLDEN
+from tests import GOLDEN, slow_except
 
 LEARNERS = {
     "winnow": mlw.Winnow,
@@ -20,10 +20,12 @@ LEARNERS = {
 
 def cases(name):
     loaded = json.loads((GOLDEN / f"{name}.json").read_text())["cases"]
-    return pytest.mark.parametrize("case", loaded, ids=[case["name"] for case in loaded])
+    quick = {case.get("learner"): case for case in loaded}.values()  # one of each learner
+    marked = [pytest.param(case, marks=() if case in quick else pytest.mark.slow) for case in loaded]
+    return pytest.mark.parametrize("case", marked, ids=[case["name"] for case in loaded])
 
 
-@pytest.fixture(params=[False, True], ids=["x32", "x64"], autouse=True)
+@pytest.fixture(params=slow_except(False, [False, True]), ids=["x32", "x64"], autouse=True)
 def _x64(request):
     with jax.enable_x64(request.param):
         yield
@@ -57,6 +59,7 @@ def test_traces_match_on_every_trial(case):
     assert final(state) == case["final"]
 
 
+@pytest.mark.slow
 @cases("long_drift")
 def test_long_drift_matches_in_every_phase(case):
     counts, xs, ys = [], [], []
@@ -71,6 +74,7 @@ def test_long_drift_matches_in_every_phase(case):
     assert final(state) == case["final"]
 
 
+@pytest.mark.slow
 @cases("weka_winnow")
 def test_winnow_predicts_as_weka_does(case):
     expected, labels = case["winnow"], digits(case["labels"])
@@ -81,6 +85,7 @@ def test_winnow_predicts_as_weka_does(case):
     assert state.undecided == 0
 
 
+@pytest.mark.slow
 @cases("weka_winnow")
 def test_balanced_winnow_predicts_as_weka_does(case):
     expected, labels = case["balanced"], digits(case["labels"])

@@ -34,6 +34,7 @@ def noisy_sequence(rng, trials=150):
     return xs, np.array([reference.label(nodes, x) for x in xs]) ^ flips
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_noisy_runs_agree_with_the_figures(kind):
     rng = np.random.default_rng(1)
@@ -63,6 +64,7 @@ def test_noisy_runs_agree_with_the_figures(kind):
     assert (suspect[:, 0] & suspect[:, 1]).mean() < 0.05
 
 
+@pytest.mark.slow
 def test_a_step_from_python_equals_replay_and_resumes():
     learner, (xs, ys) = mlw.Hybrid(4, "3/2"), noisy_sequence(np.random.default_rng(2), 40)
     state, flags = learner.init(N), []
@@ -102,6 +104,7 @@ def test_a_traced_rate_is_its_float32_value():
     assert Fraction(int(traced.beta.numerator[0]), int(traced.beta.denominator[0])) == float(betas[0])
 
 
+@pytest.mark.slow
 def test_a_traced_rate_that_would_be_refused_leaves_every_trial_undecided():
     def undecided(alpha, beta):
         return mlw.replay(mlw.BalancedWinnow(alpha, beta), CUBE[:9], CUBE[:9, -1])[0].undecided
@@ -110,6 +113,7 @@ def test_a_traced_rate_that_would_be_refused_leaves_every_trial_undecided():
     assert jax.jit(jax.vmap(undecided))(alphas, betas).tolist() == [0, 9, 9, 9, 9, 9, 9]
 
 
+@pytest.mark.slow
 def test_a_counter_at_its_limit_stays_there_and_is_reported():
     learner = mlw.Winnow()
     state = learner.init(2)._replace(exponents=jnp.array([-MAX_COUNTER, 1], jnp.int32))

@@ -28,6 +28,7 @@ def figure_6(xs, ys, max_depth):
     return flags
 
 
+@pytest.mark.slow
 def test_unknown_depth_restarts_three_times_and_then_converges():
     learner = mlw.UnknownDepth(max_depth=2)
     lesson = mlw.theory.teach(learner, mlw.DecisionList.from_layer_sizes([1, 1]), n=4)
@@ -42,6 +43,7 @@ def test_unknown_depth_restarts_three_times_and_then_converges():
     assert sum(stage.mistakes for stage in before_depth_4) == 626_889
 
 
+@pytest.mark.slow
 def test_unknown_depth_follows_figure_6_on_noise_and_says_when_its_depth_ends():
     rng, learner = np.random.default_rng(0), mlw.UnknownDepth(max_depth=2)
     xs, ys = rng.random((30_000, 5)) < 0.5, rng.integers(2, size=30_000)
@@ -53,6 +55,7 @@ def test_unknown_depth_follows_figure_6_on_noise_and_says_when_its_depth_ends():
         assert (bool(mistake), bool(state.exhausted)) == (True, True)
 
 
+@pytest.mark.slow
 def test_unknown_depth_leaps_to_its_target_or_warns():
     learner, environment = mlw.UnknownDepth(max_depth=2), mlw.Bernoulli(5, 0.4)
     run = mlw.simulate(learner, environment, target := mlw.DecisionList.from_layer_sizes([1, 2]))

@@ -50,6 +50,7 @@ def runs(constant):
     return learners, xs, ys, states, mistakes, expected, signs
 
 
+@pytest.mark.slow
 @either_way
 def test_the_mistakes_are_those_of_the_figure_with_a_tie_saying_0(constant):
     _, xs, _, states, mistakes, expected, signs = runs(constant)
@@ -59,6 +60,7 @@ def test_the_mistakes_are_those_of_the_figure_with_a_tie_saying_0(constant):
     assert not states.undecided.any()
 
 
+@pytest.mark.slow
 @either_way
 def test_the_screen_suspects_every_mistake_and_clears_what_is_plainly_right(constant):
     learners, _, _, states, _, _, signs = runs(constant)
@@ -77,6 +79,7 @@ def test_the_screen_suspects_every_mistake_and_clears_what_is_plainly_right(cons
     assert constant or not right[:, :, 0].any()
 
 
+@pytest.mark.slow
 @either_way
 def test_the_oracle_equals_brute_force(constant):
     _, _, _, states, _, _, signs = runs(constant)
@@ -95,6 +98,7 @@ def test_the_oracle_equals_brute_force(constant):
     assert equal > 24
 
 
+@pytest.mark.slow
 def test_scan_block_and_rollout_give_the_run_of_the_figure():
     learner, environment = mlw.BalancedWinnow(2, "1/2", constant=False, strict=True), mlw.Bernoulli(N, 0.2)
     xs = jax.lax.scan(lambda at, _: environment.step(at), environment.init(3), length=300)[1]
@@ -111,6 +115,7 @@ def test_scan_block_and_rollout_give_the_run_of_the_figure():
         np.testing.assert_equal(jax.device_get(run.state), jax.device_get(state))
 
 
+@pytest.mark.slow
 def test_it_is_the_figure_on_the_opposite_labels_and_so_has_its_bound():
     _, xs, ys, _, mistakes, _, _ = runs(True)
     for run, pair in enumerate(RATES):
@@ -124,6 +129,7 @@ def test_it_is_the_figure_on_the_opposite_labels_and_so_has_its_bound():
     assert table.bound.tolist() == [mlw.theory.bounds.balanced_winnow(N + 1, inverse), None, None]
 
 
+@pytest.mark.slow
 def test_a_model_stays_strict_in_its_predictions_its_rules_and_its_file(tmp_path):
     # One mistake gives x1 and the constant a weight, and the next takes the constant's back. The rest tie.
     model, _ = data.learn(mlw.BalancedWinnow(2, "1/2", strict=True), np.eye(N)[:2], ["yes", "no"])

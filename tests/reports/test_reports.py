@@ -131,12 +131,13 @@ def test_a_mean_curve_holds_each_run_at_its_last_count(ax):
         mlw.plot_curves(runs.drop(columns="curve_mistakes"))
 
 
-def command(*arguments):
+def in_a_process(*arguments):
     return subprocess.run(
         [sys.executable, "-m", "mlw_jax", "report", *arguments], capture_output=True, text=True
     )
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_report_and_draws_the_figure(tmp_path):
     options = [
         "--format",
@@ -148,7 +149,7 @@ def test_the_command_prints_the_report_and_draws_the_figure(tmp_path):
         "--where",
         "seed=0,7",
     ]
-    done = command(FOLDER, *options, "--curves", "--plot", tmp_path / "figure.pdf")
+    done = in_a_process(FOLDER, *options, "--curves", "--plot", tmp_path / "figure.pdf")
     runs = mlw.read_results(FOLDER).query("learner == 'balanced'")
     assert done.stdout == mlw.report(runs, "latex", by=["beta", "target_r"]) + "\n"
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
@@ -163,8 +164,8 @@ def test_the_command_prints_the_report_and_draws_the_figure(tmp_path):
         ([FOLDER, "--x", "n"], "need --plot"),
     ],
 )
-def test_the_command_refuses_in_one_line(arguments, message):
-    done = command(*arguments)
+def test_the_command_refuses_in_one_line(command, arguments, message):
+    done = command("report", *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
 

@@ -70,6 +70,7 @@ def test_a_bad_path_is_refused_before_any_run(command, started, tmp_path, name):
     assert "--plot" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("failing", "kept"), [((Figure, "savefig"), "runs.csv"), ((pd.DataFrame, "to_csv"), "figure.png")]
 )

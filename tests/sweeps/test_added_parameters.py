@@ -56,6 +56,7 @@ def test_the_default_reuses_a_folder_of_0_1_0_and_gets_its_table(tmp_path):
     assert contents(folder) == contents(FORMATS / "results-1")
 
 
+@pytest.mark.slow
 def test_only_the_strict_runs_are_computed_and_named_in_the_manifest(mixed):
     new = set(contents(mixed)) - set(contents(FORMATS / "results-1"))
     assert pd.concat(pd.read_parquet(mixed / name) for name in new).strict.tolist() == [True] * 16
@@ -64,6 +65,7 @@ def test_only_the_strict_runs_are_computed_and_named_in_the_manifest(mixed):
     assert [one["strict"] for one in learners if "strict" in one] == [True, True]
 
 
+@pytest.mark.slow
 def test_each_sweep_finds_its_own_rows_in_a_mixed_folder(mixed, tmp_path):
     before = contents(mixed)
     plain, strict = (mlw.sweep(**arguments(tmp_path, value), out=mixed) for value in ("false", "true"))
@@ -73,6 +75,7 @@ def test_each_sweep_finds_its_own_rows_in_a_mixed_folder(mixed, tmp_path):
     assert (strict.mistakes != plain.mistakes).tolist() == (plain.learner == "balanced").tolist()
 
 
+@pytest.mark.slow
 def test_summaries_reports_and_plots_tell_them_apart(mixed, command):
     table = mlw.summarise(mixed)
     assert set(table.runs) == {2}
@@ -89,6 +92,7 @@ def test_summaries_reports_and_plots_tell_them_apart(mixed, command):
     assert [tick.get_text() for tick in ticks] == ["False", "True"]
 
 
+@pytest.mark.slow
 def test_where_selects_either_value_or_the_blanks(mixed):
     runs = mlw.read_results(mixed)
     balanced = STORED.learner == "balanced"

@@ -55,6 +55,7 @@ def computed(monkeypatch):
     return tickets
 
 
+@pytest.mark.slow
 def test_each_row_is_the_run_that_simulate_gives():
     learners = [mlw.Winnow(1.1), mlw.Rivest(2), mlw.Winnow("4/3")]
     environments = [mlw.Bernoulli(8, 0.1), mlw.Bernoulli(8, 0.3, noise=0.1)]
@@ -82,6 +83,7 @@ def test_a_curve_is_the_running_count_of_rollout(engine):
         assert row.curve_mistakes.tolist() == np.cumsum(flags)[row.curve_trials - 1].tolist()
 
 
+@pytest.mark.slow
 def test_a_leaping_curve_is_what_the_run_had_made_if_cut_short_there():
     setting = {"environments": mlw.Bernoulli(8, 1e-6), "targets": TARGETS[0], "seeds": 1, "engine": "leap"}
     [row] = sweep(**setting, patience=10**15, max_trials=10**15, curve=True).itertuples()
@@ -159,6 +161,7 @@ def test_shards_split_the_grid_evenly(computed):
     assert sweep(shard=(99, 100)).empty
 
 
+@pytest.mark.slow
 def test_a_users_learner_and_environment_get_columns_of_their_own(tmp_path, computed):
     class Seeded(NamedTuple):
         seed: int
@@ -176,6 +179,7 @@ def test_a_users_learner_and_environment_get_columns_of_their_own(tmp_path, comp
     assert len(mlw.read_results(tmp_path)) == len(computed) == 32
 
 
+@pytest.mark.slow
 def test_pyarrow_and_duckdb_read_a_folder_without_us(tmp_path):
     duckdb = pytest.importorskip("duckdb")
     sweep(out=tmp_path)
@@ -194,6 +198,7 @@ def test_pyarrow_and_duckdb_read_a_folder_without_us(tmp_path):
     assert all(entry["device"] and entry["versions"]["jax"] for entry in manifest["sweeps"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + bytes([data[99] ^ 1]) + data[100:]],

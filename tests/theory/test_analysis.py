@@ -93,6 +93,7 @@ def broken(learner):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alpha", ["2", "3/2", "5"])
 @pytest.mark.parametrize("kind", [mlw.MultiLayeredWinnow, mlw.Hybrid])
 def test_the_lemmas_hold_on_every_update(kind, alpha):
@@ -134,6 +135,7 @@ class Careless(Floating):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
 def test_each_statement_fails_on_some_planted_bug():
     assert broken(Floating(DEPTH)) == set()
@@ -142,6 +144,7 @@ def test_each_statement_fails_on_some_planted_bug():
     assert found == lemmas | {"Phi rests", "Phi falls", "Psi falls", "Psi rises little", "Theorem 34"}
 
 
+@pytest.mark.slow
 def test_the_potentials_are_the_papers_sums_and_an_environment_gives_rollouts_run():
     learner, environment, target = mlw.Hybrid(DEPTH, "3/2"), mlw.Bernoulli(N, 0.1), TARGETS[0]
     state, flags = mlw.rollout(learner, environment, target, seed=3, trials=5000)

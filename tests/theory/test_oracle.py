@@ -48,6 +48,7 @@ def predictions(rows, threshold):
     ) % 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["Winnow", "Rivest", "BalancedWinnow", "MultiLayeredWinnow", "Hybrid"])
 def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
     rng, depth = np.random.default_rng(0), {} if kind in ("Winnow", "BalancedWinnow") else {"depth": 5}
@@ -90,6 +91,7 @@ def test_the_knapsack_is_exact_at_its_optimum(budgets):
         assert (values @ found, (costs @ found <= room).all(), more) == (best, True, None)
 
 
+@pytest.mark.slow
 def test_the_oracle_says_when_it_reaches_its_limit():
     learner, target = mlw.MultiLayeredWinnow(2), mlw.DecisionList.parse("x1:0 x2:1")
     lesson = teach(learner, target, N)
@@ -101,6 +103,7 @@ def test_the_oracle_says_when_it_reaches_its_limit():
         equivalence(learner, lesson.state, target, N + 1)
 
 
+@pytest.mark.slow
 def test_the_teacher_also_serves_k_lists_and_any_learner():
     target = mlw.KDecisionList.parse("x1 and not x3: 0, x2: 1, x8: 0, else: 1")
     learner = mlw.Expanded(mlw.Rivest(target.depth), k=2)
@@ -110,6 +113,7 @@ def test_the_teacher_also_serves_k_lists_and_any_learner():
     assert np.array_equal(jax.vmap(learner.predict, (None, 0))(lesson.state, CUBE), target(CUBE))
 
 
+@pytest.mark.slow
 def test_wide_halving_and_expanded_states_are_settled_without_listing_the_cube():
     target = mlw.DecisionList.parse("x40:0 x2:1")
     for learner in (mlw.Halving(2), mlw.Expanded(mlw.Rivest(2), 1, negations=False)):

@@ -2,8 +2,6 @@
 
 import itertools
 import json
-import subprocess
-import sys
 
 import jax
 import numpy as np
@@ -47,6 +45,7 @@ def random_sets(rng, size, count):
     return [np.flatnonzero(rng.random(size) < 0.7).tolist() for _ in range(count)] + [list(range(size))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_golden_case_matches_exactly_and_by_simulation(case):
     graph, _, start, steps, kill = given = arguments(case)
@@ -81,6 +80,7 @@ def test_a_stationary_start_matches_the_sum_over_all_paths(seed):
     )
 
 
+@pytest.mark.slow
 def test_a_seed_has_one_walk_in_traces_counts_and_replay():
     graph, sets = walks.Cycle(30), random_sets(np.random.default_rng(0), 30, 200)
     learner = walks.StrictOccam(walks.Sets.of(graph, sets))
@@ -173,18 +173,14 @@ def test_the_table_for_a_product_adds_up_to_its_lifted_chain(duration):
     assert (abs(table["mean"] - table.exact) <= table.high - table.low).all()
 
 
-def command(*words):
-    words = [sys.executable, "-m", "mlw_jax", "records", *map(str, words)]
-    return subprocess.run(words, capture_output=True, text=True, cwd=ROOT)
-
-
-def test_the_command_prints_exact_means_where_affordable_and_plots(tmp_path):
-    done = command("torus:1000", "--steps", "1e3", "--seeds", 100, "--plot", tmp_path / "r.svg")
+@pytest.mark.slow
+def test_the_command_prints_exact_means_where_affordable_and_plots(command, tmp_path):
+    done = command("records", "torus:1000", "--steps", "1e3", "--seeds", 100, "--plot", tmp_path / "r.svg")
     rows = {row[0]: row for row in map(str.split, done.stdout.splitlines()) if len(row) == 6}
     assert rows["1"][1:5] == ["1.000"] * 4
     assert rows["1,000"][4:] == ["-", f"{np.e**2 * 1000**0.5 * (1 + np.log(10**6)):,.3f}"]
     assert (tmp_path / "r.svg").stat().st_size > 1000
-    failed = command("lin:5")
+    failed = command("records", "lin:5")
     assert (failed.returncode, failed.stderr.count("\n")) == (2, 1)
     assert "Did you mean 'line'" in failed.stderr
 

@@ -70,6 +70,7 @@ def test_lemma_3_holds_with_pi_k_over_pi_j_and_not_as_printed(seed):
     assert rho.sum() - 1 == pytest.approx(expected_records(graph, table, 0, kill=1 - g).mean, abs=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 def test_multiplicity_counts_the_values_over_all_orders_and_extends_lemma_2(seed):
     graph, table = random_chain(seed, count=seed // 2)
