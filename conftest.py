@@ -25,26 +25,36 @@ gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 # A machine with only JAX and pytest skips what needs the other extras.
 collect_ignore = [] if find_spec("distributed") else ["mlw_jax/sweeps/cluster.py"]
 
-# In these files optimised code meets its references. On a CPU all others compile without optimising.
-_OPTIMISED = [
+# These files and the doctests play a few trials of many shapes, so on a CPU they compile without optimising.
+# Such code is far too slow for hundreds of runs. Optimised code meets its references in all other files.
+_BRIEF = {
+    "test_accelerators",
+    "test_added_parameters",
+    "test_analysis",
+    "test_baselines",
+    "test_data_models",
+    "test_display",
+    "test_golden",
+    "test_other_learners",
+    "test_padding",
+    "test_reductions",
+    "test_sparse",
+    "test_strict",
+    "test_sweep",
+    "test_walk_environments",
+}
+_LONGEST = [
+    "test_testing",
     "test_engines",
+    "test_sweep_command",
     "test_leap_law",
     "test_table1",
+    "test_docs",
     "test_bench",
-    "test_learners",
-    "test_screen",
-    "test_exact",
-]
-# A process reuses a program however it was compiled, so those files go first. The longest others follow.
-_FIRST = [
-    *_OPTIMISED,
-    "test_testing",
-    "test_sweep_command",
+    "test_oracle",
     "test_golden",
     "test_walk_environments",
-    "test_docs",
     "table1",
-    "test_oracle",
     "test_sweep",
 ]
 # An example that plays trials compiles much, and is slow.
@@ -60,15 +70,22 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if isinstance(item, pytest.DoctestItem) and any(_PLAYS.search(e.source) for e in item.dtest.examples):
             item.add_marker(pytest.mark.slow)
-    items.sort(key=lambda item: _FIRST.index(item.path.stem) if item.path.stem in _FIRST else len(_FIRST))
+    # A process reuses a program however it was compiled, so the files that optimise go before the others.
+    places = {name: place for place, name in enumerate(_LONGEST)}
+    items.sort(key=lambda item: (_is_brief(item.path), places.get(item.path.stem, len(places))))
+
+
+def _is_brief(path):
+    is_doctest = not path.stem.startswith("test_")
+    return path.stem in _BRIEF or (is_doctest and path.stem != "testing")  # whose checks take 600 runs
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _optimise_only_where_it_is_tested(request):
+def _compile_brief_work_without_optimising(request):
     """It holds for a file's own fixtures and its subprocesses too, so that they share programs."""
     import jax
 
-    cheap = request.path.stem not in _OPTIMISED and jax.default_backend() == "cpu"
+    cheap = _is_brief(request.path) and jax.default_backend() == "cpu"
     jax.config.update("jax_disable_most_optimizations", cheap)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(cheap))
