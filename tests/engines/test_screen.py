@@ -67,6 +67,7 @@ def test_winnow_with_sums_near_the_threshold(alpha):
     assert_every_mistake_is_suspected(suspects(learner, states(learner, exponents)), fires)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "arrays"),
     [

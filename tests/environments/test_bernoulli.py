@@ -37,6 +37,7 @@ def test_attributes_are_on_with_chance_p(p, trials):
     assert stats.binomtest(ones(p, 100_000, trials), 100_000 * trials, p).pvalue > 1e-3
 
 
+@pytest.mark.slow
 def test_a_chance_next_to_one_is_as_fine_as_one_next_to_zero():
     draws = 100_000 * 20_000
     assert stats.binomtest(draws - ones(1 - 2**-24, 100_000, 20_000), draws, 2**-24).pvalue > 1e-3
@@ -61,6 +62,7 @@ def coins():
     return sample(mlw.Bernoulli(128, 0.5, noise=0.5), seeds=128, trials=128)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("axis", [0, 1, 2], ids=["seeds", "trials", "attributes"])
 def test_no_two_slices_are_correlated(coins, axis):
     signs = np.moveaxis(coins[0], axis, 0).reshape(128, -1) * 2.0 - 1
@@ -97,6 +99,7 @@ def test_the_stream_does_not_repeat_after_2_to_the_25_or_32_trials():
     assert len({tuple(environment.step(state)[1].tolist()) for state in states}) == len(states)
 
 
+@pytest.mark.slow
 def test_traced_seeds_that_differ_only_above_bit_32_differ():
     environment = mlw.Bernoulli(64, 0.5)
     with jax.enable_x64(True):

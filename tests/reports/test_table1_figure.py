@@ -54,6 +54,7 @@ def test_the_cells_that_differ_are_ringed_named_and_outside_their_bands():
     assert "inference" in ax.figure.get_suptitle()
 
 
+@pytest.mark.slow
 def test_one_seed_that_is_censored_before_any_mistake_is_drawn_without_a_warning(tmp_path, recwarn):
     runs = DIRECT.groupby(["learner", "n", "p"]).head(1).assign(mistakes=np.arange(36), censored=True)
     ax = table1_figure.draw(runs)

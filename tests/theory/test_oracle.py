@@ -128,6 +128,15 @@ def test_the_teacher_stops_when_the_learner_cannot_learn():
     assert lesson.mistakes <= 2 * N + 1
 
 
+def test_a_stored_sweep_with_verdicts_opens_and_lacks_no_run(tmp_path):
+    folder = shutil.copytree(FORMATS / "results-1-theory", tmp_path / "results")
+    stored, files = mlw.read_results(folder), set(folder.iterdir())
+    arguments = mlw.read_sweep(FORMATS / "sweep-1-theory.toml")
+    pd.testing.assert_frame_equal(mlw.sweep(**arguments, out=folder), stored)
+    assert set(folder.iterdir()) == files
+
+
+@pytest.mark.slow
 def test_a_sweep_adds_verdicts_to_a_stored_folder_that_lacked_them(tmp_path):
     arguments = mlw.read_sweep(FORMATS / "sweep-1-theory.toml")
     stored = mlw.read_results(FORMATS / "results-1-theory")

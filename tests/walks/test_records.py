@@ -110,6 +110,7 @@ def test_the_strict_occam_learner_takes_the_first_concept_that_fits_both_labels(
         learner.step(state, 12, 1)
 
 
+@pytest.mark.slow
 def test_lexicographic_sets_are_the_listed_products():
     graph, levels = walks.Product(Line(3), walks.Cycle(4)), ([1, 0, 2], [0, 2, 1, 3])
     listed = [
@@ -162,6 +163,7 @@ def test_an_exact_computation_past_the_limit_points_to_simulation(graph, steps):
         expected_records(graph, Nested.balls(graph, 0), 0, steps, max_states=10_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("duration", [{"steps": 40, "kill": None}, {"steps": None, "kill": 0.1}], ids=str)
 def test_the_table_for_a_product_adds_up_to_its_lifted_chain(duration):
     graph = with_laziness(parse_graph("line:5*tree:2*complete:3*cycle:4"), 0.25)
