@@ -26,10 +26,9 @@ gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 collect_ignore = [] if find_spec("distributed") else ["mlw_jax/sweeps/cluster.py"]
 
 # These files and the doctests play a few trials of many shapes, so on a CPU they compile without optimising.
-# Such code is far too slow for hundreds of runs. Optimised code meets its references in all other files.
+# Such code is far too slow for curves or hundreds of runs. Optimised code meets its references elsewhere.
 _BRIEF = {
     "test_accelerators",
-    "test_added_parameters",
     "test_analysis",
     "test_baselines",
     "test_data_models",
@@ -40,7 +39,6 @@ _BRIEF = {
     "test_reductions",
     "test_sparse",
     "test_strict",
-    "test_sweep",
     "test_walk_environments",
 }
 _LONGEST = [
@@ -52,13 +50,15 @@ _LONGEST = [
     "test_docs",
     "test_bench",
     "test_oracle",
+    "test_sweep",
     "test_golden",
     "test_walk_environments",
     "table1",
-    "test_sweep",
 ]
 # An example that plays trials compiles much, and is slow.
-_PLAYS = re.compile(r"\b(simulate\w*|sweep|table1|rollout|replay|step|learn|fit|compare|teach|check_\w+)\(")
+_PLAYS = re.compile(
+    r"\b(simulate\w*|sweep|table1|rollout|replay|step|learn|fit|compare|teach|analyse|check_\w+)\("
+)
 
 
 def pytest_configure(config):

@@ -99,6 +99,7 @@ def test_only_sizes_and_engines_need_programs_of_their_own():
     assert plan.missing.sum() == 58 * 9 * 2 * 5 * 2
 
 
+@pytest.mark.slow
 def test_batches_shrink_to_the_memory_budget_and_give_the_same_rows():
     [program] = Plan(Grid(**SMALL, engine="scan")).programs
     one_run = run_bytes(ENGINES["scan"], program.example)
