@@ -205,7 +205,6 @@ def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
     assert run.last_mistake == pytest.approx(last_mistake, rel=1e-4)  # a leap's length uses the device's log
 
 
-@pytest.mark.slow
 def test_leap_counts_trials_past_32_bits_and_censors():
     learner, environment = mlw.Rivest(4), mlw.Bernoulli(12, 1e-6)
     run = mlw.simulate(learner, environment, TARGET, patience=10**14 + 1, max_trials=10**15)

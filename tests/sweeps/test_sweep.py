@@ -71,6 +71,7 @@ def test_each_row_is_the_run_that_simulate_gives():
             assert getattr(row, name) == getattr(run, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["scan", "block"])
 def test_a_curve_is_the_running_count_of_rollout(engine):
     frame = sweep(engine=engine, curve=True, max_trials=[100, 150])
@@ -83,6 +84,7 @@ def test_a_curve_is_the_running_count_of_rollout(engine):
         assert row.curve_mistakes.tolist() == np.cumsum(flags)[row.curve_trials - 1].tolist()
 
 
+@pytest.mark.slow
 def test_a_leaping_curve_is_what_the_run_had_made_if_cut_short_there():
     setting = {"environments": mlw.Bernoulli(8, 1e-6), "targets": TARGETS[0], "seeds": 1, "engine": "leap"}
     [row] = sweep(**setting, patience=10**15, max_trials=10**15, curve=True).itertuples()
@@ -147,6 +149,7 @@ def test_runs_of_another_behaviour_version_are_kept_but_not_reused(tmp_path, com
     assert len(mlw.read_results(tmp_path)) == len(computed) == 32
 
 
+@pytest.mark.slow
 def test_curves_can_be_asked_for_later(tmp_path, computed):
     plain = sweep(out=tmp_path)
     with_curves = sweep(out=tmp_path, curve=True)
