@@ -1,6 +1,8 @@
 """Most of the tests' time is compilation, so they compile as cheaply as they can."""
 
+import gc
 import os
+import re
 import tempfile
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -10,28 +12,86 @@ import pytest
 # Programs that several processes need are compiled once. Set the variable to keep them between test runs.
 _CACHE = tempfile.TemporaryDirectory()
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")  # programs need not name their source lines
 os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # many processes share a GPU
 _FLAGS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
 if version("jax").startswith("0.10."):  # the code generator that the driver uses too
     _FLAGS += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", _FLAGS)
+gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 
 # A machine with only JAX and pytest skips what needs the other extras.
 collect_ignore = [] if find_spec("distributed") else ["mlw_jax/sweeps/cluster.py"]
 
-_BRIEF = {"test_golden", "test_analysis", "test_reductions"}
+# These files and the doctests play a few trials of many shapes, so on a CPU they compile without optimising.
+# Such code is far too slow for curves or hundreds of runs. Optimised code meets its references elsewhere.
+_BRIEF = {
+    "test_accelerators",
+    "test_analysis",
+    "test_baselines",
+    "test_data_models",
+    "test_display",
+    "test_golden",
+    "test_other_learners",
+    "test_padding",
+    "test_reductions",
+    "test_sparse",
+    "test_strict",
+    "test_walk_environments",
+}
+_LONGEST = [
+    "test_testing",
+    "test_engines",
+    "test_sweep_command",
+    "test_leap_law",
+    "test_table1",
+    "test_docs",
+    "test_bench",
+    "test_oracle",
+    "test_sweep",
+    "test_golden",
+    "test_walk_environments",
+    "table1",
+]
+# An example that plays trials compiles much, and is slow.
+_PLAYS = re.compile(
+    r"\b(simulate\w*|sweep|table1|rollout|replay|step|learn|fit|compare|teach|analyse|check_\w+)\("
+)
 
 
-@pytest.fixture(autouse=True)
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # or xdist would begin with the files that have the most tests
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if isinstance(item, pytest.DoctestItem) and any(_PLAYS.search(e.source) for e in item.dtest.examples):
+            item.add_marker(pytest.mark.slow)
+    # A process reuses a program however it was compiled, so the files that optimise go before the others.
+    places = {name: place for place, name in enumerate(_LONGEST)}
+    items.sort(key=lambda item: (_is_brief(item.path), places.get(item.path.stem, len(places))))
+
+
+def _is_brief(path):
+    is_doctest = not path.stem.startswith("test_")
+    return path.stem in _BRIEF or (is_doctest and path.stem != "testing")  # whose checks take 600 runs
+
+
+@pytest.fixture(scope="module", autouse=True)
 def _compile_brief_work_without_optimising(request):
-    """These files replay a few trials of many shapes. Optimised code meets its references in all others."""
+    """It holds for a file's own fixtures and its subprocesses too, so that they share programs."""
     import jax
 
-    brief = request.path.stem in _BRIEF and jax.default_backend() == "cpu"
-    jax.config.update("jax_disable_most_optimizations", brief)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
+    cheap = _is_brief(request.path) and jax.default_backend() == "cpu"
+    jax.config.update("jax_disable_most_optimizations", cheap)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(cheap))
+        yield
+    gc.collect()
+    gc.freeze()  # what is left is mostly in JAX's caches, and need not be searched again
 
 
 @pytest.fixture(autouse=True)

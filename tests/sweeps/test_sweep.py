@@ -55,6 +55,7 @@ def computed(monkeypatch):
     return tickets
 
 
+@pytest.mark.slow
 def test_each_row_is_the_run_that_simulate_gives():
     learners = [mlw.Winnow(1.1), mlw.Rivest(2), mlw.Winnow("4/3")]
     environments = [mlw.Bernoulli(8, 0.1), mlw.Bernoulli(8, 0.3, noise=0.1)]
@@ -70,6 +71,7 @@ def test_each_row_is_the_run_that_simulate_gives():
             assert getattr(row, name) == getattr(run, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["scan", "block"])
 def test_a_curve_is_the_running_count_of_rollout(engine):
     frame = sweep(engine=engine, curve=True, max_trials=[100, 150])
@@ -82,6 +84,7 @@ def test_a_curve_is_the_running_count_of_rollout(engine):
         assert row.curve_mistakes.tolist() == np.cumsum(flags)[row.curve_trials - 1].tolist()
 
 
+@pytest.mark.slow
 def test_a_leaping_curve_is_what_the_run_had_made_if_cut_short_there():
     setting = {"environments": mlw.Bernoulli(8, 1e-6), "targets": TARGETS[0], "seeds": 1, "engine": "leap"}
     [row] = sweep(**setting, patience=10**15, max_trials=10**15, curve=True).itertuples()
@@ -98,6 +101,7 @@ def test_only_sizes_and_engines_need_programs_of_their_own():
     assert plan.missing.sum() == 58 * 9 * 2 * 5 * 2
 
 
+@pytest.mark.slow
 def test_batches_shrink_to_the_memory_budget_and_give_the_same_rows():
     [program] = Plan(Grid(**SMALL, engine="scan")).programs
     one_run = run_bytes(ENGINES["scan"], program.example)
@@ -145,6 +149,7 @@ def test_runs_of_another_behaviour_version_are_kept_but_not_reused(tmp_path, com
     assert len(mlw.read_results(tmp_path)) == len(computed) == 32
 
 
+@pytest.mark.slow
 def test_curves_can_be_asked_for_later(tmp_path, computed):
     plain = sweep(out=tmp_path)
     with_curves = sweep(out=tmp_path, curve=True)
@@ -159,6 +164,7 @@ def test_shards_split_the_grid_evenly(computed):
     assert sweep(shard=(99, 100)).empty
 
 
+@pytest.mark.slow
 def test_a_users_learner_and_environment_get_columns_of_their_own(tmp_path, computed):
     class Seeded(NamedTuple):
         seed: int
@@ -176,6 +182,7 @@ def test_a_users_learner_and_environment_get_columns_of_their_own(tmp_path, comp
     assert len(mlw.read_results(tmp_path)) == len(computed) == 32
 
 
+@pytest.mark.slow
 def test_pyarrow_and_duckdb_read_a_folder_without_us(tmp_path):
     duckdb = pytest.importorskip("duckdb")
     sweep(out=tmp_path)
@@ -194,6 +201,7 @@ def test_pyarrow_and_duckdb_read_a_folder_without_us(tmp_path):
     assert all(entry["device"] and entry["versions"]["jax"] for entry in manifest["sweeps"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + bytes([data[99] ^ 1]) + data[100:]],
