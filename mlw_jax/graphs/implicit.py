@@ -10,7 +10,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax import bits, checks
-from mlw_jax.arrays import Any, Floats, Integers
+from mlw_jax.arrays import AnyArray, Floats, Integers
 from mlw_jax.graphs.base import MAX_VERTICES, Arcs, Distances, SameArray, Walkable, namespace
 from mlw_jax.pytrees import static
 
