@@ -36,6 +36,8 @@ _BRIEF = {
     "test_golden",
     "test_other_learners",
     "test_padding",
+    "test_protocols",
+    "test_behaviours",
     "test_reductions",
     "test_sparse",
     "test_strict",

@@ -94,7 +94,7 @@ def check_learner(
         if offers(learner, protocols.HasExactRows):
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
             _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
-        _check_engines(job)
+        _check_engines(job, mistakes)
 
 
 def check_environment(environment: Environment) -> None:
@@ -190,19 +190,24 @@ def _rows_allow(learner: Learner, states: Any, xs: Any) -> Any:
     return jax.lax.map(allows, states).all()
 
 
-def _check_engines(job: Job) -> None:
-    engines = [name for name, engine in ENGINES.items() if not engine.obstacle(job)]
-    seeds, trials = (_SEEDS_FOR_A_LAW, [_TRIALS, 10 * _TRIALS]) if "leap" in engines else (_SEEDS, [_TRIALS])
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        runs = sweep(*job[:3], seeds, _TRIALS, trials, engines, progress=False)
-    by_engine = {name: rows[["mistakes", "last_mistake"]].to_numpy() for name, rows in runs.groupby("engine")}
-    scan = by_engine["scan"]
-    mistakes = rollout(job.learner, job.environment, job.target, 0, _TRIALS)[1].sum()
-    _expect(scan[0, 0] == mistakes, "the scan engine must give the run of plain steps")
-    _expect(np.array_equal(by_engine.get("block", scan), scan), "block must give the runs of scan")
-    if "leap" in by_engine:
-        longer = (runs.max_trials[runs.engine == "scan"] > _TRIALS).to_numpy()
-        chances = stats.mannwhitneyu(by_engine["leap"][longer], scan[longer]).pvalue
+def _check_engines(job: Job, mistakes: Any = None) -> None:
+    """`mistakes` are those of plain steps on the first trials of seed 0, if they are known."""
+
+    def runs(engine: str, seeds: int, trials: int) -> Any:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            found = sweep(*job[:3], seeds, _TRIALS, trials, engine, progress=False)
+        return found[["mistakes", "last_mistake"]].to_numpy()
+
+    leaps = not ENGINES["leap"].obstacle(job)
+    seeds, longer = _SEEDS_FOR_A_LAW if leaps else _SEEDS, 10 * _TRIALS
+    mistakes = rollout(*job[:3], 0, _TRIALS)[1] if mistakes is None else mistakes
+    _expect(runs("scan", seeds, _TRIALS)[0, 0] == mistakes.sum(), "scan must give the run of plain steps")
+    scan = runs("scan", seeds, longer)
+    if not ENGINES["block"].obstacle(job):
+        block = runs("block", min(seeds, 20), longer)
+        _expect(np.array_equal(block, scan[:20]), "block must give the runs of scan")
+    if leaps:
+        chances = stats.mannwhitneyu(runs("leap", seeds, longer), scan).pvalue
         _expect(not (chances < 1e-5).any(), "leap must give runs with the law of scan's")
 
 

@@ -56,7 +56,7 @@ def plot_heatmap(
     runs = as_runs(results)
     _check_axes(runs, [x, y])
     if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
-        raise ValueError(f"a heat map would mix values of {others[0]}: select one, or pool them by {x},{y}")
+        raise ValueError(f"a heat map would mix several values of {others[0]}: select, or pool by {x},{y}")
     table = summarise(runs, [x, y], of)
     means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
     ticks = [label(value, x) for value in means.columns], [label(value, y) for value in means.index]

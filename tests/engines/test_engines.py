@@ -114,6 +114,8 @@ def test_block_gives_a_users_learner_the_instances_as_they_come():
             return state, x.astype(jnp.float32)
 
     class Normalised(Perceptron):
+        conservative = True
+
         def step(self, state, x, y):
             return super().step(state, x / (1 + x @ x), y)
 
