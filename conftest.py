@@ -18,7 +18,8 @@ os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # many processes share a GPU
 _FLAGS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
 if version("jax").startswith("0.10."):  # the code generator that the driver uses too
-    _FLAGS += " --xla_cpu_use_fusion_emitters=false"
+    _FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+    _FLAGS += " --xla_llvm_disable_expensive_passes=true"
 os.environ.setdefault("XLA_FLAGS", _FLAGS)
 gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 
@@ -26,7 +27,7 @@ gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 collect_ignore = [] if find_spec("distributed") else ["mlw_jax/sweeps/cluster.py"]
 
 # These files and the doctests play a few trials of many shapes, so on a CPU they compile without optimising.
-# Such code is far too slow for curves or hundreds of runs. Optimised code meets its references elsewhere.
+# Such code is far too slow for curves or long runs. Optimised code meets its references elsewhere.
 _BRIEF = {
     "test_accelerators",
     "test_analysis",
@@ -41,6 +42,7 @@ _BRIEF = {
     "test_reductions",
     "test_sparse",
     "test_strict",
+    "test_testing",
     "test_walk_environments",
 }
 _LONGEST = [
@@ -55,12 +57,9 @@ _LONGEST = [
     "test_sweep",
     "test_golden",
     "test_walk_environments",
-    "table1",
 ]
 # An example that plays trials compiles much, and is slow.
-_PLAYS = re.compile(
-    r"\b(simulate\w*|sweep|table1|rollout|replay|step|learn|fit|compare|teach|analyse|check_\w+)\("
-)
+_PLAYS = re.compile(r"\b(simulate\w*|sweep|rollout|replay|step|learn|fit|compare|teach|analyse|check_\w+)\(")
 
 
 def pytest_configure(config):
@@ -78,8 +77,7 @@ def pytest_collection_modifyitems(items):
 
 
 def _is_brief(path):
-    is_doctest = not path.stem.startswith("test_")
-    return path.stem in _BRIEF or (is_doctest and path.stem != "testing")  # whose checks take 600 runs
+    return path.stem in _BRIEF or not path.stem.startswith("test_")  # the latter hold doctests
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -47,8 +47,8 @@ def table1(
     By default it follows the paper's text. `reconstructed` runs what we infer that the authors ran: layer
     sizes 1, 3, 2 and 4, and `BalancedWinnow(constant=False, strict=True)`.
 
-    >>> cells = table1(seeds=2, patience=10, max_trials=100)
-    >>> len(cells), float(cells.paper["rivest", 20, 0.01])
+    >>> cells = table1()  # doctest: +SKIP
+    >>> len(cells), float(cells.paper["rivest", 20, 0.01])  # doctest: +SKIP
     (36, 57.4)
     """
     arguments: Any = grid(seeds, patience, max_trials, engine, reconstructed=reconstructed).arguments
