@@ -42,7 +42,6 @@ _BRIEF = {
     "test_reductions",
     "test_sparse",
     "test_strict",
-    "test_testing",
     "test_walk_environments",
 }
 _LONGEST = [
@@ -77,7 +76,8 @@ def pytest_collection_modifyitems(items):
 
 
 def _is_brief(path):
-    return path.stem in _BRIEF or not path.stem.startswith("test_")  # the latter hold doctests
+    is_doctest = not path.stem.startswith("test_")
+    return path.stem in _BRIEF or (is_doctest and path.stem != "testing")  # whose checks take 600 runs
 
 
 @pytest.fixture(scope="module", autouse=True)
