@@ -40,7 +40,7 @@ def test_the_list_has_every_built_in_learner():
 @pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
 def test_a_built_in_learner_keeps_the_contract(learner):
-    check_learner(learner)
+    check_learner(learner, target=mlw.DecisionList.parse("x1:1 x8:1") if learner.name == "winnow" else None)
 
 
 def test_the_strict_occam_learner_keeps_it_on_vertices():

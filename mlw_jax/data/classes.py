@@ -61,9 +61,8 @@ class Classes(NamedTuple):
 
 def _cells(labels: Any) -> Cells:
     if np.ndim(labels) != 1 or not len(labels):
-        raise ValueError(
-            f"labels must be one value a row, for at least one row, not of shape {np.shape(labels)}"
-        )
+        shape = np.shape(labels)
+        raise ValueError(f"labels must be one value a row, for at least one row, not of shape {shape}")
     column = labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels), name="labels")
     cells = Cells.of(column)
     if "" in (texts := cells.texts()):

@@ -90,9 +90,8 @@ def _header_line(path: Path, lines: list[str], top: list[int], name: str, advice
             return place
     separator = _separator([lines[place] for place in top])
     widest = max((_cells(lines[place], separator) for place in top), key=lambda row: sum(map(bool, row)))
-    raise ValueError(
-        f"{path} has no column {name!r}: its first full row holds {tables.listed(widest)}. {advice}"
-    )
+    holds = tables.listed(widest)
+    raise ValueError(f"{path} has no column {name!r}: its first full row holds {holds}. {advice}")
 
 
 def _separator(sample: list[str]) -> str:

@@ -100,9 +100,8 @@ def read_like(
         choices = layout.columns, [column for column in layout.columns if column != layout.label], needed
         names = next((names for names in choices if len(names) == frame.shape[1]), None)
         if names is None:
-            raise ValueError(
-                f"{path} has {frame.shape[1]} columns, but the model's file had {len(choices[0])}"
-            )
+            has, had = frame.shape[1], len(choices[0])
+            raise ValueError(f"{path} has {has} columns, but the model's file had {had}")
         frame = frame.set_axis(names, axis=1)
     labels = [name for name in frame.columns if name.casefold() == str(layout.label).casefold()]
     return frame, frame[labels[0]] if labels else None

@@ -81,9 +81,8 @@ class Product(Walkable):
         if not listed and role != "start":
             return super().number(vertex, role)
         if not listed or len(vertex) != len(self.factors):
-            raise ValueError(
-                f"{role} must name a vertex of each of {len(self.factors)} factors, as in '4,0', not {vertex}"
-            )
+            wanted = f"a vertex of each of {len(self.factors)} factors, as in '4,0'"
+            raise ValueError(f"{role} must name {wanted}, not {vertex}")
         coordinates = [factor.number(v, role) for factor, v in zip(self.factors, vertex, strict=True)]
         return int(np.ravel_multi_index(coordinates, self.shape))
 

@@ -13,19 +13,12 @@ from mlw_jax.reports import table1
 def draw(runs: pd.DataFrame, reconstructed: bool = False) -> Axes:
     cells: Any = table1.summarise(runs)
     cells = cells.assign(tolerance=table1.tolerance(cells)).loc[list(table1.TITLES)].reset_index()
-    drawn = [
-        agreement.Cell(
-            group=table1.TITLES[cell.learner],
-            name=f"n = {cell.n}, p = {cell.p}",
-            ours=cell.mean,
-            printed=table1.UNCONVERGED if np.isnan(cell.paper) else cell.paper,
-            tolerance=cell.tolerance,
-            differs=bool(cell.differs),
-            censored=bool(cell.censored),
-            bound=bool(np.isnan(cell.paper)),
-        )
-        for cell in cells.itertuples()
-    ]
+    drawn = []
+    for cell in cells.itertuples():
+        names = table1.TITLES[cell.learner], f"n = {cell.n}, p = {cell.p}"
+        bound = bool(np.isnan(cell.paper))
+        means = cell.mean, table1.UNCONVERGED if bound else cell.paper, cell.tolerance
+        drawn.append(agreement.Cell(*names, *means, bool(cell.differs), bool(cell.censored), bound))
     protocol = "the reconstructed protocol, an inference" if reconstructed else "the stated protocol"
     title = f"Table 1 under {protocol}\n{table1.caption(runs)}"
     return agreement.draw(drawn, title, "within 3 standard errors of the print")

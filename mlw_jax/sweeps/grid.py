@@ -84,9 +84,8 @@ class Grid:
         self.learners, self.environments, self.targets = parts
         self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
-        self.engines = Axis.of(
-            "engines", ENGINES, lambda e: {"engine": e, "behaviour_version": ENGINES[e].behaviour_version}
-        )
+        versions = {name: engine.behaviour_version for name, engine in ENGINES.items()}
+        self.engines = Axis.of("engines", ENGINES, lambda e: {"engine": e, "behaviour_version": versions[e]})
         self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
         self.shape = (*(len(axis.members) for axis in self.axes), len(self.seeds))
 

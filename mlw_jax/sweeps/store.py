@@ -124,6 +124,5 @@ def _check_header(path: Path, header: Any) -> None:
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise ValueError(f"{path.parent} is not a results folder: mlw-jax did not write its {path.name}")
     if (version := header.get("format_version")) != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {version}, and this mlw-jax reads {FORMAT_VERSION}: upgrade it"
-        )
+        known = f"this mlw-jax reads {FORMAT_VERSION}"
+        raise ValueError(f"{path} has format version {version}, and {known}: upgrade it")

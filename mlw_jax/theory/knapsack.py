@@ -93,9 +93,8 @@ class Knapsack:
         solved = linprog(-values.astype(float), costs.astype(float), np.ones(len(room)), bounds=(0, 1))
         prices = -solved.ineqlin.marginals if solved.success else np.ones(len(room))
         prices = np.maximum(prices / max(prices.max(), 1e-300), 0) * 2**30 + 1
-        weights = np.array(
-            [int(price) * (units.max() * 2**30 // u) for price, u in zip(prices, units, strict=True)], object
-        )
+        scales = units.max() * 2**30 // units
+        weights = np.array([int(price) for price in prices], object) * scales
         return weights, weights @ self.costs, _by_ratio(self.values, weights @ self.costs)
 
 

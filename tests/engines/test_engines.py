@@ -198,7 +198,7 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
     ("engine", "learner"), [("block", LEARNERS[4]), ("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
 )
 def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
-    """If these change, raise BEHAVIOUR_VERSIONS."""
+    """If these change, raise the engine's behaviour_version."""
     with jax.enable_x64(x64):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.1), TARGET, 7, 10**5, engine=engine)
     pinned = {"hybrid": (65, 3672), "balanced": (36, 1513), "mlw": (122, 77961)}
