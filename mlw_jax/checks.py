@@ -17,6 +17,11 @@ def is_traced(value: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
+def is_key(leaf: Any) -> bool:
+    """Whether it is a key of `jax.random`, for which NumPy has no dtype."""
+    return jax.numpy.issubdtype(getattr(leaf, "dtype", int), jax.dtypes.prng_key)
+
+
 def whole(name: str, value: Any, least: int, most: int) -> int:
     """A whole number in a range. A float such as 1e7 counts as one."""
     if is_traced(value):
@@ -59,7 +64,7 @@ def width(n: Any) -> int:
 
 def seed(value: Any) -> Any:
     """A seed, as one unsigned word where it is concrete."""
-    if isinstance(value, jax.Array) and jax.numpy.issubdtype(value.dtype, jax.dtypes.prng_key):
+    if isinstance(value, jax.Array) and is_key(value):
         raise TypeError("seed must be an integer, not a key of jax.random")
     if not is_traced(value):
         return np.uint32(whole("seed", value, 0, MAX_SEED))

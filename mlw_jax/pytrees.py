@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax import checks
 from mlw_jax.arrays import Integers
 
 Tree = TypeVar("Tree")
@@ -145,7 +146,13 @@ def stack(trees: Sequence[Tree]) -> Tree:
     """Pytrees of one shape, with the same shared parts, as one pytree with a leading axis, on the host."""
 
     def one(*nodes: Any) -> Any:
-        return nodes[0] if _is_shared(nodes[0]) else jnp.stack(nodes) if is_key(nodes[0]) else np.array(nodes)
+        return (
+            nodes[0]
+            if _is_shared(nodes[0])
+            else jnp.stack(nodes)
+            if checks.is_key(nodes[0])
+            else np.array(nodes)
+        )
 
     return jax.tree.map(one, *trees, is_leaf=_is_shared)
 
@@ -153,11 +160,6 @@ def stack(trees: Sequence[Tree]) -> Tree:
 def take(tree: Tree, index: Any) -> Tree:
     """Index every leaf along its leading axis."""
     return jax.tree.map(lambda node: node if _is_shared(node) else node[index], tree, is_leaf=_is_shared)
-
-
-def is_key(leaf: Any) -> bool:
-    """NumPy has no dtype for the keys of `jax.random`."""
-    return jnp.issubdtype(getattr(leaf, "dtype", int), jax.dtypes.prng_key)
 
 
 def size_in_bytes(tree: Any) -> int:

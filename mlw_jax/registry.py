@@ -90,11 +90,8 @@ def plain(word: str) -> str:
 def _converted(value: Any, argument: inspect.Parameter) -> Any:
     if isinstance(value, str) and "str" not in f"{argument.annotation} {type(argument.default)}":
         with contextlib.suppress(ValueError, ZeroDivisionError):
-            value = (
-                int(value)
-                if value.lstrip("-").isdigit()
-                else float(Fraction(value) if "/" in value else value)
-            )
+            number = Fraction(value) if "/" in value else value
+            value = int(value) if value.lstrip("-").isdigit() else float(number)
     return float(value) if type(value) is int and argument.annotation in (float, "float") else value
 
 

@@ -23,7 +23,7 @@ from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.parts import check_part, check_width
 from mlw_jax.protocols import Environment, Learner, State, Target, offers
-from mlw_jax.pytrees import is_key, stack, take
+from mlw_jax.pytrees import stack, take
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.theory.knapsack import Work
 from mlw_jax.theory.oracle import MAX_WORK
@@ -220,7 +220,7 @@ def _same(ours: Any, theirs: Any) -> bool:
     """Floats may differ by rounding."""
 
     def agree(*pair: Any) -> bool:
-        a, b = (np.asarray(jax.random.key_data(leaf) if is_key(leaf) else leaf) for leaf in pair)
+        a, b = (np.asarray(jax.random.key_data(leaf) if checks.is_key(leaf) else leaf) for leaf in pair)
         return np.allclose(a, b, rtol=1e-4, atol=1e-6) if a.dtype.kind == "f" else np.array_equal(a, b)
 
     return all(map(agree, jax.tree.leaves(ours), jax.tree.leaves(theirs)))

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +13,7 @@ import pytest
 import mlw_jax as mlw
 from mlw_jax import registry
 from tests import ROOT
+from tests.test_testing import Forgetful
 
 PAGE = (ROOT / "docs" / "extending.md").read_text()
 XS = np.random.default_rng(0).random((200, 8)) < 0.3
@@ -33,22 +32,16 @@ def _an_empty_folder_and_only_built_in_names(tmp_path, monkeypatch):
 
 
 class Dropper(NamedTuple):
-    """Drops each attribute of a false 1 with some chance."""
+    """`Forgetful` without rows, and with a setting that has an option of its own and one that has none."""
 
     alpha: float = 1.0
     spare: int = 0
     name, conservative = "Dropper", True
+    init, predict, step = Forgetful.init, Forgetful.predict, Forgetful.step
 
-    def init(self, n, seed=0):
-        return jnp.ones(n, bool), jax.random.key(seed)
-
-    def predict(self, state, x):
-        return (state[0] & x).any().astype(jnp.int32)
-
-    def step(self, state, x, y):
-        mistake, (key, coins) = self.predict(state, x) != y, jax.random.split(state[1])
-        dropped = mistake & x & jax.random.bernoulli(coins, self.alpha, x.shape)
-        return (state[0] & ~dropped, jnp.where(mistake, key, state[1])), mistake
+    @property
+    def chance(self):
+        return self.alpha
 
 
 def check_the_manuals_sweep():

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mlw_jax import __version__, files, registry
+from mlw_jax import __version__, checks, files, registry
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.columns import Thresholds, Values, Words
 from mlw_jax.data.encoder import Encoder
@@ -22,7 +22,6 @@ from mlw_jax.data.readers import Layout
 from mlw_jax.data.settings import settings
 from mlw_jax.parts import name_of
 from mlw_jax.protocols import Learner
-from mlw_jax.pytrees import is_key
 
 FORMAT, FORMAT_VERSION = "mlw-jax model", 1
 
@@ -53,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     }
     arrays: dict[str, Any] = {f"conjunctions_{k}": codes for k, codes in enumerate(encoder._conjunctions, 2)}
     for place, leaf in enumerate(jax.tree.leaves(model.state)):
-        arrays[f"state_{place}"] = jax.random.key_data(leaf) if is_key(leaf) else jnp.asarray(leaf)
+        arrays[f"state_{place}"] = jax.random.key_data(leaf) if checks.is_key(leaf) else jnp.asarray(leaf)
     sink = io.BytesIO()
     np.savez_compressed(sink, about=np.array(json.dumps(about, default=str).encode()), **arrays)
     files.write_whole(Path(path).expanduser().resolve(), sink.getvalue())
@@ -106,7 +105,9 @@ def _fields(arrays: Any) -> tuple[Any, ...]:
 
     first, structure = jax.tree.flatten(jax.eval_shape(lambda: learner.init(encoder.n)))
     leaves = [arrays[f"state_{place}"] for place in range(len(first))]
-    leaves = jax.tree.map(lambda x, like: jax.random.wrap_key_data(x) if is_key(like) else x, leaves, first)
+    leaves = jax.tree.map(
+        lambda x, like: jax.random.wrap_key_data(x) if checks.is_key(like) else x, leaves, first
+    )
     if [(leaf.shape, leaf.dtype) for leaf in leaves] != [(leaf.shape, leaf.dtype) for leaf in first]:
         if kind in registry.built_in():
             raise ValueError

@@ -15,7 +15,7 @@ from mlw_jax.engines import padding
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool, Queue, chunk
 from mlw_jax.engines.runs import Job, Lane
-from mlw_jax.pytrees import Shared, is_key, join_shared, split_shared, take
+from mlw_jax.pytrees import Shared, join_shared, split_shared, take
 
 _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
 
@@ -132,5 +132,4 @@ def _is_known(option: str, value: Any) -> bool:
 
 
 def _zeros(leaf: Any) -> Any:
-    """NumPy's need no compiling."""
-    return (jax.numpy if is_key(leaf) else np).zeros(leaf.shape, leaf.dtype)
+    return padding.array_module(leaf).zeros(leaf.shape, leaf.dtype)

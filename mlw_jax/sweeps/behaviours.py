@@ -66,7 +66,8 @@ def checked(grid: Grid, store: Store) -> list[Record]:
 
 
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
-    return [record for record in records if record.name in rows[record.role].unique().to_pylist()]
+    names = {role: rows[role].unique().to_pylist() for role in NEEDS}
+    return [record for record in records if record.name in names[record.role]]
 
 
 def _sizes(part: object, columns: dict[str, Any]) -> str:

@@ -6,7 +6,6 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,7 @@ class Sweep:
 
     def __init__(self, plan: Plan, out: Any = None, client: Any = None, memory: float | None = None) -> None:
         self.plan, self.store = plan, None if out is None else Store(out)
-        self.executor = Local() if client is None else import_module("mlw_jax.sweeps.cluster").Cluster(client)
+        self.executor = Local() if client is None else _cluster(client)
         self.memory = self.executor.memory() if memory is None else checks.positive("memory", memory) * 1e9
         for program in plan.programs:
             check_fit(ENGINES[program.engine], program.example, self.memory)
@@ -159,3 +158,9 @@ class _Unsaved:
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._deadline or self._rows >= ROWS_AT_ONCE
+
+
+def _cluster(client: Any) -> Any:
+    from mlw_jax.sweeps.cluster import Cluster
+
+    return Cluster(client)
