@@ -312,6 +312,17 @@ class IsList(Protocol):
 
 
 @_describes("__call__")
+class IsThreshold(Protocol):
+    """A target that is a linear threshold function, which leap and the oracle's search also take."""
+
+    def as_threshold(self) -> tuple[Any, Any, Any]:
+        """Attributes, their whole weights, and the least sum that gives 1. The leaves may be traced.
+
+        An attribute may come twice. The weights' sizes sum to at most 10^8, which bounds the threshold too.
+        """
+
+
+@_describes("__call__")
 class Reduces(Protocol):
     """A target that is a monotone list of monomials, for the oracle of an `Expanded` learner."""
 
