@@ -8,6 +8,7 @@ from mlw_jax import walks as walks
 from mlw_jax.concepts.decision_list import DecisionList as DecisionList
 from mlw_jax.concepts.expansion import Expansion as Expansion
 from mlw_jax.concepts.k_decision_list import KDecisionList as KDecisionList
+from mlw_jax.concepts.shifting import Shifting as Shifting
 from mlw_jax.engines.pure import replay as replay
 from mlw_jax.engines.pure import rollout as rollout
 from mlw_jax.engines.simulation import Run as Run
@@ -15,6 +16,8 @@ from mlw_jax.engines.simulation import simulate as simulate
 from mlw_jax.environments.bernoulli import Bernoulli as Bernoulli
 from mlw_jax.environments.graph_walk import GraphWalk as GraphWalk
 from mlw_jax.environments.hypercube_walk import HypercubeWalk as HypercubeWalk
+from mlw_jax.environments.independent import Independent as Independent
+from mlw_jax.environments.independent import Zipf as Zipf
 from mlw_jax.learners.balanced_winnow import BalancedWinnow as BalancedWinnow
 from mlw_jax.learners.dhagat_hellerstein import dhagat_hellerstein as dhagat_hellerstein
 from mlw_jax.learners.expanded import Expanded as Expanded

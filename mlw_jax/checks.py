@@ -81,17 +81,34 @@ def seeds(value: Any, most: int) -> Any:
     return np.array([whole("each of seeds", one, 0, MAX_SEED) for one in value], np.uint32)
 
 
-def probability(name: str, value: Any) -> Any:
-    """A number or an array in [0, 1]. A number stays float64, so that results show it as given."""
+def within(name: str, value: Any, least: float, most: float) -> Any:
+    """A number or an array in a range. A number stays float64, so that results show it as given."""
     if is_traced(value):
         return value
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         value = float(value)
     elif not isinstance(value, np.ndarray | jax.Array):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not np.all((np.asarray(value) >= 0) & (np.asarray(value) <= 1)):
-        raise ValueError(f"{name} must be between 0 and 1, not {value}")
+    values = np.asarray(value)
+    if len(outside := values[~((least <= values) & (values <= most))]):
+        raise ValueError(f"{name} must be between {least} and {most}, not {outside[0]}")
     return value
+
+
+def probability(name: str, value: Any) -> Any:
+    return within(name, value, 0, 1)
+
+
+def probabilities(name: str, values: Any) -> Any:
+    """A list of them, as an array."""
+    problem = f"{name} must be a list of numbers, one for each attribute, not {values!r:.60}"
+    try:
+        array = jax.numpy.asarray(values) if is_traced(values) else np.asarray(values)
+    except ValueError:
+        raise TypeError(problem) from None
+    if array.ndim != 1 or array.dtype.kind not in "iuf":
+        raise TypeError(problem)
+    return probability(name, array.astype(float))
 
 
 def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) -> Any:

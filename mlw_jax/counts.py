@@ -46,6 +46,10 @@ class Count(NamedTuple):
     def below(self, other: "Count") -> Array:
         return (self.high < other.high) | ((self.high == other.high) & (self.low < other.low))
 
+    def gap_to(self, later: "Count") -> Array:
+        """As an int32, which is exact up to 2^29 and stays above that beyond."""
+        return jnp.minimum(later.high - self.high, 32) * _BASE + (later.low - self.low)
+
     def value(self) -> np.int64 | NDArray[np.int64]:
         """As int64, on the host."""
         return np.int64(self.high) * _BASE + np.int64(self.low)

@@ -42,8 +42,8 @@ def measure(columns: dict[str, pa.DataType], **needs: Any) -> Callable[[Reading]
 
 @measure({"mistakes": pa.int64(), "last_mistake": pa.int64(), "trials": pa.int64(), "censored": pa.bool_()})
 def _counts(jobs: Job, tallies: Tally) -> Iterable[Any]:
-    last, trials = tallies.last_mistake.value(), tallies.trials.value()
-    return tallies.mistakes.value(), last, trials, trials - last < jobs.horizon.patience.value()
+    counts = tallies.mistakes, tallies.last_mistake, tallies.trials
+    return *(count.value() for count in counts), tallies.censored(jobs.horizon)
 
 
 @measure({"undecided": pa.int64()}, fields=("undecided",), warn=warn_if_undecided)
@@ -87,7 +87,7 @@ def chosen(asked: Mapping[str, bool]) -> list[Measure]:
     return [measure for measure in MEASURES if measure.option is None or asked[measure.option]]
 
 
-def horizon(asked: Mapping[str, bool], patience: int, max_trials: int) -> Horizon:
+def horizon(asked: Mapping[str, bool], patience: int | None, max_trials: int) -> Horizon:
     """One that keeps what the measures need."""
     measures = chosen(asked)
     curve, keep_state = any(one.curve for one in measures), any(one.keep_state for one in measures)

@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.protocols import OwnColumns, ReadsFew, Target, offers
+from mlw_jax import checks, display
+from mlw_jax.protocols import Learner, OwnColumns, ReadsFew, State, Target, offers
 from mlw_jax.pytrees import Frozen, stated_fields
 
 NEEDS = {
@@ -39,6 +39,20 @@ def check_width(target: Target, n: int) -> None:
 def check_attributes(attributes: Any, n: int) -> None:
     if not checks.is_traced(attributes) and (widest := np.max(np.asarray(attributes), initial=-1)) >= n:
         raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
+
+
+def checked_state(learner: Learner, state: State, n: int) -> State:
+    """Refuse a state that is not like those which the learner makes for n attributes."""
+    blank = jax.eval_shape(lambda: learner.init(n, 0))
+    given, wanted = (
+        (jax.tree.structure(one), list(map(np.shape, jax.tree.leaves(one)))) for one in (state, blank)
+    )
+    if given != wanted:
+        raise ValueError(
+            f"state must be one of {learner!r:.60} for n = {n:,}, such as the `state` of an earlier run, "
+            f"and not {display.summary(state):.200}"
+        )
+    return jax.tree.map(lambda leaf, like: jax.numpy.asarray(leaf, like.dtype), state, blank)
 
 
 def noise_of(environment: object) -> Any:

@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 
 if TYPE_CHECKING:
     from mlw_jax.concepts import DecisionList, Expansion
+    from mlw_jax.counts import Count
     from mlw_jax.learners.bounds import Bound
 
 State: TypeAlias = Any
@@ -273,10 +274,20 @@ class ReadsFiles(Protocol):
 
 @_describes("init", "step", "flips")
 class IndependentBits(Protocol):
-    """An environment in which all attributes of all trials are independent. Without noise, it can leap."""
+    """An environment in which all attributes, and any flips of labels, are independent. It can leap."""
 
     def chance_on(self) -> ArrayLike:
-        """The chance that an attribute is on."""
+        """The chance that an attribute is on: one for all, or n of them."""
+
+
+@_describes()
+class Corrupts(Protocol):
+    """An environment that changes an instance after the target has labelled it, if it `corrupts`."""
+
+    corrupts: bool
+
+    def corrupted(self, state: State, x: Array) -> Array:
+        """What the learner sees of the x that `step(state)` gives."""
 
 
 @_describes("step")
@@ -331,10 +342,24 @@ class Reduces(Protocol):
 
 @_describes("__call__")
 class ReadsFew(Protocol):
-    """A target that names its attributes. Narrower instances are then refused, and wider ones do no harm."""
+    """A target that names its attributes. Narrower instances are then refused, and wider ones do no harm.
+
+    If it reads at most ten, it can leap.
+    """
 
     def attributes_read(self) -> Any:
-        """An array of their indices."""
+        """An array of their indices. It must also work where the target's leaves are traced."""
+
+
+@_describes()
+class Shifts(Protocol):
+    """A target that has several `stages`, each of which but the last has `period` trials."""
+
+    stages: int
+    period: "Count"
+
+    def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
+        """Some targets, and the place among them of this stage's. The stage counts from 0, and may be traced."""
 
 
 @_describes("init", "step", "flips", "__call__")

@@ -28,6 +28,7 @@ def added(default: Any, *, static: bool = False) -> Any:
     """Mark a field that a release added to its class, with the default that behaves as the class did before.
 
     At that default the field is left out of all that is stored or shown, so earlier runs keep their identity.
+    While `__init__` leaves it unset it is not a leaf either, so compiled programs pay nothing for it.
     """
     return dataclasses.field(default=default, kw_only=True, metadata={"static": static, "added": True})
 
@@ -61,14 +62,17 @@ class Frozen:
         fields = dataclasses.fields(dataclasses.dataclass(init=False, repr=False, eq=False)(cls))  # type: ignore[arg-type]
         sizes = [field.name for field in fields if field.metadata.get("static")]
         leaves = [field.name for field in fields if field.name not in sizes]
+        optional = added_defaults(cls).keys() - sizes
 
         def flatten(self: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
-            children = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in leaves]
+            values = (vars(self).get(name) if name in optional else getattr(self, name) for name in leaves)
+            children = list(zip(map(jax.tree_util.GetAttrKey, leaves), values, strict=True))
             return children, tuple(getattr(self, name) for name in sizes)
 
         def unflatten(values: tuple[Any, ...], children: Iterable[Any]) -> Frozen:
             self = object.__new__(cls)
-            self._set(**dict(zip(sizes + leaves, (*values, *children), strict=True)))
+            given = zip(sizes + leaves, (*values, *children), strict=True)
+            self._set(**{name: value for name, value in given if value is not None or name not in optional})
             return self
 
         jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)

@@ -68,3 +68,8 @@ def running_totals(counts: Array) -> Array:
     before = jnp.where(earlier, rows.ravel()[None], 0).sum(axis=1, dtype=jnp.int32)
     within = (jnp.where(np.arange(16)[None] >= k, rows[:, k : k + 1], 0) for k in range(16))
     return jax.lax.optimization_barrier(sum(within, before[:, None])).ravel()[:length]
+
+
+def total(terms: Array) -> Array:
+    """The sum along a short first axis, which is vectorised only where it is written out."""
+    return sum(terms[1:], terms[0])

@@ -94,7 +94,7 @@ def check_learner(
         if offers(learner, protocols.HasExactRows):
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
             _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
-        _check_engines(job, mistakes)
+        _check_engines(job, None if offers(target, protocols.Shifts) else mistakes)
 
 
 def check_environment(environment: Environment) -> None:

@@ -4,3 +4,4 @@ from mlw_jax.concepts.decision_list import MAX_NODES, DecisionList
 from mlw_jax.concepts.expansion import MAX_LITERALS, Expansion, check_literals
 from mlw_jax.concepts.k_decision_list import AnyList, KDecisionList, parse_target
 from mlw_jax.concepts.margins import check_monotone, linear_form, list_of
+from mlw_jax.concepts.shifting import OneOf

@@ -81,7 +81,7 @@ def batches(runs: Integers, most: int, fit: int) -> Iterator[Integers]:
 def _rare_work(engine: type[Lane], job: Job, runs: int) -> Rare:
     """What to compile at first. Among many runs some need everything, and compiling is a small share."""
     few = platforms.current() == "cpu" and runs < 1000
-    return engine.expects(job.learner, job.environment.n) if few else Rare.ALL
+    return engine.expects(job) if few else Rare.ALL
 
 
 def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:

@@ -13,10 +13,10 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.engines import increments, suspects
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally, checked_label, draw_several
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally, as_seen, checked_label, draw_several
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.protocols import HasRows, Learner, LooksAhead, State, offers
+from mlw_jax.protocols import HasRows, LooksAhead, State, offers
 from mlw_jax.pytrees import select, size_in_bytes, take
 from mlw_jax.reductions import first
 
@@ -47,11 +47,13 @@ class Block(NamedTuple):
         return Block(tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Block":
-        state = self.tally.state
+        state, job = self.tally.state, job.during(self.tally.stage)
         screen = self.screen and self.screen.renewed(self.stale, job, state, pace)
         flagged, ys, margins, arrive = _look_ahead(job, pace, self.position, state, screen)
         flagged |= ys < 0  # a fault
         last = jnp.minimum(first(flagged), len(ys) - 1)
+        if self.tally.stage:  # the instances after a shift need other labels
+            last = jnp.clip(self.tally.trials.gap_to(self.tally.deadline) - 1, 0, last)
         position, x = arrive(last)
         outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
         trials, suspect = last + 1, Suspect(flagged[last], x, ys[last], outcome)
@@ -70,8 +72,8 @@ class Block(NamedTuple):
         return self._replace(tally=tally, stale=self.stale | mistake, doubt=doubt)
 
     @staticmethod
-    def expects(learner: Learner, n: int) -> Rare:
-        return suspects.expected(learner) | Rare.REFINING  # it has no refining to leave out
+    def expects(job: Job) -> Rare:
+        return suspects.expected(job.learner) | Rare.REFINING  # it has no refining to leave out
 
     def workspace(self, job: Job) -> int:
         n = seen_width(job.learner, job.environment.n)
@@ -101,4 +103,5 @@ def draw_block(job: Job, pace: Pace, position: State) -> tuple[Any, Array, Array
     starts = environment.ahead(position, length)
     positions, xs = jax.vmap(job.environment.step)(starts)
     xs = fresh_buffer(xs)
-    return positions, xs, jax.vmap(functools.partial(checked_label, job))(starts, xs)
+    seen, ys = jax.vmap(lambda at, x: (as_seen(job, at, x), checked_label(job, at, x)))(starts, xs)
+    return positions, seen, ys

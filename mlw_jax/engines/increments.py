@@ -16,7 +16,7 @@ from mlw_jax.compiler import unfused
 from mlw_jax.concepts import DecisionList
 from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
-from mlw_jax.protocols import IsList, RedrawsFew, State, offers
+from mlw_jax.protocols import Corrupts, IsList, RedrawsFew, State, offers
 
 REDRAWS = 256
 _MAX_NODES = 1_000
@@ -24,6 +24,7 @@ _MAX_NODES = 1_000
 
 def applies(job: Job) -> bool:
     few = offers(job.environment, RedrawsFew) and job.environment.bits_redrawn <= bits.FEW
+    few = few and not offers(job.environment, Corrupts)
     return few and offers(job.target, IsList) and len(job.target.as_list().attributes) <= _MAX_NODES
 
 

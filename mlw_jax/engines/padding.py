@@ -12,9 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from mlw_jax import checks
+from mlw_jax.engines.horizon import last_shift
 from mlw_jax.engines.runs import Job, Lane, Tally
 from mlw_jax.parts import noise_of
-from mlw_jax.protocols import LocalUpdates, Pads, ReadsFew, State, offers
+from mlw_jax.protocols import Corrupts, LocalUpdates, Pads, ReadsFew, State, offers
 
 WIDTHS = (32, 128, 256, 512, 1024, 2048, 3072, 5120, 10_240, 20_480, 51_200, 102_400)
 LENGTHS = (10, 25, 50, 100, 250, 500, 1000)
@@ -25,7 +26,9 @@ def padded(engine: type[Lane], job: Job) -> Job:
     """One job or a stack of them, in the sizes that are compiled."""
     if width := _width(engine, job):
         true_width = np.full(np.shape(job.seed), job.environment.n, np.int32)
-        job = job._replace(environment=cast(Pads, job.environment).padded(lambda _: width), width=true_width)
+        state = resized(job.state, job.environment.n, width) if true_width.ndim else None
+        environment = cast(Pads, job.environment).padded(lambda _: width)
+        job = job._replace(environment=environment, width=true_width, state=state)
     if offers(job.target, Pads):
         job = job._replace(target=job.target.padded(functools.partial(_round_up, LENGTHS)))
     return job
@@ -59,8 +62,12 @@ def array_module(values: Any) -> Any:
 def pays(engine: type[Lane], job: Job, runs: int) -> bool:
     """Whether padding these runs is likely to cost less than to compile a program of their own size."""
     extra = _size(padded(engine, job)) - _size(job)
-    limit, noisy = int(job.horizon.max_trials), np.any(noise_of(job.environment))
-    return runs * (limit if noisy else min(int(job.horizon.patience), limit)) * extra <= engine.most_padding
+    limit, noisy = (
+        int(job.horizon.max_trials),
+        np.any(noise_of(job.environment)) or offers(job.environment, Corrupts),
+    )
+    trials = limit if noisy else min(last_shift(job.target) + int(job.horizon.patience), limit)
+    return runs * trials * extra <= engine.most_padding
 
 
 def _size(job: Job) -> int:

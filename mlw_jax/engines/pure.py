@@ -8,16 +8,21 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.engines.runs import Horizon, Job, draw, label
+from mlw_jax.counts import Count
+from mlw_jax.engines.horizon import Default, Horizon, Stage
+from mlw_jax.engines.runs import Job, draw, label
 from mlw_jax.engines.simulation import warn_if_undecided
 from mlw_jax.learners.base import count_strays
 from mlw_jax.protocols import Environment, Learner, OwnInstances, State, Target, offers
 
 MAX_ROLLOUT = 2**31 - 1
+_NO_SEED = Default(0)
 
 
-def replay(learner: Learner, xs: Any, ys: Any, state: State = None) -> tuple[State, Array]:
-    """Play the rows of `xs` with labels `ys`, from `state` or from the start.
+def replay(
+    learner: Learner, xs: Any, ys: Any, state: State = None, seed: Any = _NO_SEED
+) -> tuple[State, Array]:
+    """Play the rows of `xs` with labels `ys`, from `state` or from the learner's first state for this `seed`.
 
     Returns the last state, and a flag for each trial that is true on a mistake. `xs` may be a SciPy sparse
     matrix, and the cost then follows its set bits.
@@ -28,18 +33,23 @@ def replay(learner: Learner, xs: Any, ys: Any, state: State = None) -> tuple[Sta
     [True, False, False]
     """
     checks.provides("learner", learner, "init", "step")
+    seeded = () if seed is _NO_SEED else (checks.seed(seed),)  # a learner for `replay` alone need take none
     if hasattr(xs, "tocsr"):
         from mlw_jax.engines import sparse
 
         xs = sparse.checked("xs", xs)
         ys = checks.binary("ys", ys, xs.shape[:1])
-        state, trials = sparse.replay(learner, learner.init(xs.shape[1]) if state is None else state, xs, ys)
+        state, trials = sparse.replay(
+            learner, learner.init(xs.shape[1], *seeded) if state is None else state, xs, ys
+        )
         return jax.device_put((state, trials.mistakes))
     given = xs, ys
     own = learner.checked_instances if offers(learner, OwnInstances) else None
     xs = own(xs) if own else checks.binary("xs", xs, ("trials", "n"))
     ys = checks.binary("ys", ys, (len(xs),))
-    state, mistakes = _replay(learner, learner.init(xs.shape[-1]) if state is None else state, xs, ys)
+    state, mistakes = _replay(
+        learner, learner.init(xs.shape[-1], *seeded) if state is None else state, xs, ys
+    )
     return count_strays(state, *given), mistakes
 
 
@@ -49,9 +59,14 @@ def _replay(learner: Learner, state: State, xs: Array, ys: Array) -> tuple[State
 
 
 def rollout(
-    learner: Learner, environment: Environment, target: Target, seed: Any = 0, trials: int = 10_000
+    learner: Learner,
+    environment: Environment,
+    target: Target,
+    seed: Any = 0,
+    trials: int = 10_000,
+    state: State = None,
 ) -> tuple[State, Array]:
-    """Play `trials` instances of `environment`, labelled by `target`.
+    """Play `trials` instances of `environment`, labelled by `target`, from `state` or from the start.
 
     Returns the last state, and a flag for each trial that is true on a mistake. The learner, environment,
     target and seed may all be traced; `trials` is a size. Nothing traced can be refused, so a trial with
@@ -65,7 +80,7 @@ def rollout(
     >>> grid(jnp.array([1.5, 2.0, 4.0]), jnp.arange(10)).shape
     (3, 10)
     """
-    job = Job.checked(learner, environment, target, Horizon(), seed)
+    job = Job.checked(learner, environment, target, Horizon(), seed, state)
     state, mistakes = _rollout(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     if not checks.is_traced(undecided := getattr(state, "undecided", 0)):
         warn_if_undecided(int(undecided))
@@ -75,13 +90,16 @@ def rollout(
 @functools.partial(jax.jit, static_argnames="trials")
 def _rollout(job: Job, trials: int) -> tuple[State, Array]:
     # Each instance is drawn a turn early. Otherwise the compiler draws it again inside each of its uses.
-    def play(carry: tuple[Any, Any], _: None) -> tuple[tuple[Any, Any], Array]:
-        state, (position, x, y) = carry
+    def play(carry: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Array]:
+        state, (position, x, y), played, stage = carry
         after, mistake = job.learner.step(state, x, y)
         if (counted := count_strays(state, x, y)) is not state:  # a learner may count them itself, or not
             after = after._replace(undecided=jnp.maximum(after.undecided, counted.undecided))
-        return (after, draw(job, position, label)), mistake
+        if stage:
+            stage = stage.after(played := played.plus(1))
+        return (after, draw(job.during(stage), position, label), played, stage), mistake
 
-    start = job.learner.init(job.environment.n, job.seed), draw(job, job.environment.init(job.seed), label)
-    (state, _), mistakes = jax.lax.scan(play, start, length=trials)
+    stage = Stage.first(job.target)
+    first = draw(job.during(stage), job.environment.init(job.seed), label)
+    (state, *_), mistakes = jax.lax.scan(play, (job.first_state(), first, Count.of(0), stage), length=trials)
     return state, mistakes

@@ -1,46 +1,23 @@
-"""What every engine shares: a run's parameters, its tally, and the rule that ends it."""
+"""What every engine shares: a run's parameters, its trials and its tally."""
 
 import enum
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.compiler import when
-from mlw_jax.counts import CHECKPOINTS, MAX_TRIALS, Count
-from mlw_jax.parts import check_part, check_width
-from mlw_jax.protocols import Environment, Learner, State, Target
-from mlw_jax.pytrees import Frozen, Tree, select, static
-
-
-class Horizon(Frozen):
-    """When a run ends, and what it keeps: a learning curve, and its last state or some `fields` of that."""
-
-    patience: Count
-    max_trials: Count
-    curve: bool = static()
-    keep_state: bool = static()
-    fields: tuple[str, ...] = static()
-
-    def __init__(
-        self,
-        patience: float = MAX_TRIALS,
-        max_trials: float = MAX_TRIALS,
-        curve: bool = False,
-        keep_state: bool = False,
-        fields: tuple[str, ...] = (),
-    ) -> None:
-        self._set(patience=Count.of(checks.whole("patience", patience, 1, MAX_TRIALS)))
-        self._set(max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)))
-        self._set(curve=curve, keep_state=keep_state, fields=fields)
-
-    def deadline(self, last_mistake: Count) -> Count:
-        converged = last_mistake.plus(self.patience)
-        return select(converged.below(self.max_trials), converged, self.max_trials)
+from mlw_jax.concepts import OneOf
+from mlw_jax.counts import CHECKPOINTS, Count
+from mlw_jax.engines.horizon import Horizon, Stage
+from mlw_jax.parts import check_part, check_width, checked_state
+from mlw_jax.protocols import Corrupts, Environment, Learner, Shifts, State, Target, offers
+from mlw_jax.pytrees import Tree, select
 
 
 class Job(NamedTuple):
@@ -52,15 +29,33 @@ class Job(NamedTuple):
     horizon: Horizon
     seed: Any
     width: Any = None  # the true n, where the environment is padded
+    state: State = None  # to go on from
 
     @staticmethod
     def checked(
-        learner: Learner, environment: Environment, target: Target, horizon: Horizon, seed: Any
+        learner: Learner,
+        environment: Environment,
+        target: Target,
+        horizon: Horizon,
+        seed: Any,
+        state: State = None,
     ) -> "Job":
         for role, part in {"learner": learner, "environment": environment, "target": target}.items():
             check_part(role, part)
         check_width(target, environment.n)
-        return Job(learner, environment, target, horizon, checks.seed(seed))
+        state = None if state is None else checked_state(learner, state, environment.n)
+        return Job(learner, environment, target, horizon, checks.seed(seed), state=state)
+
+    def first_state(self) -> State:
+        return self.learner.init(self.environment.n, self.seed) if self.state is None else self.state
+
+    def during(self, stage: Stage | None) -> "Job":
+        """With the target that is in force."""
+        return (
+            self._replace(target=OneOf.of(*cast(Shifts, self.target).in_force(stage.number)))
+            if stage
+            else self
+        )
 
     def heeded(self, x: Array) -> Array:
         """Without the attributes that are padding."""
@@ -91,15 +86,18 @@ class Tally(NamedTuple):
     trials: Count
     mistakes: Count
     last_mistake: Count
-    deadline: Count  # the run ends at this trial unless a mistake comes first
+    stage: Stage | None  # if the target shifts
+    deadline: Count
     curve: Count | None  # the mistakes so far that came by each of the `CHECKPOINTS`
     fault: Array
 
     @staticmethod
     def start(job: Job) -> "Tally":
-        state, zero = job.learner.init(job.environment.n, job.seed), Count.of(0)
+        zero, stage = Count.of(0), Stage.first(job.target)
         curve = Count.of(0 * CHECKPOINTS) if job.horizon.curve else None
-        return Tally(state, zero, zero, zero, job.horizon.deadline(zero), curve, jnp.int32(0))
+        return Tally(
+            job.first_state(), zero, zero, zero, stage, job.horizon.deadline(zero, stage), curve, jnp.int32(0)
+        )
 
     def running(self) -> Array:
         return self.trials.below(self.deadline) & (self.fault == 0)
@@ -114,8 +112,16 @@ class Tally(NamedTuple):
         """With the state that the current trial has left."""
         last = select(mistake, self.trials, self.last_mistake)
         curve = self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials))
-        counts = self.trials, self.mistakes.plus(mistake), last, job.horizon.deadline(last)
+        stage = self.stage and self.stage.after(self.trials)
+        counts = self.trials, self.mistakes.plus(mistake), last, stage, job.horizon.deadline(last, stage)
         return Tally(state, *counts, curve, jnp.maximum(self.fault, fault))
+
+    def censored(self, horizon: Horizon) -> Any:
+        """On the host: whether `max_trials` ended a run that was still waiting for its patience."""
+        trials, since = self.trials.value(), self.last_mistake.value()
+        if stage := self.stage:
+            since = np.where(stage.number < stage.last, trials, np.maximum(since, stage.since.value()))
+        return (trials - since < horizon.patience.value()) & ~horizon.is_fixed()
 
 
 def label(job: Job, position: State, x: Array) -> Array:
@@ -135,12 +141,17 @@ def checked_label(job: Job, position: State, x: Array) -> Array:
     return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
 
 
+def as_seen(job: Job, position: State, x: Array) -> Array:
+    """What the learner gets of the instance drawn from this position."""
+    return job.environment.corrupted(position, x) if offers(job.environment, Corrupts) else x
+
+
 def draw(
     job: Job, position: State, label: Callable[..., Array] = checked_label
 ) -> tuple[State, Array, Array]:
     """The environment's next position, and its next instance with that instance's label."""
     after, x = job.environment.step(position)
-    return after, x, label(job, position, x)
+    return after, as_seen(job, position, x), label(job, position, x)
 
 
 @functools.partial(jax.jit, static_argnames="trials")
@@ -208,8 +219,8 @@ class Lane(Protocol):
         """Do that work, if it is of these kinds."""
 
     @staticmethod
-    def expects(learner: Learner, n: int) -> Rare:
-        """The kinds that runs of these stacked learners usually need. A wrong guess costs a compilation."""
+    def expects(job: Job) -> Rare:
+        """The kinds that runs of this job, whose learners may be stacked, usually need. A wrong guess costs a compilation."""
 
     def workspace(self, job: Job) -> int:
         """An estimate of the bytes of the engine's own temporary arrays, from the shapes of a lane."""

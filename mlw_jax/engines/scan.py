@@ -7,7 +7,7 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer, unfused
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw
-from mlw_jax.protocols import Learner, State
+from mlw_jax.protocols import State
 from mlw_jax.pytrees import select
 
 
@@ -25,14 +25,15 @@ class Scan(NamedTuple):
     def start(job: Job) -> "Scan":
         # Fused, the seed's hash and the trial's make one chain, on which LLVM's vectoriser can take hours.
         position = unfused(lambda: job.environment.init(job.seed), job.horizon.patience.high)
-        return Scan(Tally.start(job), draw(job, position))
+        tally = Tally.start(job)
+        return Scan(tally, draw(job.during(tally.stage), position))
 
     def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming
         tally, _ = self.tally.wait(1)
         state, mistake, fault = job.step(tally.state, x, y)
         tally = tally.after(job, fresh_buffer(state), mistake, jnp.maximum(fault, -y))
-        lane = Scan(tally, draw(job, position))
+        lane = Scan(tally, draw(job.during(tally.stage), position))
         return lane if pace is Pace.ALONE else select(self.tally.running(), lane, self)
 
     def waiting(self) -> Array:
@@ -42,7 +43,7 @@ class Scan(NamedTuple):
         return self
 
     @staticmethod
-    def expects(learner: Learner, n: int) -> Rare:
+    def expects(job: Job) -> Rare:
         return Rare.ALL  # it never waits, so one program serves
 
     def workspace(self, job: Job) -> int:

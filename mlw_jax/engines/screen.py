@@ -39,14 +39,16 @@ class Screen(Frozen):
 
     Condition i holds whenever row i fires, and condition R + i whenever it is silent. Only near a threshold
     can both hold. Outcome i is "row i is the first that fires", and outcome R is the default.
+    Leap may append some `extra` conditions, which are about the target.
     """
 
     weights: Array
     least: Array
     nonnegative: bool = static()  # the rows have no negative weight in any state, and a positive threshold
+    extra: int = static()
 
-    def __init__(self, weights: Array, least: Array, nonnegative: bool = False) -> None:
-        self._set(weights=weights, least=least, nonnegative=nonnegative)
+    def __init__(self, weights: Array, least: Array, nonnegative: bool = False, extra: int = 0) -> None:
+        self._set(weights=weights, least=least, nonnegative=nonnegative, extra=extra)
 
     @staticmethod
     @jax.jit
@@ -97,11 +99,18 @@ class Screen(Frozen):
         return Screen(weights, weights[:, 0], offers(learner, NonnegativeRows))
 
     def renewed(self, stale: Array, job: Job, state: State, pace: Pace) -> "Screen":
-        return pace.skip_unless(stale, lambda _: Screen.of(job.learner, state, job.width), self)
+        def renew(old: Screen) -> Screen:
+            new, own = Screen.of(job.learner, state, job.width), 2 * self.rows
+            return new.extended(old.weights[own:], old.least[own:]) if self.extra else new
+
+        return pace.skip_unless(stale, renew, self)
+
+    def extended(self, weights: Array, least: Array) -> "Screen":
+        return Screen(jnp.vstack([self.weights, weights]), jnp.append(self.least, least), extra=len(least))
 
     @property
     def rows(self) -> int:
-        return len(self.least) // 2
+        return (len(self.least) - self.extra) // 2
 
     def margins(self, xs: Array) -> Array:
         """By how much each instance meets each condition."""
@@ -122,14 +131,16 @@ class Screen(Frozen):
         """For each instance, the first outcome that is possible and wrong, or R + 1 if it is surely right."""
         outcomes = jnp.arange(self.rows + 1, dtype=jnp.int32)[None]
         may_fire = jnp.pad(margins[:, : self.rows] >= 0, [(0, 0), (0, 1)], constant_values=True)
-        must_fire = jnp.min(jnp.where(margins[:, self.rows :] < 0, outcomes[:, :-1], self.rows), axis=1)
+        must_fire = jnp.min(
+            jnp.where(margins[:, self.rows : 2 * self.rows] < 0, outcomes[:, :-1], self.rows), axis=1
+        )
         suspect = may_fire & (outcomes <= must_fire[:, None]) & self.is_wrong(labels)
         return jnp.min(jnp.where(suspect, outcomes, self.rows + 1), axis=1)
 
     def outcome(self, margins: Array) -> Array:
         """The one outcome that an instance can have, or -1."""
         row = jnp.arange(self.rows, dtype=jnp.int32)
-        may_fire, may_be_silent = margins[: self.rows] >= 0, margins[self.rows :] >= 0
+        may_fire, may_be_silent = margins[: self.rows] >= 0, margins[self.rows : 2 * self.rows] >= 0
         code = jnp.min(jnp.where(may_fire, 2 * row + may_be_silent, 2 * self.rows))
         return jnp.where(code & 1, -1, code >> 1)
 

@@ -1,4 +1,4 @@
-"""One run to convergence."""
+"""One run, to convergence or of a fixed length."""
 
 import dataclasses
 import warnings
@@ -10,7 +10,8 @@ from mlw_jax import display
 from mlw_jax.engines.batching import Batching, device_for_one_run
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
-from mlw_jax.engines.runs import Horizon, Job
+from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, limits
+from mlw_jax.engines.runs import Job
 from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import stack, take
 
@@ -35,7 +36,7 @@ class Run:
     def _repr_html_(self) -> str:
         counts = {"mistakes": self.mistakes, "last mistake": self.last_mistake, "trials": self.trials}
         counts |= {"undecided": self.undecided} if self.undecided else {}
-        title = f"Run under {self.engine}, {'censored' if self.censored else 'converged'}"
+        title = f"Run under {self.engine}{', censored' * self.censored}"
         picture = self.state._repr_html_() if hasattr(self.state, "_repr_html_") else ""
         return display.table(title, [(name, f"{count:,}") for name, count in counts.items()]) + picture
 
@@ -45,13 +46,20 @@ def simulate(
     environment: Environment,
     target: Target,
     seed: int = 0,
-    patience: int = 10**7,
-    max_trials: int = 5 * 10**7,
+    patience: int = PATIENCE,
+    max_trials: int = LIMIT,
     engine: str = "auto",
+    *,
+    trials: int | None = None,
+    state: State = None,
 ) -> Run:
     """Play until `patience` trials in a row are clean, or until `max_trials` in all.
 
-    The latter censors the run, so raise it along with `patience`.
+    The latter censors the run, so raise it along with `patience`. In place of both, `trials` plays exactly so
+    many, which suits a run that never converges, as under noise.
+
+    With the `state` of an earlier run, the learner goes on from there. The environment and the counts start
+    anew, so give another `seed` for other instances.
 
     The engines `"scan"` and `"block"` give the same run as `rollout` does. `"leap"` gives another draw from
     the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from the
@@ -66,20 +74,22 @@ def simulate(
     >>> run.trials - run.last_mistake, run.censored, run.engine
     (10000000, False, 'leap')
     """
-    job = Job.checked(learner, environment, target, Horizon(patience, max_trials), seed)
+    horizon = Horizon(*limits(target, patience, max_trials, trials))
+    job = Job.checked(learner, environment, target, horizon, seed, state)
     engine, stacked = choose_engine(job, engine), stack([job])
     with device_for_one_run(job):
         batching = Batching.alone(ENGINES[engine], job)
         chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
         tally = next(take(tallies, 0) for ended, tallies in chunks if len(ended))
 
-    trials, last_mistake = int(tally.trials), int(tally.last_mistake)
     undecided = int(getattr(tally.state, "undecided", 0))
     warn_if_undecided(undecided)
     exhausted = bool(getattr(tally.state, "exhausted", False))
     warn_if_exhausted(exhausted)
-    counts = int(tally.mistakes), last_mistake, trials, bool(trials - last_mistake < patience), undecided
-    return Run(*counts, engine, jax.device_put(tally.state), exhausted)
+    counts = int(tally.mistakes), int(tally.last_mistake), int(tally.trials)
+    return Run(
+        *counts, bool(tally.censored(horizon)), undecided, engine, jax.device_put(tally.state), exhausted
+    )
 
 
 def warn_if_undecided(trials: int) -> None:

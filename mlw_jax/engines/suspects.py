@@ -52,7 +52,7 @@ def settle(job: Job, tally: Tally, doubt: Suspect, rare: Rare) -> tuple[Tally, A
     no = jnp.bool_(False)
     if Rare.EXACT not in rare or not offers(job.learner, UpdatesWhenTold):
         return tally, no, doubt
-    arguments = job._replace(environment=None, target=None), tally.state, doubt.x, doubt.y  # type: ignore[arg-type]
+    arguments = job._replace(environment=None, target=None, state=None), tally.state, doubt.x, doubt.y  # type: ignore[arg-type]
     state, mistake, fault = rarely(doubt.present, Job.step, arguments, (tally.state, no, tally.fault))
     return tally.after(job, state, mistake, fault), mistake, doubt._replace(present=no)
 

@@ -10,7 +10,7 @@ from jax import Array
 
 from mlw_jax import bits, checks
 from mlw_jax.counts import Count
-from mlw_jax.pytrees import Frozen, static
+from mlw_jax.pytrees import Frozen, added, static
 
 
 class Clock(NamedTuple):
@@ -33,12 +33,16 @@ class Clock(NamedTuple):
     def flips(self, noise: Any) -> Array:
         return bits.coins(bits.fold(self.noise, *self.trials), 0, noise)
 
+    def attribute_flips(self, n: int, noise: Any) -> Array:
+        return bits.coins(bits.fold(self.noise, *self.trials), jnp.arange(1, n + 1, dtype=jnp.uint32), noise)
+
 
 class Bernoulli(Frozen):
     """Each of `n` attributes is on with chance `p`, and each label is flipped with chance `noise`.
 
+    With chance `attribute_noise`, each attribute is flipped after the target has labelled the instance.
     Instance t depends on the seed and t alone, so all learners and all noise levels meet the same
-    instances. Both chances are used at their float32 values.
+    instances. All chances are used at their float32 values.
 
     >>> environment = Bernoulli(n=8, p=0.5)
     >>> state, x = environment.step(environment.init(seed=0))
@@ -50,15 +54,17 @@ class Bernoulli(Frozen):
     n: int = static()
     p: Any
     noise: Any
+    attribute_noise: Any = added(0.0)
 
-    def __init__(self, n: int, p: Any, noise: Any = 0.0) -> None:
-        self._set(n=checks.width(n), p=checks.probability("p", p), noise=checks.probability("noise", noise))
+    def __init__(self, n: int, p: Any, noise: Any = 0.0, attribute_noise: Any = 0.0) -> None:
+        self._set(n=checks.width(n), p=checks.probability("p", p))
+        self._set_noise(noise, attribute_noise)
 
     def init(self, seed: Any = 0) -> Clock:
         return Clock.of(seed)
 
     def step(self, state: Clock) -> tuple[Clock, Array]:
-        return state.later(1), state.coins(jnp.arange(self.n, dtype=jnp.uint32), self.p)
+        return state.later(1), state.coins(jnp.arange(self.n, dtype=jnp.uint32), self.chance_on())
 
     def flips(self, state: Clock) -> Array:
         """Whether noise flips the label of the instance that `step(state)` gives."""
@@ -70,6 +76,25 @@ class Bernoulli(Frozen):
     def chance_on(self) -> Any:
         return self.p
 
+    @property
+    def corrupts(self) -> bool:
+        return "attribute_noise" in vars(self)
+
+    def corrupted(self, state: Clock, x: Array) -> Array:
+        """What the learner sees of the x that `step(state)` gives."""
+        return x ^ state.attribute_flips(self.n, self.attribute_noise)
+
     def padded(self, round_up: Callable[[int], int]) -> "Bernoulli":
         """An attribute's bits do not depend on the width."""
-        return Bernoulli(round_up(self.n), np.float32(self.p), np.float32(self.noise))
+        return Bernoulli(round_up(self.n), np.float32(self.p))._with(**self._noise_in_float32())
+
+    def _set_noise(self, noise: Any, attribute_noise: Any) -> None:
+        self._set(noise=checks.probability("noise", noise))
+        chance = checks.probability("attribute_noise", attribute_noise)
+        if not isinstance(chance, float) or chance:  # a plain 0 is left unset, which saves half of the draws
+            self._set(attribute_noise=chance)
+
+    def _noise_in_float32(self) -> dict[str, Any]:
+        return {
+            name: np.float32(vars(self)[name]) for name in vars(self).keys() & {"noise", "attribute_noise"}
+        }

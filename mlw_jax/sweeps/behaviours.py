@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from mlw_jax import __version__, platforms, registry
 from mlw_jax.parts import NEEDS
-from mlw_jax.protocols import Expands, offers
+from mlw_jax.protocols import Corrupts, Expands, Shifts, offers
 from mlw_jax.pytrees import by_shape
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.parameters import of_part
@@ -42,7 +42,7 @@ def checked(grid: Grid, store: Store) -> list[Record]:
     stored, records = set(map(Record._make, store.behaviours)), set()
     for role, axis in zip(NEEDS, grid.axes, strict=False):
         parts = (part.learner if offers(part, Expands) else part for part in axis.members)
-        own = [part for part in parts if type(part) not in registry.built_in()]
+        own = list(filter(_is_users, parts))
         for part in (own[places[0]] for places in by_shape(own)):
             columns = of_part(role, part)
             kind = role, columns[role], _sizes(part, columns), tracer
@@ -70,6 +70,11 @@ def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     return [record for record in records if record.name in names[record.role]]
 
 
+def _is_users(part: Any) -> bool:
+    stages = map(part.in_force, range(part.stages)) if offers(part, Shifts) else ()
+    return any(type(one) not in registry.built_in() for one in (part, *(some[i] for some, i in stages)))
+
+
 def _sizes(part: object, columns: dict[str, Any]) -> str:
     """Without the class's own name, which is in no row. Only the columns tell one closure from another."""
     text = re.sub(rf"\b{type(part).__name__}\b", "", str(jax.tree.structure(part)))
@@ -84,7 +89,8 @@ def _digest(role: str, part: object, probe: str) -> str:
         if role == "target":
             return [part(x)]
         position, flips = part.init(seed), getattr(part, "flips", lambda _: None)
-        return jax.tree.leaves((part.step(position), flips(position)))
+        seen = part.corrupted(position, x) if offers(part, Corrupts) else None
+        return jax.tree.leaves((part.step(position), flips(position), seen))
 
     n, types = json.loads(probe)
     part = jax.tree.unflatten(jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types])

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks, measures
-from mlw_jax.engines import ENGINES, Horizon, Tickets
+from mlw_jax.engines import ENGINES, Horizon, Tickets, last_shift, limits
 from mlw_jax.parts import NEEDS, check_part, check_width
 from mlw_jax.sweeps import parameters, results
 
@@ -65,23 +65,30 @@ class Grid:
         patience: Any,
         max_trials: Any,
         engine: Any,
+        trials: Any = None,
         **asked: bool,
     ) -> None:
         given = {"learners": learners, "environments": environments, "targets": targets}
-        given |= {"patience": patience, "max_trials": max_trials, "engine": engine}
+        given |= {"patience": patience, "max_trials": max_trials, "trials": trials, "engine": engine}
         lists = {name: _listed(name, value) for name, value in given.items()}
         several = _is_axis(seeds)
         seeds = _listed("seeds", seeds, MAX_RUNS) if several else checks.whole("seeds", seeds, 1, MAX_RUNS)
         check_size([seeds if isinstance(seeds, int) else len(seeds), *map(len, lists.values())])
-        checks.whole("the number of horizons", len(lists["patience"]) * len(lists["max_trials"]), 1, MAX_AXIS)
+        lengths = [lists[name] for name in ("patience", "max_trials", "trials")]
+        checks.whole("the number of horizons", math.prod(map(len, lengths)), 1, MAX_AXIS)
         self.asked, self.requested_engines = measures.options(**asked), lists["engine"]
-        self.arguments = lists | {"seeds": seeds} | self.asked
+        unused = ("trials",) if trials is None else ("patience", "max_trials")
+        self.arguments = (
+            {name: lists[name] for name in lists if name not in unused} | {"seeds": seeds} | self.asked
+        )
         self.seeds = np.unique(checks.seeds(seeds, MAX_RUNS))
 
-        limits = itertools.product(lists["patience"], lists["max_trials"])
-        horizons = (measures.horizon(self.asked, *pair) for pair in limits)
         parts = [Axis.of(f"{role}s", lists[f"{role}s"], functools.partial(_describe, role)) for role in NEEDS]
         self.learners, self.environments, self.targets = parts
+        latest = max(self.targets.members, key=last_shift)
+        horizons = (
+            measures.horizon(self.asked, *limits(latest, *one)) for one in itertools.product(*lengths)
+        )
         self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
         versions = {name: engine.behaviour_version for name, engine in ENGINES.items()}
@@ -161,4 +168,7 @@ def _describe(role: str, part: Any) -> dict[str, Any]:
 
 
 def _describe_horizon(horizon: Horizon) -> dict[str, Any]:
-    return {"patience": int(horizon.patience), "max_trials": int(horizon.max_trials)}
+    return {
+        "patience": None if horizon.is_fixed() else int(horizon.patience),
+        "max_trials": int(horizon.max_trials),
+    }

@@ -55,11 +55,11 @@ class Program:
 
     @property
     def example(self) -> Job:
-        return Job._make([*(family.example for family in self.families), self.grid.seeds[0], None])
+        return Job._make([*(family.example for family in self.families), self.grid.seeds[0], None, None])
 
     def jobs(self, tickets: Tickets) -> Job:
         *places, _, seeds = np.unravel_index(tickets, self.grid.shape)
-        return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds], None])
+        return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds], None, None])
 
     def signature(self, runs: int, memory: float) -> Signature:
         """What is compiled for so many of its runs. Padding lets several programs of a plan share that."""

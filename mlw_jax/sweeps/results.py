@@ -58,7 +58,7 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     keys = [name for name in identity(table.column_names) if name not in unused] + OF_TARGET
     frame = table.select(keys + OUTCOME + extra).to_pandas()
     nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]
-    nullable += [name for name in OF_TARGET if table[name].null_count]
+    nullable += [name for name in ("patience", *OF_TARGET) if table[name].null_count]
     kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable}
     frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
     _show_defaults(frame)

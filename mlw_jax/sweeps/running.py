@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks, measures
-from mlw_jax.engines import ENGINES, check_fit
+from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, check_fit
 from mlw_jax.progress import bar
 from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.sweeps import behaviours, results
@@ -31,11 +31,12 @@ def sweep(
     environments: Environment | Iterable[Environment],
     targets: Target | Iterable[Target],
     seeds: int | Iterable[int] = 1000,
-    patience: int | Iterable[int] = 10**7,
-    max_trials: int | Iterable[int] = 5 * 10**7,
+    patience: int | Iterable[int] = PATIENCE,
+    max_trials: int | Iterable[int] = LIMIT,
     engine: str | Iterable[str] = "auto",
     out: str | os.PathLike[str] | None = None,
     *,
+    trials: int | Iterable[int] | None = None,
     curve: bool = False,
     equivalent: bool = False,
     shard: tuple[int, int] | None = None,
@@ -47,10 +48,11 @@ def sweep(
     """Run `simulate` for every combination, on all local devices, and return a row a run.
 
     A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. Runs already in the folder `out` are
-    not computed again, and new ones are saved there as they end. `curve` keeps learning curves, and
-    `equivalent` asks the oracle whether each last state computes its target. `shard=(i, k)` takes every k-th
-    run, and `client` is a Dask client to run on. `memory` is the budget for batches in GB, by default half of
-    the device's. `progress` shows a bar in a terminal or a notebook.
+    not computed again, and new ones are saved there as they end. `trials` gives runs of a fixed length, whose
+    `patience` is blank. `curve` keeps learning curves, and `equivalent` asks the oracle whether each last
+    state computes its target. `shard=(i, k)` takes every k-th run, and `client` is a Dask client to run on.
+    `memory` is the budget for batches in GB, by default half of the device's. `progress` shows a bar in a
+    terminal or a notebook.
 
     >>> import mlw_jax as mlw
     >>> learners = [mlw.Winnow(alpha) for alpha in (1.5, 2, 4)]
@@ -60,7 +62,7 @@ def sweep(
     {1.5: 10, 2.0: 10, 4.0: 10}
     """
     asked = {"curve": curve, "equivalent": equivalent, **measured}
-    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, **asked)
+    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, trials, **asked)
     work = Sweep(Plan(grid, shard), out, client, memory)
     work.take_stock()
     work.run(progress)

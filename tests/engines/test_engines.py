@@ -12,7 +12,8 @@ from mlw_jax.engines import driver
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
-from mlw_jax.engines.runs import Horizon, Job, Rare
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.runs import Job, Rare
 from mlw_jax.pytrees import stack, take
 from tests import reference, slow_except
 

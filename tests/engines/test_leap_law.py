@@ -13,13 +13,14 @@ import mlw_jax as mlw
 from mlw_jax import bits
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.driver import drive
+from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.leap import candidates, chernoff
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin, sum_in_any_order
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
-from mlw_jax.engines.runs import Horizon, Job, Pace
+from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
 from mlw_jax.pytrees import stack
 from tests import reference

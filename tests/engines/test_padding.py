@@ -8,7 +8,8 @@ from mlw_jax.engines import padding, programs
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.driver import drive
-from mlw_jax.engines.runs import Horizon, Job
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import stack
 from mlw_jax.sweeps.dry_run import describe
 from mlw_jax.sweeps.grid import Grid

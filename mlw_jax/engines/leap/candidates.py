@@ -13,19 +13,24 @@ from jax import Array
 
 from mlw_jax import bits
 from mlw_jax.compiler import barrier
-from mlw_jax.concepts import DecisionList
 from mlw_jax.counts import Count
 from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Pace
 from mlw_jax.engines.screen import Screen, Suspect
-from mlw_jax.pytrees import take
+from mlw_jax.protocols import Target
+from mlw_jax.pytrees import select, take
 from mlw_jax.reductions import first
+
+FLIPPED = -1
 
 
 class Proposal(NamedTuple):
-    """All that is needed to draw for one state. While it is `direct`, every trial is drawn as it comes."""
+    """All that is needed to draw for one state. While it is `direct`, every trial is drawn as it comes.
+
+    A trial whose label is flipped is always a candidate, with the index `FLIPPED`, and is drawn as it comes too.
+    """
 
     screen: Screen
     cells: Cells
@@ -33,12 +38,27 @@ class Proposal(NamedTuple):
     parts: Parts
     shares: Shares
     direct: Array
+    noise: Array
+
+    def rates(self) -> tuple[Array, Array]:
+        """The chances that a trial is a candidate with a flipped label, and with its true one."""
+        return self.noise, (1 - self.noise) * jnp.where(self.direct, 1, self.shares.rate)
+
+    def pick(self, words: Array, uniforms: Array) -> Array:
+        """The index of each candidate. The rarer kind is the one drawn, since float32 is coarse next to 1."""
+        flipped, true = self.rates()
+        is_rarer = uniforms <= jnp.minimum(flipped, true) / jnp.maximum(flipped + true, 2.0**-100)
+        return jnp.where(is_rarer ^ (flipped > true), FLIPPED, self.shares.pick(words))
 
     def components(self, index: Array) -> Components:
-        return self.parts.at(index, self.roots, self.cells)
+        return self.parts.at(jnp.maximum(index, 0), self.roots, self.cells)
 
     def law(self, components: Components) -> tuple[Array, Array]:
         return components.law(self.screen, self.cells, self.parts.bits)
+
+    def is_plain(self, index: Array) -> Array:
+        """Which candidates are drawn from P itself, and so are never thinned."""
+        return self.direct | (index == FLIPPED)
 
     def log_keep_bound(self, index: Array, components: Components, margins: Array, ys: Array) -> Array:
         """A cheap upper bound on `log_keep`, and minus infinity for a candidate that is not its component's.
@@ -49,8 +69,8 @@ class Proposal(NamedTuple):
         own = (wrong == self.cells.outcomes.ravel()[components.root]) & (index < len(self.shares.ends))
         met = jnp.take_along_axis(margins, components.conditions, axis=1, mode="promise_in_bounds")
         bound = -sum((components.tilts * met.astype(jnp.float32)).T) * (1 - 2.0**-20)
-        if_direct = jnp.where(wrong <= self.screen.rows, jnp.float32(0), -jnp.inf)
-        return jnp.where(self.direct, if_direct, jnp.where(own, bound, -jnp.inf))
+        if_plain = jnp.where(wrong <= self.screen.rows, jnp.float32(0), -jnp.inf)
+        return jnp.where(self.is_plain(index), if_plain, jnp.where(own, bound, -jnp.inf))
 
     def log_keep(self, index: Array, components: Components, xs: Array) -> Array:
         """`log P(x) / (m Q(x))`."""
@@ -66,33 +86,36 @@ class Leap(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnames="pace")
-def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: DecisionList, pace: Pace) -> Leap:
+def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pace: Pace) -> Leap:
     """Leap to the first candidate that may be kept, or to the last of the first `allowed` keys."""
     screen, direct, coin = proposal.screen, proposal.direct, proposal.cells.coin
     keys, length, n = barrier(keys), len(keys.first), screen.weights.shape[1]
-    index = barrier(proposal.shares.pick(bits.words(keys, n)))
+    index = barrier(proposal.pick(bits.words(keys, n), bits.uniforms(keys, n + 3)))
     components = barrier(proposal.components(index))
     each_key, attributes = take(keys, np.s_[:, None]), jnp.arange(n, dtype=jnp.uint32)[None]
 
     def tilted() -> Array:
-        usual, chance = proposal.law(components)
+        plain = coin.p > 0.5, jnp.minimum(coin.p, 1 - coin.p)
+        usual, chance = select(index[:, None] == FLIPPED, plain, proposal.law(components))
         return usual ^ (bits.uniforms(each_key, attributes) <= chance)
 
     xs = jax.lax.cond(direct, lambda: bits.coins(each_key, attributes, coin.p), tilted)
-    ys, margins = barrier((target(barrier(xs)), screen.margins(xs)))
+    labels = jax.vmap(lambda x: jnp.int32(target(x)))(barrier(xs))
+    ys, margins = barrier((jnp.where(index == FLIPPED, 1 - labels, labels), screen.margins(xs)))
 
     log_uniforms = jnp.log(bits.uniforms(keys, n + 1))
     promising = barrier(log_uniforms <= proposal.log_keep_bound(index, components, margins, ys))
     last = barrier(jnp.clip(jnp.minimum(first(promising), allowed - 1), 0, length - 1))
     x, found = barrier(xs[last]), promising[last] & (allowed > 0)
+    is_plain = proposal.is_plain(index[last])
 
     def thin(found: Array) -> Array:
         place, component = jax.tree.map(lambda leaf: leaf[last][None], (index, components))
-        return found & (direct | (log_uniforms[last] <= proposal.log_keep(place, component, x[None])[0]))
+        return found & (is_plain | (log_uniforms[last] <= proposal.log_keep(place, component, x[None])[0]))
 
-    kept = pace.skip_unless(found & ~direct, thin, found)
+    kept = pace.skip_unless(found & ~is_plain, thin, found)
     drawn = jnp.minimum(last + 1, allowed)
-    waits = jnp.where(direct, 1, _geometric(bits.uniforms(keys, n + 2), proposal.shares.rate))
+    waits = jnp.where(direct, 1, _geometric(bits.uniforms(keys, n + 2), jnp.add(*proposal.rates())))
     trials = Count.total(jnp.where(jnp.arange(length, dtype=jnp.int32) < drawn, waits, 0))
     return Leap(drawn, trials, Suspect(kept, x, ys[last], screen.outcome(margins[last])))
 

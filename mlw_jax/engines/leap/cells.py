@@ -1,5 +1,6 @@
 """Sets of instances that have one label, and the components of the mixture that lie in them."""
 
+import abc
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,38 +8,65 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.concepts import DecisionList
-from mlw_jax.engines.leap.chances import Coin, round_up
+from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.screen import Screen
+from mlw_jax.pytrees import Frozen, static
 
 JOINT = 4
 """A component is tilted toward at most this many conditions."""
 
 
-class Cells(NamedTuple):
-    """Cell z has the target's node z on and the earlier nodes off. The last cell has them all off.
+class Cells(Frozen, abc.ABC):
+    """A partition of the instances, in which a cell fixes some of the `nodes` and has one label.
 
     A root is a cell and an outcome that is wrong in it. `outcomes` has one for each, in a row a cell.
     """
 
     coin: Coin
-    nodes: Array  # their attributes
-    place: Array  # of the first node that tests each attribute, or past the last cell if none does
-    log_chance: Array  # minus infinity for the cell of a node that repeats an attribute
+    nodes: Array  # attributes
+    place: Array  # of the first node that is each attribute, or past the last cell if none is
+    log_chance: Array  # of what a cell fixes, and minus infinity if a repeated attribute leaves it empty
     outcomes: Array  # past the default where a cell has one wrong outcome fewer than others
+    rows: int = static()  # the learner's
 
-    @staticmethod
-    def of(target: DecisionList, coin: Coin, n: int, rows: int) -> "Cells":
-        nodes, count = jnp.asarray(target.attributes), len(target.attributes)
-        cell = np.arange(count + 1, dtype=np.int32)
+    def __init__(self, coin: Coin, nodes: Array, labels: Array, n: int, rows: int) -> None:
+        order = jnp.arange(len(nodes), dtype=np.int32)
         tests = jnp.arange(n, dtype=jnp.int32)[:, None] == nodes[None]
-        place = jnp.min(jnp.where(tests, cell[None, :-1], count + 1), axis=1, initial=count + 1)
-        is_first = place[nodes] == cell[:-1]
-        earlier = (is_first[None] & (cell[None, :-1] < cell[:, None])).sum(axis=1, dtype=jnp.int32)
-        own = jnp.append(jnp.where(is_first, round_up(coin.log_on), -jnp.inf), jnp.float32(0))
-        labels = jnp.append(jnp.asarray(target.outputs, jnp.int32), jnp.int32(0))
+        place = jnp.min(jnp.where(tests, order[None], len(labels)), axis=1, initial=len(labels))
         outcomes = ((rows + 1 + labels) & 1)[:, None] + np.arange(0, rows + 1, 2, dtype=np.int32)[None]
-        return Cells(coin, nodes, place, own + round_up(earlier.astype(jnp.float32) * coin.log_off), outcomes)
+        self._set(coin=coin, nodes=nodes, place=place, outcomes=outcomes, rows=rows)
+
+        fixed, on = self.fixes(jnp.arange(len(labels), dtype=jnp.int32)[:, None], order[None])
+        first = self.is_first[None]
+        log_chance = coin.of_attributes(nodes).log_chance(on & first, fixed & ~on & first)
+        self._set(log_chance=jnp.where((on & ~first).any(axis=1), -jnp.inf, log_chance))
+
+    @property
+    def is_first(self) -> Array:
+        """Which nodes do not repeat an attribute."""
+        return self.place[self.nodes] == np.arange(len(self.nodes), dtype=np.int32)
+
+    @abc.abstractmethod
+    def fixes(self, cell: Array, place: Array) -> tuple[Array, Array]:
+        """Whether a cell fixes the node at a place, and whether it has it on."""
+
+    @abc.abstractmethod
+    def sum_if_on(self, terms: Array) -> Array:
+        """For each cell, the sum of the terms of the nodes that it has on."""
+
+    @abc.abstractmethod
+    def sum_if_free(self, terms: Array, start: Array) -> Array:
+        """For each cell, `start` plus the terms of the nodes that it leaves free."""
+
+    def screen(self, screen: Screen) -> Screen:
+        """With any conditions of the cells' own."""
+        return screen
+
+    def needs(self, root: Array) -> Array:
+        """Which conditions each root needs: its own row fires, and those above it are silent."""
+        condition = jnp.arange(2 * self.rows, dtype=jnp.int32)[None]
+        outcome = self.outcomes.ravel()[root][:, None]
+        return jnp.where(condition < self.rows, condition == outcome, condition - self.rows < outcome)
 
 
 class Components(NamedTuple):
@@ -60,8 +88,9 @@ class Components(NamedTuple):
     def fixed(self, cells: Cells, bits: Array) -> tuple[Array, Array]:
         """Which attributes are fixed, as all are at a chance of 0 or 1, and which of those are on."""
         cell = (self.root // cells.outcomes.shape[1])[:, None]
-        on, off, place, bits = self.address[:, 1:2], self.address[:, 2:], cells.place[None], bits[None]
-        fixed, on = (place <= cell) | (bits & (on | off) != 0), (place == cell) | (bits & on != 0)
+        on, off, bits = self.address[:, 1:2], self.address[:, 2:], bits[None]
+        by_cell, on_in_cell = cells.fixes(cell, cells.place[None])
+        fixed, on = by_cell | (bits & (on | off) != 0), on_in_cell | (bits & on != 0)
         return fixed | (cells.coin.p == 0) | (cells.coin.p == 1), jnp.where(fixed, on, cells.coin.p == 1)
 
     def law(self, screen: Screen, cells: Cells, bits: Array) -> tuple[Array, Array]:
@@ -76,10 +105,3 @@ def pull(tilts: Array, weights: Iterable[Array]) -> Array:
     """The logarithm of the factor by which a component's tilts multiply the odds of each attribute."""
     first, *others = (tilts[:, k, None] * row.astype(jnp.float32) for k, row in enumerate(weights))
     return sum(others, first)
-
-
-def needs(outcomes: Array, rows: int) -> Array:
-    """Which conditions each outcome needs: its own row fires, and those above it are silent."""
-    condition = jnp.expand_dims(jnp.arange(2 * rows, dtype=jnp.int32), range(outcomes.ndim))
-    outcome = outcomes[..., None]
-    return jnp.where(condition < rows, condition == outcome, condition - rows < outcome)

@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mlw_jax import platforms
 from mlw_jax.compiler import fresh_buffer
+from mlw_jax.pytrees import take
 from mlw_jax.reductions import together
 
 LOG_UNIT = 2.0**-10
@@ -17,7 +19,10 @@ LEAST_COST = -31.0
 
 
 class Coin(NamedTuple):
-    """The chance p, with the logarithms of p and 1 - p. An impossible value is given e^-200."""
+    """The chance p, with the logarithms of p and 1 - p. An impossible value is given e^-200.
+
+    Each is one number for all attributes, or a row with an entry for each.
+    """
 
     p: Array
     log_on: Array
@@ -26,8 +31,23 @@ class Coin(NamedTuple):
     @staticmethod
     def of(p: Any) -> "Coin":
         platforms.check_accuracy()
-        p = jnp.float32(p)
+        p = jnp.float32(p)[None] if jnp.ndim(p) else jnp.float32(p)
         return Coin(p, jnp.maximum(jnp.log(p), -200), jnp.maximum(jnp.log1p(-p), -200))
+
+    @property
+    def is_common(self) -> bool:
+        return self.p.ndim == 0
+
+    def of_attributes(self, attributes: Array) -> "Coin":
+        return self if self.is_common else take(self, np.s_[:, attributes])
+
+    def log_chance(self, on: Array, off: Array) -> Array:
+        """For each row of flags, that these attributes are on and those are off. It is rounded up."""
+        if self.is_common:
+            ons, offs = (flags.sum(axis=1, dtype=jnp.int32).astype(jnp.float32) for flags in (on, off))
+            return round_up(ons * self.log_on) + round_up(offs * self.log_off)
+        logs = jnp.where(on, self.log_on, jnp.where(off, jnp.maximum(self.log_off, LEAST_COST), 0))
+        return round_up(sum_in_any_order(logs) + 2.0**-14)
 
     def tilted(self, pull: Array) -> tuple[Array, Array]:
         """With its odds times `exp(pull)`, an attribute's likelier value and the chance of the other.
@@ -36,12 +56,6 @@ class Coin(NamedTuple):
         """
         log_odds = (self.log_on - self.log_off) + pull
         return log_odds > 0, 1 / (1 + jnp.exp(jnp.abs(log_odds)))
-
-    def cost(self, pull: Array) -> Array:
-        """`log E exp(pull x - max(pull, 0))`, which is at most 0, or `LEAST_COST` if that is more."""
-        on, off = self.p, 1 - self.p
-        cost = jnp.log(jnp.where(pull > 0, on, off) + jnp.where(pull > 0, off, on) * jnp.exp(-jnp.abs(pull)))
-        return jnp.where(pull == 0, 0, jnp.clip(cost, LEAST_COST, 0))
 
     def log_likelihood_ratio(self, x: Array, usual: Array, chance: Array) -> Array:
         """`log P(x) / Q(x)`, where Q makes each attribute unusual with its `chance`."""
@@ -52,6 +66,13 @@ class Coin(NamedTuple):
         ratio = ours / theirs
         series = excess * (1 + excess * (-1 / 2 + excess * (1 / 3 + excess * (-1 / 4 + excess * (1 / 5)))))
         return sum_in_any_order(jnp.where(jnp.abs(excess) < 1 / 16, series, jnp.log(ratio)))
+
+
+def cost(p: Array, pull: Array) -> Array:
+    """`log E exp(pull x - max(pull, 0))`, which is at most 0, or `LEAST_COST` if that is more."""
+    on, off = p, 1 - p
+    log = jnp.log(jnp.where(pull > 0, on, off) + jnp.where(pull > 0, off, on) * jnp.exp(-jnp.abs(pull)))
+    return jnp.where(pull == 0, 0, jnp.clip(log, LEAST_COST, 0))
 
 
 def rounding_allowance(n: int) -> float:

@@ -7,7 +7,7 @@ unfavourable. A loose bound costs only time, so everything is rounded upward, an
 no result depends on the order of a sum.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +16,10 @@ from jax import Array
 
 from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap.cells import Cells
-from mlw_jax.engines.leap.chances import LOG_UNIT, rounding_allowance
+from mlw_jax.engines.leap.chances import LOG_UNIT, Coin, cost, rounding_allowance
 from mlw_jax.engines.screen import Screen
-from mlw_jax.reductions import together
+from mlw_jax.learners.exact.weights import power_of_two
+from mlw_jax.reductions import together, total
 
 _TILTS = np.append(0, 2.0 ** np.linspace(-27, -9, 31)).astype(np.float32)
 _MARGIN = 2.0**-18  # for the relative error of a float32 product
@@ -46,20 +47,23 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
     """The best bound of each condition in each cell, with a row a cell."""
     n, nodes = len(cells.place), len(cells.nodes)
     links = screen.weights.at[:, cells.nodes].get(mode="promise_in_bounds").T
-    links = barrier(jnp.where(cells.log_chance[:-1, None] > -jnp.inf, links, 0))
-    bulk_slack, knots, counts = _bulk(screen, cells.place > nodes, links)
+    links = barrier(jnp.where(cells.is_first[:, None], links, 0))
+    bulk_slack, knots, counts, p = _bulk(screen, cells.place > nodes, links, cells.coin)
 
     # The nodes and then the knots, each of which stands for some attributes of one weight.
     unit = 2.0 ** (n.bit_length() - 26)  # n costs fit int32 in these units
     weights = jnp.concatenate([links.astype(jnp.float32), knots])
     weights, counts = barrier((weights, jnp.concatenate([jnp.ones(links.shape, jnp.float32), counts])))
-    costs = cells.coin.cost(weights[..., None] * _TILTS[None, None]) * counts[..., None]
+    if not cells.coin.is_common:
+        of_nodes = jnp.broadcast_to(cells.coin.of_attributes(cells.nodes).p.T, links.shape)
+        p = barrier(jnp.concatenate([of_nodes, p]))[..., None]
+    costs = cost(p, weights[..., None] * _TILTS[None, None]) * counts[..., None]
     costs = barrier(jnp.ceil(costs / unit).astype(jnp.int32))
 
-    # A cell has its own node on, and leaves free the later ones and the bulk.
-    later = _after(jnp.maximum(links, 0), bulk_slack - screen.least)
-    slacks = barrier(later + jnp.pad(links, [(0, 1), (0, 0)]))[..., None]
-    costs = _after(costs[:nodes], _total(costs[nodes:]))
+    # A cell has some nodes on, and leaves free some others and the bulk.
+    free = cells.sum_if_free(jnp.maximum(links, 0), bulk_slack - screen.least)
+    slacks = barrier(free + cells.sum_if_on(links))[..., None]
+    costs = cells.sum_if_free(costs[:nodes], total(costs[nodes:]))
 
     gains = jnp.ceil(slacks.astype(jnp.float32) * (_TILTS * (1 + _MARGIN) / LOG_UNIT)[None, None])
     losses = jnp.ceil(costs.astype(jnp.float32) * (unit * (1 - _MARGIN) / LOG_UNIT))
@@ -69,25 +73,9 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
     return Bound(jnp.where(slacks < 0, _IMPOSSIBLE, codes).min(axis=-1))
 
 
-def _after(terms: Array, last: Array) -> Array:
-    """For each cell, `last` plus the terms of the nodes after its own. A CPU's `cumsum` is not vectorised."""
-    if len(terms) > 12:
-        tens = jnp.pad(terms, [(0, 10 - len(terms) % 10)] + [(0, 0)] * last.ndim).reshape(-1, 10, *last.shape)
-        later = _after(_total(tens.swapaxes(0, 1)), last)[:-1]
-        return jax.vmap(_after)(barrier(tens), later)[:, :-1].reshape(-1, *last.shape)[: len(terms) + 1]
-    cell = jnp.expand_dims(jnp.arange(len(terms) + 1, dtype=jnp.int32), range(1, terms.ndim))
-    masked = (jnp.where(cell < node, terms[node : node + 1], 0) for node in range(1, len(terms)))
-    return barrier(sum(masked, jnp.broadcast_to(barrier(last), (len(cell), *last.shape))))
-
-
-def _total(terms: Array) -> Array:
-    """Along the first axis, in the form that a CPU vectorises."""
-    return sum(terms[1:], terms[0])
-
-
-def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, Array]:
+def _bulk(screen: Screen, in_bulk: Array, links: Array, coin: Coin) -> tuple[Array, Array, Array, Array]:
     """The bulk is the attributes that no node tests. Returns the sum of its positive weights in each
-    condition, and a few knots with counts that together cost no less than its weights.
+    condition, and a few knots with counts and chances that together cost no less than its weights.
 
     The cost is convex on either side of 0, so a weight may be shared between the knots next to it. Those are
     0 and the powers of two that lead up to the largest weight of its sign.
@@ -103,7 +91,7 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, A
         return jnp.abs(weights) if screen.nonnegative else jnp.maximum(weights * sides[..., None], 0)
 
     masked = sizes(jnp.where(in_bulk[None], screen.weights, 0))
-    total, largest = together((masked, jax.lax.add, 0), (masked, jax.lax.max, 0))
+    whole, largest = together((masked, jax.lax.add, 0), (masked, jax.lax.max, 0))
     top = jnp.maximum(32 - jax.lax.clz(jnp.maximum(largest - 1, 0)), octaves - 1)
     knots = barrier(1 << top[None] - np.arange(octaves, dtype=np.int32)[::-1, None, None])
 
@@ -117,4 +105,22 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array) -> tuple[Array, Array, A
     shares = (reached[None] * stencil.astype(np.int32)[..., None, None]).sum(axis=1, dtype=jnp.int32)
     signed = (knots * sides[None]).astype(jnp.float32).reshape(-1, conditions)
     counts = shares.astype(jnp.float32).reshape(-1, conditions) / jnp.abs(signed)
-    return jnp.where(sides[0] > 0, total[0], 0), signed, counts
+    p = coin.p if coin.is_common else _mean_chances(barrier(masked), knots, shares, sides, coin.p)
+    return jnp.where(sides[0] > 0, whole[0], 0), signed, counts, p
+
+
+def _mean_chances(sizes: Array, knots: Array, shares: Array, sides: Any, p: Array) -> Array:
+    """The cost is concave in the chance, so the attributes that share a knot may as well have their mean.
+
+    It is rounded up for a positive weight and down for a negative one.
+    """
+    sizes, knot, lowest = sizes[None], knots[..., None], (np.arange(len(knots)) == 0)[:, None, None, None]
+    share = jnp.maximum(jnp.minimum(jnp.where(lowest, sizes, 2 * sizes - knot), knot - sizes + knot), 0)
+    expected = jnp.ceil(p * 256).astype(jnp.int32).sum(dtype=jnp.int32) // 256 + 1
+    scale = power_of_two(jax.lax.clz(expected) + jax.lax.clz(knots) - 33)  # so that the sums fit int32
+    signed = barrier(scale * (sides * (1 + sides * 2.0**-20)).astype(np.float32)[None])
+    terms = jnp.ceil(share.astype(jnp.float32) * signed[..., None] * p[None, None]).astype(jnp.int32)
+    sums = jnp.abs(barrier(terms.sum(axis=-1, dtype=jnp.int32))).astype(jnp.float32)
+    return jnp.minimum(sums / (scale * jnp.maximum(shares, 1).astype(jnp.float32)), 1).reshape(
+        -1, sides.shape[1]
+    )

@@ -14,8 +14,15 @@ import numpy as np
 from jax import Array
 
 from mlw_jax.compiler import barrier
-from mlw_jax.engines.leap.cells import Cells, Components, needs, pull
-from mlw_jax.engines.leap.chances import LEAST_COST, Coin, round_up, rounding_allowance, sum_in_any_order
+from mlw_jax.engines.leap.cells import Cells, Components, pull
+from mlw_jax.engines.leap.chances import (
+    LEAST_COST,
+    Coin,
+    cost,
+    round_up,
+    rounding_allowance,
+    sum_in_any_order,
+)
 from mlw_jax.engines.screen import Screen
 from mlw_jax.reductions import together
 
@@ -73,7 +80,7 @@ class _Problem(NamedTuple):
             (jnp.abs(free), jax.lax.max, 0),
         )
         given -= screen.least[None]
-        needed = needs(cells.outcomes.ravel()[components.root], screen.rows)
+        needed = cells.needs(components.root)
         slack = jnp.where(needed, given + gain, _NO_LIMIT)
 
         # From here on, only the conditions that are tilted.
@@ -89,12 +96,12 @@ class _Problem(NamedTuple):
         """The tilts times the margins of the most favourable instance, plus the costs."""
         coin, n = self.coin, pulls.shape[1]
         if_fixed = jnp.maximum(jnp.where(self.values > 0, coin.log_on, coin.log_off), LEAST_COST)
-        cost = sum_in_any_order(jnp.where(self.values < 0, coin.cost(pulls), if_fixed))
+        costs = sum_in_any_order(jnp.where(self.values < 0, cost(coin.p, pulls), if_fixed))
         margins = self.given + jnp.where(pulls[:, None] > 0, self.weights, 0).sum(axis=2, dtype=jnp.int32)
         # Each pull errs by a few parts in 2^24 of its terms.
         error = (jnp.abs(margins).astype(jnp.float32) + self.total.astype(jnp.float32)) * 2.0**-21
         gains = round_up(tilts * (margins.astype(jnp.float32) + error))
-        return sum(gains.T, round_up(cost * (1 - 2.0**-18) + rounding_allowance(n)))
+        return sum(gains.T, round_up(costs * (1 - 2.0**-18) + rounding_allowance(n)))
 
     def derivatives(self, pulls: Array) -> tuple[Array, Array, Array]:
         """The tilted margins' means, their covariances in some units, and each one's unit."""

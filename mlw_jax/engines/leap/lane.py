@@ -9,11 +9,10 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import bits
-from mlw_jax.compiler import barrier
-from mlw_jax.concepts import DecisionList
+from mlw_jax.compiler import barrier, when
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
-from mlw_jax.engines.leap import candidates
+from mlw_jax.engines.leap import candidates, partitions
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
@@ -22,11 +21,11 @@ from mlw_jax.engines.runs import Job, Pace, Rare, Tally
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.ratio import rates_of
 from mlw_jax.parts import noise_of
-from mlw_jax.protocols import HasRows, IndependentBits, IsList, Learner, offers
+from mlw_jax.protocols import Corrupts, HasRows, IndependentBits, offers
 from mlw_jax.pytrees import size_in_bytes
 from mlw_jax.rarely import rarely
 
-MAX_ROWS, MAX_NODES, MAX_CELL_ENTRIES = 100, 1_000, 2**28
+MAX_ROWS = 100
 
 _NARROW = 256
 
@@ -47,8 +46,9 @@ def batch_length(n: int, pace: Pace) -> int:
 
 class Leaping(NamedTuple):
     tally: Tally
+    stage: Array | None  # that the cells are of, if the target shifts
     key: bits.Key
-    drawn: Count  # candidates, in the whole run
+    drawn: Count  # candidates, in the whole stage
     age: Array  # candidates since the mixture was built, and negative until it is
     streaks: Array  # that may still pass without a refinement
     cells: Cells
@@ -67,32 +67,39 @@ class Leaping(NamedTuple):
         learner, environment, target = job[:3]
         if lack := suspects.obstacle(job):
             return lack
-        if noise_of(environment) != 0 or not offers(environment, IndependentBits):
-            return "a Bernoulli environment without noise, or another that offers IndependentBits"
-        if np.ndim(environment.chance_on()):
-            return "one chance for all attributes"
+        if not offers(environment, IndependentBits) or np.isnan(noise_of(environment)):
+            return "a Bernoulli, Independent or Zipf environment, or another that offers IndependentBits"
+        if offers(environment, Corrupts):
+            return "an environment without attribute noise"
         if not offers(learner, HasRows):
             return "a learner that has rows(state), defined no higher up its classes than its predictions"
-        if not offers(target, IsList):
-            return "a monotone DecisionList as its target, or another that offers IsList"
-        if len(target.as_list().attributes) > (most := min(MAX_NODES, MAX_CELL_ENTRIES // job.environment.n)):
-            return f"a target of at most {most:,} nodes"
         if getattr(learner, "depth", getattr(learner, "max_depth", 1)) > MAX_ROWS:
             return f"a depth of at most {MAX_ROWS}"
-        return None
+        return partitions.obstacle(target, job.environment.n)
 
     @staticmethod
     def start(job: Job) -> "Leaping":
+        return Leaping._of_stage(job, Tally.start(job))
+
+    @staticmethod
+    def _of_stage(job: Job, tally: Tally) -> "Leaping":
+        """A wait has no memory, so it may be cut at a shift. What a batch drew past that must leave no trace."""
         n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
-        tally, key, no = Tally.start(job), bits.key(job.seed, bits.Purpose.LEAP), jnp.bool_(False)
+        key, no, stage = (
+            bits.key(job.seed, bits.Purpose.LEAP),
+            jnp.bool_(False),
+            tally.stage and tally.stage.number,
+        )
+        key = key if stage is None else bits.fold(key, -1, stage)
         screen = Screen.blank(job.learner, tally.state)
-        cells = Cells.of(_list(job), coin, n, screen.rows)
+        cells = partitions.cells_of(job.target, stage, coin, n, screen.rows)
+        screen = cells.screen(screen)
         parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(n)
         shapes = _mixture.eval_shape(screen, cells, parts, no)
         roots, shares = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        streaks = jnp.where(_usually_refines(job.learner, n), 0, jnp.int32(_FREE_STREAKS))
+        streaks = jnp.where(_usually_refines(job), 0, jnp.int32(_FREE_STREAKS))
         counters = Count.of(0), age, streaks
-        return Leaping(tally, key, *counters, cells, screen, roots, shares, parts, ~no, no, doubt)
+        return Leaping(tally, stage, key, *counters, cells, screen, roots, shares, parts, ~no, no, doubt)
 
     def advance(self, job: Job, pace: Pace) -> "Leaping":
         screen = self.screen.renewed(self.stale, job, self.tally.state, pace)
@@ -101,13 +108,14 @@ class Leaping(NamedTuple):
             self.age == 0, lambda _: _mixture(*weighing), (self.roots, self.shares)
         )
         direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
-        proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct)
+        noise, target = jnp.float32(noise_of(job.environment)), job.during(self.tally.stage).target
+        proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct, noise)
 
         # A batch stops where the mixture is due to change, so that the run does not depend on its length.
         allowed = jnp.where(self.age < 0, 0, _BEFORE_REFINING) - self.age
-        allowed = jnp.where(self.tally.running() & ~self.doubt.present, allowed, 0)
+        allowed = jnp.where(self.tally.running() & ~self.doubt.present & ~self._has_shifted(), allowed, 0)
         numbers = self.drawn.plus(jnp.arange(batch_length(job.environment.n, pace), dtype=jnp.int32))
-        leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, _list(job), pace)
+        leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, target, pace)
 
         age = self.age + leap.candidates
         too_soon, in_vain = self.streaks > 0, self.refined & self.parts.final
@@ -118,10 +126,15 @@ class Leaping(NamedTuple):
         return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
 
     def waiting(self) -> Array:
-        return self.doubt.present | ((self.age == _BEFORE_REFINING) & self.tally.running())
+        due = (self.age == _BEFORE_REFINING) | self._has_shifted()
+        return self.doubt.present | (due & self.tally.running())
 
     def attend(self, job: Job, rare: Rare) -> "Leaping":
         lane = self._after(*suspects.settle(job, self.tally, self.doubt, rare))
+        if self.tally.stage:
+            lane = when(
+                lane._has_shifted() & ~lane.doubt.present, lambda old: old._of_stage(job, old.tally), lane
+            )
         if Rare.REFINING not in rare:
             return lane
         due = lane.waiting() & ~lane.doubt.present
@@ -130,14 +143,18 @@ class Leaping(NamedTuple):
         return lane._replace(parts=parts, refined=lane.refined | due, age=jnp.where(due, 0, lane.age))
 
     @staticmethod
-    def expects(learner: Learner, n: int) -> Rare:
-        refining = Rare.REFINING if np.any(_usually_refines(learner, n)) else Rare.NONE
-        return suspects.expected(learner) | refining
+    def expects(job: Job) -> Rare:
+        return suspects.expected(job.learner) | (
+            Rare.REFINING if np.any(_usually_refines(job)) else Rare.NONE
+        )
 
     def workspace(self, job: Job) -> int:
         n, conditions, cells = job.environment.n, len(self.screen.least), len(self.cells.log_chance)
         drawing = 24 * batch_length(n, Pace.LOCKSTEP) * n + 6 * size_in_bytes(self.screen)
         return drawing + 4 * conditions * (cells + 32) * (128 + conditions) + 64 * AT_ONCE * n
+
+    def _has_shifted(self) -> Any:
+        return self.stage != self.tally.stage.number if self.tally.stage else np.False_
 
     def _after(self, tally: Tally, mistake: Array, doubt: Suspect) -> "Leaping":
         frequent = tally.trials.below(self.tally.last_mistake.plus(_DIRECT))
@@ -146,14 +163,11 @@ class Leaping(NamedTuple):
         return self._replace(tally=tally, age=age, stale=stale, refined=refined, doubt=doubt)
 
 
-def _list(job: Job) -> DecisionList:
-    return cast(IsList, job.target).as_list()
-
-
-def _usually_refines(learner: Learner, n: int) -> Any:
-    """As at a rate between 1/2 and 2, and where narrow rows share their heavy attributes."""
-    usual: Any = n <= _NARROW and getattr(learner, "overlapping_rows", False)
-    for rate in rates_of(learner):
+def _usually_refines(job: Job) -> Any:
+    """As at a rate between 1/2 and 2, where narrow rows share their heavy attributes, and near a threshold."""
+    usual: Any = job.environment.n <= _NARROW and getattr(job.learner, "overlapping_rows", False)
+    usual |= partitions.needs_joint_tilts(job.target)
+    for rate in rates_of(job.learner):
         usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
     return usual
 

@@ -12,7 +12,7 @@ from jax import Array
 
 from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap import chernoff
-from mlw_jax.engines.leap.cells import Cells, Components, needs
+from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.chernoff import Bound
 from mlw_jax.engines.screen import Screen
 from mlw_jax.reductions import running_totals
@@ -29,7 +29,10 @@ class Roots(NamedTuple):
     @staticmethod
     def of(screen: Screen, cells: Cells) -> "Roots":
         bounds = barrier(chernoff.bounds(screen, cells))
-        best = Bound(_needed(bounds.code[:, None], cells.outcomes).min(axis=-1))
+        needed = cells.needs(jnp.arange(cells.outcomes.size, dtype=np.int32)).reshape(
+            *cells.outcomes.shape, -1
+        )
+        best = Bound(jnp.where(needed, bounds.code[:, None], _NOT_NEEDED).min(axis=-1))
         log_mass = jnp.where(cells.outcomes <= screen.rows, cells.log_chance[:, None] + best.log, -jnp.inf)
         return Roots(bounds, barrier(log_mass.ravel()))
 
@@ -41,17 +44,18 @@ class Roots(NamedTuple):
         return Components(jnp.where(np.arange(3)[None] == 0, root[:, None], 0), condition, tilts)
 
     def binding(self, cells: Cells, whole: Components) -> Array:
-        """The conditions for each root's tilts: the one that it has, its own row's, and the least likely.
+        """The conditions for each root's tilts: the one that it has, its row's and cell's, and the least likely.
 
         Conditions that an outcome does not need make up the number.
         """
         codes, place = self._codes(cells, whole.root), np.arange(self.bounds.code.shape[1], dtype=np.int32)
-        codes = jnp.where((place[None] < len(place) // 2) & (codes < _NOT_NEEDED), -(2**30), codes)
+        is_own = (place < cells.rows) | (place >= 2 * cells.rows)
+        codes = jnp.where(is_own[None] & (codes < _NOT_NEEDED), -(2**30), codes)
         codes = jnp.where(place[None] == whole.conditions[:, :1], -(2**30) - 1, codes)
         return jnp.argsort(codes, axis=1)[:, : whole.conditions.shape[1]].astype(jnp.int32)
 
     def _codes(self, cells: Cells, root: Array) -> Array:
-        return _needed(self.bounds.code[root // cells.outcomes.shape[1]], cells.outcomes.ravel()[root])
+        return jnp.where(cells.needs(root), self.bounds.code[root // cells.outcomes.shape[1]], _NOT_NEEDED)
 
 
 class Shares(NamedTuple):
@@ -84,7 +88,3 @@ class Shares(NamedTuple):
 
     def _words_each(self) -> Array:
         return np.uint32(2**32 - 1) // jnp.maximum(self.ends[-1], 2).astype(jnp.uint32)
-
-
-def _needed(codes: Array, outcomes: Array) -> Array:
-    return jnp.where(needs(outcomes, codes.shape[-1] // 2), codes, _NOT_NEEDED)

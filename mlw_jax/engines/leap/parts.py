@@ -51,7 +51,7 @@ class Parts(NamedTuple):
 
     @staticmethod
     def none(screen: Screen, cells: Cells) -> "Parts":
-        shape, no = (_CAPACITY, min(screen.rows, JOINT)), jnp.bool_(False)
+        shape, no = (_CAPACITY, min(screen.rows + screen.extra // 2, JOINT)), jnp.bool_(False)
         vacant = jnp.full((_CAPACITY, 3), -1, jnp.int32)
         return Parts(
             Components(vacant, jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.float32)),

@@ -1,0 +1,197 @@
+"""A target that changes with time (Auer and Warmuth, 1998)."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from mlw_jax import bits, checks, display
+from mlw_jax.concepts.decision_list import DecisionList
+from mlw_jax.concepts.k_decision_list import parse_target
+from mlw_jax.counts import MAX_TRIALS, Count
+from mlw_jax.parts import check_part, name_of, parameters_of
+from mlw_jax.protocols import Pads, ReadsFew, Shifts, Target, offers
+from mlw_jax.pytrees import Frozen, take
+
+MAX_STAGES, MAX_SHAPES = 10_000, 100
+
+
+class Shifting(Frozen):
+    """Trial t, counted from 1, is labelled by `targets[(t - 1) // every]`, and the last target stays.
+
+    The targets may be of any kinds, or their texts. A run's patience counts from the last shift. Called on an
+    instance, as the oracle does, it is its last target. It stacks for vmap with others whose targets have the
+    same sizes.
+
+    >>> target = Shifting(["x1:1", "x2:1 x3:1"], every=100)
+    >>> target.text
+    'x1:1 | x2:1 x3:1 | every 100'
+    >>> [int(target.at(trial)([1, 0, 0])) for trial in (1, 100, 101, 10**9)]
+    [1, 1, 0, 0]
+    """
+
+    name: ClassVar[str] = "shifting"
+    constructors: ClassVar[tuple[str, ...]] = ("parse", "random")
+    stacks: tuple[Any, ...]  # the targets of each shape, so that a program does not grow with their number
+    places: Any  # of each stage's target: its stack, and its row there
+    period: Count
+
+    def __init__(self, targets: Sequence[Target | str], every: int) -> None:
+        groups: dict[Any, list[Any]] = {}
+        places, numbers = [], dict[Any, int]()
+        for target in _checked(targets):
+            leaves, structure = jax.tree.flatten(target)
+            shape = structure, tuple((np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
+            places.append((numbers.setdefault(shape, len(numbers)), len(groups.setdefault(shape, []))))
+            groups[shape].append(target)
+        checks.whole("the number of different sizes and kinds among targets", len(groups), 1, MAX_SHAPES)
+        self._set(stacks=tuple(jax.tree.map(_stacked, *group) for group in groups.values()))
+        self._set(
+            places=np.array(places, np.int32), period=Count.of(checks.whole("every", every, 1, MAX_TRIALS))
+        )
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read the texts of the targets and then the period, as in `"x1:1 | x2:1 | every 100"`."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a string such as 'x1:1 | x2:1 | every 100', not {text!r}")
+        *targets, last = text.split("|")
+        if not (every := re.fullmatch(r"\s*every\s*(\d[\d,_]{0,24}(\.\d+)?(e\d\d?)?)\s*", last.lower())):
+            raise ValueError(
+                f"text must end with the period, as in 'x1:1 | x2:1 | every 100', not {last!r:.40}"
+            )
+        return cls(targets, float(re.sub("[,_]", "", every[1])))  # type: ignore[arg-type]
+
+    @classmethod
+    def random(cls, n: int, r: int, depth: int, stages: int, every: int, seed: int = 0) -> Self:
+        """So many independent draws of `DecisionList.random(n, r, depth)`. Pure in `seed`."""
+        stages = checks.whole("stages", stages, 1, MAX_STAGES)
+        seeds = bits.words(bits.key(seed, bits.Purpose.TARGET), np.arange(stages))
+        seeds = seeds if checks.is_traced(seeds) else np.asarray(seeds)  # type: ignore[assignment]
+        return cls([DecisionList.random(n, r, depth, one) for one in seeds], every)
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The label that the last target gives."""
+        return OneOf.of(*self.in_force(self.stages - 1))(x)
+
+    def at(self, trial: int) -> Any:
+        """The target that labels this trial."""
+        return self._of_stage(
+            min((checks.whole("trial", trial, 1, MAX_TRIALS) - 1) // self.every, self.stages - 1)
+        )
+
+    @property
+    def targets(self) -> tuple[Any, ...]:
+        return tuple(map(self._of_stage, range(self.stages)))
+
+    @property
+    def every(self) -> int:
+        return int(self.period)
+
+    @property
+    def stages(self) -> int:
+        return np.shape(self.places)[-2]
+
+    @property
+    def text(self) -> str:
+        """As `parse` reads it, if each target has a text."""
+        return " | ".join([*map(_text, self.targets), f"every {self.every}"])
+
+    def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
+        """A target of each stack, and which of them is this stage's."""
+        if not checks.is_traced((self.places, stage)):
+            return [self._of_stage(stage)], 0
+        stack, row = jnp.asarray(self.places)[stage]
+        return jax.tree.map(lambda leaf: jnp.asarray(leaf).at[row].get(mode="clip"), self.stacks), stack
+
+    @property
+    def attributes_read(self) -> Callable[[], Any] | None:
+        """Those of all its targets, if each names its own."""
+
+        def read() -> Any:
+            found = [jax.vmap(lambda one: one.attributes_read(), axis_size=_rows(s))(s) for s in self.stacks]
+            array: Any = jnp if checks.is_traced(found) else np
+            return array.concatenate([array.asarray(some).ravel() for some in found])
+
+        return read if all(offers(stack, ReadsFew) for stack in self.stacks) else None
+
+    def padded(self, round_up: Callable[[int], int]) -> Self:
+        return self._with(stacks=tuple(s.padded(round_up) if offers(s, Pads) else s for s in self.stacks))
+
+    def result_columns(self) -> dict[str, Any]:
+        """The sizes `r` and `depth` are there if all targets agree in them."""
+        columns = [parameters_of(target) for target in self.targets]
+        sizes = {name: {one.get(name) for one in columns} for name in ("r", "depth")}
+        shared = {name: values.pop() for name, values in sizes.items() if len(values) == 1}
+        return {"name": self.text, "every": self.every, "stages": self.stages} | shared
+
+    def _of_stage(self, stage: Any) -> Any:
+        if checks.is_traced(self.places) or self._is_stacked():
+            raise TypeError("a traced or stacked Shifting has no single list of targets")
+        stack, row = self.places[stage]
+        return take(self.stacks[stack], row)
+
+    def _is_stacked(self) -> bool:
+        return np.ndim(self.places) != 2
+
+    def __repr__(self) -> str:
+        if checks.is_traced(self) or self._is_stacked():
+            return super().__repr__()
+        return f"Shifting([{display.shortened(list(map(repr, self.targets)), ', ', 5)}], every={self.every})"
+
+    def _repr_html_(self) -> str | None:
+        if checks.is_traced(self) or self._is_stacked():
+            return None
+        shown = enumerate(self.targets[: display.MOST_ROWS])
+        rows = [(f"from trial {stage * self.every + 1:,}", f"{_text(one):.200}") for stage, one in shown]
+        return display.table(f"Shifting: {self.stages:,} targets", rows)
+
+
+class OneOf(NamedTuple):
+    """The target in force, where it may have one of several shapes."""
+
+    targets: Sequence[Target]
+    place: Array
+
+    @staticmethod
+    def of(targets: Sequence[Target], place: Any) -> Any:
+        return targets[0] if len(targets) == 1 else OneOf(targets, place)
+
+    def __call__(self, x: Array) -> Array:
+        return jnp.stack([jnp.asarray(target(x)) for target in self.targets])[self.place]
+
+
+def _checked(targets: Any) -> list[Any]:
+    if isinstance(targets, str) or callable(targets) or not isinstance(targets, Iterable):
+        raise TypeError(f"targets must be a list of targets or of their texts, not {targets!r:.60}")
+    if not (targets := list(targets)):
+        raise ValueError("targets is an empty list")
+    checks.whole("the number of targets", len(targets), 1, MAX_STAGES)
+    targets = [parse_target(target) if isinstance(target, str) else target for target in targets]
+    for target in targets:
+        check_part("target", target)
+        if offers(target, Shifts):
+            raise TypeError("targets holds one that shifts itself: put all stages in one list")
+    return targets
+
+
+def _stacked(*leaves: Any) -> Any:
+    return jnp.stack(leaves) if checks.is_traced(leaves) or checks.is_key(leaves[0]) else np.stack(leaves)
+
+
+def _rows(stack: Any) -> int:
+    """A target without leaves has one value, however many stages it serves."""
+    return next(map(len, jax.tree.leaves(stack)), 1)
+
+
+def _text(target: Any) -> str:
+    """A target without a text of its own is told by its name and parameters."""
+    if hasattr(target, "text"):
+        return target.text
+    parameters = (f"{name}={np.asarray(value).tolist()}" for name, value in parameters_of(target).items())
+    return f"{name_of(target)}({', '.join(parameters)})"

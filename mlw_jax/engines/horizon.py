@@ -1,0 +1,104 @@
+"""When a run ends, and when its target shifts."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.counts import MAX_TRIALS, Count
+from mlw_jax.protocols import Shifts, Target, offers
+from mlw_jax.pytrees import Frozen, select, static
+
+_ENDLESS = MAX_TRIALS + 1
+
+
+class Default(int):
+    """An argument that the caller has not given."""
+
+
+PATIENCE, LIMIT = Default(10**7), Default(5 * 10**7)
+
+
+def limits(target: Target, patience: Any, max_trials: Any, trials: Any) -> tuple[int | None, int]:
+    """The patience, if there is one, and the most trials that these arguments of `simulate` stand for."""
+    if trials is not None:
+        for name, value in {"patience": patience, "max_trials": max_trials}.items():
+            if not isinstance(value, Default):
+                raise ValueError(f"trials fixes the length of a run, so it does not go with {name}: give one")
+        return None, checks.whole("trials", trials, 1, MAX_TRIALS)
+    patience = checks.whole("patience", patience, 1, MAX_TRIALS)
+    shift = last_shift(target)
+    if isinstance(max_trials, Default) and shift + patience >= max_trials:
+        warnings.warn(
+            f"a patience of {patience:,}{f' after the shift at trial {shift:,}' * (shift > 0)} is out of reach of "
+            f"the default max_trials, {max_trials:,}, so runs will be censored: give a larger max_trials",
+            stacklevel=3,
+        )
+    return patience, checks.whole("max_trials", max_trials, 1, MAX_TRIALS)
+
+
+def last_shift(target: Target) -> int:
+    """The trials before the last stage."""
+    known = offers(target, Shifts) and not checks.is_traced(target)
+    return int(np.max(target.period.value())) * (target.stages - 1) if known else 0  # type: ignore[attr-defined]
+
+
+class Stage(NamedTuple):
+    """Which of a shifting target's stages the next trial belongs to."""
+
+    number: Array
+    last: Array
+    period: Count
+    since: Count  # the trials before it
+
+    @staticmethod
+    def first(target: Target) -> "Stage | None":
+        if not offers(target, Shifts):
+            return None
+        return Stage(jnp.int32(0), jnp.int32(target.stages - 1), target.period, Count.of(0))
+
+    def after(self, trials: Count) -> "Stage":
+        """The engines stop at each shift, so this moves on by one stage at most."""
+        shifts = (self.number < self.last) & ~trials.below(self.since.plus(self.period))
+        return self._replace(number=self.number + jnp.int32(shifts), since=select(shifts, trials, self.since))
+
+
+class Horizon(Frozen):
+    """When a run ends, and what it keeps: a learning curve, and its last state or some `fields` of that.
+
+    Without a patience, a run has exactly `max_trials` trials.
+    """
+
+    patience: Count
+    max_trials: Count
+    curve: bool = static()
+    keep_state: bool = static()
+    fields: tuple[str, ...] = static()
+
+    def __init__(
+        self,
+        patience: float | None = MAX_TRIALS,
+        max_trials: float = MAX_TRIALS,
+        curve: bool = False,
+        keep_state: bool = False,
+        fields: tuple[str, ...] = (),
+    ) -> None:
+        patience = _ENDLESS if patience is None else checks.whole("patience", patience, 1, MAX_TRIALS)
+        self._set(patience=Count.of(patience))
+        self._set(max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)))
+        self._set(curve=curve, keep_state=keep_state, fields=fields)
+
+    def is_fixed(self) -> Any:
+        """On the host."""
+        return self.patience.value() == _ENDLESS
+
+    def deadline(self, last_mistake: Count, stage: Stage | None) -> Count:
+        """The trial at which the run ends unless a mistake comes first, or before that the next shift."""
+        end = last_mistake.plus(self.patience)
+        if stage:
+            end = select(last_mistake.below(stage.since), stage.since.plus(self.patience), end)
+            end = select(stage.number < stage.last, stage.since.plus(stage.period), end)
+        return select(end.below(self.max_trials), end, self.max_trials)

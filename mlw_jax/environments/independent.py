@@ -1,0 +1,95 @@
+"""Independent attributes that each have a chance of their own."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks, display
+from mlw_jax.environments.bernoulli import Bernoulli
+from mlw_jax.pytrees import stated_fields
+
+_SPELT_OUT = 8
+
+
+class Independent(Bernoulli):
+    """Attribute j is on with chance `p[j]`. Both kinds of noise are as in `Bernoulli`.
+
+    With equal chances it gives that environment's very instances.
+
+    >>> environment = Independent(p=[1, 0, 1])
+    >>> environment.n, environment.step(environment.init(seed=0))[1].tolist()
+    (3, [True, False, True])
+    """
+
+    name: ClassVar[str] = "independent"
+
+    def __init__(self, p: Sequence[float] | Array, noise: Any = 0.0, attribute_noise: Any = 0.0) -> None:
+        chances = checks.probabilities("p", p)
+        self._set(n=checks.whole("the length of p", len(chances), 1, checks.MAX_WIDTH), p=chances)
+        self._set_noise(noise, attribute_noise)
+
+    def padded(self, round_up: Callable[[int], int]) -> "Independent":
+        """With more attributes that are never on."""
+        chances, n = np.asarray(self.chance_on(), np.float32), round_up(self.n)
+        chances = np.pad(chances, [(0, 0)] * (chances.ndim - 1) + [(0, n - self.n)])
+        return Independent([0])._with(n=n, p=chances, **self._noise_in_float32())
+
+    def result_columns(self) -> dict[str, Any]:
+        """The column `chances` has a few in full, and a digest of more."""
+        columns = stated_fields(self)
+        p = np.asarray(columns.pop("p"), float)
+        digest = hashlib.sha256(p.astype("<f8").data).hexdigest()[:16]
+        return columns | {"chances": " ".join(map(str, p.tolist())) if self.n <= _SPELT_OUT else digest}
+
+    def _is_stacked(self) -> bool:
+        return np.ndim(self.chance_on()) > 1 or np.ndim(self.noise) + np.ndim(self.attribute_noise) > 0
+
+    def __repr__(self) -> str:
+        fields = stated_fields(self)
+        p = fields.pop("p")
+        chances = (
+            np.asarray(p).tolist() if self.n <= _SPELT_OUT and not checks.is_traced(p) else display.summary(p)
+        )
+        others = (f", {name}={value}" for name, value in fields.items() if name != "n")
+        return f"{type(self).__name__}(p={chances}{''.join(others)})"
+
+
+class Zipf(Independent):
+    """Attribute j, counted from 1, is on with chance `p / j**exponent`, as words are in texts.
+
+    Both kinds of noise are as in `Bernoulli`.
+
+    >>> Zipf(n=4, p=0.5, exponent=2).chance_on()[[0, 1, 3]].tolist()
+    [0.5, 0.125, 0.03125]
+    """
+
+    name: ClassVar[str] = "zipf"
+    exponent: Any
+    chances: Any  # made on the host where they can be, since devices differ in the last digit of a power
+
+    def __init__(
+        self, n: int, p: Any = 0.5, exponent: Any = 1.0, noise: Any = 0.0, attribute_noise: Any = 0.0
+    ) -> None:
+        p, exponent = checks.probability("p", p), checks.within("exponent", exponent, 0, 100)
+        self._set(n=checks.width(n), p=p, exponent=exponent)
+        self._set_noise(noise, attribute_noise)
+        array: Any = jnp if checks.is_traced((p, exponent)) else np
+        p, exponent, ranks = array.broadcast_arrays(
+            *(array.asarray(value, float)[..., None] for value in (p, exponent)),
+            array.arange(1.0, self.n + 1),
+        )
+        self._set(chances=(p * ranks**-exponent).astype(np.float32))
+
+    def chance_on(self) -> Any:
+        return self.chances
+
+    def result_columns(self) -> dict[str, Any]:
+        return {name: value for name, value in stated_fields(self).items() if name != "chances"}
+
+    def __repr__(self) -> str:
+        fields = (f"{name}={value}" for name, value in self.result_columns().items())
+        return f"{type(self).__name__}({', '.join(fields)})"
