@@ -42,6 +42,7 @@ _BRIEF = {
     "test_reductions",
     "test_sparse",
     "test_strict",
+    "test_threshold_and_junta",
     "test_walk_environments",
 }
 _LONGEST = [

@@ -7,7 +7,9 @@ from mlw_jax import theory as theory
 from mlw_jax import walks as walks
 from mlw_jax.concepts.decision_list import DecisionList as DecisionList
 from mlw_jax.concepts.expansion import Expansion as Expansion
+from mlw_jax.concepts.junta import Junta as Junta
 from mlw_jax.concepts.k_decision_list import KDecisionList as KDecisionList
+from mlw_jax.concepts.threshold import Threshold as Threshold
 from mlw_jax.engines.pure import replay as replay
 from mlw_jax.engines.pure import rollout as rollout
 from mlw_jax.engines.simulation import Run as Run

@@ -263,6 +263,14 @@ class Tunable(Protocol):
 
 
 @_describes("__init__")
+class HasConstructors(Protocol):
+    """A class that a table in a sweep file can also make by a class method. The table's keys choose which."""
+
+    constructors: ClassVar[Sequence[str]]
+    """Their names. The key `random` chooses the one of that name, and counts the values of its `seed`."""
+
+
+@_describes("__init__")
 class ReadsFiles(Protocol):
     """A class whose table in a sweep file names files, and so has other keys than the class has arguments."""
 

@@ -12,7 +12,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from mlw_jax import bits, checks, display
+from mlw_jax import checks, display
+from mlw_jax.concepts.base import random_key, random_sample
 from mlw_jax.concepts.expansion import Expansion
 from mlw_jax.concepts.nodes import Nodes
 
@@ -98,9 +99,7 @@ class DecisionList(Nodes):
 
     def __call__(self, x: ArrayLike) -> Array:
         """The label of an instance, or of each instance along the last axis."""
-        x = self._checked(x)
-        nodes = len(self.attributes)
-        on = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
+        on, nodes = self._read(x), len(self.attributes)
         # The least of these codes belongs to the first node that is on, and its last bit is the output.
         codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + jnp.int32(self.outputs)
         codes = jnp.where(on, jnp.broadcast_to(codes, on.shape), 2 * nodes)
@@ -155,8 +154,7 @@ class DecisionList(Nodes):
         return " ".join(f"x{attribute + 1}:{output}" for attribute, output in self._nodes())
 
     def _nodes(self) -> Iterable[tuple[int, int]]:
-        if not self._is_one_list():
-            raise TypeError("a traced or stacked DecisionList has no single list of nodes")
+        self._check_single("list of nodes")
         return zip(self.attributes.tolist(), map(int, self.outputs.tolist()), strict=True)
 
     def _is_stacked(self) -> bool:
@@ -166,13 +164,13 @@ class DecisionList(Nodes):
         return self._shown("DecisionList", " ", 8)
 
     def _repr_html_(self) -> str | None:
-        if not self._is_one_list():
+        if not self._is_single():
             return None
         rules = [(display.shortened([f"x{a + 1}" for a in some], " or "), y) for some, y in self.layers]
         return display.rules(f"DecisionList: r = {self.r:,}, depth {self.depth:,}", rules, 0)
 
     def __str__(self) -> str:
-        if not self._is_one_list():
+        if not self._is_single():
             return repr(self)
         rules = [f"if {' or '.join(f'x{a + 1}' for a in some)} then {y}" for some, y in self.layers]
         return "\nelse ".join([*rules, "0"])
@@ -180,11 +178,6 @@ class DecisionList(Nodes):
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _random_nodes(n: int, r: int, depth: int, seed: Any) -> tuple[Array, Array]:
-    key = bits.key(seed, bits.Purpose.TARGET)
-
-    def sample(part: int, count: int, among: int) -> Array:
-        order = jnp.argsort(bits.words(bits.fold(key, 0, part), jnp.arange(among)))
-        return order[:count].astype(jnp.int32)
-
-    starts_layer = jnp.zeros(r, jnp.int32).at[1 + sample(1, depth - 1, r - 1)].set(1)
-    return sample(0, r, n), (depth - jnp.cumsum(starts_layer)) % 2
+    starts = 1 + random_sample(random_key(seed, 1), depth - 1, r - 1)
+    starts_layer = jnp.zeros(r, jnp.int32).at[starts].set(1)
+    return random_sample(random_key(seed, 0), r, n), (depth - jnp.cumsum(starts_layer)) % 2

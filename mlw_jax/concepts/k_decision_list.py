@@ -70,8 +70,7 @@ class KDecisionList(Nodes):
 
     def __call__(self, x: Any) -> Array:
         """The label of an instance, or of each instance along the last axis."""
-        x = self._checked(x)
-        found = jnp.take(x, self.attributes, axis=-1, mode="fill", fill_value=False)
+        found = self._read(x)
         on = (found == jnp.broadcast_to(self.values, found.shape)).all(axis=-1)
         on = jnp.concatenate([on, jnp.ones((*on.shape[:-1], 1), bool)], axis=-1)
         return DecisionList(jnp.arange(len(self.outputs)), self.outputs)(on)
@@ -83,8 +82,7 @@ class KDecisionList(Nodes):
     @property
     def nodes(self) -> list[tuple[dict[int, bool], int]]:
         """The default is the last, with an empty monomial."""
-        if not self._is_one_list():
-            raise TypeError("a traced or stacked KDecisionList has no single list of nodes")
+        self._check_single("list of nodes")
         rows = zip(self.attributes.tolist(), self.values.tolist(), strict=True)
         monomials = [dict(zip(attributes, values, strict=True)) for attributes, values in rows]
         return list(zip([*monomials, {}], map(int, self.outputs.tolist()), strict=True))
@@ -123,7 +121,7 @@ class KDecisionList(Nodes):
         return self._shown("KDecisionList", ", ", 4)
 
     def _repr_html_(self) -> str | None:
-        if not self._is_one_list():
+        if not self._is_single():
             return None
         *nodes, (_, default) = self.nodes
         rules = [(spell(monomial), output) for monomial, output in nodes]
@@ -131,9 +129,3 @@ class KDecisionList(Nodes):
 
 
 AnyList = DecisionList | KDecisionList
-
-
-def parse_target(text: str) -> AnyList:
-    """The monotone kind, unless the text needs more."""
-    needs_more = isinstance(text, str) and re.search("not|and|else|default|true|[!~&]", text.lower())
-    return (KDecisionList if needs_more else DecisionList).parse(text)

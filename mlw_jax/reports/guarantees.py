@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax import registry
-from mlw_jax.concepts import DecisionList, Expansion, KDecisionList
+from mlw_jax.concepts import DecisionList, Expansion, KDecisionList, parse_target
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.parts import check_part
 from mlw_jax.protocols import HasMistakeBound, IsList, Reduces, offers
@@ -39,7 +39,8 @@ def _if_any(run: dict[Any, Any]) -> Bound | None:
 
 def _guarantee(run: dict[Any, Any]) -> Bound | float | None:
     n, learner = int(run["n"]), _rebuilt("learner", run)
-    target = _parsed(run["target"]) if ":" in run["target"] or not run["target"] else _rebuilt("target", run)
+    named = registry.plain(run["target"]) in registry.kinds("target")
+    target = _rebuilt("target", run) if named else _parsed(run["target"])
     target = target.as_list() if offers(target, IsList) else target
     if "expand" in run:
         expansion = Expansion(n, run["expand"], bool(run["negations"]))
@@ -49,7 +50,9 @@ def _guarantee(run: dict[Any, Any]) -> Bound | float | None:
 
 
 def _parsed(text: str) -> Any:
-    """As a monotone list if it is one, however it is written."""
+    """A list comes as a monotone one if it is that, however it is written."""
+    if ":" not in text:
+        return parse_target(text)
     target = KDecisionList.parse(text)
     monotone = target.k == 1 and target.values.all() and not target.outputs[-1]
     return DecisionList(target.attributes.ravel(), target.outputs[:-1]) if monotone else target

@@ -12,8 +12,10 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import checks
-from mlw_jax.concepts import DecisionList
+from mlw_jax.concepts import DecisionList, parse_target
+from mlw_jax.concepts.spelling import abridged
 from mlw_jax.intervals import interval
+from mlw_jax.protocols import IsList, offers
 from mlw_jax.reports.guarantees import guarantees
 from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity
 from mlw_jax.sweeps.store import read_results
@@ -25,6 +27,7 @@ STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "hig
 
 _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 _LONGEST_TARGET = 30
+_SIZES = (*OF_TARGET, "target_threshold")
 
 
 def summarise(
@@ -87,9 +90,9 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
             raise ValueError(f"by cannot name {min(taken)}, which is a column of the summary")
     else:
         keys = [key for key in _parameters(runs) if key != "seed" and _varies(runs, key)]
-        if set(axes) & set(OF_TARGET):  # such an axis asks for lists of one size to be taken together
-            keys = [key for key in keys if key not in ("target", *OF_TARGET)]
-            keys += [key for key in OF_TARGET if runs[key].nunique() > 1]
+        if set(axes) & set(_SIZES):  # such an axis asks for targets of one size to be taken together
+            keys = [key for key in keys if key not in ("target", *_SIZES)]
+            keys += [key for key in _SIZES if key in runs and runs[key].nunique(dropna=False) > 1]
         for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
             others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
             if (
@@ -106,8 +109,8 @@ def _parameters(runs: pd.DataFrame) -> list[str]:
     columns = list(runs.columns)
     if "learner" in columns and "mistakes" in columns[columns.index("learner") :]:
         columns = columns[columns.index("learner") : columns.index("mistakes")]
-    # A list's sizes follow from its text, but those of a user's target may be parameters.
-    sizes = [key for key in OF_TARGET if key in runs]
+    # The sizes of a built-in target follow from its text, but those of a user's may be parameters.
+    sizes = [key for key in _SIZES if key in runs]
     free = [key for key in sizes if "target" in runs and runs.groupby("target")[key].nunique().max() > 1]
     return [key for key in identity(columns) if key not in sizes or key in free]
 
@@ -176,10 +179,14 @@ def label(value: Any, column: str = "") -> str:
 
 def _short_target(text: str) -> str:
     try:
-        target = DecisionList.parse(text)
+        target = parse_target(text)
     except ValueError:
         return text  # a user's own name for it
-    sizes = [len(layer.attributes) for layer in target.layers]
-    if len(sizes) <= 8 and target == DecisionList.from_layer_sizes(sizes):
+    digest = hashlib.sha256(text.encode()).hexdigest()[:8]
+    if not offers(target, IsList):  # it has no sizes that describe it, so more of its text stays
+        return text if len(text) <= 2 * _LONGEST_TARGET else f"{abridged(text, _LONGEST_TARGET)} #{digest}"
+    listed = target.as_list()
+    sizes = [len(layer.attributes) for layer in listed.layers]
+    if len(sizes) <= 8 and listed == DecisionList.from_layer_sizes(sizes):
         return f"layers {'+'.join(map(str, sizes))}"
-    return f"{len(target.attributes)} nodes #{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    return f"{len(listed.attributes)} nodes #{digest}"
