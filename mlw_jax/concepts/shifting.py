@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks, display
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.k_decision_list import parse_target
+from mlw_jax.concepts.parsing import parse_target
 from mlw_jax.counts import MAX_TRIALS, Count
 from mlw_jax.parts import check_part, name_of, parameters_of
 from mlw_jax.protocols import Pads, ReadsFew, Shifts, Target, offers
