@@ -35,6 +35,9 @@ _DIRECT = 16
 _BEFORE_REFINING = 128
 """A refinement costs about as much as this many candidates, so neither can take most of the time in vain."""
 
+_TRIALS_BEFORE_REFINING = 1024
+"""Where mistakes come sooner, as under noise, to draw every trial costs less than the refinements would."""
+
 _FREE_STREAKS = 100
 """Where refining is unusual, so many streaks of rejections pass first. Most such runs then never need it."""
 
@@ -83,7 +86,7 @@ class Leaping(NamedTuple):
 
     @staticmethod
     def _of_stage(job: Job, tally: Tally) -> "Leaping":
-        """A wait has no memory, so it may be cut at a shift. What a batch drew past that must leave no trace."""
+        """A wait has no memory, so a shift may cut it. What a batch drew past that must leave no trace."""
         n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
         key, no, stage = (
             bits.key(job.seed, bits.Purpose.LEAP),
@@ -117,9 +120,10 @@ class Leaping(NamedTuple):
         numbers = self.drawn.plus(jnp.arange(batch_length(job.environment.n, pace), dtype=jnp.int32))
         leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, target, pace)
 
-        age = self.age + leap.candidates
+        age, soon = self.age + leap.candidates, self.tally.last_mistake.plus(_TRIALS_BEFORE_REFINING)
         too_soon, in_vain = self.streaks > 0, self.refined & self.parts.final
-        passes = (age == _BEFORE_REFINING) & (too_soon | in_vain)
+        passes = too_soon | in_vain | self.tally.trials.plus(leap.trials).below(soon)
+        passes &= age == _BEFORE_REFINING
         age, streaks = jnp.where(passes, 1, age), self.streaks - (passes & too_soon)
         lane = self._replace(screen=screen, roots=roots, shares=shares, stale=jnp.bool_(False))
         lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age, streaks=streaks)
