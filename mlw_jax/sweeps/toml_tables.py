@@ -49,6 +49,11 @@ class Table:
             self.refuse(f"{key} is an empty list", key)
         return value if isinstance(value, list) else [value]
 
+    def axis_of_lists(self, key: str) -> list[Any]:
+        """For an argument that takes a list: a flat list is one value, and a list of lists is an axis."""
+        entries = self.axis(key)
+        return entries if all(isinstance(entry, list) for entry in entries) else [self.values[key]]
+
     def one_of(self, what: str, value: Any, choices: Sequence[str]) -> str:
         if plain(str(value)) not in choices:
             self.refuse(checks.unknown(what, str(value), choices), what)

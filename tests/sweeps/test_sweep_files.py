@@ -1,9 +1,11 @@
 """Sweep files: what they declare, and how a mistake in one is reported."""
 
+from collections.abc import Sequence
+
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax import DecisionList
+from mlw_jax import DecisionList, Junta, Threshold, registry
 
 CLEAN = """\
 seeds = 100
@@ -69,6 +71,77 @@ def test_targets_are_layer_sizes_or_text_or_random(read, table, targets):
     assert [
         target.text for target in read(CLEAN.replace("layer_sizes = [1, 2, 3, 4]", table))["targets"]
     ] == targets
+
+
+@pytest.mark.parametrize(
+    ("table", "targets"),
+    [
+        ('name = "threshold"\nr = [1, 10]\nk = 20', [Threshold.at_least(r, 20) for r in (1, 10)]),
+        (
+            'name = "threshold"\nweights = [2, -1]\nthreshold = [1, 2]',
+            [Threshold([2, -1], t) for t in (1, 2)],
+        ),
+        (
+            'name = "Threshold"\nweights = [[2, 1], [1, 3]]\nthreshold = 2\nattributes = [7, 4]',
+            [Threshold(weights, 2, [7, 4]) for weights in ([2, 1], [1, 3])],
+        ),
+        ('name = "threshold"\ntext = "2 of x1..x3"', [Threshold.at_least(2, 3)]),
+        ('name = "junta"\nattributes = [0, 4]\ntable = [0, 1, 0, 0]', [Junta([0, 4], [0, 1, 0, 0])]),
+        ('name = "junta"\nk = [2, 3]', [Junta.parity(2), Junta.parity(3)]),
+        (
+            'text = ["x1 xor x2", "-x1 >= 0", "x1:1"]',
+            [Junta.parity(2), Threshold([-1], 0), DecisionList([0], [1])],
+        ),
+    ],
+)
+def test_the_keys_of_a_named_target_choose_its_constructor(read, table, targets):
+    assert read(CLEAN.replace("layer_sizes = [1, 2, 3, 4]", table))["targets"] == targets
+
+
+@pytest.mark.slow
+def test_random_counts_the_seeds_of_any_kind(read):
+    table = 'name = ["threshold", "junta"]\nrandom = 2\nn = 6\nk = 3\nseed = 9'
+    expected = [kind.random(6, 3, seed=seed) for kind in (Threshold, Junta) for seed in (9, 10)]
+    assert read(CLEAN.replace("layer_sizes = [1, 2, 3, 4]", table))["targets"] == expected
+
+
+def test_any_class_may_have_constructors_and_take_sequences(read, monkeypatch):
+    class Mean(mlw.Bernoulli):
+        constructors = ("of",)
+
+        @classmethod
+        def of(cls, chances: "Sequence[float] | float"):
+            return cls(20, sum(chances) / len(chances) if isinstance(chances, Sequence) else chances)
+
+    monkeypatch.setattr(registry, "_ADDED", [Mean])
+    for chances, means in {"0.5": [0.5], "[0.5, 0]": [0.25], "[[0.5, 0], [1]]": [0.25, 1]}.items():
+        text = CLEAN.replace('"bernoulli"\nn = [20, 200]\np = 0.5', f'"mean"\nchances = {chances}')
+        assert [environment.p for environment in read(text)["environments"]] == means
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (
+            'name = "threshold"\nr = 2',
+            r"line 20, .*k is missing: threshold takes \(weights, threshold\) or \(r, k",
+        ),
+        ('name = "threshold"\nr = 2\nk = 3\nweights = [1]', "line 24, .*weights does not go with"),
+        ('name = "threshold"\nwieghts = [1]', "line 22, .*Did you mean 'weights'"),
+        ('name = "threshold"\nweights = [1, 0.5]\nthreshold = 1', "line 22, .*each of weights must be"),
+        ('name = "threshold"\nweights = 1\nthreshold = 1', "line 22, .*weights must be a list"),
+        ('name = "threshold"\nr = 2\nk = 21', "line 20, .*target uses x21"),
+        ('name = "threshold"\ntext = "x1:1"', "line 22, .*text must be like"),
+        ('name = "junta"\nn = 5\nk = 3', "line 20, .*random is missing"),
+        ('name = "junta"\nrandom = 10_001\nn = 5\nk = 3', "line 22, .*random must be"),
+        ('name = "junta"\nattributes = [0]\ntable = [0, 1, 1]', "line 23, .*table must have shape"),
+        ("r = 2\nk = 3", "line 22, .*k needs the name of a class beside it: junta or threshold"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_mistake_in_a_named_target_is_refused_with_its_place(read, table, message):
+    with pytest.raises((ValueError, TypeError), match=rf"spec\.toml.*{message}"):
+        read(CLEAN.replace("layer_sizes = [1, 2, 3, 4]", table))
 
 
 @pytest.mark.parametrize(
