@@ -8,7 +8,7 @@ import numpy as np
 from mlw_jax import checks
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.parts import check_width
-from mlw_jax.protocols import IsList, offers
+from mlw_jax.protocols import IsList, Reduces, offers
 
 
 class LinearForm(NamedTuple):
@@ -55,7 +55,8 @@ def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
 
 def check_monotone(target: Any) -> DecisionList:
     if not offers(target, IsList):
-        raise TypeError(f"target must be a DecisionList, not {target!r:.60}; a KDecisionList has reduce()")
+        hint = "; its reduce() gives one, over an Expansion" * offers(target, Reduces)
+        raise TypeError(f"target must be a DecisionList, not {target!r:.60}{hint}")
     return target.as_list()
 
 

@@ -3,8 +3,6 @@
 For MLW with arbitrary weights the question is coNP-hard already at two layers, so the search has a limit.
 """
 
-import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import jax
@@ -13,13 +11,13 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
-from mlw_jax.arrays import Exact, Flags, Integers
-from mlw_jax.concepts import DecisionList
+from mlw_jax.arrays import Flags, Integers
 from mlw_jax.parts import check_part, check_width
-from mlw_jax.protocols import Expands, HasExactRows, IsList, Learner, Reduces, State, Target, offers
-from mlw_jax.theory.attack import minimal_layers
+from mlw_jax.protocols import Expands, Learner, Reduces, State, Target, offers
 from mlw_jax.theory.brute_force import first_wrong
-from mlw_jax.theory.knapsack import Knapsack, OutOfWork, Work
+from mlw_jax.theory.knapsack import OutOfWork, Work
+from mlw_jax.theory.searches import against_list, search_for
+from mlw_jax.theory.whole_rows import whole_rows
 
 MAX_WORK = 10**8
 
@@ -52,8 +50,9 @@ class Lesson(NamedTuple):
 def equivalence(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
     """Whether `state` gives all 2^n instances the labels of `target`, and if not, one on which it fails.
 
-    A learner with exact rows, as the papers' have, is compared with a monotone list by branch and bound.
-    Otherwise each instance is tried, which reaches about n = 20. The default `max_work` takes about a minute.
+    A learner with exact rows, as the papers' have, is compared by branch and bound with a monotone list, a
+    threshold, or any target that reads at most 20 attributes. Otherwise each instance is tried, which reaches
+    about n = 20. The default `max_work` takes about a minute.
 
     >>> import mlw_jax as mlw
     >>> learner = mlw.Winnow()
@@ -68,8 +67,8 @@ def equivalence(learner: Learner, state: State, target: Target, n: int, max_work
 def decide(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
     work = Work(max_work)
     try:
-        if offers(target, IsList) and (rows := _whole_rows(learner, state, work)):
-            x = _search(*rows, target.as_list(), work)
+        if (search := search_for(target)) and (rows := whole_rows(learner, state, work)):
+            x = search(rows, work)
         else:
             proved = offers(learner, Expands) and _equal_after_expansion(learner, state, target, n, work)
             x = None if proved else first_wrong(learner, state, target, n, work)
@@ -124,64 +123,5 @@ def _equal_after_expansion(learner: Expands, state: State, target: Target, n: in
         reduced = target.reduce(learner.expansion(n))
     except ValueError:
         return False
-    rows = _whole_rows(learner.learner, state, work)
-    return rows is not None and _search(*rows, reduced, work) is None
-
-
-def _whole_rows(learner: Learner, state: State, work: Work) -> tuple[Exact, Exact] | None:
-    """The weights and the thresholds as Python integers, if the learner has rows that `_search` can take."""
-    if not offers(learner, HasExactRows):
-        return None
-    weights, threshold = learner.exact_rows(jax.device_get(state), work)
-    weights = np.atleast_2d(weights).astype(object)
-    table = np.column_stack([weights, np.broadcast_to(np.asarray(threshold).astype(object), len(weights))])
-    exact = {value: Fraction(value) for value in set(table.flat)}
-    scale = math.lcm(*(fraction.denominator for fraction in exact.values()))
-    table = np.frompyfunc({value: int(one * scale) for value, one in exact.items()}.get, 1, 1)(table)
-    # A whole number exceeds t if it reaches t + 1.
-    weights, thresholds = table[:, :-1], table[:, -1] + int(getattr(learner, "strict_rows", False))
-    return None if len(table) > 1 and _is_signed(weights, thresholds) else (weights, thresholds)
-
-
-def _is_signed(weights: Exact, thresholds: Exact) -> bool:
-    return bool((thresholds <= 0).any() or (weights < 0).any())
-
-
-def _search(weights: Exact, thresholds: Exact, target: DecisionList, work: Work) -> Flags | None:
-    """For each dominant variable: can a wrong row fire while the right rows above it do not?"""
-    depth, n = weights.shape
-    layers = minimal_layers(target, n)
-    if _is_signed(weights, thresholds):
-        return _extreme(weights[0], thresholds[0], layers, target.depth)
-
-    knapsacks: dict[int, Knapsack] = {}
-    for layer in reversed(range(target.depth + 1)):
-        label, below = (target.depth - layer) % 2, layers >= layer
-        dominant = np.flatnonzero(layers == layer) if layer < target.depth else [None]
-        for j in dominant:
-            alone = np.arange(n) == j
-            lacks = thresholds - weights[:, alone].sum(axis=1)
-            work.spend(n + depth)
-            if label and (lacks > 0).all():
-                return alone
-            below &= ~alone  # the instances that have j are settled here
-            for row in range((depth - label + 1) % 2, depth, 2):
-                right = slice((row + 1) % 2, row, 2)
-                knapsacks[row] = knapsacks.get(row) or Knapsack(weights[row], weights[right], work)
-                found = knapsacks[row].choose(below, lacks[row], lacks[right] - 1)
-                if found is not None:
-                    return found | alone
-    return None
-
-
-def _extreme(weights: Exact, threshold: int, layers: Integers, depth: int) -> Flags | None:
-    """For one row of signed weights: the most misleading instance of each of the target's layers."""
-    for layer in reversed(range(depth + 1)):
-        label = (depth - layer) % 2
-        misleading = -weights if label else weights
-        x = (layers >= layer) & (misleading > 0)
-        if layer < depth:
-            x[np.flatnonzero(layers == layer)[misleading[layers == layer].argmax()]] = True
-        if (weights[x].sum() >= threshold) != label:
-            return x
-    return None
+    rows = whole_rows(learner.learner, state, work)
+    return rows is not None and against_list(reduced, rows, work) is None

@@ -11,7 +11,8 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax.pytrees import stack, take
-from mlw_jax.theory import equivalence, teach
+from mlw_jax.theory import equivalence, searches, teach
+from mlw_jax.theory.inequalities import solve
 from mlw_jax.theory.knapsack import Knapsack, Work
 from mlw_jax.theory.oracle import decide
 from tests import FORMATS
@@ -29,6 +30,8 @@ def whole_weights(learner, state):
             for up, down in zip(state.up.tolist(), state.down.tolist(), strict=True)
         ]
         rows, threshold = np.array([net[:-1]]), -net[-1]
+    elif hasattr(state, "steps"):
+        rows, threshold = state.steps[None].astype(object) * Fraction(1), Fraction(1)
     elif hasattr(state, "exponents"):
         powers = np.array([learner.alpha.fraction()]) ** np.atleast_2d(state.exponents).astype(object)
         rows, threshold = powers * ~np.bool_(getattr(state, "eliminated", False)), Fraction(N)
@@ -73,6 +76,109 @@ def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
         assert verdict.equivalent or wrong[verdict.counterexample @ 2 ** np.arange(N)[::-1]]
         answers.append(verdict.equivalent)
     assert 0.1 < np.mean(answers) < 0.9
+
+
+def random_state(rng, first):
+    """Its last two attributes are light, so that it often ignores them."""
+    fields = {}
+    for name, leaf in first._asdict().items():
+        if name == "eliminated":
+            fields[name] = rng.random(leaf.shape) < np.where(np.arange(N) < N - 2, 0.6, 0.95)
+        elif name == "exponents":
+            fields[name] = rng.integers(-2, 6, leaf.shape) - rng.integers(9) * (np.arange(N) >= N - 2)
+        elif np.ndim(leaf):
+            fields[name] = rng.integers(5, size=leaf.shape) - (name == "steps") * 2
+            fields[name][N - 2 : N] *= rng.random(2) < 0.3
+    return first._replace(**fields)
+
+
+def threshold_near(rng, said):
+    """The Perceptron's fit to a truth table, which is sometimes moved by one."""
+    signed = np.column_stack([CUBE, -np.ones(len(CUBE), int)]) * (2 * said - 1)[:, None]
+    fit = np.zeros(N + 1, int)
+    for _ in range(400):
+        if (margins := signed @ fit).min() > 0:
+            break
+        fit += signed[margins.argmin()]
+    fit[rng.integers(N + 1)] += rng.choice([0, 0, -1, 1])
+    weights, threshold = fit[:-1] * (factor := rng.integers(1, 4)), fit[-1] * factor + rng.integers(2)
+    repeated = mlw.Threshold([*(weights - np.eye(N, dtype=int)[2]), 1], threshold, [*range(N), 2])
+    return repeated, CUBE @ weights >= threshold
+
+
+def junta_near(rng, said):
+    """What a truth table says when its last two attributes are off, sometimes with one entry flipped."""
+    attributes = rng.permutation(N - 2)
+    index, table = CUBE[:, attributes] @ 2 ** np.arange(N - 2), np.zeros(2 ** (N - 2), bool)
+    table[index[::4]] = said[::4]
+    table[rng.integers(len(table))] ^= rng.random() < 0.3
+    return mlw.Junta(attributes, table), table[index]
+
+
+@pytest.mark.parametrize("near", [threshold_near, junta_near])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        mlw.Perceptron(),
+        mlw.BalancedWinnow("3/2", "1/2"),
+        mlw.Winnow("3/2"),
+        mlw.Rivest(4),
+        mlw.MultiLayeredWinnow(3, "3/2"),
+        mlw.Hybrid(4, "3/2"),
+    ],
+    ids=lambda learner: learner.name,
+)
+def test_the_oracle_equals_brute_force_for_thresholds_and_juntas(learner, near, monkeypatch):
+    monkeypatch.setattr(searches, "_BATCH_BITS", 5)  # so that there are two batches
+    monkeypatch.delattr("mlw_jax.theory.oracle.first_wrong")
+    rng, first, answers = np.random.default_rng(0), jax.device_get(learner.init(N)), []
+    for _ in range(100):
+        said = predictions(*whole_weights(learner, state := random_state(rng, first)))
+        target, labels = near(rng, said)
+        verdict, wrong = decide(learner, state, target, N), said != labels
+        assert verdict.equivalent == (not wrong.any())
+        assert verdict.equivalent or wrong[verdict.counterexample @ 2 ** np.arange(N)[::-1]]
+        answers.append(verdict.equivalent)
+    assert 0.05 < np.mean(answers) < 0.95
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_inequalities_are_solved_just_up_to_their_optimum(count):
+    rng = np.random.default_rng(count)
+    for _ in range(60):
+        rows = rng.integers(-9, 10, (count, N))[:, rng.integers(N, size=N) if rng.integers(2) else slice(N)]
+        scores = CUBE @ rows.T
+        bounds = scores[rng.integers(len(CUBE))] - rng.integers(4, size=count)
+        bounds[0] = scores[(scores >= bounds)[:, 1:].all(axis=1), 0].max()
+        huge = np.array([10 ** int(power) for power in rng.choice([0, 400], count)], object)
+        found, more = (
+            solve(rows * huge[:, None], bounds * huge + extra * (np.arange(count) == 0), Work(10**9))
+            for extra in (0, 1)
+        )
+        assert ((rows @ found >= bounds).all(), more) == (True, None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "target",
+    [
+        mlw.Threshold.at_least(16, 16),
+        mlw.Junta(range(16), np.arange(2**16) == 2**16 - 1),
+        mlw.KDecisionList([(dict.fromkeys(range(16), True), 1)]),
+    ],
+    ids=lambda target: target.name,
+)
+def test_one_wrong_instance_among_2000_attributes_is_found(target):
+    class Exactly(mlw.Perceptron):
+        def exact_rows(self, weights, work):
+            return weights, 16 * 2000
+
+    weights = np.where(np.arange(2000) < 16, 2000, 1)
+    assert decide(Exactly(), weights, target, 2000).equivalent is True
+    assert decide(Exactly(), weights, target, 2000, max_work=3000).equivalent is None
+    weights[:16] += np.arange(16) != 4
+    weights[-1] += 1  # the others now just make up for x5, and only all of them together
+    assert np.flatnonzero(~decide(Exactly(), weights, target, 2000).counterexample).tolist() == [4]
 
 
 @pytest.mark.parametrize("budgets", [0, 1, 2, 3])
