@@ -86,6 +86,7 @@ def _as_knapsack(rest: _Rest, row: int, work: Work) -> Flags | None:
     """An item is to give an attribute the value that helps that row, and it costs the other rows."""
     negated, others = rest.rows[row] < 0, np.arange(len(rest.rows)) != row
     lacks, sizes = rest.bounds - rest.rows[:, negated].sum(axis=1), np.abs(rest.rows)
+    work.spend(_WORK_OF_A_PROGRAMME * (len(sizes) > 2))  # by which it blends several budgets
     knapsack = Knapsack(sizes[row], sizes[others], work)
     items = knapsack.choose(np.ones(len(negated), bool), lacks[row], -lacks[others])
     return None if items is None else items ^ negated

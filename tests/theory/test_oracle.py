@@ -146,7 +146,7 @@ def test_the_oracle_equals_brute_force_for_thresholds_and_juntas(learner, near, 
 def test_inequalities_are_solved_just_up_to_their_optimum(count):
     rng = np.random.default_rng(count)
     for _ in range(60):
-        rows = rng.integers(-9, 10, (count, N))[:, rng.integers(N, size=N) if rng.integers(2) else slice(N)]
+        rows = rng.integers(-9, 10, (count, N))[:, np.arange(N) % rng.choice([2, 3, 4, N])]  # with ties
         scores = CUBE @ rows.T
         bounds = scores[rng.integers(len(CUBE))] - rng.integers(4, size=count)
         bounds[0] = scores[(scores >= bounds)[:, 1:].all(axis=1), 0].max()
@@ -156,6 +156,17 @@ def test_inequalities_are_solved_just_up_to_their_optimum(count):
             for extra in (0, 1)
         )
         assert ((rows @ found >= bounds).all(), more) == (True, None)
+
+
+def test_a_pattern_is_passed_over_only_if_it_asks_more_of_every_row():
+    class Stated(mlw.Perceptron):
+        def exact_rows(self, weights, work):
+            return weights, 10
+
+    # With x1 the row that says 1 lacks less, but then x7 or x8 makes the row above it fire.
+    weights = np.array([[9, 0, 0, 0, 0, 0, 1, 1], [5, 0, 0, 0, 0, 0, 5, 5]])
+    verdict = decide(Stated(), weights, mlw.Junta(range(6), [0] * 64), N)
+    assert verdict.counterexample[[0, 6, 7]].tolist() == [False, True, True]
 
 
 @pytest.mark.slow
