@@ -33,6 +33,7 @@ nav:
   - index.md
   - Use:
       - learners.md
+      - targets.md
       - sweeps.md
       - reports.md
       - walks.md
