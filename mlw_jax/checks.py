@@ -36,6 +36,22 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return int(number)
 
 
+def whole_leaf(name: str, value: Any, least: int, most: int) -> tuple[Any, Any]:
+    """Whole numbers that may be an array or traced, as int32, and whether they are as given.
+
+    A traced value cannot be refused, so `least` stands in for one that would be.
+    """
+    if is_traced(value):
+        value = jax.numpy.asarray(value)
+        leaf = value.astype(np.int32)
+        valid = (leaf == value) & (least <= leaf) & (leaf <= most) & (value.dtype != bool)
+        return jax.numpy.where(valid, leaf, least), valid
+    if isinstance(value, np.ndarray | jax.Array) and value.ndim:
+        numbers = [whole(name, one, least, most) for one in value.ravel().tolist()]
+        return np.array(numbers, np.int32).reshape(value.shape), True
+    return np.int32(whole(name, value, least, most)), True
+
+
 def positive(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")

@@ -7,21 +7,44 @@ def dot(weights, x):
     return sum(weight for weight, on in zip(weights, x, strict=True) if on)
 
 
-def scale(weights, x, factor):
-    weights[:] = [weight * factor if on else weight for weight, on in zip(weights, x, strict=True)]
+def scale(weights, x, factor, least=0):
+    weights[:] = [
+        max(weight * factor, least) if on else weight for weight, on in zip(weights, x, strict=True)
+    ]
+
+
+def least_weight(alpha, floor):
+    return 0 if floor is None else Fraction(alpha) ** -floor
 
 
 class Winnow:
-    """Figure 2."""
+    """Figure 2, with no weight below `alpha ** -floor`."""
 
-    def __init__(self, n, alpha):
-        self.alpha, self.w = Fraction(alpha), [Fraction(1)] * n
+    def __init__(self, n, alpha, floor=None):
+        self.alpha, self.w, self.least = Fraction(alpha), [Fraction(1)] * n, least_weight(alpha, floor)
 
     def predict(self, x):
         return int(dot(self.w, x) >= len(x))
 
     def update(self, x, y):
-        scale(self.w, x, self.alpha if y else 1 / self.alpha)
+        scale(self.w, x, self.alpha if y else 1 / self.alpha, self.least)
+
+
+class PNorm:
+    """The p-norm algorithm, in Python's integers."""
+
+    def __init__(self, n, order):
+        self.order, self.z = order, [0] * n
+
+    @property
+    def w(self):
+        return [(1 if z > 0 else -1) * abs(z) ** (self.order - 1) for z in self.z]
+
+    def predict(self, x):
+        return int(dot(self.w, x) > 0)
+
+    def update(self, x, y):
+        self.z = [z + (1 if y else -1) if on else z for z, on in zip(self.z, x, strict=True)]
 
 
 class BalancedWinnow:
@@ -43,8 +66,8 @@ class BalancedWinnow:
 
 
 class Layered:
-    def __init__(self, n, depth, alpha=2):
-        self.depth, self.alpha = depth, Fraction(alpha)
+    def __init__(self, n, depth, alpha=2, floor=None):
+        self.depth, self.alpha, self.least = depth, Fraction(alpha), least_weight(alpha, floor)
         self.w = [[Fraction(1)] * n for _ in range(depth)]
 
     def output(self, i):
@@ -61,7 +84,7 @@ class Layered:
 
     def scale(self, i, x, factor):
         if 1 <= i <= self.depth:
-            scale(self.w[i - 1], x, factor)
+            scale(self.w[i - 1], x, factor, self.least)
 
 
 class Rivest(Layered):

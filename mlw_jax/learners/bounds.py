@@ -71,6 +71,34 @@ def winnow(n: int, r: int, alpha: RatioLike = 2) -> Bound:
     return _bound(lambda n, r, a: (a + 1) * r * _log(a * n, a) + a / (a - 1), n=n, r=r, alpha=alpha)
 
 
+def floored_winnow(n: int, r: int, floor: int, alpha: RatioLike = 2) -> Bound:
+    """For Winnow with a floor, on a disjunction: `u + (a u + a / (a - 1)) / (1 - (1 - r/n) a^-floor)`.
+
+    Here `u = r log_a(a n)`. This is not in the paper, and it tends to Theorem 5 as the floor sinks.
+
+    Proof. A relevant weight is never demoted, and is promoted only while it is below n, so there are at most
+    u promotions. The total weight starts at n, stays positive, and gains less than `(a - 1) n` by each. A
+    demotion has active weight n or more, all irrelevant, of which at most `(n - r) a^-floor` lies on the
+    floor. The rest loses the share `1 - 1/a`. So d demotions need
+    `d (1 - 1/a) (n - (n - r) a^-floor) <= n + u (a - 1) n`.
+
+    >>> print(floored_winnow(n=1024, r=5, floor=1), floored_winnow(n=1024, r=5, floor=20))
+    278 167
+    """
+    n = checks.whole("n", n, 1, 10**18)
+    r, floor = checks.whole("r", r, 0, n), checks.whole("floor", floor, 0, 10**18)
+    if not (r or floor):
+        raise ValueError(
+            "r and floor cannot both be 0: Winnow would err for ever where all attributes are on"
+        )
+
+    def formula(n: Decimal, a: Decimal) -> Decimal:
+        u = r * _log(a * n, a)
+        return u + (a * u + a / (a - 1)) / (1 - (1 - r / n) * a**-floor)
+
+    return _bound(formula, n=n, alpha=alpha)
+
+
 def noisy_winnow(n: int, r: int, attribute_errors: int) -> Bound:
     """Theorem 7, an order of growth: `r log n + A`.
 

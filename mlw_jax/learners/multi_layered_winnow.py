@@ -1,6 +1,6 @@
 """Multi-Layered Winnow (Nevo and El-Yaniv, Figure 5)."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -8,17 +8,19 @@ from jax import Array
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.floors import FloorLike, alpha_and_floor, floor_of, raised_to
 from mlw_jax.learners.hypotheses import Powers
-from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
+from mlw_jax.learners.ratio import Ratio, RatioLike
 from mlw_jax.learners.winnow import USUAL_ALPHAS, Exponents
-from mlw_jax.pytrees import static
+from mlw_jax.pytrees import added, static
 
 
 class MultiLayeredWinnow(MistakeDriven[Exponents]):
     """A Winnow for each layer of the list. The first layer with `w[i] @ x >= n` gives the output.
 
     After a mistake, that layer's active weights are divided by alpha, and those of the layer above it,
-    which has the right output, are multiplied by alpha.
+    which has the right output, are multiplied by alpha. With a whole `floor`, no weight goes below
+    `alpha ** -floor`, so one that noise has pushed down can recover.
 
     >>> learner = MultiLayeredWinnow(depth=2, alpha=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
@@ -32,9 +34,10 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
     tuning_grid = tuple({"depth": depth, "alpha": alpha} for depth in (2, 3, 4) for alpha in USUAL_ALPHAS)
     depth: int = static()
     alpha: Ratio
+    floor: Any = added(None)
 
-    def __init__(self, depth: int = 4, alpha: RatioLike = 2) -> None:
-        self._set(depth=check_depth(depth), alpha=promotion(alpha))
+    def __init__(self, depth: int = 4, alpha: RatioLike = 2, floor: FloorLike = None) -> None:
+        self._set(depth=check_depth(depth), **alpha_and_floor(alpha, floor))
 
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros((self.depth, n), jnp.int32), undecided=jnp.int32(0))
@@ -43,11 +46,12 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
         return Powers(self.alpha, state.exponents, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
-        return state._replace(exponents=demote_and_promote(state.exponents, x, fired))
+        exponents = demote_and_promote(state.exponents, x, fired)
+        return state._replace(exponents=raised_to(floor_of(self), exponents, x))
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 26."""
-        return theorem_26(n, target, self.depth, self.alpha)
+        """Theorem 26, whose proof does not allow for a floor."""
+        return theorem_26(n, target, self.depth, self.alpha) if floor_of(self) is None else None
 
 
 def demote_and_promote(exponents: Array, x: Array, fired: Array) -> Array:

@@ -1,6 +1,6 @@
 """Winnow (Nevo and El-Yaniv, Figure 2; Littlestone, 1988)."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,8 +9,10 @@ from mlw_jax import display
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.floors import FloorLike, alpha_and_floor, floor_of, raised_to
 from mlw_jax.learners.hypotheses import Powers
-from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
+from mlw_jax.learners.ratio import Ratio, RatioLike
+from mlw_jax.pytrees import added
 
 USUAL_ALPHAS = ("5/4", "3/2", 2, 4)
 
@@ -26,7 +28,8 @@ class Exponents(NamedTuple):
 class Winnow(MistakeDriven[Exponents]):
     """Learns a monotone disjunction. Weights start at 1, and it says 1 if `w @ x >= n`.
 
-    A false 1 divides the active weights by alpha, and a false 0 multiplies them.
+    A false 1 divides the active weights by alpha, and a false 0 multiplies them. With a whole `floor`, no
+    weight goes below `alpha ** -floor`, so one that noise has pushed down can recover.
 
     >>> learner = Winnow(alpha=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
@@ -38,9 +41,10 @@ class Winnow(MistakeDriven[Exponents]):
     nonnegative_rows: ClassVar[bool] = True
     tuning_grid = tuple({"alpha": alpha} for alpha in USUAL_ALPHAS)
     alpha: Ratio
+    floor: Any = added(None)
 
-    def __init__(self, alpha: RatioLike = 2) -> None:
-        self._set(alpha=promotion(alpha))
+    def __init__(self, alpha: RatioLike = 2, floor: FloorLike = None) -> None:
+        self._set(**alpha_and_floor(alpha, floor))
 
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
@@ -50,8 +54,13 @@ class Winnow(MistakeDriven[Exponents]):
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         change = 1 - 2 * self.output(fired)
-        return state._replace(exponents=state.exponents + jnp.where(x, change, 0))
+        exponents = state.exponents + jnp.where(x, change, 0)
+        return state._replace(exponents=raised_to(floor_of(self), exponents, x))
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 5."""
-        return bounds.winnow(n, max(target.r, 1), self.alpha) if target.depth <= 1 else None
+        """Theorem 5, or with a floor `bounds.floored_winnow`."""
+        if target.depth > 1:
+            return None
+        if (floor := floor_of(self)) is None:
+            return bounds.winnow(n, max(target.r, 1), self.alpha)
+        return bounds.floored_winnow(n, target.r, floor, self.alpha) if target.r or floor else None

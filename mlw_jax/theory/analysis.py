@@ -14,6 +14,7 @@ from mlw_jax.arrays import Flags, Floats
 from mlw_jax.concepts import DecisionList, check_monotone
 from mlw_jax.engines import Horizon, Job, draw_several
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
+from mlw_jax.learners.floors import floor_of
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.parts import check_width, noise_of
@@ -63,6 +64,7 @@ def analyse(
     """Follow MLW or the hybrid along the rows of `instances`, or along `trials` trials of an environment.
 
     The second is the run of `rollout`, scan and block with this `seed`. The labels are the target's.
+    A learner with a floor is refused.
 
     >>> import mlw_jax as mlw
     >>> target = DecisionList.parse("x1:0 x2:1")
@@ -72,6 +74,10 @@ def analyse(
     """
     if not all(hasattr(learner, name) for name in ("depth", "alpha", "first_to_fire")):
         raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
+    if floor_of(learner) is not None:
+        raise ValueError(
+            "the proof needs a learner without a floor, so that each demotion lowers the weights"
+        )
     if not 0 < (target := check_monotone(target)).depth <= learner.depth:
         raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
     if hasattr(instances, "step"):
