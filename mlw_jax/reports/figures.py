@@ -1,6 +1,6 @@
 """Plots of a results table. Each takes a table or a folder, and returns matplotlib axes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,16 @@ from matplotlib.axes import Axes
 from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.intervals import interval
 from mlw_jax.plots import heatmap, lines, literal
-from mlw_jax.reports.summaries import Columns, Results, as_runs, check_columns, grouping, label, summarise
+from mlw_jax.reports.summaries import (
+    Columns,
+    Results,
+    as_runs,
+    check_columns,
+    grouping,
+    is_optional,
+    label,
+    summarise,
+)
 
 
 def plot_mistakes(
@@ -32,8 +41,9 @@ def plot_mistakes(
     _check_axes(runs, [x])
     keys = grouping(runs, by, [x])
     drawn = []
-    for title, group in _groups(summarise(runs, [*keys, x], of), keys):
+    for named, group in _groups(summarise(runs, [*keys, x], of), keys):
         for lacks_x, points in group.groupby(group[x].isna()):
+            title = _title(runs, named | ({x: None} if lacks_x else {}))
             statistics = (points[name].to_numpy(float) for name in ("mean", "low", "high"))
             places = None if lacks_x else _places(points[x])
             drawn.append(lines.Line._make([title, places, *statistics, points.censored.to_numpy() > 0]))
@@ -59,7 +69,7 @@ def plot_heatmap(
         raise ValueError(f"a heat map would mix several values of {others[0]}: select, or pool by {x},{y}")
     table = summarise(runs, [x, y], of)
     means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
-    ticks = [label(value, x) for value in means.columns], [label(value, y) for value in means.index]
+    ticks = _ticks(means.columns, x), _ticks(means.index, y)
     return heatmap.draw(means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"mean {of}"), ax)
 
 
@@ -78,7 +88,7 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) ->
     if lacking := runs.curve_mistakes.isna().sum() if "curve_mistakes" in runs else len(runs):
         raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no learning curve: say curve = true")
     drawn = []
-    for title, group in _groups(runs, grouping(runs, by)):
+    for named, group in _groups(runs, grouping(runs, by)):
         longest = group.trials.max()
         trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
         lengths = group.curve_mistakes.map(len).to_numpy()
@@ -87,7 +97,7 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) ->
         counts = pd.DataFrame(np.concatenate(group.curve_mistakes.tolist())[places])
         mean, cut_short = counts.mean().to_numpy(), group.trials[group.censored].min()
         low, high = interval(mean, counts.std(), len(group))
-        drawn.append(lines.Line(title, trials, mean, low, high, trials >= cut_short))
+        drawn.append(lines.Line(_title(runs, named), trials, mean, low, high, trials >= cut_short))
     return lines.draw(drawn, "trials", "mean mistakes so far", ax, dots=False)
 
 
@@ -106,11 +116,22 @@ def _busiest(runs: pd.DataFrame) -> str:
     return str(numbers.idxmax()) if len(numbers) else next(iter(keys), "learner")
 
 
-def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     groups: Any = table.groupby(keys, dropna=False, observed=True) if keys else [((), table)]
     for values, group in groups:
-        named = ((key, label(value, key)) for key, value in zip(keys, values, strict=True))
-        yield ", ".join(text if key == "learner" else f"{key} = {text}" for key, text in named if text), group
+        yield dict(zip(keys, values, strict=True)), group
+
+
+def _title(runs: pd.DataFrame, named: dict[str, Any]) -> str:
+    """A blank is left out, unless the same learner has a value in other runs, as with and without a floor."""
+    own = runs[runs.learner == named["learner"]] if "learner" in named else runs
+    unset = {key for key, value in named.items() if pd.isna(value) and is_optional(own, key)}
+    texts = {key: "none" if key in unset else label(value, key) for key, value in named.items()}
+    return ", ".join(text if key == "learner" else f"{key} = {text}" for key, text in texts.items() if text)
+
+
+def _ticks(values: Iterable[Any], column: str) -> list[str]:
+    return ["none" if pd.isna(value) else label(value, column) for value in values]
 
 
 def _places(values: "pd.Series[Any]") -> Any:

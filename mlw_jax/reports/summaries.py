@@ -116,6 +116,11 @@ def _varies(runs: pd.DataFrame, key: str) -> bool:
     """A blank counts as a value, unless it only says that this kind of learner lacks the parameter."""
     if runs[key].nunique() != 1 or not runs[key].hasnans:
         return runs[key].nunique() > 1
+    return is_optional(runs, key)
+
+
+def is_optional(runs: pd.DataFrame, key: str) -> bool:
+    """Whether one kind of learner and environment has runs both with and without the parameter."""
     kinds = [runs[column] for column in ("learner", "environment") if column in runs]
     return not kinds or bool(runs[key].isna().groupby(kinds).nunique().max() > 1)
 
