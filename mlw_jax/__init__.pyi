@@ -23,6 +23,7 @@ from mlw_jax.learners.hybrid import Hybrid as Hybrid
 from mlw_jax.learners.logistic import Logistic as Logistic
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLayeredWinnow
 from mlw_jax.learners.occam_list import OccamList as OccamList
+from mlw_jax.learners.p_norm import PNorm as PNorm
 from mlw_jax.learners.perceptron import Perceptron as Perceptron
 from mlw_jax.learners.rivest import Rivest as Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth as UnknownDepth

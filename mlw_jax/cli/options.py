@@ -34,7 +34,7 @@ def listed(values: Iterable[str]) -> list[str]:
     return ",".join(values).replace(",", " ").split()
 
 
-NAMES = "winnow, rivest, balanced, mlw, hybrid, perceptron, logistic or any registered name"
+NAMES = "winnow, rivest, balanced, mlw, hybrid, perceptron, pnorm, logistic or any registered name"
 
 File = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A table, with a row an example.")]
 Label = Annotated[str | None, option("COLUMN", "A name in the header, or an index from 0.", "the last")]

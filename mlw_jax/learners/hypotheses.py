@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax.arrays import Integers
-from mlw_jax.learners.exact import thresholds, ties, weights
+from mlw_jax.learners.exact import signed_powers, thresholds, ties, weights
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.protocols import Rows, Work
 from mlw_jax.reductions import first, some
@@ -96,6 +96,34 @@ class Halfspace(NamedTuple):
 
     def exact_rows(self, work: Work) -> tuple[Any, int]:
         return self.steps, 1
+
+
+class SignedPowers(NamedTuple):
+    """One row, which fires if its active weights sum to more than 0. Each is `sign(z) * |z| ** degree`.
+
+    The `steps` are z. A degree below 1 stands in for a traced one that would be refused.
+    """
+
+    steps: Array
+    degree: Array
+
+    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
+        fires = signed_powers.sum_is_positive(jnp.where(x, self.steps, 0), self.degree)
+        return (~fires).astype(jnp.int32), self.degree < 1
+
+    def weights(self) -> Array:
+        z = self.steps.astype(jnp.float32)
+        return jnp.sign(z) * signed_powers.power(jnp.abs(z), self.degree)
+
+    def rows(self) -> tuple[Rows, Rows]:
+        values, errors = signed_powers.row(self.steps, self.degree)
+        return Rows(values[None], 0), Rows(errors[None], 0)
+
+    def exact_rows(self, work: Work) -> tuple[Any, int]:
+        (distinct, places), degree = np.unique(self.steps, return_inverse=True), int(self.degree)
+        work.weigh(bits=degree * int(np.abs(distinct).max()).bit_length())
+        work.spend(self.steps.size)
+        return np.array([z * abs(z) ** (degree - 1) for z in distinct.tolist()], object)[places], 0
 
 
 class Balance(NamedTuple):

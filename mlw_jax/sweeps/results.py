@@ -33,6 +33,7 @@ OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
 EXTRA = [name for measure in MEASURES for name in measure.columns if name not in OUTCOME]
 """A table shows these only if some run has them."""
 
+_LATER = ("order",)  # of learners that came after `SCHEMA`: beside a blank, a whole number stays one
 _NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
 
 
@@ -60,6 +61,7 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]
     nullable += [name for name in OF_TARGET if table[name].null_count]
     kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable}
+    kinds |= {name: _NULLABLE.get(table[name].type) for name in _LATER if name in frame}
     frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
     _show_defaults(frame)
     if (again := frame.duplicated(keys)).any():  # as when curves or verdicts were asked for later

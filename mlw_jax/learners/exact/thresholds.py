@@ -15,7 +15,7 @@ from mlw_jax.reductions import Reduction, first, place_of_largest, together
 _GROUP = 512
 
 
-def _sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
+def grouped_sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
     """The sum of each row, another reduction, and the most roundings that a term meets in any order.
 
     A CPU vectorises a float sum beside a reduction of integers, and not beside another float sum.
@@ -30,7 +30,7 @@ def _sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
     totals, results = together((term_groups, jax.lax.add, 0), (value_groups, operation, start))
     terms = jnp.concatenate([totals, terms[..., whole:]], -1)
     values = jnp.concatenate([results, values[..., whole:]], -1)
-    total, result, roundings = _sum(terms, (values, operation, start))
+    total, result, roundings = grouped_sum(terms, (values, operation, start))
     return total, result, roundings + _GROUP
 
 
@@ -38,7 +38,7 @@ def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tupl
     """Each row's active powers less n, a bound on the error next to 0, and the least power or 1."""
     log_alpha, size, active = alpha.log(), jnp.float32(n), jnp.broadcast_to(active, exponents.shape)
     terms = jnp.where(active, jnp.exp(exponents.astype(jnp.float32) * log_alpha), 0)
-    total, least, roundings = _sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
+    total, least, roundings = grouped_sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
     band = size * SLACK * (roundings / 8 + 8 + log_alpha + jnp.log(size))
     return total - size, band, jnp.exp(least.astype(jnp.float32) * log_alpha)
 
@@ -95,9 +95,9 @@ def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, 
     share, logs, error = net_weights(up, down, active, alpha, beta)
     # Each is the largest value that its error allows, so it errs by less than itself. An overflow is unsure.
     terms = share * jnp.exp(logs + error)
-    total, largest_term, roundings = _sum(terms, (jnp.abs(terms).view(jnp.int32), jax.lax.max, 0))
+    total, largest_term, roundings = grouped_sum(terms, (jnp.abs(terms).view(jnp.int32), jax.lax.max, 0))
     errors = jnp.abs(terms) * (jnp.minimum(2 * error, 1) + SLACK * (roundings / 8 + 8))
-    band, largest_error, _ = _sum(errors, (errors.view(jnp.int32), jax.lax.max, 0))
+    band, largest_error, _ = grouped_sum(errors, (errors.view(jnp.int32), jax.lax.max, 0))
     sure = (jnp.abs(total) > band) | (largest_term | largest_error == 0)
     verdict = rarely(~sure, _balances, (up, down, active, alpha, beta), Verdict(total >= 0, jnp.bool_(False)))
     return Verdict(verdict.fires, verdict.undecided | ~alpha.exact | ~beta.exact)

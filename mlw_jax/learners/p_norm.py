@@ -1,0 +1,45 @@
+"""The p-norm algorithm (Grove, Littlestone and Schuurmans, 2001)."""
+
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.exact.signed_powers import MAX_DEGREE
+from mlw_jax.learners.hypotheses import SignedPowers
+from mlw_jax.learners.perceptron import Steps
+
+
+class PNorm(MistakeDriven[Steps]):
+    """Keeps the Perceptron's steps z, and says 1 if `w @ x > 0`, where `w = sign(z) |z| ** (order - 1)`.
+
+    A false 0 adds x to z, and a false 1 subtracts it. `order` is a whole number from 2 to 64. At 2 this is
+    the Perceptron, and `2 ln n` is the usual choice where few attributes matter. There is no bias, so it says
+    0 to the empty instance, and a monotone list is within its reach only as a score above 0.
+
+    >>> import mlw_jax as mlw
+    >>> learner = PNorm(order=4)
+    >>> state, mistakes = mlw.replay(learner, xs=[[1, 1, 0], [0, 1, 1], [1, 0, 1]], ys=[1, 0, 1])
+    >>> state.steps.tolist(), learner.weights(state).tolist()
+    ([2, 0, 0], [8.0, 0.0, 0.0])
+    """
+
+    name: ClassVar[str] = "pnorm"
+    strict_rows: ClassVar[bool] = True
+    tuning_grid = tuple({"order": order} for order in (2, 3, 4, 6, 8, 12, 16))
+    order: Any
+
+    def __init__(self, order: int | Array = 2) -> None:
+        leaf, valid = checks.whole_leaf("order", order, 2, MAX_DEGREE + 1)
+        self._set(order=leaf * valid)  # at 0 every trial is undecided
+
+    def start(self, n: int) -> Steps:
+        return Steps(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
+
+    def _hypothesis(self, state: Steps, n: int) -> SignedPowers:
+        return SignedPowers(state.steps, self.order - 1)
+
+    def update(self, state: Steps, x: Array, fired: Array) -> Steps:
+        return state._replace(steps=state.steps + jnp.where(x, 1 - 2 * self.output(fired), 0))
