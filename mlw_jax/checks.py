@@ -44,7 +44,7 @@ def whole_leaf(name: str, value: Any, least: int, most: int) -> tuple[Any, Any]:
     if is_traced(value):
         value = jax.numpy.asarray(value)
         leaf = value.astype(np.int32)
-        valid = (leaf == value) & (least <= leaf) & (leaf <= most) & (value.dtype != bool)
+        valid = (leaf.astype(value.dtype) == value) & (least <= leaf) & (leaf <= most) & (value.dtype != bool)
         return jax.numpy.where(valid, leaf, least), valid
     if isinstance(value, np.ndarray | jax.Array) and value.ndim:
         numbers = [whole(name, one, least, most) for one in value.ravel().tolist()]
