@@ -367,7 +367,10 @@ class Shifts(Protocol):
     period: "Count"
 
     def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
-        """Some targets, and the place among them of this stage's. The stage counts from 0, and may be traced."""
+        """A target of each shape that it has, and the place among them of this stage's own.
+
+        The stage counts from 0, and may be traced.
+        """
 
 
 @_describes("init", "step", "flips", "__call__")

@@ -145,6 +145,13 @@ def check_target(target: Target, n: int = 20) -> None:
         with _expecting("as_list must work under jit"):
             listed = jax.jit(lambda target: target.as_list()(xs))(target)
         _expect(np.array_equal(listed, labels), "as_list must give a list with the same labels")
+    if offers(target, protocols.IsThreshold):
+        with _expecting("as_threshold must work under jit"):
+            attributes, weights, threshold = jax.device_get(
+                jax.jit(lambda target: target.as_threshold())(target)
+            )
+        said = xs[:, attributes] @ weights >= threshold
+        _expect(np.array_equal(said, labels), "as_threshold must give a threshold with the same labels")
     if offers(target, protocols.ReadsFew):
         others = ~np.isin(np.arange(n), target.attributes_read())
         _expect(np.array_equal(_labels(target, xs ^ others), labels), "it must read only attributes_read")

@@ -7,7 +7,7 @@ import sys
 if __name__ == "__main__":
     name = sys.argv[1]
     # Single runs get one core, as their baselines do. With more, XLA's idle threads spend time spinning.
-    if name in ("lanes", "rates", "block", "wide", "long", "rollout") and hasattr(os, "sched_setaffinity"):
+    if name not in ("checks", "device", "further_seeds", "programs") and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
     from mlw_jax.bench import exactness, timings

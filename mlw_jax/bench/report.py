@@ -106,6 +106,16 @@ def _long() -> Iterator[Row]:
         yield Row(f"auto against block, 100 nodes, p = {p}", ratio, "x", 10)
 
 
+def _problems() -> Iterator[Row]:
+    gains, _ = _job("problems")
+    yield Row("auto against block: MLW on Zipf(2000)", gains["zipf"], "x", 100)
+    yield Row("  MLW under noise of 1e-6, n = 2000", gains["noise"], "x", 30)
+    yield Row("  MLW on five lists that shift, n = 2000", gains["shifts"], "x", 30)
+    yield Row("  Winnow at 11/10 on 10 of 20, n = 200", gains["threshold"], "x", 10)
+    for setting, gain in _job("frequent")[0].items():
+        yield Row(f"Leap against block: {setting}", gain, "x", note="mistakes stay frequent")
+
+
 def _rollout() -> Iterator[Row]:
     for learner, pairs in _job("rollout")[0].items():
         theirs, ours = map(sum, zip(*pairs, strict=True))
@@ -154,6 +164,18 @@ def _on_cpu() -> bool:
 
 _TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
     rows.__name__[1:]: rows
-    for rows in (_table1, _lanes, _rates, _programs, _block, _wide, _long, _rollout, _help, _accelerator)
+    for rows in (
+        _table1,
+        _lanes,
+        _rates,
+        _programs,
+        _block,
+        _wide,
+        _long,
+        _problems,
+        _rollout,
+        _help,
+        _accelerator,
+    )
 }
 PARTS = ["checks", *_TIMINGS]

@@ -20,6 +20,7 @@ from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
 
 _MLW, _TARGET = mlw.MultiLayeredWinnow(), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
+_WINNOW, _THRESHOLD = mlw.Winnow("11/10"), mlw.Threshold.at_least(10, 20)
 _WIDTHS, _DENSITIES = (20, 200, 2000), (0.01, 0.05, 0.5)
 
 
@@ -115,6 +116,40 @@ def long() -> dict[str, float]:
         seconds, run = _timed(mlw.simulate, _MLW, environment, target)
         ratios[str(p)] = _per_trial(environment, target, "block", 10**6) * run.trials / seconds
     return ratios
+
+
+def problems() -> dict[str, float]:
+    """How many times as fast `auto` is as block beyond the paper's setting, on a whole run of each."""
+    sparse, horizon = mlw.Bernoulli(2000, 0.05), {"trials": 10**7}
+    shifting = mlw.Shifting.random(n=2000, r=10, depth=4, stages=5, every=2 * 10**6)
+    return {
+        "zipf": _gain("auto", _MLW, mlw.Zipf(2000), _TARGET),
+        "noise": _gain("auto", _MLW, mlw.Bernoulli(2000, 0.05, 1e-6), _TARGET, **horizon),
+        "shifts": _gain("auto", _MLW, sparse, shifting, **horizon),
+        "threshold": _gain("auto", _WINNOW, mlw.Bernoulli(200, 0.5), _THRESHOLD),
+    }
+
+
+def frequent() -> dict[str, float]:
+    """The same for leap, where mistakes never become rare."""
+    parity, horizon = mlw.Junta.parity(3), {"trials": 10**6}
+    return {
+        "noise 0.001, n = 20": _gain("leap", _MLW, mlw.Bernoulli(20, 0.05, 1e-3), _TARGET, **horizon),
+        "a parity, n = 2000": _gain("leap", _MLW, mlw.Bernoulli(2000, 0.05), parity, **horizon),
+        "10 of 20, noise 0.001": _gain("leap", _WINNOW, mlw.Bernoulli(200, 0.5, 1e-3), _THRESHOLD, **horizon),
+    }
+
+
+def _gain(engine: str, *setting: Any, **horizon: Any) -> float:
+    """In trials a second, since the runs of two engines differ in length. The first pass compiles."""
+
+    def speed(engine: str, seeds: int, **horizon: Any) -> float:
+        timed = [_timed(mlw.simulate, *setting, seed, engine=engine, **horizon) for seed in range(seeds)]
+        return sum(run.trials for _, run in timed) / sum(seconds for seconds, _ in timed)
+
+    speed(engine, 5, **horizon)
+    speed("block", 1, trials=10**6)
+    return speed(engine, 5, **horizon) / speed("block", 1, **horizon)
 
 
 def rollout() -> dict[str, list[list[float]]]:

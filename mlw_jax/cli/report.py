@@ -15,7 +15,9 @@ def report(
     format: Annotated[Literal["text", "markdown", "latex", "csv"], choice("Of the table.")] = "text",
     by: Annotated[list[str] | None, option("COLUMNS", "Group by these.", "all that vary")] = None,
     where: Annotated[list[str] | None, option("COLUMN=VALUES", "Keep these runs. May be repeated.")] = None,
-    of: Annotated[Literal["mistakes", "last_mistake", "trials"], choice("What to summarise.")] = "mistakes",
+    of: Annotated[
+        Literal["mistakes", "last_mistake", "trials", "mistake_rate"], choice("What to summarise.")
+    ] = "mistakes",
     bound: Annotated[bool, flag("--bound", "Show the theorems' mistake bound too.")] = False,
     plot: Annotated[Path | None, figure("Also draw a figure")] = None,
     x: Annotated[str | None, option("COLUMN", "The figure's horizontal axis.")] = None,

@@ -12,7 +12,6 @@ from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks, display
 from mlw_jax.concepts.decision_list import DecisionList
-from mlw_jax.concepts.parsing import parse_target
 from mlw_jax.counts import MAX_TRIALS, Count
 from mlw_jax.parts import check_part, name_of, parameters_of
 from mlw_jax.protocols import Pads, ReadsFew, Shifts, Target, offers
@@ -104,10 +103,9 @@ class Shifting(Frozen):
 
     def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
         """A target of each stack, and which of them is this stage's."""
-        if not checks.is_traced((self.places, stage)):
-            return [self._of_stage(stage)], 0
-        stack, row = jnp.asarray(self.places)[stage]
-        return jax.tree.map(lambda leaf: jnp.asarray(leaf).at[row].get(mode="clip"), self.stacks), stack
+        array: Any = jnp if checks.is_traced((self, stage)) else np
+        stack, row = array.asarray(self.places)[stage]
+        return jax.tree.map(lambda leaf: array.take(leaf, row, axis=0, mode="clip"), self.stacks), stack
 
     @property
     def attributes_read(self) -> Callable[[], Any] | None:
@@ -167,6 +165,8 @@ class OneOf(NamedTuple):
 
 
 def _checked(targets: Any) -> list[Any]:
+    from mlw_jax.concepts.parsing import parse_target  # which reads this class's texts too
+
     if isinstance(targets, str) or callable(targets) or not isinstance(targets, Iterable):
         raise TypeError(f"targets must be a list of targets or of their texts, not {targets!r:.60}")
     if not (targets := list(targets)):

@@ -4,7 +4,7 @@ The layers above take what they need from here.
 """
 
 from mlw_jax.engines.batching import Batching, batches, check_fit, default_memory, job_bytes, run_bytes
-from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES, choose_engine
+from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES, choose_engine, suits_leap
 from mlw_jax.engines.driver import Tickets, drive
 from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, last_shift, limits
 from mlw_jax.engines.padding import padded, resized

@@ -6,11 +6,12 @@ import jax
 
 from mlw_jax import checks
 from mlw_jax.engines.block import Block
+from mlw_jax.engines.leap import partitions
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.runs import Job, Lane
 from mlw_jax.engines.scan import Scan
 from mlw_jax.parts import name_of, noise_of
-from mlw_jax.protocols import Conservative, offers
+from mlw_jax.protocols import Conservative, Target, offers
 
 ENGINES: dict[str, type[Lane]] = {"scan": Scan, "block": Block, "leap": Leaping}
 BEHAVIOUR_VERSION = max(engine.behaviour_version for engine in ENGINES.values())
@@ -38,9 +39,20 @@ def choose_engine(job: Job, engine: str) -> str:
 
 
 def _fastest(job: Job) -> str:
-    """Scan is the fastest while mistakes are frequent, as they are under noise and early in any run."""
-    patience, max_trials = int(job.horizon.patience), int(job.horizon.max_trials)
+    """Scan is the fastest while mistakes are frequent, as they are under much noise and early in any run."""
+    patience, max_trials, noise = (
+        int(job.horizon.patience),
+        int(job.horizon.max_trials),
+        noise_of(job.environment),
+    )
     early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
-    if early or not offers(job.learner, Conservative) or noise_of(job.environment) >= 0.02:
+    if early or not offers(job.learner, Conservative) or noise >= 0.02:
         return "scan"
-    return "block" if min(patience, max_trials) <= 10_000 or Leaping.obstacle(job) else "leap"
+    return (
+        "block" if min(patience, max_trials) <= 10_000 or noise >= 0.001 or Leaping.obstacle(job) else "leap"
+    )
+
+
+def suits_leap(target: Target) -> bool:
+    """Targets of one shape differ in this alone: one may repeat attributes, and so read few enough."""
+    return partitions.obstacle(target) is None

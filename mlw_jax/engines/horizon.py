@@ -32,9 +32,10 @@ def limits(target: Target, patience: Any, max_trials: Any, trials: Any) -> tuple
     patience = checks.whole("patience", patience, 1, MAX_TRIALS)
     shift = last_shift(target)
     if isinstance(max_trials, Default) and shift + patience >= max_trials:
+        since = f" after the shift at trial {shift:,}" if shift else ""
         warnings.warn(
-            f"a patience of {patience:,}{f' after the shift at trial {shift:,}' * (shift > 0)} is out of reach of "
-            f"the default max_trials, {max_trials:,}, so runs will be censored: give a larger max_trials",
+            f"a patience of {patience:,}{since} is out of reach of the default max_trials, {max_trials:,}, "
+            "so runs will be censored: give a larger max_trials",
             stacklevel=3,
         )
     return patience, checks.whole("max_trials", max_trials, 1, MAX_TRIALS)
@@ -42,8 +43,9 @@ def limits(target: Target, patience: Any, max_trials: Any, trials: Any) -> tuple
 
 def last_shift(target: Target) -> int:
     """The trials before the last stage."""
-    known = offers(target, Shifts) and not checks.is_traced(target)
-    return int(np.max(target.period.value())) * (target.stages - 1) if known else 0  # type: ignore[attr-defined]
+    if not offers(target, Shifts) or checks.is_traced(target):
+        return 0
+    return int(np.max(target.period.value())) * (target.stages - 1)
 
 
 class Stage(NamedTuple):

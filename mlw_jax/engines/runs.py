@@ -220,7 +220,7 @@ class Lane(Protocol):
 
     @staticmethod
     def expects(job: Job) -> Rare:
-        """The kinds that runs of this job, whose learners may be stacked, usually need. A wrong guess costs a compilation."""
+        """The kinds that a job with these stacked learners usually needs. A wrong guess compiles twice."""
 
     def workspace(self, job: Job) -> int:
         """An estimate of the bytes of the engine's own temporary arrays, from the shapes of a lane."""

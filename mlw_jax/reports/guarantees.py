@@ -20,7 +20,7 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     """A `Bound` for each run, or `None` where no theorem applies."""
     if missing := [name for name in ("learner", "n", "target") if name not in runs]:
         raise ValueError(f"a bound needs the column {missing[0]}")
-    names = {"learner", "n", "target", "noise", "expand", "negations"}
+    names = {"learner", "n", "target", "noise", "attribute_noise", "expand", "negations"}
     for role in ("learner", "target"):
         names |= {name for kind in registry.kinds(role).values() for name in _columns(role, kind).values()}
     keys = [name for name in identity(runs.columns) if name in names]
@@ -31,7 +31,7 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
 
 def _if_any(run: dict[Any, Any]) -> Bound | None:
     try:
-        bound = None if run.get("noise") else _guarantee(run)
+        bound = None if run.get("noise") or run.get("attribute_noise") else _guarantee(run)
     except (KeyError, TypeError, ValueError):  # its cells cannot make a part, or a monomial is out of sight
         return None
     return bound if isinstance(bound, Bound | None) else Bound(float(bound), math.log10(max(bound, 1)))
@@ -51,7 +51,7 @@ def _guarantee(run: dict[Any, Any]) -> Bound | float | None:
 
 def _parsed(text: str) -> Any:
     """A list comes as a monotone one if it is that, however it is written."""
-    if ":" not in text:
+    if ":" not in text or "|" in text:
         return parse_target(text)
     target = KDecisionList.parse(text)
     monotone = target.k == 1 and target.values.all() and not target.outputs[-1]

@@ -24,16 +24,19 @@ Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str] | None
 
 STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high")
+RATE = "mistake_rate"
 
 _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 _LONGEST_TARGET = 30
-_SIZES = (*OF_TARGET, "target_threshold")
+_SIZES = (*OF_TARGET, "target_threshold", "target_every", "target_stages")
 
 
 def summarise(
     results: Results, by: Columns = None, of: str = "mistakes", bound: bool = False
 ) -> pd.DataFrame:
     """A row a group: `runs`, `censored`, `undecided`, and the `max`, `mean` and `std` of the column `of`.
+
+    `of` may also be `"mistake_rate"`, the mistakes a trial.
 
     `low` and `high` bound Student's 95% interval for the mean. By default the runs of a group differ only in
     their seeds. A censored run counts with what it had reached, so where `censored` is not 0 the
@@ -45,11 +48,13 @@ def summarise(
     [[20.0, 2.0, 0.0, 12.0], [200.0, 1.0, 1.0, 50.0]]
     """
     runs = as_runs(results)
+    keys = grouping(runs, by)
+    _warn_of_repeats(runs, keys)
+    if RATE not in runs and {"mistakes", "trials"} <= set(runs):
+        runs = runs.assign(**{RATE: runs.mistakes / runs.trials})
     check_columns(runs, [of, "censored"])
     if not pd.api.types.is_numeric_dtype(runs[of]):
         raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
-    keys = grouping(runs, by)
-    _warn_of_repeats(runs, keys)
     if checks.flag("bound", bound):
         if of != "mistakes":
             raise ValueError(f"bound is a bound on mistakes, so it does not go with {of}")
@@ -93,6 +98,8 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
         if set(axes) & set(_SIZES):  # such an axis asks for targets of one size to be taken together
             keys = [key for key in keys if key not in ("target", *_SIZES)]
             keys += [key for key in _SIZES if key in runs and runs[key].nunique(dropna=False) > 1]
+        if "trials" in axes and "patience" in runs and runs.patience.isna().all():  # it repeats that axis
+            keys = [key for key in keys if key != "max_trials"]
         for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
             others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
             if (

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mlw_jax import checks
-from mlw_jax.reports.summaries import STATISTICS, Columns, Results, label, summarise
+from mlw_jax.reports.summaries import RATE, STATISTICS, Columns, Results, label, summarise
 
 FORMATS = ("text", "markdown", "latex", "csv")
 
@@ -30,9 +30,9 @@ def report(
     if format == "csv":
         return _csv(table.assign(bound=table.bound.map(_in_full)) if bound else table)
     style = _STYLES[format]
-    columns = _columns(table, style)
+    columns = _columns(table, style, is_count := of != RATE)
     notes = []
-    if table.censored.any():
+    if is_count and table.censored.any():
         reason = "the group has censored runs, counted as far as they got"
         notes.append(f"{style.at_least} marks a lower bound: {reason}.")
     if undecided := table.undecided.sum():
@@ -57,17 +57,23 @@ class _Style(NamedTuple):
     lay_out: Callable[[list[_Column], list[str]], str]
 
 
-def _columns(table: pd.DataFrame, style: _Style) -> list[_Column]:
+def _columns(table: pd.DataFrame, style: _Style, is_count: bool) -> list[_Column]:
+    """Only a count is too low where runs are censored. Anything else may be tiny, and gets three digits."""
+
     def column(heading: str, cells: Any, right: bool = True, marked: bool = False) -> _Column:
         heading, *cells = (style.escape(" ".join(cell.split())) for cell in (heading, *cells))
-        marks = [f"{style.at_least} " * (marked and censored > 0) for censored in table.censored]
+        marks = [f"{style.at_least} " * (marked and is_count and censored > 0) for censored in table.censored]
         return _Column([heading, *(mark + cell for mark, cell in zip(marks, cells, strict=True))], right)
 
     def rounded(value: float) -> str:
-        return "" if pd.isna(value) else f"{value:.1f}"
+        return "" if pd.isna(value) else format(value, ".1f" if is_count else ".3g")
 
     def interval(low: float, high: float, censored: int) -> str:
-        return "" if pd.isna(low) else f"{low:.1f} or more" if censored else f"{low:.1f} to {high:.1f}"
+        return (
+            ""
+            if pd.isna(low)
+            else f"{rounded(low)} {'or more' if censored and is_count else f'to {rounded(high)}'}"
+        )
 
     place = list(table.columns).index(STATISTICS[0])
     parameters, extras = table.iloc[:, :place], table.iloc[:, place + len(STATISTICS) :]
@@ -80,7 +86,7 @@ def _columns(table: pd.DataFrame, style: _Style) -> list[_Column]:
         ),
         column("runs", map(str, table.runs)),
         column("censored", map(str, table.censored)),
-        column("max", map(str, table["max"]), marked=True),
+        column("max", map(str if is_count else rounded, table["max"]), marked=True),
         column("mean", map(rounded, table["mean"]), marked=True),
         column("std", map(rounded, table["std"])),
         column("95% interval", map(interval, table.low, table.high, table.censored)),

@@ -5,14 +5,16 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.arrays import Integers
-from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_engine
+from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_engine, suits_leap
+from mlw_jax.parts import noise_of
+from mlw_jax.protocols import IsList, offers
 from mlw_jax.pytrees import by_shape, stack, take
 from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
 
@@ -28,8 +30,13 @@ class Family:
     places: Integers
 
     @staticmethod
-    def all_of(axis: Axis) -> list["Family"]:
-        return [Family(axis, places) for places in by_shape(axis.members)]
+    def all_of(axis: Axis, flag: Callable[[Any], bool] = lambda member: True) -> list["Family"]:
+        """The members of a family also agree in the `flag`."""
+        flags = np.array(list(map(flag, axis.members)))
+        halves = (
+            places[flags[places] == value] for places in by_shape(axis.members) for value in (True, False)
+        )
+        return [Family(axis, places) for places in halves if len(places)]
 
     @property
     def example(self) -> Any:
@@ -93,6 +100,24 @@ class Plan:
                 before += len(tickets)
         self.missing = self.wanted.copy()
 
+    def keep_block_runs(self, stored: Tickets) -> None:
+        """Let stored runs of block stand for the missing ones that `auto` gave to block in release 0.1.0.
+
+        Leap then took no noise, and no target but a monotone list.
+        """
+        grid, (block, leap) = self.grid, map(list(ENGINES).index, ("block", "leap"))
+        learner, environment, target, horizon, engine, seed = np.unravel_index(stored, grid.shape)
+        noisy = np.array([noise_of(one) != 0 for one in grid.environments.members])
+        listed = np.array([offers(one, IsList) for one in grid.targets.members])
+        twins = np.ravel_multi_index((learner, environment, target, horizon, leap, seed), grid.shape)
+        kept = (engine == block) & (noisy[environment] | ~listed[target]) & self.missing[twins]
+        if "leap" not in grid.requested_engines:
+            self.wanted[stored[kept]], self.wanted[twins[kept]], self.missing[twins[kept]] = (
+                True,
+                False,
+                False,
+            )
+
     def missing_tickets(self, program: Program) -> Iterator[Tickets]:
         return (tickets[self.missing[tickets]] for tickets in program.tickets())
 
@@ -101,7 +126,8 @@ class Plan:
 
 
 def programs(grid: Grid) -> list[Program]:
-    families = [Family.all_of(axis) for axis in grid.axes[:-1]]  # all but the engines
+    families = [Family.all_of(axis) for axis in (grid.learners, grid.environments)]
+    families += [Family.all_of(grid.targets, suits_leap), Family.all_of(grid.horizons)]
     if (shapes := math.prod(map(len, families))) > MAX_PROGRAMS:
         raise ValueError(
             f"the grid needs {shapes:,} programs, and the limit is {MAX_PROGRAMS:,}: each kind of "

@@ -33,7 +33,8 @@ OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
 EXTRA = [name for measure in MEASURES for name in measure.columns if name not in OUTCOME]
 """A table shows these only if some run has them."""
 
-_LATER = ("order",)  # of learners that came after `SCHEMA`: beside a blank, a whole number stays one
+_LATER = ("order", "target_threshold", "target_every", "target_stages")
+"""Parameters that came after `SCHEMA`. Beside a blank, a whole number stays one."""
 _NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
 
 

@@ -87,6 +87,10 @@ class Sweep:
         for rows in self.store.tables(set_aside) if self.store else ():
             tickets = self.plan.grid.tickets(rows)
             self.plan.missing[tickets[tickets >= 0]] = False
+        if self.store and self.store.has_first_release:
+            for rows in self.store.tables():
+                tickets = self.plan.grid.tickets(rows)
+                self.plan.keep_block_runs(tickets[tickets >= 0])
         if self.store:
             self._behaviours = behaviours.checked(self.plan.grid, self.store)
 

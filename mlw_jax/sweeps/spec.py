@@ -17,7 +17,7 @@ from mlw_jax.sweeps.toml_tables import Table
 FORMAT_VERSION = 1
 
 _SECTIONS = ("learners", "environments", "targets")
-_SETTINGS = ("seeds", "patience", "max_trials", "engine")
+_SETTINGS = ("seeds", "patience", "max_trials", "trials", "engine")
 
 
 def read_sweep(path: str | os.PathLike[str]) -> dict[str, Any]:

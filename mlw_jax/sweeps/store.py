@@ -55,6 +55,7 @@ class Store:
         names = [name for name in self._names() if not name.startswith(".") and name != "lost+found"]
         self.exists = bool(names)
         self.behaviours: set[tuple[Any, ...]] = set()  # those of the parts that have been read
+        self.has_first_release = False  # release 0.1.0 wrote one of those
         if MANIFEST in names:
             self._manifest()
         elif names and not any(map(_PART.search, names)):
@@ -99,6 +100,7 @@ class Store:
             table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
             _check_header(part, header := json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
             self.behaviours.update(map(tuple, header.get("behaviours", ())))
+            self.has_first_release |= "behaviours" not in header
             return table
         if set_aside:
             part.replace(part.with_name(f"_{part.name}.damaged"))

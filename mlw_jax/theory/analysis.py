@@ -18,7 +18,7 @@ from mlw_jax.learners.floors import floor_of
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.parts import check_width, noise_of
-from mlw_jax.protocols import State
+from mlw_jax.protocols import Corrupts, State, offers
 from mlw_jax.pytrees import take
 from mlw_jax.theory.attack import minimal_layers
 
@@ -82,8 +82,8 @@ def analyse(
         raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
-        if noise_of(instances) > 0:
-            raise ValueError("the proof needs labels without noise")
+        if noise_of(instances) > 0 or offers(instances, Corrupts):
+            raise ValueError("the proof needs labels and attributes without noise")
         n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:
         chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])

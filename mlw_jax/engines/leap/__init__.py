@@ -6,6 +6,7 @@ to one component c, and P(x) <= m_c Q_c(x). Let each trial be a candidate with c
 the mixture, and keep it with chance P(x) / (m_c Q_c(x)) if it belongs to the component that drew it. Each
 trial then yields each mistaken x with chance exactly P(x), and the wait for a candidate is geometric.
 
-`chances` is all that knows P, and `cells` all that knows the target. `chernoff` finds the first masses,
-`mixture` weighs them, `parts` and `joint` refine them, `candidates` draws and `lane` loops.
+`chances` is all that knows P, and `partitions` all that knows the target, whose `cells` each have one label.
+`chernoff` finds the first masses, `mixture` weighs them, `parts` and `joint` refine them, `candidates` draws
+and `lane` loops.
 """

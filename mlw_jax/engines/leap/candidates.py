@@ -29,7 +29,7 @@ FLIPPED = -1
 class Proposal(NamedTuple):
     """All that is needed to draw for one state. While it is `direct`, every trial is drawn as it comes.
 
-    A trial whose label is flipped is always a candidate, with the index `FLIPPED`, and is drawn as it comes too.
+    So is a trial whose label is flipped, which is always a candidate, with the index `FLIPPED`.
     """
 
     screen: Screen

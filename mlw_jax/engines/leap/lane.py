@@ -86,7 +86,7 @@ class Leaping(NamedTuple):
 
     @staticmethod
     def _of_stage(job: Job, tally: Tally) -> "Leaping":
-        """A wait has no memory, so a shift may cut it. What a batch drew past that must leave no trace."""
+        """A wait has no memory, so a shift may cut it. Nothing that was drawn past the cut is kept."""
         n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
         key, no, stage = (
             bits.key(job.seed, bits.Purpose.LEAP),
@@ -168,7 +168,7 @@ class Leaping(NamedTuple):
 
 
 def _usually_refines(job: Job) -> Any:
-    """As at a rate between 1/2 and 2, where narrow rows share their heavy attributes, and near a threshold."""
+    """As at a rate between 1/2 and 2, where narrow rows share their heavy attributes, or for a threshold."""
     usual: Any = job.environment.n <= _NARROW and getattr(job.learner, "overlapping_rows", False)
     usual |= partitions.needs_joint_tilts(job.target)
     for rate in rates_of(job.learner):

@@ -44,7 +44,7 @@ class Roots(NamedTuple):
         return Components(jnp.where(np.arange(3)[None] == 0, root[:, None], 0), condition, tilts)
 
     def binding(self, cells: Cells, whole: Components) -> Array:
-        """The conditions for each root's tilts: the one that it has, its row's and cell's, and the least likely.
+        """The conditions to tilt each root toward: its present one, its row's and cell's, the least likely.
 
         Conditions that an outcome does not need make up the number.
         """

@@ -109,7 +109,7 @@ _FORMS: dict[type, Any] = {IsList: Chain, IsThreshold: Sides, ReadsFew: Patterns
 
 def cells_of(target: Target, stage: Any, coin: Coin, n: int, rows: int) -> Cells:
     """Those of the target that is in force."""
-    targets, place = target.in_force(stage) if offers(target, Shifts) else ([target], 0)
+    targets, place = _stage(target, stage)
     form = _form(targets)
     each = [form.of(one, max(map(form.size, targets)), coin, n, rows) for one in targets]
     return functools.reduce(
@@ -117,30 +117,36 @@ def cells_of(target: Target, stage: Any, coin: Coin, n: int, rows: int) -> Cells
     )
 
 
-def obstacle(target: Target, n: int) -> str | None:
+def obstacle(target: Target, n: int = 1) -> str | None:
     """On the host."""
-    stages = map(target.in_force, range(target.stages)) if offers(target, Shifts) else [([target], 0)]
-    targets: list[Any] = [some[place] for some, place in stages]
-    form, most = _form(targets), MAX_CELL_ENTRIES // n
-    if form is Chain and max(map(form.size, targets)) > min(most, MAX_NODES):
-        return f"a target of at most {min(most, MAX_NODES):,} nodes"
-    if form is None or (
-        form is Patterns and any(len(np.unique(t.attributes_read())) > MAX_ATTRIBUTES for t in targets)
-    ):
+    shapes, most = _stage(target, 0)[0], min(MAX_CELL_ENTRIES // n, MAX_NODES)
+    if (form := _form(shapes)) is Chain and max(map(form.size, shapes)) > most:
+        return f"a target of at most {most:,} nodes"
+    if form is None or (form is Patterns and not _reads_few(target)):
         return (
-            "a monotone DecisionList or a Threshold as its target, another that offers IsList or IsThreshold, or "
-            f"one that reads at most {MAX_ATTRIBUTES} attributes (the same for all stages, if it shifts)"
+            "a monotone DecisionList or a Threshold as its target, another that offers IsList or "
+            f"IsThreshold, or one that reads at most {MAX_ATTRIBUTES} attributes (and if it shifts, the same "
+            "one of these throughout)"
         )
     return None
 
 
 def needs_joint_tilts(target: Target) -> bool:
     """Whether the cells have conditions of their own, so that one condition alone says little."""
-    return _form(target.in_force(0)[0] if offers(target, Shifts) else [target]) is Sides
+    return _form(_stage(target, 0)[0]) is Sides
+
+
+def _stage(target: Target, stage: Any) -> tuple[Sequence[Any], Any]:
+    return target.in_force(stage) if offers(target, Shifts) else ([target], 0)
 
 
 def _form(targets: Sequence[Target]) -> Any:
     return next((form for need, form in _FORMS.items() if all(offers(one, need) for one in targets)), None)
+
+
+def _reads_few(target: Target) -> bool:
+    stages = (_stage(target, stage) for stage in range(target.stages if offers(target, Shifts) else 1))
+    return all(len(np.unique(some[place].attributes_read())) <= MAX_ATTRIBUTES for some, place in stages)
 
 
 def _after(terms: Array, last: Array) -> Array:
