@@ -361,10 +361,10 @@ class ReadsFew(Protocol):
 
 @_describes()
 class Shifts(Protocol):
-    """A target that has several `stages`, each of which but the last has `period` trials."""
+    """A target that changes with time, as `Shifting` does."""
 
-    stages: int
-    period: "Count"
+    def schedule(self) -> tuple[Any, "Count"]:
+        """The number of its stages, and the trials in each but the last. Both may be traced."""
 
     def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
         """A target of each shape that it has, and the place among them of this stage's own.

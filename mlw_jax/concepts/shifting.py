@@ -38,6 +38,7 @@ class Shifting(Frozen):
     constructors: ClassVar[tuple[str, ...]] = ("parse", "random")
     stacks: tuple[Any, ...]  # the targets of each shape, so that a program does not grow with their number
     places: Any  # of each stage's target: its stack, and its row there
+    stages: Any
     period: Count
 
     def __init__(self, targets: Sequence[Target | str], every: int) -> None:
@@ -48,6 +49,7 @@ class Shifting(Frozen):
             shape = structure, tuple((np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
             places.append((numbers.setdefault(shape, len(numbers)), len(groups.setdefault(shape, []))))
             groups[shape].append(target)
+        self._set(stages=np.int32(len(places)))
         checks.whole("the number of different sizes and kinds among targets", len(groups), 1, MAX_SHAPES)
         self._set(stacks=tuple(jax.tree.map(_stacked, *group) for group in groups.values()))
         self._set(
@@ -81,7 +83,7 @@ class Shifting(Frozen):
     def at(self, trial: int) -> Any:
         """The target that labels this trial."""
         return self._of_stage(
-            min((checks.whole("trial", trial, 1, MAX_TRIALS) - 1) // self.every, self.stages - 1)
+            min((checks.whole("trial", trial, 1, MAX_TRIALS) - 1) // self.every, int(self.stages) - 1)
         )
 
     @property
@@ -93,13 +95,12 @@ class Shifting(Frozen):
         return int(self.period)
 
     @property
-    def stages(self) -> int:
-        return np.shape(self.places)[-2]
-
-    @property
     def text(self) -> str:
         """As `parse` reads it, if each target has a text."""
         return " | ".join([*map(_text, self.targets), f"every {self.every}"])
+
+    def schedule(self) -> tuple[Any, Count]:
+        return self.stages, self.period
 
     def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
         """A target of each stack, and which of them is this stage's."""
@@ -119,14 +120,21 @@ class Shifting(Frozen):
         return read if all(offers(stack, ReadsFew) for stack in self.stacks) else None
 
     def padded(self, round_up: Callable[[int], int]) -> Self:
-        return self._with(stacks=tuple(s.padded(round_up) if offers(s, Pads) else s for s in self.stacks))
+        """With padded targets, and with room for more stages, which are never reached."""
+        axis, room = np.ndim(self.stages), round_up(np.shape(self.places)[-2])
+
+        def lengthened(leaf: Any) -> Any:
+            return leaf.take(np.minimum(np.arange(room), leaf.shape[axis] - 1), axis)
+
+        stacks = tuple(stack.padded(round_up) if offers(stack, Pads) else stack for stack in self.stacks)
+        return self._with(stacks=jax.tree.map(lengthened, stacks), places=lengthened(self.places))
 
     def result_columns(self) -> dict[str, Any]:
         """The sizes `r` and `depth` are there if all targets agree in them."""
         columns = [parameters_of(target) for target in self.targets]
         sizes = {name: {one.get(name) for one in columns} for name in ("r", "depth")}
         shared = {name: values.pop() for name, values in sizes.items() if len(values) == 1}
-        return {"name": self.text, "every": self.every, "stages": self.stages} | shared
+        return {"name": self.text, "every": self.every, "stages": int(self.stages)} | shared
 
     def _of_stage(self, stage: Any) -> Any:
         if checks.is_traced(self.places) or self._is_stacked():

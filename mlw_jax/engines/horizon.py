@@ -45,7 +45,8 @@ def last_shift(target: Target) -> int:
     """The trials before the last stage."""
     if not offers(target, Shifts) or checks.is_traced(target):
         return 0
-    return int(np.max(target.period.value())) * (target.stages - 1)
+    stages, period = target.schedule()
+    return int(np.max(period.value())) * (int(np.max(stages)) - 1)
 
 
 class Stage(NamedTuple):
@@ -60,7 +61,8 @@ class Stage(NamedTuple):
     def first(target: Target) -> "Stage | None":
         if not offers(target, Shifts):
             return None
-        return Stage(jnp.int32(0), jnp.int32(target.stages - 1), target.period, Count.of(0))
+        stages, period = target.schedule()
+        return Stage(jnp.int32(0), jnp.int32(stages - 1), period, Count.of(0))
 
     def after(self, trials: Count) -> "Stage":
         """The engines stop at each shift, so this moves on by one stage at most."""

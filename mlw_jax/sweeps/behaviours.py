@@ -71,7 +71,7 @@ def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
 
 
 def _is_users(part: Any) -> bool:
-    stages = map(part.in_force, range(part.stages)) if offers(part, Shifts) else ()
+    stages = map(part.in_force, range(part.schedule()[0])) if offers(part, Shifts) else ()
     return any(type(one) not in registry.built_in() for one in (part, *(some[i] for some, i in stages)))
 
 

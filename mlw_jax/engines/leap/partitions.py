@@ -145,7 +145,7 @@ def _form(targets: Sequence[Target]) -> Any:
 
 
 def _reads_few(target: Target) -> bool:
-    stages = (_stage(target, stage) for stage in range(target.stages if offers(target, Shifts) else 1))
+    stages = (_stage(target, stage) for stage in range(target.schedule()[0] if offers(target, Shifts) else 1))
     return all(len(np.unique(some[place].attributes_read())) <= MAX_ATTRIBUTES for some, place in stages)
 
 
