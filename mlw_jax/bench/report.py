@@ -111,6 +111,7 @@ def _problems() -> Iterator[Row]:
     yield Row("auto against block: MLW on Zipf(2000)", gains["zipf"], "x", 100)
     yield Row("  MLW under noise of 1e-6, n = 2000", gains["noise"], "x", 30)
     yield Row("  MLW on five lists that shift, n = 2000", gains["shifts"], "x", 30)
+    yield Row("  those, at a horizon and not a patience", gains["fixed shifts"], "x", 30)
     yield Row("  Winnow at 11/10 on 10 of 20, n = 200", gains["threshold"], "x", 10)
     for setting, gain in _job("frequent")[0].items():
         yield Row(f"Leap against block: {setting}", gain, "x", note="mistakes stay frequent")

@@ -125,7 +125,8 @@ def problems() -> dict[str, float]:
     return {
         "zipf": _gain("auto", _MLW, mlw.Zipf(2000), _TARGET),
         "noise": _gain("auto", _MLW, mlw.Bernoulli(2000, 0.05, 1e-6), _TARGET, **horizon),
-        "shifts": _gain("auto", _MLW, sparse, shifting, **horizon),
+        "shifts": _gain("auto", _MLW, sparse, shifting),
+        "fixed shifts": _gain("auto", _MLW, sparse, shifting, **horizon),
         "threshold": _gain("auto", _WINNOW, mlw.Bernoulli(200, 0.5), _THRESHOLD),
     }
 
