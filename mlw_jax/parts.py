@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from mlw_jax import checks, display
-from mlw_jax.protocols import Learner, OwnColumns, ReadsFew, State, Target, offers
+from mlw_jax.protocols import Learner, OwnColumns, ReadsFew, Shifts, State, Target, offers
 from mlw_jax.pytrees import Frozen, stated_fields
 
 NEEDS = {
@@ -37,17 +37,18 @@ def check_width(target: Target, n: int) -> None:
 
 
 def check_attributes(attributes: Any, n: int) -> None:
-    if not checks.is_traced(attributes) and (widest := np.max(np.asarray(attributes), initial=-1)) >= n:
+    if checks.is_traced(attributes):
+        return
+    if (least := np.min(np.asarray(attributes), initial=0)) < 0:
+        raise ValueError(f"target reads the attribute {least}, but attributes_read must count from 0")
+    if (widest := np.max(np.asarray(attributes), initial=-1)) >= n:
         raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
 
 
 def checked_state(learner: Learner, state: State, n: int) -> State:
     """Refuse a state that is not like those which the learner makes for n attributes."""
     blank = jax.eval_shape(lambda: learner.init(n, 0))
-    given, wanted = (
-        (jax.tree.structure(one), list(map(np.shape, jax.tree.leaves(one)))) for one in (state, blank)
-    )
-    if given != wanted:
+    if _layout(state) != _layout(blank):
         raise ValueError(
             f"state must be one of {learner!r:.60} for n = {n:,}, such as the `state` of an earlier run, "
             f"and not {display.summary(state):.200}"
@@ -55,9 +56,25 @@ def checked_state(learner: Learner, state: State, n: int) -> State:
     return jax.tree.map(lambda leaf, like: jax.numpy.asarray(leaf, like.dtype), state, blank)
 
 
+def _layout(tree: Any) -> Any:
+    leaves, structure = jax.tree.flatten(tree)
+    floats = (jax.numpy.issubdtype(jax.dtypes.result_type(leaf), np.floating) for leaf in leaves)
+    return structure, list(zip(map(np.shape, leaves), floats, strict=True))
+
+
 def noise_of(environment: object) -> Any:
     """The chance that a label is flipped, which is NaN where some are and the environment does not say."""
     return getattr(environment, "noise", np.nan if hasattr(environment, "flips") else 0)
+
+
+def target_at(target: Target, trial: int | None = None) -> Target:
+    """On the host: the target that labels this trial, by default the last."""
+    if not offers(target, Shifts):
+        return target
+    stages, period = target.schedule()
+    stage = int(stages) - 1 if trial is None else min((trial - 1) // int(period), int(stages) - 1)
+    targets, place = target.in_force(stage)
+    return targets[place]
 
 
 def name_of(part: object) -> str:

@@ -356,7 +356,7 @@ class ReadsFew(Protocol):
     """
 
     def attributes_read(self) -> Any:
-        """An array of their indices. It must also work where the target's leaves are traced."""
+        """An array of their indices, from 0. It must also work where the target's leaves are traced."""
 
 
 @_describes()
@@ -373,7 +373,7 @@ class Shifts(Protocol):
         """
 
 
-@_describes("init", "step", "flips", "__call__")
+@_describes("init", "step", "flips", "chance_on", "corrupted", "__call__")
 class Pads(Protocol):
     """An environment or target that can grow to a round size, so that one program serves many runs."""
 

@@ -146,6 +146,11 @@ def _is_shared(node: Any) -> bool:
     return isinstance(node, Shared)
 
 
+def array_module(values: Any) -> Any:
+    """NumPy where it serves, since JAX would compile each small operation anew for each size."""
+    return jnp if checks.is_traced(values) or checks.is_key(values) else np
+
+
 def stack(trees: Sequence[Tree]) -> Tree:
     """Pytrees of one shape, with the same shared parts, as one pytree with a leading axis, on the host."""
 

@@ -1,5 +1,6 @@
 """What the targets that name their attributes share."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 import jax.numpy as jnp
@@ -37,7 +38,8 @@ class Concept(Frozen):
 
 def whole_numbers(name: str, values: Any, least: int, most: int, longest: int) -> Any:
     """A list of them, not empty, as int32. Of traced ones only the shape and the dtype are checked."""
-    if isinstance(values, str) or not hasattr(values, "__len__") or getattr(values, "ndim", 1) != 1:
+    is_list = hasattr(values, "__len__") and not isinstance(values, str | Set | Mapping)
+    if not is_list or getattr(values, "ndim", 1) != 1:
         raise TypeError(f"{name} must be a list of whole numbers, not {values!r:.60}")
     checks.whole(f"the number of {name}", len(values), 1, longest)
     if checks.is_traced(values):

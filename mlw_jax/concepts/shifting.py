@@ -1,7 +1,9 @@
 """A target that changes with time (Auer and Warmuth, 1998)."""
 
+import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -11,13 +13,15 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks, display
+from mlw_jax.arrays import Integers
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.counts import MAX_TRIALS, Count
-from mlw_jax.parts import check_part, name_of, parameters_of
-from mlw_jax.protocols import Pads, ReadsFew, Shifts, Target, offers
-from mlw_jax.pytrees import Frozen, take
+from mlw_jax.parts import check_part, name_of, parameters_of, target_at
+from mlw_jax.protocols import OwnColumns, Pads, ReadsFew, Shifts, Target, offers
+from mlw_jax.pytrees import Frozen, array_module, take
 
 MAX_STAGES, MAX_SHAPES = 10_000, 100
+_LONGEST_NAME = 10_000
 
 
 class Shifting(Frozen):
@@ -42,19 +46,11 @@ class Shifting(Frozen):
     period: Count
 
     def __init__(self, targets: Sequence[Target | str], every: int) -> None:
-        groups: dict[Any, list[Any]] = {}
-        places, numbers = [], dict[Any, int]()
-        for target in _checked(targets):
-            leaves, structure = jax.tree.flatten(target)
-            shape = structure, tuple((np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
-            places.append((numbers.setdefault(shape, len(numbers)), len(groups.setdefault(shape, []))))
-            groups[shape].append(target)
-        self._set(stages=np.int32(len(places)))
-        checks.whole("the number of different sizes and kinds among targets", len(groups), 1, MAX_SHAPES)
-        self._set(stacks=tuple(jax.tree.map(_stacked, *group) for group in groups.values()))
-        self._set(
-            places=np.array(places, np.int32), period=Count.of(checks.whole("every", every, 1, MAX_TRIALS))
-        )
+        targets = _checked(targets)
+        stacks, places = _grouped([jax.tree.map(_as_stack, one) for one in targets], axis=0)
+        checks.whole("the number of different sizes and kinds among targets", len(stacks), 1, MAX_SHAPES)
+        self._set(stacks=stacks, places=places, stages=np.int32(len(targets)))
+        self._set(period=Count.of(checks.whole("every", every, 1, MAX_TRIALS)))
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -82,9 +78,7 @@ class Shifting(Frozen):
 
     def at(self, trial: int) -> Any:
         """The target that labels this trial."""
-        return self._of_stage(
-            min((checks.whole("trial", trial, 1, MAX_TRIALS) - 1) // self.every, int(self.stages) - 1)
-        )
+        return target_at(self, checks.whole("trial", trial, 1, MAX_TRIALS))
 
     @property
     def targets(self) -> tuple[Any, ...]:
@@ -104,7 +98,7 @@ class Shifting(Frozen):
 
     def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
         """A target of each stack, and which of them is this stage's."""
-        array: Any = jnp if checks.is_traced((self, stage)) else np
+        array = array_module((self, stage))
         stack, row = array.asarray(self.places)[stage]
         return jax.tree.map(lambda leaf: array.take(leaf, row, axis=0, mode="clip"), self.stacks), stack
 
@@ -114,27 +108,30 @@ class Shifting(Frozen):
 
         def read() -> Any:
             found = [jax.vmap(lambda one: one.attributes_read(), axis_size=_rows(s))(s) for s in self.stacks]
-            array: Any = jnp if checks.is_traced(found) else np
+            array = array_module(found)
             return array.concatenate([array.asarray(some).ravel() for some in found])
 
         return read if all(offers(stack, ReadsFew) for stack in self.stacks) else None
 
     def padded(self, round_up: Callable[[int], int]) -> Self:
-        """With padded targets, and with room for more stages, which are never reached."""
-        axis, room = np.ndim(self.stages), round_up(np.shape(self.places)[-2])
+        """With padded targets, in fewer stacks, and with room for more stages, which are never reached."""
+        axis = np.ndim(self.stages)
 
         def lengthened(leaf: Any) -> Any:
-            return leaf.take(np.minimum(np.arange(room), leaf.shape[axis] - 1), axis)
+            return leaf.take(np.minimum(np.arange(round_up(rows := leaf.shape[axis])), rows - 1), axis)
 
-        stacks = tuple(stack.padded(round_up) if offers(stack, Pads) else stack for stack in self.stacks)
-        return self._with(stacks=jax.tree.map(lengthened, stacks), places=lengthened(self.places))
+        stacks, starts = _grouped([s.padded(round_up) if offers(s, Pads) else s for s in self.stacks], axis)
+        places = starts[self.places[..., 0]] + self.places * np.array([0, 1], np.int32)
+        return self._with(stacks=jax.tree.map(lengthened, stacks), places=lengthened(places))
 
     def result_columns(self) -> dict[str, Any]:
         """The sizes `r` and `depth` are there if all targets agree in them."""
         columns = [parameters_of(target) for target in self.targets]
         sizes = {name: {one.get(name) for one in columns} for name in ("r", "depth")}
         shared = {name: values.pop() for name, values in sizes.items() if len(values) == 1}
-        return {"name": self.text, "every": self.every, "stages": int(self.stages)} | shared
+        if len(name := self.text) > _LONGEST_NAME:  # it stands in every row
+            name = f"{self.stages:,} targets #{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+        return {"name": name, "every": self.every, "stages": int(self.stages)} | shared
 
     def _of_stage(self, stage: Any) -> Any:
         if checks.is_traced(self.places) or self._is_stacked():
@@ -175,7 +172,7 @@ class OneOf(NamedTuple):
 def _checked(targets: Any) -> list[Any]:
     from mlw_jax.concepts.parsing import parse_target  # which reads this class's texts too
 
-    if isinstance(targets, str) or callable(targets) or not isinstance(targets, Iterable):
+    if isinstance(targets, str | Set | Mapping) or callable(targets) or not isinstance(targets, Iterable):
         raise TypeError(f"targets must be a list of targets or of their texts, not {targets!r:.60}")
     if not (targets := list(targets)):
         raise ValueError("targets is an empty list")
@@ -188,18 +185,35 @@ def _checked(targets: Any) -> list[Any]:
     return targets
 
 
-def _stacked(*leaves: Any) -> Any:
-    return jnp.stack(leaves) if checks.is_traced(leaves) or checks.is_key(leaves[0]) else np.stack(leaves)
+def _as_stack(leaf: Any) -> Any:
+    return array_module(leaf).asarray(leaf)[None]
 
 
-def _rows(stack: Any) -> int:
+def _grouped(stacks: Sequence[Any], axis: int) -> tuple[tuple[Any, ...], Integers]:
+    """Those of one shape joined along their axis of rows, and for each its new stack and first row."""
+    groups, rows, starts = dict[Any, tuple[int, list[Any]]](), Counter[int](), []
+    for stack in stacks:
+        leaves, structure = jax.tree.flatten(stack)
+        shape = structure, tuple((leaf.shape[axis + 1 :], leaf.dtype) for leaf in leaves)
+        number, members = groups.setdefault(shape, (len(groups), []))
+        members.append(stack)
+        starts.append((number, rows[number]))
+        rows[number] += _rows(stack, axis)
+
+    def join(*leaves: Any) -> Any:
+        return (jnp if checks.is_traced(leaves) else array_module(leaves[0])).concatenate(leaves, axis)
+
+    return tuple(jax.tree.map(join, *members) for _, members in groups.values()), np.array(starts, np.int32)
+
+
+def _rows(stack: Any, axis: int = 0) -> int:
     """A target without leaves has one value, however many stages it serves."""
-    return next(map(len, jax.tree.leaves(stack)), 1)
+    return next((leaf.shape[axis] for leaf in jax.tree.leaves(stack)), 1)
 
 
 def _text(target: Any) -> str:
     """A target without a text of its own is told by its name and parameters."""
-    if hasattr(target, "text"):
+    if offers(target, OwnColumns) and hasattr(target, "text"):
         return target.text
     parameters = (f"{name}={np.asarray(value).tolist()}" for name, value in parameters_of(target).items())
     return f"{name_of(target)}({', '.join(parameters)})"

@@ -8,14 +8,13 @@ import functools
 from typing import Any, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from mlw_jax import checks
 from mlw_jax.engines.horizon import last_shift
 from mlw_jax.engines.runs import Job, Lane, Tally
 from mlw_jax.parts import noise_of
 from mlw_jax.protocols import Corrupts, LocalUpdates, Pads, ReadsFew, State, offers
+from mlw_jax.pytrees import array_module
 
 WIDTHS = (32, 128, 256, 512, 1024, 2048, 3072, 5120, 10_240, 20_480, 51_200, 102_400)
 LENGTHS = (10, 25, 50, 100, 250, 500, 1000)
@@ -52,11 +51,6 @@ def resized(states: State, old: int, new: int) -> Any:
         return array.concatenate([leaf[..., : min(old, new)], padding, leaf[..., old:]], axis=-1)
 
     return jax.tree.map(one, states)
-
-
-def array_module(values: Any) -> Any:
-    """NumPy where it serves, since JAX would compile each small operation anew for each size."""
-    return jnp if checks.is_traced(values) or checks.is_key(values) else np
 
 
 def pays(engine: type[Lane], job: Job, runs: int) -> bool:

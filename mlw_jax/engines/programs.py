@@ -15,7 +15,7 @@ from mlw_jax.engines import padding
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool, Queue, chunk
 from mlw_jax.engines.runs import Job, Lane
-from mlw_jax.pytrees import Shared, join_shared, split_shared, take
+from mlw_jax.pytrees import Shared, array_module, join_shared, split_shared, take
 
 _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
 
@@ -74,7 +74,8 @@ class Signature(NamedTuple):
         on_one = functools.partial(chunk, engine, batching)
         specs = _SPLIT, _SPLIT, _WHOLE, _WHOLE
         on_all = jax.shard_map(on_one, mesh=split.mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
-        program = jax.jit(on_all, in_shardings=list(map(self.sharding, specs)), donate_argnums=0)
+        given = list(map(self.sharding, specs))  # unless told, JAX would give back an empty leaf unsplit
+        program = jax.jit(on_all, in_shardings=given, out_shardings=split, donate_argnums=0)
         return program.trace(pool, queue, shared, np.int32(0)), pool
 
     def sharding(self, spec: PartitionSpec) -> NamedSharding:
@@ -132,4 +133,4 @@ def _is_known(option: str, value: Any) -> bool:
 
 
 def _zeros(leaf: Any) -> Any:
-    return padding.array_module(leaf).zeros(leaf.shape, leaf.dtype)
+    return array_module(leaf).zeros(leaf.shape, leaf.dtype)

@@ -58,8 +58,8 @@ def simulate(
     The latter censors the run, so raise it along with `patience`. In place of both, `trials` plays exactly so
     many, which suits a run that never converges, as under noise.
 
-    With the `state` of an earlier run, the learner goes on from there. The environment and the counts start
-    anew, so give another `seed` for other instances.
+    With the `state` of an earlier run, the learner goes on from there. The environment and all counts but
+    `undecided` start anew, so give another `seed` for other instances.
 
     The engines `"scan"` and `"block"` give the same run as `rollout` does. `"leap"` gives another draw from
     the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from the

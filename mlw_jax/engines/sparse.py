@@ -18,9 +18,9 @@ from scipy import sparse
 from mlw_jax import checks
 from mlw_jax.arrays import Integers
 from mlw_jax.compiler import when
-from mlw_jax.engines.padding import array_module, resized
+from mlw_jax.engines.padding import resized
 from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
-from mlw_jax.pytrees import Frozen, static, take
+from mlw_jax.pytrees import Frozen, array_module, static, take
 
 MAX_SET_BITS = 2**30
 _STEPS = 4096  # between two visits of the host

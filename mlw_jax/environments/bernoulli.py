@@ -10,7 +10,7 @@ from jax import Array
 
 from mlw_jax import bits, checks
 from mlw_jax.counts import Count
-from mlw_jax.pytrees import Frozen, added, static
+from mlw_jax.pytrees import Frozen, added, added_defaults, static
 
 
 class Clock(NamedTuple):
@@ -78,7 +78,8 @@ class Bernoulli(Frozen):
 
     @property
     def corrupts(self) -> bool:
-        return "attribute_noise" in vars(self)
+        """A subclass that declares an `attribute_noise` of its own also applies it itself."""
+        return "attribute_noise" in vars(self).keys() & added_defaults(self)
 
     def corrupted(self, state: Clock, x: Array) -> Array:
         """What the learner sees of the x that `step(state)` gives."""

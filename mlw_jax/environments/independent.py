@@ -4,13 +4,12 @@ import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.environments.bernoulli import Bernoulli
-from mlw_jax.pytrees import stated_fields
+from mlw_jax.pytrees import array_module, stated_fields
 
 _SPELT_OUT = 8
 
@@ -77,7 +76,7 @@ class Zipf(Independent):
         p, exponent = checks.probability("p", p), checks.within("exponent", exponent, 0, 100)
         self._set(n=checks.width(n), p=p, exponent=exponent)
         self._set_noise(noise, attribute_noise)
-        array: Any = jnp if checks.is_traced((p, exponent)) else np
+        array = array_module((p, exponent))
         p, exponent, ranks = array.broadcast_arrays(
             *(array.asarray(value, float)[..., None] for value in (p, exponent)),
             array.arange(1.0, self.n + 1),
@@ -86,6 +85,8 @@ class Zipf(Independent):
 
     def chance_on(self) -> Any:
         return self.chances
+
+    padded = Independent.padded  # said again, since `chance_on` is new
 
     def result_columns(self) -> dict[str, Any]:
         return {name: value for name, value in stated_fields(self).items() if name != "chances"}

@@ -12,7 +12,7 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.arrays import Flags, Integers
-from mlw_jax.parts import check_part, check_width
+from mlw_jax.parts import check_part, check_width, target_at
 from mlw_jax.protocols import Expands, Learner, Reduces, State, Target, offers
 from mlw_jax.theory.brute_force import first_wrong
 from mlw_jax.theory.knapsack import OutOfWork, Work
@@ -65,7 +65,7 @@ def equivalence(learner: Learner, state: State, target: Target, n: int, max_work
 
 
 def decide(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
-    work = Work(max_work)
+    work, target = Work(max_work), target_at(target)
     try:
         if (search := search_for(target)) and (rows := whole_rows(learner, state, work)):
             x = search(rows, work)

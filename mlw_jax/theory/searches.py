@@ -94,7 +94,7 @@ def _against_threshold(target: IsThreshold, rows: WholeRows, work: Work) -> Flag
 def _against_patterns(target: Any, read: Integers, rows: WholeRows, work: Work) -> Flags | None:
     """For each pattern of the attributes that the target reads: can the others make the rows deny it?"""
     n = rows.weights.shape[1]
-    read = np.unique(read % n)  # an index may count from the end
+    read = np.unique(read)
     unread = ~np.isin(np.arange(n), read)
     quick = min(len(read), _BATCH_BITS, (_BATCH_BYTES // n).bit_length() - 1)  # these vary within a batch
     for xs in _batches(read, quick, n):

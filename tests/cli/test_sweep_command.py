@@ -57,7 +57,7 @@ def start(spec, tmp_path):
     """Starts `mlw sweep` on one device, or on two that are made of the CPU where there is no accelerator."""
     children = []
 
-    def start(*options, devices=1):
+    def start(*options, devices=1, spec=spec):
         command = [sys.executable, "-m", "mlw_jax", "sweep", spec, "--out", tmp_path / "out", *options]
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -120,6 +120,14 @@ def test_on_two_devices(start, whole, tmp_path):
     assert not (tmp_path / "out").exists()
     finish(start(devices=2))
     assert_each_run_is_stored_once(tmp_path, whole)
+
+
+def test_a_target_whose_cells_have_no_nodes_on_two_devices(start, tmp_path):
+    (path := tmp_path / "threshold.toml").write_text(
+        'trials = 20_000\nseeds = 4\nlearners = [{ name = "rivest", depth = 1 }]\n'
+        'environments = [{ name = "zipf", n = 5 }]\ntargets = [{ name = "threshold", r = 1, k = 3 }]'
+    )
+    assert "4 computed" in finish(start(spec=path, devices=2))
 
 
 def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):

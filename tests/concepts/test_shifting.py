@@ -9,6 +9,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax.concepts import OneOf, parse_target
+from mlw_jax.pytrees import stack, take
 from mlw_jax.sweeps.parameters import of_part
 
 TEXTS = ["x1:1 x2:1", "2 of x1..x3", "x3:0 x1:1", "x1 xor x2", "x1 and not x2: 1, else: 0", "x2:1"]
@@ -61,6 +62,7 @@ def test_a_users_target_is_told_apart_by_its_parameters():
     [
         ([], 5, "targets is an empty list"),
         ("x1:1", 5, "targets must be a list"),
+        ({"x1:1", "x2:1"}, 5, "targets must be a list"),
         (["x1:1"], 0, "every must be a whole number"),
         (["x1:1"], 2.5, "every must be a whole number"),
         (["x1:1"] * 10_001, 1, "number of targets"),
@@ -76,3 +78,28 @@ def test_bad_arguments_are_named(targets, every, message):
 def test_an_attribute_past_n_is_refused_in_any_stage():
     with pytest.raises(ValueError, match="x9"):
         mlw.simulate(mlw.Winnow(), mlw.Bernoulli(8, 0.5), mlw.Shifting(["x1:1", "x9:1", "x2:1"], 5))
+
+
+def test_a_subclass_does_not_hide_behind_the_text_that_it_inherits():
+    class Bit(mlw.DecisionList):
+        j: int
+
+        def __call__(self, x):
+            return x[self.j]
+
+    assert len({mlw.Shifting([Bit([0], [1])._with(j=j)], 5).text for j in range(3)}) == 3
+
+
+def test_padding_joins_stacks_and_changes_no_label():
+    targets = [mlw.Shifting(TEXTS, 3), mlw.Shifting([*TEXTS[:-1], "x3:1"], 4)]
+    padded = stack(targets).padded(lambda size: 10)
+    assert (len(targets[0].stacks), len(padded.stacks)) == (5, 4)
+    for i, stage in np.ndindex(2, len(TEXTS)):
+        some, place = take(padded, i).in_force(stage)
+        assert np.array_equal(some[place](CUBE), targets[i].targets[stage](CUBE))
+
+
+def test_the_oracle_takes_the_last_target():
+    target = mlw.Shifting(["20 of x1..x40", "x40:1"], 5)
+    state = mlw.Rivest(1).init(40)._replace(eliminated=np.arange(40)[None] < 39)
+    assert mlw.theory.equivalence(mlw.Rivest(1), state, target, 40, max_work=10**5).equivalent

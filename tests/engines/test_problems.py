@@ -135,6 +135,7 @@ def test_a_leaping_run_through_shifts_does_not_depend_on_its_batch():
         (ZIPF, mlw.Junta.parity(11), "block"),
         (ZIPF, mlw.Shifting(["x1:1", "2 of x1..x3"], 100), "leap"),
         (ZIPF, mlw.Shifting(["x1:1", "2 of x1..x11"], 100), "block"),
+        (ZIPF, mlw.Shifting(["x1:1", "2 of x2..x11"], 100), "block"),  # padding adds x1
     ],
 )
 def test_auto_leaps_where_it_can(environment, target, engine):
@@ -154,7 +155,11 @@ def test_a_run_goes_on_from_a_state():
 
 
 def test_a_state_of_another_learner_or_width_is_refused():
-    for state in (WINNOW.init(N + 1), mlw.Perceptron().init(N), np.zeros(N)):
+    for state in (
+        WINNOW.init(N + 1),
+        mlw.Perceptron().init(N),
+        WINNOW.init(N)._replace(exponents=np.zeros(N)),
+    ):
         with pytest.raises(ValueError, match=r"state must be one of Winnow\(alpha=2\) for n = 12"):
             mlw.simulate(WINNOW, ZIPF, TARGET, state=state)
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax.protocols import Corrupts, Pads, offers
 from mlw_jax.sweeps.parameters import of_part
 
 TRIALS = 20_000
@@ -64,3 +65,15 @@ def test_different_chances_have_different_columns():
 def test_bad_arguments_are_named(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+def test_a_subclass_keeps_its_own_chances_and_its_own_attribute_noise():
+    class Quiet(mlw.Bernoulli):
+        def chance_on(self):
+            return self.p / 2
+
+    class Blurred(mlw.Bernoulli):
+        attribute_noise: float
+
+    assert (offers(Quiet(8, 0.5), Pads), offers(mlw.Zipf(8), Pads)) == (False, True)
+    assert not offers(Blurred(8, 0.5)._with(attribute_noise=0.1), Corrupts)

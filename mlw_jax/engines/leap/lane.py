@@ -111,7 +111,8 @@ class Leaping(NamedTuple):
             self.age == 0, lambda _: _mixture(*weighing), (self.roots, self.shares)
         )
         direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
-        noise, target = jnp.float32(noise_of(job.environment)), job.during(self.tally.stage).target
+        noise = jnp.float32(noise_of(job.environment) if hasattr(job.environment, "flips") else 0)
+        target = job.during(self.tally.stage).target
         proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct, noise)
 
         # A batch stops where the mixture is due to change, so that the run does not depend on its length.
