@@ -33,6 +33,7 @@ class Purpose(enum.IntEnum):
     START = 5
     KILL = 6
     EXAMPLES = 7
+    ERROR = 8
 
 
 class Key(NamedTuple):

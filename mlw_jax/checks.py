@@ -68,6 +68,13 @@ def unknown(what: str, name: str, choices: Sequence[str], owner: str = "") -> st
     return f"unknown {what} {name!r}{owner and f' for {owner}'}.{hint} The choices are {listed}"
 
 
+def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
+    """In any letter case."""
+    if str(value).lower() not in choices:
+        raise ValueError(unknown(name, str(value), choices))
+    return str(value).lower()
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be true or false, not {value!r}")

@@ -1,34 +1,43 @@
-"""What a sweep records of each run. A new measurement is one function here, and nothing anywhere else.
+"""What a sweep records of each run. A new measurement is one function here.
 
-The name of a new column must be no likely parameter of a user's class, whose stored column it would shadow.
+If the name of a new column is a likely parameter of a user's class, stored runs may have that column already.
+`sweeps.store` must then rename it, as it does `error`.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+import functools
+import numbers
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from mlw_jax import checks
-from mlw_jax.counts import CHECKPOINTS
-from mlw_jax.engines import Horizon, Job, Tally, warn_if_exhausted, warn_if_undecided
+from mlw_jax.engines import LOSSES, Horizon, Job, Tally, warn_if_exhausted, warn_if_undecided
+from mlw_jax.parts import noise_of, target_at
+from mlw_jax.protocols import Learner, Shifts, State, offers
 from mlw_jax.pytrees import take
 from mlw_jax.theory.oracle import decide
+from mlw_jax.theory.true_error import errors
 
 Reading = Callable[[Job, Tally], Iterable[Any]]
 """From the stacked jobs and tallies of some ended runs to the values of each column, or None for blanks."""
+Function = Callable[[Learner, State], Any]
+
+USERS = "measure:"
+"""It begins the stored column of a user's measure, which is so told from a parameter."""
 
 
 class Measure(NamedTuple):
     read: Reading
     columns: dict[str, pa.DataType]
     """A run has been measured if the last is not blank. Summaries count the true values of a flag."""
-    option: str | None = None
-    """The flag of `sweep` and of a sweep file that asks for it, unless all runs have it."""
-    fields: tuple[str, ...] = ()
-    """The attributes that it reads of the last state. Each is None if the state lacks it."""
-    keep_state: bool = False
-    curve: bool = False
+    asked_by: Mapping[str, Any] = {}
+    """The arguments of `sweep`, or keys of a sweep file, that ask for it. Without any, all runs have it."""
+    keeps: Mapping[str, Any] = {}
+    """What a run must keep for it, as in `Keeping`. Each of the `fields` is None if the state lacks it."""
+    slow: bool = False
+    """It may take long for each run."""
     warn: Callable[[int], None] | None = None
     """It is given the sum of the last column over the runs that a sweep has computed."""
 
@@ -46,56 +55,130 @@ def _counts(jobs: Job, tallies: Tally) -> Iterable[Any]:
     return *(count.value() for count in counts), tallies.censored(jobs.horizon)
 
 
-@measure({"undecided": pa.int64()}, fields=("undecided",), warn=warn_if_undecided)
+@measure({"undecided": pa.int64()}, keeps={"fields": ("undecided",)}, warn=warn_if_undecided)
 def _undecided(jobs: Job, tallies: Tally) -> Iterable[Any]:
     counts = getattr(tallies.state, "undecided", None)
     return [np.zeros(len(jobs.seed), int) if counts is None else counts]
 
 
-@measure({"exhausted": pa.bool_()}, fields=("exhausted",), warn=warn_if_exhausted)
+@measure({"exhausted": pa.bool_()}, keeps={"fields": ("exhausted",)}, warn=warn_if_exhausted)
 def _exhausted(jobs: Job, tallies: Tally) -> Iterable[Any]:
     return [getattr(tallies.state, "exhausted", None)]
 
 
-@measure({"equivalent": pa.bool_(), "oracle_work": pa.int64()}, option="equivalent", keep_state=True)
+_VERDICTS = {"equivalent": pa.bool_(), "oracle_work": pa.int64()}
+
+
+@measure(_VERDICTS, asked_by={"equivalent": True}, keeps={"state": True}, slow=True)
 def _verdicts(jobs: Job, tallies: Tally) -> Iterable[Any]:
-    runs = (take((jobs.learner, tallies.state, jobs.target), i) for i in range(len(jobs.seed)))
-    verdicts = [decide(*run, jobs.environment.n) for run in runs]
+    verdicts = [decide(job.learner, job.state, job.target, job.environment.n) for job in _ends(jobs, tallies)]
     return [verdict.equivalent for verdict in verdicts], [verdict.work for verdict in verdicts]
 
 
-@measure(dict.fromkeys(["curve_trials", "curve_mistakes"], pa.list_(pa.int64())), option="curve", curve=True)
+for _loss in LOSSES:  # each has its own column, so that a folder never mixes them
+    measure({f"{_loss}_loss": pa.float64()}, asked_by={"loss": _loss}, keeps={"loss": _loss})(
+        lambda jobs, tallies: [tallies.total_loss()]
+    )
+
+ERRORS = dict.fromkeys(["error", "error_low", "error_high"], pa.float64())
+
+
+@measure(ERRORS, asked_by={"error": True}, keeps={"state": True})
+def _errors(jobs: Job, tallies: Tally) -> Iterable[Any]:
+    return errors(list(_ends(jobs, tallies))).T
+
+
+_CURVES = dict.fromkeys(["curve_trials", "curve_mistakes"], pa.list_(pa.int64()))
+
+
+@measure(_CURVES, asked_by={"curve": True}, keeps={"curve": True})
 def _curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
     """A run keeps the checkpoints before its last trial, and then that trial."""
-    assert tallies.curve is not None
-    trials = np.asarray(tallies.trials.value())
-    kept = np.searchsorted(CHECKPOINTS, trials) + 1
-    within, offsets = np.arange(len(CHECKPOINTS)) < kept[:, None], np.append(0, np.cumsum(kept))
-    lists = np.minimum(CHECKPOINTS, trials[:, None]), np.asarray(tallies.curve.value())
+    lengths, *lists = tallies.curves()
+    within, offsets = np.arange(lists[0].shape[1]) < lengths[:, None], np.append(0, np.cumsum(lengths))
     return [pa.ListArray.from_arrays(offsets, values[within]) for values in lists]
 
 
-def options(**given: Any) -> dict[str, bool]:
-    """All the flags that ask for a measure, false unless they are given."""
-    known = [measure.option for measure in MEASURES if measure.option]
-    for name in given.keys() - known:
-        raise TypeError(checks.unknown("argument", name, known))
-    return {name: checks.flag(name, given.get(name, False)) for name in known}
+@measure(
+    {"curve_error": pa.list_(pa.float64())},
+    asked_by={"curve": True, "error": True},
+    keeps={"snapshots": True},
+)
+def _error_curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
+    """Each distinct state is measured once, or for a shifting target once at each checkpoint."""
+    frozen: list[Job] = []
+    known_to_err, places = [], []
+    for run, (length, trials, mistakes) in enumerate(zip(*tallies.curves(), strict=True)):
+        job, snapshots = take((jobs, tallies.snapshots), run)
+        assert snapshots is not None
+        shifts, changed = offers(job.target, Shifts), snapshots.changed[:length]
+        latest = np.maximum.accumulate(np.where(changed, np.arange(length), 0))
+        places.append(len(frozen) + np.cumsum(changed | shifts) - 1)
+        for point in np.flatnonzero(changed | shifts):
+            state, target = take(snapshots.states, latest[point]), target_at(job.target, int(trials[point]))
+            frozen.append(job._replace(state=state, target=target))
+            known_to_err.append(mistakes[point] < mistakes[-1] and not (shifts or noise_of(job.environment)))
+    estimates = errors(frozen, known_to_err=known_to_err)[:, 0]
+    return [[estimates[some] for some in places]]
 
 
-def chosen(asked: Mapping[str, bool]) -> list[Measure]:
-    return [measure for measure in MEASURES if measure.option is None or asked[measure.option]]
+def _users(name: str, function: Function, jobs: Job, tallies: Tally) -> Iterable[Any]:
+    values = [np.asarray(function(job.learner, job.state)) for job in _ends(jobs, tallies)]
+    for value in values:
+        if value.size != 1 or not isinstance(value.item(), numbers.Real):
+            raise TypeError(f"the measure {name!r} must give one number or flag, not {value.tolist()!r:.60}")
+    return [[float(value.item()) for value in values]]
 
 
-def horizon(asked: Mapping[str, bool], patience: int | None, max_trials: int) -> Horizon:
+def _ends(jobs: Job, tallies: Tally) -> Iterator[Job]:
+    """Each job with its last state, and the target that was then in force."""
+    for run, trials in enumerate(np.asarray(tallies.trials.value()).tolist()):
+        job = take(jobs._replace(state=tallies.state), run)
+        yield job._replace(target=target_at(job.target, trials))
+
+
+def options(**given: Any) -> dict[str, Any]:
+    """All the arguments that ask for a measure, checked, and false or `None` unless they are given."""
+    choices: dict[str, list[Any]] = {}
+    for name, value in (asking for measure in MEASURES for asking in measure.asked_by.items()):
+        choices.setdefault(name, []).append(value)
+    for name in given.keys() - choices - {"measures"}:
+        raise TypeError(checks.unknown("argument", name, list(choices)))
+    asked: dict[str, Any] = {}
+    for name, values in choices.items():
+        if True in values:
+            asked[name] = checks.flag(name, given.get(name, False))
+        else:
+            asked[name] = None if given.get(name) is None else checks.one_of(name, given[name], values)
+    return asked | ({} if given.get("measures") is None else {"measures": _checked(given["measures"])})
+
+
+def _checked(functions: Any) -> dict[str, Function]:
+    is_table = isinstance(functions, Mapping)
+    if not is_table or not all(
+        name and isinstance(name, str) and callable(functions[name]) for name in functions
+    ):
+        raise TypeError(f"measures must map names to functions of a learner and state, not {functions!r:.60}")
+    return dict(functions)
+
+
+def chosen(asked: Mapping[str, Any]) -> list[Measure]:
+    found = [one for one in MEASURES if all(asked[name] == value for name, value in one.asked_by.items())]
+    for name, function in asked.get("measures", {}).items():
+        read = functools.partial(_users, name, function)
+        found.append(Measure(read, {USERS + name: pa.float64()}, {"measures": name}, {"state": True}))
+    return found
+
+
+def horizon(asked: Mapping[str, Any], patience: int | None, max_trials: int) -> Horizon:
     """One that keeps what the measures need."""
-    measures = chosen(asked)
-    curve, keep_state = any(one.curve for one in measures), any(one.keep_state for one in measures)
-    fields = dict.fromkeys(name for one in measures for name in one.fields)
-    return Horizon(patience, max_trials, curve, keep_state, tuple(fields))
+    needs = [one.keeps for one in chosen(asked)]
+    keeps = {name: value for one in needs for name, value in one.items()}
+    fields = tuple(name for one in needs for name in one.get("fields", ()))
+    return Horizon(patience, max_trials, **keeps | {"fields": fields})
 
 
-def read(asked: Mapping[str, bool], jobs: Job, tallies: Tally) -> pa.Table:
+def read(asked: Mapping[str, Any], jobs: Job, tallies: Tally) -> pa.Table:
     columns = {}
     for measure in chosen(asked):
         for (name, kind), values in zip(measure.columns.items(), measure.read(jobs, tallies), strict=True):

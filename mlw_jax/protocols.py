@@ -191,7 +191,8 @@ class LocalUpdates(Protocol):
     """A learner whose trial reads and changes only what belongs to the attributes that are on.
 
     Each leaf of its state is a scalar, or has an entry for each attribute along its last axis. Its `step` and
-    any `rows` take a keyword `n`, the true number of attributes, since they may be given more or fewer.
+    any `rows` take a keyword `n`, the true number of attributes, since they may be given more or fewer; any
+    `probability` must not need it.
     `init` may be asked for more too, so only the shapes that it gives may depend on n. Then one program
     serves many widths, and a sparse row costs only its set bits.
     """
@@ -205,6 +206,14 @@ class UpdatesWhenTold(Protocol):
 
     def after_mistake(self, state: State, x: Array, fired: Array) -> State:
         """What `step` gives where row `fired` errs on x. It serves only for a run's first 2^29 mistakes."""
+
+
+@_describes(*_PREDICTION)
+class HasProbability(Protocol):
+    """A learner that says how sure it is, so that a run can sum a loss."""
+
+    def probability(self, state: State, x: Array) -> Array:
+        """That the label of x is 1."""
 
 
 @_describes(*_LEARNING)
@@ -296,6 +305,14 @@ class Corrupts(Protocol):
 
     def corrupted(self, state: State, x: Array) -> Array:
         """What the learner sees of the x that `step(state)` gives."""
+
+
+@_describes("init", "step")
+class HasStationaryLaw(Protocol):
+    """An environment whose instances depend on one another, and settle into one law."""
+
+    def stationary(self) -> Environment:
+        """One whose first instance has the law of the long run. The true error is taken under that."""
 
 
 @_describes("step")

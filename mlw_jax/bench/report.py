@@ -106,6 +106,16 @@ def _long() -> Iterator[Row]:
         yield Row(f"auto against block, 100 nodes, p = {p}", ratio, "x", 10)
 
 
+def _insight() -> Iterator[Row]:
+    found, _ = _job("insight")
+    ratio, note = found["errors"] / found["runs"], f"{found['errors']:.1f} s and {found['runs']:.1f} s"
+    yield Row("Errors of Table 1's states, over its runs", ratio, "x", 5, at_most=True, note=note)
+    yield Row("  those not settled to 10%", found["loose"], "", 0, at_most=True)
+    yield Row(
+        "A run with its trace, over one without", found["traced"] / found["plain"], "x", 1.2, at_most=True
+    )
+
+
 def _problems() -> Iterator[Row]:
     gains, _ = _job("problems")
     yield Row("auto against block: MLW on Zipf(2000)", gains["zipf"], "x", 100)
@@ -174,6 +184,7 @@ _TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
         _wide,
         _long,
         _problems,
+        _insight,
         _rollout,
         _help,
         _accelerator,

@@ -118,6 +118,26 @@ def long() -> dict[str, float]:
     return ratios
 
 
+def insight() -> dict[str, float]:
+    """Table 1's runs, the errors of their last states, and its first seed with and without a trace."""
+    arguments: Any = table1.grid().arguments
+    cells = list(itertools.product(arguments["learners"], arguments["environments"], arguments["targets"]))
+
+    def first_seed(trace: bool) -> float:
+        return sum(_timed(mlw.simulate, *cell, trace=trace)[0] for cell in cells)
+
+    def sweep(**asked: Any) -> tuple[float, Any]:
+        mlw.sweep(**arguments | asked)
+        return _timed(lambda: mlw.sweep(**arguments | asked))
+
+    plain, traced = (
+        min(times) for times in zip(*(map(first_seed, (False, True)) for _ in range(4)), strict=True)
+    )
+    (runs, _), (both, found) = sweep(), sweep(error=True)
+    loose = int((found.error_high > 1.1 * found.error).sum())
+    return {"runs": runs, "errors": both - runs, "loose": loose, "plain": plain, "traced": traced}
+
+
 def problems() -> dict[str, float]:
     """How many times as fast `auto` is as block beyond the paper's setting, on a whole run of each."""
     sparse, horizon = mlw.Bernoulli(2000, 0.05), {"trials": 10**7}

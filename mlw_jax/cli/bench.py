@@ -8,15 +8,15 @@ from mlw_jax.cli.console import stderr
 from mlw_jax.cli.options import listed, option
 
 _PARTS = (
-    "Some of checks, table1, lanes, rates, programs, block, wide, long, problems, rollout, help and "
-    "accelerator."
+    "Some of checks, table1, lanes, rates, programs, block, wide, long, problems, insight, rollout, help "
+    "and accelerator."
 )
 
 
 def bench(only: Annotated[list[str] | None, option("PARTS", _PARTS, "all")] = None) -> None:
     """Check that results are exact on this machine, then time the engines beside their targets.
 
-    It takes 10 to 18 minutes. The ratios to direct.c need a C compiler named cc.
+    It takes 12 to 20 minutes. The ratios to direct.c need a C compiler named cc.
 
     Example: mlw bench --only checks,table1
     """

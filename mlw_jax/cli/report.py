@@ -16,8 +16,9 @@ def report(
     by: Annotated[list[str] | None, option("COLUMNS", "Group by these.", "all that vary")] = None,
     where: Annotated[list[str] | None, option("COLUMN=VALUES", "Keep these runs. May be repeated.")] = None,
     of: Annotated[
-        Literal["mistakes", "last_mistake", "trials", "mistake_rate"], choice("What to summarise.")
+        str, option("COLUMN", "What to summarise, such as trials, mistake_rate, error or loss.")
     ] = "mistakes",
+    reach: Annotated[float | None, option("ERROR", "Summarise the trials until the error is so low.")] = None,
     bound: Annotated[bool, flag("--bound", "Show the theorems' mistake bound too.")] = False,
     plot: Annotated[Path | None, figure("Also draw a figure")] = None,
     x: Annotated[str | None, option("COLUMN", "The figure's horizontal axis.")] = None,
@@ -31,8 +32,10 @@ def report(
     """
     if (x or y or curves) and not plot:
         raise ValueError("--x, --y and --curves describe a figure, so they need --plot FILE")
-    if (y and not x) or (curves and (x or y or of != "mistakes")):
-        raise ValueError("a heat map needs both --x and --y, and --curves takes none of --x, --y and --of")
+    if (y and not x) or (curves and (x or y)):
+        raise ValueError("a heat map needs both --x and --y, and --curves takes neither")
+    if reach is not None and plot and not curves:
+        raise ValueError("--reach makes a table: the figure that goes with it is --curves --of error")
     keys = None if by is None else listed(map(str.lower, by))
 
     import mlw_jax as mlw
@@ -40,10 +43,11 @@ def report(
 
     imports.load(modules)
     runs = summaries.where(summaries.as_runs(folder), where or [])
-    text = mlw.report(runs, format, keys, of, bound)
+    of = of if of in runs else of.lower()
+    text = mlw.report(runs, format, keys, of, bound, reach)
     if plot:
         if curves:
-            axes = mlw.plot_curves(runs, keys)
+            axes = mlw.plot_curves(runs, keys, of=of)
         elif x and y:
             axes = mlw.plot_heatmap(runs, x.lower(), y.lower(), keys, of)
         else:

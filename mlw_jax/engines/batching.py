@@ -11,6 +11,7 @@ import numpy as np
 
 from mlw_jax import platforms
 from mlw_jax.arrays import Integers
+from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.engines import padding
 from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
 from mlw_jax.learners.expanded import seen_width
@@ -43,16 +44,17 @@ class Batching(NamedTuple):
         on_cpu, job = platforms.current() == "cpu", padding.padded(engine, job) if padded else job
         fit = _fit(engine, job, memory)
         devices = min(len(platforms.devices()), runs, fit if on_cpu else runs)
-        breadth, share = _breadth(job), math.ceil(runs / devices)
+        breadth, share = breadth_of(job), math.ceil(runs / devices)
         if on_cpu:  # under vmap each turn copies the state, so a large one is better alone
             lanes = min(1 if engine.fills_a_core else 2**11 // breadth, share, fit // devices)
         else:  # idle lanes cost less than a second round of runs
             lanes = min(_ATTRIBUTES_AT_ONCE // breadth, _MOST_LANES, 2 * share - 1, fit)
-        lanes = _power_of_two_within(lanes)
+        kept = 20 * breadth * (len(CHECKPOINTS) if job.horizon.keeps.snapshots else 1)  # bytes, for the host
+        lanes = _power_of_two_within(min(lanes, 2**30 // kept))
         queue = min(max(4096, 8 * lanes), max(2**23 // job_bytes(job), lanes))
-        if job.horizon.keep_state:  # each place in the queue then has room for a state
-            queue = lanes if lanes > 1 else min(queue, 2**24 // breadth // 20 + 1, 16)
-        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keep_state, padded, rare)
+        if job.horizon.keeps.state:  # each place in the queue then has room for a state
+            queue = lanes if lanes > 1 else min(queue, 2**24 // kept + 1, 16)
+        return Batching(devices, lanes, _power_of_two_within(queue), job.horizon.keeps.state, padded, rare)
 
     @staticmethod
     def alone(engine: type[Lane], job: Job) -> "Batching":
@@ -86,7 +88,11 @@ def _rare_work(engine: type[Lane], job: Job, runs: int) -> Rare:
 
 def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:
     """A CPU for a run too narrow to fill an accelerator, unless the user has chosen a device."""
-    if platforms.current() != "cpu" and platforms.chosen() is None and _breadth(job) < _FILLS_AN_ACCELERATOR:
+    if (
+        platforms.current() != "cpu"
+        and platforms.chosen() is None
+        and breadth_of(job) < _FILLS_AN_ACCELERATOR
+    ):
         with contextlib.suppress(RuntimeError):  # JAX_PLATFORMS may leave the CPU out
             return jax.default_device(jax.local_devices(backend="cpu")[0])
     return contextlib.nullcontext()
@@ -125,7 +131,7 @@ def default_memory() -> float:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 if os.name == "posix" else 4e9
 
 
-def _breadth(job: Job) -> int:
+def breadth_of(job: Job) -> int:
     """The work of a trial, in attributes of a learner of four layers."""
     return max(job.environment.n, size_in_bytes(jax.eval_shape(Tally.start, job).state) // 20)
 

@@ -14,6 +14,7 @@ from jax import Array
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.engines import increments, suspects
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally, as_seen, checked_label, draw_several
+from mlw_jax.engines.scan import Scan
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.protocols import HasRows, LooksAhead, State, offers
@@ -40,7 +41,9 @@ class Block(NamedTuple):
         return suspects.obstacle(job)
 
     @staticmethod
-    def start(job: Job) -> "Block":
+    def start(job: Job) -> "Block | Scan":
+        if job.sums_a_loss():  # that needs every trial, and scan gives the same run
+            return Scan.start(job)
         tally = Tally.start(job)
         screen = Screen.blank(job.learner, tally.state) if offers(job.learner, HasRows) else None
         doubt = Suspect.none(job.environment.n)

@@ -24,7 +24,7 @@ def choose_engine(job: Job, engine: str) -> str:
     if jax.config.values["jax_disable_jit"]:
         raise ValueError("simulate and sweep run compiled programs: under disable_jit, use rollout or replay")
     if engine == "auto":
-        return _fastest(job)
+        return _with_its_loss(job, _fastest(job))
     if engine not in tuple(ENGINES):
         raise ValueError(f"engine must be auto, scan, block or leap, not {engine!r}")
     if lack := ENGINES[engine].obstacle(job):
@@ -35,6 +35,16 @@ def choose_engine(job: Job, engine: str) -> str:
             "changes on mistakes alone: if it does, say `conservative = True` in its class",
             stacklevel=3,
         )
+    return _with_its_loss(job, engine)
+
+
+def _with_its_loss(job: Job, engine: str) -> str:
+    """To ask for a loss must change no run, so it cannot bring another engine."""
+    name = name_of(job.learner)
+    if job.horizon.keeps.loss == "log" and not job.sums_a_loss():
+        raise ValueError(f"the log loss needs a probability, and {name} gives none: take absolute or square")
+    if job.sums_a_loss() and engine == "leap":
+        raise ValueError(f"the loss of {name} needs every trial, so it cannot leap: say engine scan")
     return engine
 
 

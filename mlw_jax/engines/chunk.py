@@ -53,7 +53,7 @@ def chunk(
     room = len(pool.busy) + len(queue.tickets)
 
     def kept(tally: Tally) -> Tally:
-        names = pool.jobs.horizon.fields
+        names = pool.jobs.horizon.keeps.fields
         fields = _record(names)._make(getattr(tally.state, name, None) for name in names)
         return tally if batching.keep_state else tally._replace(state=fields)
 

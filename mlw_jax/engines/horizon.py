@@ -70,30 +70,30 @@ class Stage(NamedTuple):
         return self._replace(number=self.number + jnp.int32(shifts), since=select(shifts, trials, self.since))
 
 
-class Horizon(Frozen):
-    """When a run ends, and what it keeps: a learning curve, and its last state or some `fields` of that.
+class Keeping(NamedTuple):
+    """What a run keeps beside its counts. Each choice has programs of its own."""
 
-    Without a patience, a run has exactly `max_trials` trials.
-    """
+    state: bool = False
+    fields: tuple[str, ...] = ()  # of the last state, if not all of it is kept
+    curve: bool = False
+    snapshots: bool = False  # the states along the curve
+    trace: int = 0  # so many mistaken trials
+    loss: str | None = None
+
+
+class Horizon(Frozen):
+    """When a run ends, and what it keeps. Without a patience, it has exactly `max_trials` trials."""
 
     patience: Count
     max_trials: Count
-    curve: bool = static()
-    keep_state: bool = static()
-    fields: tuple[str, ...] = static()
+    keeps: Keeping = static()
 
     def __init__(
-        self,
-        patience: float | None = MAX_TRIALS,
-        max_trials: float = MAX_TRIALS,
-        curve: bool = False,
-        keep_state: bool = False,
-        fields: tuple[str, ...] = (),
+        self, patience: float | None = MAX_TRIALS, max_trials: float = MAX_TRIALS, **keeps: Any
     ) -> None:
         patience = _ENDLESS if patience is None else checks.whole("patience", patience, 1, MAX_TRIALS)
-        self._set(patience=Count.of(patience))
+        self._set(patience=Count.of(patience), keeps=Keeping(**keeps))
         self._set(max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)))
-        self._set(curve=curve, keep_state=keep_state, fields=fields)
 
     def is_fixed(self) -> Any:
         """On the host."""

@@ -25,7 +25,7 @@ def padded(engine: type[Lane], job: Job) -> Job:
     """One job or a stack of them, in the sizes that are compiled."""
     if width := _width(engine, job):
         true_width = np.full(np.shape(job.seed), job.environment.n, np.int32)
-        state = resized(job.state, job.environment.n, width) if true_width.ndim else None
+        state = resized(job.state, job.environment.n, width, true_width.ndim)
         environment = cast(Pads, job.environment).padded(lambda _: width)
         job = job._replace(environment=environment, width=true_width, state=state)
     if offers(job.target, Pads):
@@ -35,17 +35,20 @@ def padded(engine: type[Lane], job: Job) -> Job:
 
 def trimmed(engine: type[Lane], job: Job, tallies: Tally) -> Tally:
     """The stacked tallies of padded jobs like this one, with states of their own width."""
-    width = _width(engine, job)
-    return tallies._replace(state=resized(tallies.state, width, job.environment.n)) if width else tallies
+    if not (width := _width(engine, job)):
+        return tallies
+    n, kept = job.environment.n, tallies.snapshots
+    snapshots = kept and kept._replace(states=resized(kept.states, width, n, axes=2))
+    return tallies._replace(state=resized(tallies.state, width, n), snapshots=snapshots)
 
 
-def resized(states: State, old: int, new: int) -> Any:
-    """Stacked states of a learner with `LocalUpdates`, with more or fewer attributes that are never on."""
+def resized(states: State, old: int, new: int, axes: int = 1) -> Any:
+    """States with `LocalUpdates`, stacked along some axes, with more or fewer unused attributes."""
 
     def one(leaf: Any) -> Any:
         array = array_module(leaf)
         leaf = array.asarray(leaf)
-        if leaf.ndim < 2 or old == new:
+        if leaf.ndim <= axes or old == new:
             return leaf
         padding = array.zeros((*leaf.shape[:-1], max(new - old, 0)), leaf.dtype)
         return array.concatenate([leaf[..., : min(old, new)], padding, leaf[..., old:]], axis=-1)
@@ -70,10 +73,8 @@ def _size(job: Job) -> int:
 
 
 def _width(engine: type[Lane], job: Job) -> int | None:
-    n = job.environment.n
-    fits = (
-        offers(job.learner, LocalUpdates) and offers(job.environment, Pads) and offers(job.target, ReadsFew)
-    )
+    n, local = job.environment.n, offers(job.learner, LocalUpdates)
+    fits = local and offers(job.environment, Pads) and offers(job.target, ReadsFew)
     return _round_up(WIDTHS, max(n, engine.least_width)) if fits and n <= WIDTHS[-1] else None
 
 

@@ -11,12 +11,14 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.arrays import Integers
 from mlw_jax.compiler import when
 from mlw_jax.concepts import OneOf
 from mlw_jax.counts import CHECKPOINTS, Count
 from mlw_jax.engines.horizon import Horizon, Stage
+from mlw_jax.engines.recording import LossSum, Snapshots, TraceBuffer
 from mlw_jax.parts import check_part, check_width, checked_state
-from mlw_jax.protocols import Corrupts, Environment, Learner, Shifts, State, Target, offers
+from mlw_jax.protocols import Corrupts, Environment, HasProbability, Learner, Shifts, State, Target, offers
 from mlw_jax.pytrees import Tree, select
 
 
@@ -48,6 +50,9 @@ class Job(NamedTuple):
 
     def first_state(self) -> State:
         return self.learner.init(self.environment.n, self.seed) if self.state is None else self.state
+
+    def sums_a_loss(self) -> bool:
+        return self.horizon.keeps.loss is not None and offers(self.learner, HasProbability)
 
     def during(self, stage: Stage | None) -> "Job":
         """With the target that is in force."""
@@ -88,15 +93,23 @@ class Tally(NamedTuple):
     last_mistake: Count
     stage: Stage | None  # if the target shifts
     deadline: Count
-    curve: Count | None  # the mistakes so far that came by each of the `CHECKPOINTS`
     fault: Array
+    # These are there only if the horizon keeps them.
+    curve: Count | None  # the mistakes so far that came by each of the `CHECKPOINTS`
+    snapshots: Snapshots | None
+    trace: TraceBuffer | None
+    loss: LossSum | None
 
     @staticmethod
     def start(job: Job) -> "Tally":
-        zero, stage = Count.of(0), Stage.first(job.target)
-        curve = Count.of(0 * CHECKPOINTS) if job.horizon.curve else None
+        zero, stage, state, keeps = Count.of(0), Stage.first(job.target), job.first_state(), job.horizon.keeps
         return Tally(
-            job.first_state(), zero, zero, zero, stage, job.horizon.deadline(zero, stage), curve, jnp.int32(0)
+            state,
+            *(zero, zero, zero, stage, job.horizon.deadline(zero, stage), jnp.int32(0)),
+            curve=Count.of(0 * CHECKPOINTS) if keeps.curve else None,
+            snapshots=Snapshots.of(state) if keeps.snapshots else None,
+            trace=TraceBuffer.empty(keeps.trace, job.environment.n) if keeps.trace else None,
+            loss=LossSum(jnp.float32(0), jnp.float32(0)) if job.sums_a_loss() else None,
         )
 
     def running(self) -> Array:
@@ -110,11 +123,50 @@ class Tally(NamedTuple):
 
     def after(self, job: Job, state: State, mistake: Array, fault: Array | int = 0) -> "Tally":
         """With the state that the current trial has left."""
-        last = select(mistake, self.trials, self.last_mistake)
-        curve = self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials))
-        stage = self.stage and self.stage.after(self.trials)
-        counts = self.trials, self.mistakes.plus(mistake), last, stage, job.horizon.deadline(last, stage)
-        return Tally(state, *counts, curve, jnp.maximum(self.fault, fault))
+        last, stage = (
+            select(mistake, self.trials, self.last_mistake),
+            self.stage and self.stage.after(self.trials),
+        )
+        return self._replace(
+            state=state,
+            mistakes=self.mistakes.plus(mistake),
+            last_mistake=last,
+            stage=stage,
+            deadline=job.horizon.deadline(last, stage),
+            fault=jnp.maximum(self.fault, fault),
+            curve=self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials)),
+        )
+
+    def noting(
+        self, pace: "Pace", x: Array, y: Array, state: State, mistake: Array, changed: Array
+    ) -> "Tally":
+        """With the current trial in any trace and snapshots. It comes before `after`."""
+
+        def note(buffers: tuple[Any, Any]) -> tuple[Any, Any]:
+            trace, snapshots = buffers
+            trace = trace and trace.add(mistake, self.mistakes, self.trials, x, y)
+            return trace, snapshots and snapshots.add(changed, self.trials, state)
+
+        if not (self.trace or self.snapshots):
+            return self
+        trace, snapshots = pace.skip_unless(changed, note, (self.trace, self.snapshots))
+        return self._replace(trace=trace, snapshots=snapshots)
+
+    def curves(self) -> tuple[Integers, Integers, Integers]:
+        """On the host, for each of some stacked runs: its number of points, their trials, and its mistakes.
+
+        The last point is the run's end, which the rest of its row repeats.
+        """
+        assert self.curve is not None
+        ends, mistakes = np.asarray(self.trials.value()), np.asarray(self.curve.value())
+        return np.searchsorted(CHECKPOINTS, ends) + 1, np.minimum(CHECKPOINTS, ends[:, None]), mistakes
+
+    def total_loss(self) -> Any:
+        """On the host. A learner without a probability loses 1 at each mistake."""
+        losses = self.loss.value() if self.loss else np.float64(self.mistakes.value())
+        if np.isnan(losses).any():
+            raise ValueError("the learner's probability must lie between 0 and 1, but once it did not")
+        return losses
 
     def censored(self, horizon: Horizon) -> Any:
         """On the host: whether `max_trials` ended a run that was still waiting for its patience."""

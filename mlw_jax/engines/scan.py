@@ -1,14 +1,14 @@
 """The scan engine gives every trial to the learner. It serves any learner, and is the reference."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.compiler import fresh_buffer, unfused
 from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw
-from mlw_jax.protocols import State
-from mlw_jax.pytrees import select
+from mlw_jax.protocols import Conservative, HasProbability, State, offers
+from mlw_jax.pytrees import Tree, select
 
 
 class Scan(NamedTuple):
@@ -30,11 +30,22 @@ class Scan(NamedTuple):
 
     def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming
-        tally, _ = self.tally.wait(1)
+        tally, alone = self.tally, pace is Pace.ALONE
+        moving = jnp.bool_(True) if alone else tally.running()
+
+        def if_moving(new: Tree, old: Tree) -> Tree:
+            return new if alone else select(moving, new, old)
+
         state, mistake, fault = job.step(tally.state, x, y)
-        tally = tally.after(job, fresh_buffer(state), mistake, jnp.maximum(fault, -y))
-        lane = Scan(tally, draw(job.during(tally.stage), position))
-        return lane if pace is Pace.ALONE else select(self.tally.running(), lane, self)
+        state, mistake = if_moving(fresh_buffer(state), tally.state), mistake & moving
+        if tally.loss:
+            probability = cast(HasProbability, job.learner).probability(tally.state, job.heeded(x))
+            loss = tally.loss.add(str(job.horizon.keeps.loss), jnp.reshape(probability, ()), y)
+            tally = tally._replace(loss=if_moving(loss, tally.loss))
+        changed = mistake if offers(job.learner, Conservative) else moving
+        tally = tally.wait(moving)[0].noting(pace, x, y, state, mistake, changed)
+        tally = tally.after(job, state, mistake, jnp.maximum(fault, -y) * moving)
+        return Scan(tally, if_moving(draw(job.during(tally.stage), position), self.coming))
 
     def waiting(self) -> Array:
         return jnp.bool_(False)

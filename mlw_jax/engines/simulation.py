@@ -2,18 +2,24 @@
 
 import dataclasses
 import warnings
+from typing import Any
 
 import jax
 import numpy as np
 
-from mlw_jax import display
+from mlw_jax import checks, display
+from mlw_jax.arrays import Integers
 from mlw_jax.engines.batching import Batching, device_for_one_run
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, limits
-from mlw_jax.engines.runs import Job
+from mlw_jax.engines.recording import LOSSES, Trace
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import stack, take
+
+MAX_TRACED, MAX_TRACED_BITS = 10**7, 2**30
+_FIRST_BITS = 2**23
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,9 +39,23 @@ class Run:
     exhausted: bool = dataclasses.field(default=False, repr=False)
     """Whether `UnknownDepth` came to the end of its largest depth, or `Halving` to the end of its lists."""
 
+    loss: float | None = dataclasses.field(default=None, repr=False)
+    """With `loss`, its sum over all trials."""
+    trace: Trace | None = dataclasses.field(default=None, repr=False, compare=False)
+    """With `trace`, the `trials`, instances `xs` and labels `ys` of the mistakes."""
+    curve_trials: Integers | None = dataclasses.field(default=None, repr=False, compare=False)
+    """With `curve`, eight trials to a power of ten, and then the last."""
+    curve_mistakes: Integers | None = dataclasses.field(default=None, repr=False, compare=False)
+    """The mistakes by each of those."""
+
     def _repr_html_(self) -> str:
-        counts = {"mistakes": self.mistakes, "last mistake": self.last_mistake, "trials": self.trials}
+        counts: dict[str, float] = {
+            "mistakes": self.mistakes,
+            "last mistake": self.last_mistake,
+            "trials": self.trials,
+        }
         counts |= {"undecided": self.undecided} if self.undecided else {}
+        counts |= {} if self.loss is None else {"loss": round(self.loss, 3)}
         title = f"Run under {self.engine}{', censored' * self.censored}"
         picture = self.state._repr_html_() if hasattr(self.state, "_repr_html_") else ""
         return display.table(title, [(name, f"{count:,}") for name, count in counts.items()]) + picture
@@ -52,6 +72,9 @@ def simulate(
     *,
     trials: int | None = None,
     state: State = None,
+    curve: bool = False,
+    trace: bool = False,
+    loss: str | None = None,
 ) -> Run:
     """Play until `patience` trials in a row are clean, or until `max_trials` in all.
 
@@ -60,6 +83,9 @@ def simulate(
 
     With the `state` of an earlier run, the learner goes on from there. The environment and all counts but
     `undecided` start anew, so give another `seed` for other instances.
+
+    `curve` keeps the count of mistakes along the way, and `trace` the mistaken trials themselves. `loss` sums
+    the `"absolute"`, `"square"` or `"log"` loss of the learner's probability. None of them changes the run.
 
     The engines `"scan"` and `"block"` give the same run as `rollout` does. `"leap"` gives another draw from
     the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from the
@@ -74,22 +100,50 @@ def simulate(
     >>> run.trials - run.last_mistake, run.censored, run.engine
     (10000000, False, 'leap')
     """
-    horizon = Horizon(*limits(target, patience, max_trials, trials))
+    curve, loss = checks.flag("curve", curve), None if loss is None else checks.one_of("loss", loss, LOSSES)
+    horizon = Horizon(*limits(target, patience, max_trials, trials), curve=curve, loss=loss)
     job = Job.checked(learner, environment, target, horizon, seed, state)
-    engine, stacked = choose_engine(job, engine), stack([job])
-    with device_for_one_run(job):
-        batching = Batching.alone(ENGINES[engine], job)
-        chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
-        tally = next(take(tallies, 0) for ended, tallies in chunks if len(ended))
+    engine = choose_engine(job, engine)
+    tallies = _traced(job, engine) if checks.flag("trace", trace) else _play(job, engine)
+    tally = take(tallies, 0)
 
     undecided = int(getattr(tally.state, "undecided", 0))
     warn_if_undecided(undecided)
     exhausted = bool(getattr(tally.state, "exhausted", False))
     warn_if_exhausted(exhausted)
     counts = int(tally.mistakes), int(tally.last_mistake), int(tally.trials)
-    return Run(
-        *counts, bool(tally.censored(horizon)), undecided, engine, jax.device_put(tally.state), exhausted
-    )
+    records: dict[str, Any] = {"loss": float(tally.total_loss())} if loss else {}
+    if tally.trace:
+        records["trace"] = tally.trace.read(int(tally.mistakes), environment.n)
+    if curve:
+        points, times, mistakes = take(tallies.curves(), 0)
+        records |= {"curve_trials": times[:points], "curve_mistakes": mistakes[:points]}
+    censored, last = bool(tally.censored(horizon)), jax.device_put(tally.state)
+    return Run(*counts, censored, undecided, engine, last, exhausted, **records)
+
+
+def _play(job: Job, engine: str) -> Tally:
+    """As a stack of one."""
+    stacked = stack([job])
+    with device_for_one_run(job):
+        batching = Batching.alone(ENGINES[engine], job)
+        chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
+        return next(tallies for ended, tallies in chunks if len(ended))
+
+
+def _traced(job: Job, engine: str) -> Tally:
+    """Most traces fit a small buffer. A run that overflows it is played again, with a larger one."""
+
+    def play(room: int) -> Tally:
+        keeps = job.horizon.keeps._replace(trace=room)
+        return _play(job._replace(horizon=job.horizon._with(keeps=keeps)), engine)
+
+    width = 1 << max(job.environment.n - 1, 511).bit_length()  # so that widths share programs
+    most = min(MAX_TRACED, MAX_TRACED_BITS // job.environment.n)
+    tallies = play(room := min(max(_FIRST_BITS // width, 16), most))
+    if (mistakes := int(tallies.mistakes.value().item())) > most:
+        warnings.warn(f"the trace has only the first {most:,} of {mistakes:,} mistakes", stacklevel=3)
+    return tallies if min(mistakes, most) <= room else play(min(1 << (mistakes - 1).bit_length(), most))
 
 
 def warn_if_undecided(trials: int) -> None:

@@ -44,6 +44,7 @@ def meet(
     if told:
         latest = suspect._replace(present=present & ~played)
         doubt = select(doubt.present, doubt, latest) if pace is Pace.LOCKSTEP else latest
+    tally = tally.noting(pace, suspect.x, suspect.y, state, mistake, mistake)
     return tally.after(job, state, mistake, fault), mistake, doubt
 
 
@@ -54,6 +55,7 @@ def settle(job: Job, tally: Tally, doubt: Suspect, rare: Rare) -> tuple[Tally, A
         return tally, no, doubt
     arguments = job._replace(environment=None, target=None, state=None), tally.state, doubt.x, doubt.y  # type: ignore[arg-type]
     state, mistake, fault = rarely(doubt.present, Job.step, arguments, (tally.state, no, tally.fault))
+    tally = tally.noting(Pace.LOCKSTEP, doubt.x, doubt.y, state, mistake, mistake)
     return tally.after(job, state, mistake, fault), mistake, doubt._replace(present=no)
 
 

@@ -150,6 +150,9 @@ class GraphWalk(Frozen):
     def flips(self, state: Visit) -> Array:
         return state.clock.flips(self.noise)
 
+    def stationary(self) -> "GraphWalk":
+        return self._with(start=first_vertex(self.graph, None))
+
     def ahead(self, state: Visit, trials: int) -> Visit:
         clocks = jax.vmap(state.clock.later)(jnp.arange(trials, dtype=jnp.int32))
         path = state.walker.path(self.graph, clocks.trials)

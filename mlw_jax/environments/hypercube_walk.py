@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import bits, checks
-from mlw_jax.environments.bernoulli import Clock
+from mlw_jax.environments.bernoulli import Bernoulli, Clock
 from mlw_jax.pytrees import Frozen, static
 
 
@@ -54,6 +54,9 @@ class HypercubeWalk(Frozen):
 
     def flips(self, state: Position) -> Array:
         return state.clock.flips(self.noise)
+
+    def stationary(self) -> Bernoulli:
+        return Bernoulli(self.n, self.p, self.noise)
 
     @property
     def bits_redrawn(self) -> int:

@@ -1,5 +1,6 @@
 """The reductions of Nevo and El-Yaniv's Lemmas 1 and 2, around any learner."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,7 +10,7 @@ from mlw_jax import checks
 from mlw_jax.concepts import Expansion, check_literals
 from mlw_jax.learners.base import count_strays
 from mlw_jax.parts import parameters_of
-from mlw_jax.protocols import Conservative, Expands, Learner, offers
+from mlw_jax.protocols import Conservative, Expands, HasProbability, Learner, offers
 from mlw_jax.pytrees import Frozen, static
 
 
@@ -57,6 +58,13 @@ class Expanded(Frozen):
     def step(self, state: Any, x: Any, y: Any) -> tuple[Any, Array]:
         state, mistake = self.learner.step(state, self._expand(x), y)
         return count_strays(state, x), mistake
+
+    @property
+    def probability(self) -> Callable[[Any, Any], Array] | None:
+        """That of the learner, if it has one."""
+        if offers(learner := self.learner, HasProbability):
+            return lambda state, x: learner.probability(state, self._expand(x))
+        return None
 
     def weights(self, state: Any) -> Array:
         checks.provides("learner", self.learner, "weights")

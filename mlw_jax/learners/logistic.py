@@ -61,6 +61,10 @@ class Logistic(Frozen):
         """The label, 0 or 1, that the state gives to x."""
         return (_dot(state.weights, self._instance(state, x)) > 0).astype(jnp.int32)
 
+    def probability(self, state: Regression, x: Any) -> Array:
+        """That the label of x is 1."""
+        return jax.nn.sigmoid(_dot(state.weights, self._instance(state, x)))
+
     def step(self, state: Regression, x: Any, y: Any, *, n: Any = None) -> tuple[Regression, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
         return self._step(state, self._instance(state, x), checks.binary("y", y, ()))

@@ -69,6 +69,15 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
     return ax
 
 
+def on_a_log_scale(ax: Axes, lines: Sequence[Line], least: float = 1e-20) -> Axes:
+    """For chances. A line leaves the picture at the bottom where it is 0, or below `least`."""
+    values = np.concatenate([values for line in lines for values in (line.low, line.mean, line.high)])
+    shown = values[values >= least] if (values >= least).any() else np.array([least, 1])
+    ax.set_ylim(shown.min() / (3 if len(shown) == len(values) else 30), min(3 * shown.max(), 1.5))
+    ax.set_yscale("log")
+    return ax
+
+
 def _spans(arrays: list[Any], factor: float) -> bool:
     values = np.concatenate(arrays)
     return values.dtype.kind in "iuf" and 0 < factor * values.min() <= values.max()

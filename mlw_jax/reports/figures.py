@@ -9,17 +9,22 @@ from matplotlib.axes import Axes
 
 from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.intervals import interval
+from mlw_jax.measures import ERRORS
 from mlw_jax.plots import heatmap, lines, literal
 from mlw_jax.reports.summaries import (
+    SHARES,
     Columns,
     Results,
     as_runs,
     check_columns,
+    curves_of,
     grouping,
     is_optional,
     label,
     summarise,
 )
+
+_BY_QUANTILES = "median {}, and 10% to 90% of runs"
 
 
 def plot_mistakes(
@@ -28,7 +33,8 @@ def plot_mistakes(
     """The mean and its 95% interval against the column `x`, by default the number that takes most values.
 
     There is a line for each value of `by`, by default of every other parameter that varies. A learner without
-    the parameter `x` is a level line, and a triangle marks a mean that includes a censored run.
+    the parameter `x` is a level line, and a triangle marks a mean that includes a censored run. The
+    `error` is drawn on a log scale, by its median and quantiles.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -39,15 +45,19 @@ def plot_mistakes(
     runs = as_runs(results)
     x = _busiest(runs) if x is None else x
     _check_axes(runs, [x])
-    keys = grouping(runs, by, [x])
-    drawn = []
+    keys, drawn = grouping(runs, by, [x]), []
+    shown = ("median", "q10", "q90") if (is_error := of in ERRORS) else ("mean", "low", "high")
     for named, group in _groups(summarise(runs, [*keys, x], of), keys):
         for lacks_x, points in group.groupby(group[x].isna()):
             title = _title(runs, named | ({x: None} if lacks_x else {}))
-            statistics = (points[name].to_numpy(float) for name in ("mean", "low", "high"))
-            places = None if lacks_x else _places(points[x])
-            drawn.append(lines.Line._make([title, places, *statistics, points.censored.to_numpy() > 0]))
-    return lines.draw(drawn, x, f"mean {of}", ax)
+            statistics = (points[name].to_numpy(float) for name in shown)
+            places, too_low = (
+                None if lacks_x else _places(points[x]),
+                points.censored.to_numpy() * (of not in SHARES),
+            )
+            drawn.append(lines.Line._make([title, places, *statistics, too_low > 0]))
+    ax = lines.draw(drawn, x, _BY_QUANTILES.format(of) if is_error else f"mean {of}", ax)
+    return lines.on_a_log_scale(ax, drawn) if is_error else ax
 
 
 def plot_heatmap(
@@ -73,10 +83,11 @@ def plot_heatmap(
     return heatmap.draw(means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"mean {of}"), ax)
 
 
-def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) -> Axes:
+def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None, of: str = "mistakes") -> Axes:
     """Mean cumulative mistakes against trials, from a sweep with `curve=True`: a line a value of `by`.
 
     A run that has ended keeps its last count. Triangles mark the means from where a censored run has ended.
+    With `of="error"`, from a sweep with `error=True` too, it draws the median error and its quantiles.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -85,19 +96,24 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None) ->
     2
     """
     runs = as_runs(results)
-    if lacking := runs.curve_mistakes.isna().sum() if "curve_mistakes" in runs else len(runs):
-        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no learning curve: say curve = true")
-    drawn = []
+    curves, drawn = curves_of(runs, of).name, []
     for named, group in _groups(runs, grouping(runs, by)):
         longest = group.trials.max()
         trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
-        lengths = group.curve_mistakes.map(len).to_numpy()
+        lengths = group[curves].map(len).to_numpy()
         starts = lengths.cumsum() - lengths
         places = starts[:, None] + np.minimum(np.arange(len(trials)), lengths[:, None] - 1)
-        counts = pd.DataFrame(np.concatenate(group.curve_mistakes.tolist())[places])
-        mean, cut_short = counts.mean().to_numpy(), group.trials[group.censored].min()
-        low, high = interval(mean, counts.std(), len(group))
-        drawn.append(lines.Line(_title(runs, named), trials, mean, low, high, trials >= cut_short))
+        values = pd.DataFrame(np.concatenate(group[curves].tolist())[places])
+        if of == "error":
+            middle, low, high = values.quantile([0.5, 0.1, 0.9]).to_numpy()
+            too_low = np.zeros(len(trials), bool)
+        else:
+            middle, too_low = values.mean().to_numpy(), trials >= group.trials[group.censored].min()
+            low, high = interval(middle, values.std(), len(group))
+        drawn.append(lines.Line(_title(runs, named), trials, middle, low, high, too_low))
+    if of == "error":
+        ax = lines.draw(drawn, "trials", _BY_QUANTILES.format(of), ax, dots=False)
+        return lines.on_a_log_scale(ax, drawn, least=0.01 / runs.trials.max())
     return lines.draw(drawn, "trials", "mean mistakes so far", ax, dots=False)
 
 

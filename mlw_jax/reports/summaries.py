@@ -15,6 +15,7 @@ from mlw_jax import checks
 from mlw_jax.concepts import DecisionList, parse_target
 from mlw_jax.concepts.spelling import abridged
 from mlw_jax.intervals import interval
+from mlw_jax.measures import ERRORS
 from mlw_jax.protocols import IsList, offers
 from mlw_jax.reports.guarantees import guarantees
 from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity
@@ -23,8 +24,10 @@ from mlw_jax.sweeps.store import read_results
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str] | None
 
-STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high")
+STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high", "median", "q10", "q90")
 RATE = "mistake_rate"
+SHARES = (RATE, *ERRORS)
+"""Unlike a count, these may be tiny, and a censored run's is no lower bound."""
 
 _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 _LONGEST_TARGET = 30
@@ -32,16 +35,22 @@ _SIZES = (*OF_TARGET, "target_threshold", "target_every", "target_stages")
 
 
 def summarise(
-    results: Results, by: Columns = None, of: str = "mistakes", bound: bool = False
+    results: Results,
+    by: Columns = None,
+    of: str = "mistakes",
+    bound: bool = False,
+    reach: float | None = None,
 ) -> pd.DataFrame:
     """A row a group: `runs`, `censored`, `undecided`, and the `max`, `mean` and `std` of the column `of`.
 
-    `of` may also be `"mistake_rate"`, the mistakes a trial.
+    `low` and `high` bound Student's 95% interval for the mean, and `q10` and `q90` are the quantiles on
+    either side of the `median`. By default the runs of a group differ only in their seeds. A censored run
+    counts with what it had reached, so where `censored` is not 0 the statistics of a count are lower bounds.
+    Where they apply, it also counts the `exhausted`, `equivalent` and `unsettled` runs. `bound` adds the
+    largest mistake bound of the group's runs, or `None` if one has none.
 
-    `low` and `high` bound Student's 95% interval for the mean. By default the runs of a group differ only in
-    their seeds. A censored run counts with what it had reached, so where `censored` is not 0 the
-    mean and the maximum are lower bounds. Where they apply, it also counts the `exhausted`, `equivalent` and
-    `unsettled` runs. `bound` adds the largest mistake bound of the group's runs, or `None` if one has none.
+    `of` may also be `"mistake_rate"`, the mistakes a trial. With `reach`, what is summarised is the first
+    checkpoint at which a run's `curve_error` is that low, and a run that never gets there is censored.
 
     >>> runs = pd.DataFrame({"n": [20, 20, 200], "mistakes": [10, 14, 50], "censored": [False, False, True]})
     >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()
@@ -50,11 +59,16 @@ def summarise(
     runs = as_runs(results)
     keys = grouping(runs, by)
     _warn_of_repeats(runs, keys)
+    if reach is not None:
+        runs, of = _reaching(runs, checks.probability("reach", reach), of, bound), "trials"
     if RATE not in runs and {"mistakes", "trials"} <= set(runs):
         runs = runs.assign(**{RATE: runs.mistakes / runs.trials})
     check_columns(runs, [of, "censored"])
     if not pd.api.types.is_numeric_dtype(runs[of]):
         raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
+    if blank := runs[of].isna().sum():
+        warnings.warn(f"{blank:,} of the {len(runs):,} runs have no {of}, and are left out", stacklevel=2)
+        runs = runs[runs[of].notna()]
     if checks.flag("bound", bound):
         if of != "mistakes":
             raise ValueError(f"bound is a bound on mistakes, so it does not go with {of}")
@@ -64,6 +78,8 @@ def summarise(
     table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
+    for name, share in {"median": 0.5, "q10": 0.1, "q90": 0.9}.items():
+        table[name] = groups[of].quantile(share)
     table = table[list(STATISTICS)]
     for flag in EXTRA:
         if SCHEMA.field(flag).type == pa.bool_() and flag in runs and flag not in keys:
@@ -73,6 +89,24 @@ def summarise(
     if bound:
         table["bound"] = [_largest(set(found)) for _, found in groups["bound"]]
     return table.reset_index(drop=not keys)
+
+
+def _reaching(runs: pd.DataFrame, error: float, of: str, bound: bool) -> pd.DataFrame:
+    """As if each run had ended at the first checkpoint with at most this error."""
+    if of not in ("mistakes", "trials", "error") or bound:
+        raise ValueError("reach summarises the trials until an error is reached: leave out of and bound")
+    curves = zip(curves_of(runs, "error"), runs.curve_trials, strict=True)
+    first = [np.append(trials[np.less_equal(errors, error)], 0)[0] for errors, trials in curves]
+    return runs.assign(trials=np.where(first, first, runs.trials), censored=np.equal(first, 0))
+
+
+def curves_of(runs: pd.DataFrame, of: str) -> "pd.Series[Any]":
+    if of not in ("mistakes", "error"):
+        raise ValueError(f"a curve is of mistakes or of the error, not of {of}")
+    if lacking := runs[name].isna().sum() if (name := f"curve_{of}") in runs else len(runs):
+        what, keys = ("learning curve", "") if of == "mistakes" else ("curve of errors", " and error = true")
+        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no {what}: say curve = true{keys}")
+    return runs[name]
 
 
 def _largest(bounds: set[Any]) -> Any:

@@ -7,17 +7,24 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mlw_jax import checks
-from mlw_jax.reports.summaries import RATE, STATISTICS, Columns, Results, label, summarise
+from mlw_jax.measures import ERRORS
+from mlw_jax.reports.summaries import SHARES, STATISTICS, Columns, Results, label, summarise
 
 FORMATS = ("text", "markdown", "latex", "csv")
 
 
 def report(
-    results: Results, format: str = "text", by: Columns = None, of: str = "mistakes", bound: bool = False
+    results: Results,
+    format: str = "text",
+    by: Columns = None,
+    of: str = "mistakes",
+    bound: bool = False,
+    reach: float | None = None,
 ) -> str:
     """The table of `summarise`, written out. `results` is a results table or folder.
 
-    Except in CSV, a group with a censored run has its mean and maximum marked as lower bounds.
+    Except in CSV, a group with a censored run has its mean and maximum marked as lower bounds. Errors,
+    and the trials until they `reach` a value, are shown by their quantiles.
 
     >>> runs = pd.DataFrame({"n": [20, 20, 20], "mistakes": [10, 12, 14], "censored": False})
     >>> print(report(runs, by="n"))
@@ -26,11 +33,13 @@ def report(
     """
     if str(format).lower() not in FORMATS:
         raise ValueError(checks.unknown("format", str(format), FORMATS))
-    table, format = summarise(results, by, of, bound), format.lower()
+    table, format = summarise(results, by, of, bound, reach), format.lower()
     if format == "csv":
         return _csv(table.assign(bound=table.bound.map(_in_full)) if bound else table)
     style = _STYLES[format]
-    columns = _columns(table, style, is_count := of != RATE)
+    columns = _columns(
+        table, style, is_count := of not in SHARES or reach is not None, of in ERRORS or reach is not None
+    )
     notes = []
     if is_count and table.censored.any():
         reason = "the group has censored runs, counted as far as they got"
@@ -57,8 +66,13 @@ class _Style(NamedTuple):
     lay_out: Callable[[list[_Column], list[str]], str]
 
 
-def _columns(table: pd.DataFrame, style: _Style, is_count: bool) -> list[_Column]:
-    """Only a count is too low where runs are censored. Anything else may be tiny, and gets three digits."""
+def _columns(table: pd.DataFrame, style: _Style, is_count: bool, is_skewed: bool) -> list[_Column]:
+    """Only a count is too low where runs are censored. Values that span powers of ten get quantiles."""
+
+    whole = pd.api.types.is_integer_dtype(table["max"])
+    digits = (
+        ".3g" if is_skewed or not is_count else ".1f" if whole or table["mean"].abs().max() > 10 else ".4g"
+    )
 
     def column(heading: str, cells: Any, right: bool = True, marked: bool = False) -> _Column:
         heading, *cells = (style.escape(" ".join(cell.split())) for cell in (heading, *cells))
@@ -66,7 +80,7 @@ def _columns(table: pd.DataFrame, style: _Style, is_count: bool) -> list[_Column
         return _Column([heading, *(mark + cell for mark, cell in zip(marks, cells, strict=True))], right)
 
     def rounded(value: float) -> str:
-        return "" if pd.isna(value) else format(value, ".1f" if is_count else ".3g")
+        return "" if pd.isna(value) else format(value, digits)
 
     def interval(low: float, high: float, censored: int) -> str:
         return (
@@ -75,6 +89,16 @@ def _columns(table: pd.DataFrame, style: _Style, is_count: bool) -> list[_Column
             else f"{rounded(low)} {'or more' if censored and is_count else f'to {rounded(high)}'}"
         )
 
+    moments = [
+        column("max", map(str if whole else rounded, table["max"]), marked=True),
+        column("mean", map(rounded, table["mean"]), marked=True),
+        column("std", map(rounded, table["std"])),
+        column("95% interval", map(interval, table.low, table.high, table.censored)),
+    ]
+    headings = {"10%": "q10", "median": "median", "90%": "q90", "max": "max"}
+    quantiles = [
+        column(heading, map(rounded, table[name]), marked=True) for heading, name in headings.items()
+    ]
     place = list(table.columns).index(STATISTICS[0])
     parameters, extras = table.iloc[:, :place], table.iloc[:, place + len(STATISTICS) :]
     return [
@@ -86,10 +110,7 @@ def _columns(table: pd.DataFrame, style: _Style, is_count: bool) -> list[_Column
         ),
         column("runs", map(str, table.runs)),
         column("censored", map(str, table.censored)),
-        column("max", map(str if is_count else rounded, table["max"]), marked=True),
-        column("mean", map(rounded, table["mean"]), marked=True),
-        column("std", map(rounded, table["std"])),
-        column("95% interval", map(interval, table.low, table.high, table.censored)),
+        *(quantiles if is_skewed else moments),
         *(column(key, ["" if cell is None else str(cell) for cell in table[key]]) for key in extras.columns),
     ]
 

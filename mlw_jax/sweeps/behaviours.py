@@ -6,6 +6,7 @@ A digest is that of the traced program. So it follows helpers and constants in a
 import hashlib
 import json
 import re
+import sys
 import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from mlw_jax.parts import NEEDS
 from mlw_jax.protocols import Corrupts, Expands, Shifts, offers
 from mlw_jax.pytrees import by_shape
 from mlw_jax.sweeps.grid import Grid
-from mlw_jax.sweeps.parameters import of_part
+from mlw_jax.sweeps.parameters import code_of, of_part
 from mlw_jax.sweeps.store import Store
 
 
@@ -55,6 +56,13 @@ def checked(grid: Grid, store: Store) -> list[Record]:
                     f"the code of the {role} {kind[1]!r} has changed since it made the runs in {store.path}, "
                     "and old and new runs would mix: give the class a new name, or use a new results folder"
                 )
+    for name, function in grid.asked.get("measures", {}).items():
+        record = Record("measure", name, "", sys.implementation.cache_tag, "", _hash(code_of(function)))
+        records.add(record)
+        if any(earlier[:4] == record[:4] and earlier != record for earlier in stored):
+            raise ValueError(
+                f"the measure {name!r} has changed since it made the values in {store.path}: rename it"
+            )
     unchecked = {record[:2] for record in stored} - {record[:2] for record in stored & records}
     for role, name in unchecked & {record[:2] for record in records}:
         warnings.warn(
@@ -67,7 +75,7 @@ def checked(grid: Grid, store: Store) -> list[Record]:
 
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     names = {role: rows[role].unique().to_pylist() for role in NEEDS}
-    return [record for record in records if record.name in names[record.role]]
+    return [record for record in records if record.role == "measure" or record.name in names[record.role]]
 
 
 def _is_users(part: Any) -> bool:

@@ -109,7 +109,7 @@ class _Task:
     tickets: Tickets
     size: int  # of the program's tasks, so that its last and shorter one needs no program of its own
     memory: float
-    asked: dict[str, bool]
+    asked: dict[str, Any]
     behaviour_version: int = BEHAVIOUR_VERSION
 
     def run(self, queue: Any, stop: Any) -> None:

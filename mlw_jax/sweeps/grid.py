@@ -66,7 +66,7 @@ class Grid:
         max_trials: Any,
         engine: Any,
         trials: Any = None,
-        **asked: bool,
+        **asked: Any,
     ) -> None:
         given = {"learners": learners, "environments": environments, "targets": targets}
         given |= {"patience": patience, "max_trials": max_trials, "trials": trials, "engine": engine}
@@ -99,6 +99,9 @@ class Grid:
         for (one, ours), (other, theirs) in itertools.combinations(zip(NEEDS, parts, strict=True), 2):
             if both := set(ours.columns.column_names) & set(theirs.columns.column_names):
                 raise ValueError(f"{one}s and {other}s both have a parameter {min(both)}: rename one")
+        taken = {*results.SCHEMA.names, *self.column_names(), "loss"}
+        for name in taken & self.asked.get("measures", {}).keys():
+            raise ValueError(f"measures has one called {name!r}, which is another column: rename it")
         narrowest = min(environment.n for environment in self.environments.members)
         for target in self.targets.members:
             check_width(target, narrowest)
@@ -118,7 +121,9 @@ class Grid:
 
     def tickets(self, rows: pa.Table) -> Tickets:
         """The ticket of each stored row, or -1 if it is not on the grid or lacks a column that is wanted."""
-        rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in self.axes), rows])
+        measured = pa.schema(column for one in measures.chosen(self.asked) for column in one.columns.items())
+        blanks = [measured.empty_table(), *(axis.columns.slice(0, 0) for axis in self.axes)]
+        rows = results.concatenate([*blanks, rows])
         seeds = rows["seed"].to_numpy().astype(np.uint32)
         places = [*(axis.find(rows) for axis in self.axes), np.searchsorted(self.seeds, seeds)]
         found = (np.min(places, axis=0) >= 0) & (self.seeds.take(places[-1], mode="clip") == seeds)
@@ -126,7 +131,7 @@ class Grid:
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
         for measure in measures.chosen(self.asked):
-            if measure.option:
+            if measure.asked_by:
                 found &= rows[list(measure.columns)[-1]].is_valid().to_numpy()
         return np.where(found, np.ravel_multi_index(places, self.shape, mode="clip"), -1)
 
@@ -137,7 +142,8 @@ class Grid:
             rows = getattr(self, name).columns.to_pylist()
             spec[name] = [{key: cell for key, cell in row.items() if cell is not None} for row in rows]
         seeds = len(self.seeds) if self.seeds[-1] == len(self.seeds) - 1 else self.seeds.tolist()
-        return spec | {"seeds": seeds, "engine": self.requested_engines} | self.asked
+        asked = self.asked | {"measures": list(self.asked.get("measures", ()))}
+        return spec | {"seeds": seeds, "engine": self.requested_engines} | asked
 
 
 def check_size(lengths: Sequence[int]) -> None:

@@ -65,12 +65,12 @@ def compute(
     jobs: Callable[[Tickets], Job],
     tickets: Iterable[Tickets],
     batching: Batching,
-    asked: Mapping[str, bool],
+    asked: Mapping[str, Any],
 ) -> Iterator[pa.Table]:
     """Outcomes, which have the `ticket` and the measures of each run, and an empty one now and then."""
     for ended, tallies in drive(ENGINES[engine], jobs, tickets, batching):
         yield NOTHING
-        size = 1 if batching.keep_state else max(len(ended), 1)  # to measure a whole state may take long
+        size = 1 if any(measure.slow for measure in measures.chosen(asked)) else max(len(ended), 1)
         for start in range(0, len(ended), size):
             some, theirs = take((ended, tallies), slice(start, start + size))
             yield measures.read(asked, jobs(some), theirs).append_column("ticket", [some])

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import types
 from typing import Any
 
@@ -45,6 +46,15 @@ def _cell(name: str, value: Any) -> Any:
     if " at 0x" in (contents := repr(_contents(value))):
         raise TypeError(f"{name} holds an object that a table cannot tell from others: give it a __repr__")
     return hashlib.sha256(contents.encode()).hexdigest()[:16]
+
+
+def code_of(function: Any) -> str:
+    """What a function's own text does, with the numbers that it has captured. Its helpers are not seen."""
+    captured = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    if isinstance(function, types.FunctionType):
+        constants = [value for value in captured if isinstance(value, int | float | str | np.generic)]
+        function = [function.__code__, function.__defaults__, function.__kwdefaults__, constants]
+    return re.sub(r" at 0x\w+", "", repr(_contents(function)))
 
 
 def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:

@@ -6,7 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import registry
-from mlw_jax.measures import MEASURES
+from mlw_jax.engines import LOSSES
+from mlw_jax.measures import MEASURES, USERS
 from mlw_jax.parts import NEEDS, name_of
 from mlw_jax.pytrees import added_defaults
 
@@ -26,7 +27,8 @@ SCHEMA = pa.schema(
 )
 """The columns of every stored part. Each further parameter, a user's or an `added` one, brings its own.
 
-A new name here would rename the column of a user's parameter of that name, and so lose its stored runs.
+A new name here would rename the column of a user's parameter of that name, and so lose its stored runs,
+unless the store renames it too.
 """
 
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
@@ -39,7 +41,7 @@ _NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
 
 
 def identity(columns: Iterable[str]) -> list[str]:
-    return [column for column in columns if column not in OUTCOME + EXTRA]
+    return [column for column in columns if column not in OUTCOME + EXTRA and not column.startswith(USERS)]
 
 
 def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
@@ -56,18 +58,27 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     blank = {name for name in table.column_names if table[name].null_count == len(table)}
     measured = [name for one in MEASURES if not blank.issuperset(one.columns) for name in one.columns]
     extra = [name for name in EXTRA if name in measured]
+    extra += (users := sorted(name for name in table.column_names if name.startswith(USERS)))
     unused = blank.intersection(OF_LEARNERS | OF_WALKS).union(OF_TARGET)
     keys = [name for name in identity(table.column_names) if name not in unused] + OF_TARGET
     frame = table.select(keys + OUTCOME + extra).to_pandas()
     nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]
     nullable += [name for name in ("patience", *OF_TARGET) if table[name].null_count]
-    kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable}
+    kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable if name not in users}
     kinds |= {name: _NULLABLE.get(table[name].type) for name in _LATER if name in frame}
     frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
     _show_defaults(frame)
     if (again := frame.duplicated(keys)).any():  # as when curves or verdicts were asked for later
         frame[extra] = frame.groupby(keys, dropna=False)[extra].transform("first") if extra else frame[extra]
     frame = frame[~again]
+    frame = frame.rename(
+        columns={name: own for name in users if (own := name.removeprefix(USERS)) not in frame}
+    )
+    if (
+        len(losses := [name for name in extra if name.removesuffix("_loss") in LOSSES]) == 1
+        and "loss" not in frame
+    ):
+        frame.insert(list(frame).index(losses[0]), "loss", frame[losses[0]])
     return frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)
 
 

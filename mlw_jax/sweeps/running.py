@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlw_jax import checks, measures
+from mlw_jax import checks
 from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, check_fit
+from mlw_jax.measures import Function, chosen
 from mlw_jax.progress import bar
 from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.sweeps import behaviours, results
@@ -39,6 +40,9 @@ def sweep(
     trials: int | Iterable[int] | None = None,
     curve: bool = False,
     equivalent: bool = False,
+    error: bool = False,
+    loss: str | None = None,
+    measures: Mapping[str, Function] | None = None,
     shard: tuple[int, int] | None = None,
     client: Any = None,
     memory: float | None = None,
@@ -47,12 +51,15 @@ def sweep(
 ) -> pd.DataFrame:
     """Run `simulate` for every combination, on all local devices, and return a row a run.
 
-    A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. Runs already in the folder `out` are
-    not computed again, and new ones are saved there as they end. `trials` gives runs of a fixed length, whose
-    `patience` is blank. `curve` keeps learning curves, and `equivalent` asks the oracle whether each last
-    state computes its target. `shard=(i, k)` takes every k-th run, and `client` is a Dask client to run on.
-    `memory` is the budget for batches in GB, by default half of the device's. `progress` shows a bar in a
-    terminal or a notebook.
+    A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. `trials` gives runs of a fixed length.
+    Runs already in the folder `out` are not computed again, and new ones are saved there as they end.
+
+    These add columns, and change no run. `curve` keeps learning curves. `equivalent` asks the oracle whether
+    each last state computes its target. `error` gives its `theory.error`, and with `curve` that of each
+    checkpoint. `loss` is as in `simulate`. `measures` names functions of a learner and its last state.
+
+    `shard=(i, k)` takes every k-th run, and `client` is a Dask client to run on. `memory` is the budget for
+    batches in GB, by default half of the device's. `progress` shows a bar in a terminal or a notebook.
 
     >>> import mlw_jax as mlw
     >>> learners = [mlw.Winnow(alpha) for alpha in (1.5, 2, 4)]
@@ -61,8 +68,10 @@ def sweep(
     >>> frame.groupby("alpha").size().to_dict()
     {1.5: 10, 2.0: 10, 4.0: 10}
     """
-    asked = {"curve": curve, "equivalent": equivalent, **measured}
-    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, trials, **asked)
+    asked = {"curve": curve, "equivalent": equivalent, "error": error, "loss": loss, "measures": measures}
+    grid = Grid(
+        learners, environments, targets, seeds, patience, max_trials, engine, trials, **asked, **measured
+    )
     work = Sweep(Plan(grid, shard), out, client, memory)
     work.take_stock()
     work.run(progress)
@@ -117,7 +126,7 @@ class Sweep:
                         self._save(unsaved, machine)
         finally:
             self._save(unsaved, machine)
-        for measure in measures.chosen(self.plan.grid.asked):
+        for measure in chosen(self.plan.grid.asked):
             if measure.warn:
                 measure.warn(self.totals[list(measure.columns)[-1]])
 

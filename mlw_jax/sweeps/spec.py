@@ -42,7 +42,7 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
     top.allow([*_SECTIONS, *_top_level(), "format_version"])
     defaults = inspect.signature(sweep).parameters
     settings = {key: top.values.get(key, defaults[key].default) for key in _SETTINGS}
-    settings |= {key: top.values.get(key, False) for key in measures.options()}
+    settings |= {key: top.values[key] for key in measures.options() if key in top.values}
     settings["engine"] = [top.one_of("engine", e, ["auto", *ENGINES]) for e in top.axis("engine", "auto")]
     makers = {
         key: [one for table in top.tables(key) for one in families(key[:-1], table, _top_level())]

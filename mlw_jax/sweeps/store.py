@@ -22,6 +22,15 @@ MANIFEST = "_manifest.json"  # readers of Parquet folders pass over names that s
 ROWS_AT_ONCE = 50_000
 
 _HEADER = {"format": FORMAT, "format_version": FORMAT_VERSION}
+_NEWER_MEASURES = {
+    "error",
+    "error_low",
+    "error_high",
+    "curve_error",
+    "absolute_loss",
+    "square_loss",
+    "log_loss",
+}
 _PART = re.compile(r"part-[0-9a-f]{32}.*\.parquet")  # a file manager may add " (1)" to a copy
 
 
@@ -100,13 +109,21 @@ class Store:
             table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
             _check_header(part, header := json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
             self.behaviours.update(map(tuple, header.get("behaviours", ())))
-            self.has_first_release |= "behaviours" not in header
-            return table
+            self.has_first_release |= (is_old := "behaviours" not in header)
+            return table.rename_columns(list(map(self._modern_name, table.column_names))) if is_old else table
         if set_aside:
             part.replace(part.with_name(f"_{part.name}.damaged"))
         remedy = "it is set aside, and its runs count as missing" if set_aside else "sweeping again mends it"
         warnings.warn(f"{part} is damaged: {remedy}", RuntimeWarning, stacklevel=2)
         return None
+
+    def _modern_name(self, column: str) -> str:
+        """In release 0.1.0, a column with the name of a newer measure is a parameter of a user's class."""
+        if column not in _NEWER_MEASURES:
+            return column
+        sweeps = self._manifest()["sweeps"] if (self.path / MANIFEST).exists() else []
+        of_environment = any(column in one for sweep in sweeps for one in sweep["spec"]["environments"])
+        return f"{'environment' if of_environment else 'learner'}_{column}"
 
     def _manifest(self) -> dict[str, Any]:
         path = self.path / MANIFEST

@@ -15,6 +15,8 @@ from mlw_jax.theory.oracle import Verdict as Verdict
 from mlw_jax.theory.oracle import equivalence as equivalence
 from mlw_jax.theory.oracle import teach as teach
 from mlw_jax.theory.second_table import table2 as table2
+from mlw_jax.theory.true_error import Estimate as Estimate
+from mlw_jax.theory.true_error import error as error
 
 __all__ = ["bounds", *(name for name, value in dict(globals()).items() if callable(value))]
 sys.modules[f"{__name__}.bounds"] = bounds  # importable from here, as `os.path` is from `os`

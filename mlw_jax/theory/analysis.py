@@ -12,7 +12,7 @@ from jax import Array
 from mlw_jax import checks, display
 from mlw_jax.arrays import Flags, Floats
 from mlw_jax.concepts import DecisionList, check_monotone
-from mlw_jax.engines import Horizon, Job, draw_several
+from mlw_jax.engines import Horizon, Job, Run, Trace, draw_several
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
 from mlw_jax.learners.floors import floor_of
 from mlw_jax.learners.hybrid import Hybrid
@@ -61,9 +61,9 @@ def analyse(
     seed: int = 0,
     trials: int = 10_000,
 ) -> Analysis:
-    """Follow MLW or the hybrid along the rows of `instances`, or along `trials` trials of an environment.
+    """Follow MLW or the hybrid along the rows of `instances`, a traced run, or `trials` of an environment.
 
-    The second is the run of `rollout`, scan and block with this `seed`. The labels are the target's.
+    The last is the run of `rollout`, scan and block with this `seed`. The labels are the target's.
     A learner with a floor is refused.
 
     >>> import mlw_jax as mlw
@@ -80,13 +80,14 @@ def analyse(
         )
     if not 0 < (target := check_monotone(target)).depth <= learner.depth:
         raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
+    trace = _trace_of(instances)
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
         if noise_of(instances) > 0 or offers(instances, Corrupts):
             raise ValueError("the proof needs labels and attributes without noise")
         n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:
-        chunks = iter([xs := checks.binary("instances", instances, ("trials", "n"))])
+        chunks = iter([xs := checks.binary("instances", trace.xs if trace else instances, ("trials", "n"))])
         check_width(target, n := xs.shape[1])
 
     state: State = learner.init(n)
@@ -94,12 +95,23 @@ def analyse(
     proof = _Proof(learner, target.normalise(), state)
     for xs in chunks:
         ys = np.asarray(target(xs))
-        for t in np.flatnonzero(replay(learner, xs, ys, state)[1]).tolist():
+        mistakes = np.asarray(replay(learner, xs, ys, state)[1])
+        if trace and not (mistakes.all() and np.array_equal(ys, trace.ys)):
+            raise ValueError(
+                "the trace must be of this learner from its start, on this target, without noise"
+            )
+        for t in np.flatnonzero(mistakes).tolist():
             fired = int(_fired(learner, state, xs[t]))
             state, _ = learner.step(state, xs[t], ys[t])
-            proof.add(before + t + 1, xs[t], fired, state)
+            proof.add(int(trace.trials[t]) if trace else before + t + 1, xs[t], fired, state)
         before += len(xs)
     return proof.analysis()
+
+
+def _trace_of(given: Any) -> Trace | None:
+    if isinstance(given, Run) and given.trace is None:
+        raise ValueError("the run has no trace: give trace=True to simulate")
+    return given.trace if isinstance(given, Run) else given if isinstance(given, Trace) else None
 
 
 @jax.jit

@@ -25,7 +25,7 @@ def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Wo
         work.spend(batch * cost + 1000)
         xs = np.zeros((batch, n), bool)
         xs[:, attributes] = values
-        said, labels = _answers(learner, state, target, xs)
+        said, labels = answers(learner, state, target, xs)
         if (wrong := np.asarray(said) != checks.binary("the target's labels", labels)).any():
             return xs[wrong.argmax()]
     return None
@@ -41,5 +41,5 @@ def _instances(n: int, batch: int) -> Iterator[Any]:
 
 
 @jax.jit
-def _answers(learner: Learner, state: State, target: Target, xs: Array) -> tuple[Array, Array]:
+def answers(learner: Learner, state: State, target: Target, xs: Array) -> tuple[Array, Array]:
     return jax.vmap(learner.predict, (None, 0))(state, xs), jax.vmap(lambda x: target(x))(xs)

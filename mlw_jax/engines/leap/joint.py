@@ -29,7 +29,6 @@ from mlw_jax.reductions import together
 _NO_LIMIT = 2**31 - 1
 _MOST_STEPS = 8
 _WORTHWHILE = 0.4  # a step is taken if the slope promises to lower the logarithm by this much
-_NEGLIGIBLE = -45.0  # such a mass yields no candidate in the longest run
 
 
 class Tilted(NamedTuple):
@@ -41,15 +40,21 @@ class Tilted(NamedTuple):
 
 
 def improve(
-    components: Components, wanted: Array, screen: Screen, cells: Cells, bits: Array, may_split: Array
+    components: Components,
+    wanted: Array,
+    screen: Screen,
+    cells: Cells,
+    bits: Array,
+    may_split: Array,
+    negligible: float,
 ) -> Tilted:
-    """Better tilts for the components that are `wanted`, starting from their own."""
+    """Better tilts for the `wanted` components, from their own, down to a `negligible` logarithm."""
     problem = _Problem.of(components, screen, cells, bits)
     ones = jnp.ones(len(wanted), jnp.float32)
     search = _Search(components.tilts, jnp.inf * ones, components.tilts, ones / 2, wanted & problem.possible)
     _, search = jax.lax.while_loop(
         lambda carry: (carry[0] < _MOST_STEPS) & carry[1].going.any(),
-        lambda carry: (carry[0] + 1, carry[1].step(problem)),
+        lambda carry: (carry[0] + 1, carry[1].step(problem, negligible)),
         (jnp.int32(0), search),
     )
     log_mass = jnp.where(problem.possible, search.log_mass, -jnp.inf)
@@ -146,7 +151,7 @@ class _Search(NamedTuple):
     radius: Array  # relative to the largest tilt
     going: Array
 
-    def step(self, problem: _Problem) -> "_Search":
+    def step(self, problem: _Problem, negligible: float) -> "_Search":
         """Go on from the trial if it is the best so far, and otherwise go most of the way back."""
         tilts, pulls = self.trial, barrier(pull(self.trial, problem.weights.swapaxes(0, 1)))
         log_mass = barrier(problem.log_mass(tilts, pulls))
@@ -162,7 +167,7 @@ class _Search(NamedTuple):
         change = jnp.where(room > 0, _newton(curvature, slope / unit, room * unit) / unit, 0)
         trial = jnp.where(better[:, None], jnp.clip(tilts + change, 0, 1), best + (tilts - best) / 4)
         promise = sum(round_up(-slope * change).T)
-        going = self.going & (lowest > _NEGLIGIBLE) & (~better | (promise > _WORTHWHILE))
+        going = self.going & (lowest > negligible) & (~better | (promise > _WORTHWHILE))
         return _Search(best, lowest, trial, radius, going)
 
 

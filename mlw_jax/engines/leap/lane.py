@@ -27,7 +27,7 @@ from mlw_jax.rarely import rarely
 
 MAX_ROWS = 100
 
-_NARROW = 256
+NARROW = 256
 
 _DIRECT = 16
 """While mistakes come within this many trials, as many are drawn directly before the mixture is built."""
@@ -63,22 +63,11 @@ class Leaping(NamedTuple):
     refined: Array  # the parts have been refined for this state
     doubt: Suspect
 
-    behaviour_version, fills_a_core, least_width, most_padding = 3, True, _NARROW, math.inf  # type: ignore[misc]
+    behaviour_version, fills_a_core, least_width, most_padding = 3, True, NARROW, math.inf  # type: ignore[misc]
 
     @staticmethod
     def obstacle(job: Job) -> str | None:
-        learner, environment, target = job[:3]
-        if lack := suspects.obstacle(job):
-            return lack
-        if not offers(environment, IndependentBits) or np.isnan(noise_of(environment)):
-            return "a Bernoulli, Independent or Zipf environment, or another that offers IndependentBits"
-        if offers(environment, Corrupts):
-            return "an environment without attribute noise"
-        if not offers(learner, HasRows):
-            return "a learner that has rows(state), defined no higher up its classes than its predictions"
-        if getattr(learner, "depth", getattr(learner, "max_depth", 1)) > MAX_ROWS:
-            return f"a depth of at most {MAX_ROWS}"
-        return partitions.obstacle(target, job.environment.n)
+        return suspects.obstacle(job) or obstacle_to_a_mixture(job)
 
     @staticmethod
     def start(job: Job) -> "Leaping":
@@ -154,9 +143,7 @@ class Leaping(NamedTuple):
         )
 
     def workspace(self, job: Job) -> int:
-        n, conditions, cells = job.environment.n, len(self.screen.least), len(self.cells.log_chance)
-        drawing = 24 * batch_length(n, Pace.LOCKSTEP) * n + 6 * size_in_bytes(self.screen)
-        return drawing + 4 * conditions * (cells + 32) * (128 + conditions) + 64 * AT_ONCE * n
+        return workspace(job.environment.n, self.screen, self.cells)
 
     def _has_shifted(self) -> Any:
         return self.stage != self.tally.stage.number if self.tally.stage else np.False_
@@ -168,9 +155,29 @@ class Leaping(NamedTuple):
         return self._replace(tally=tally, age=age, stale=stale, refined=refined, doubt=doubt)
 
 
+def obstacle_to_a_mixture(job: Job) -> str | None:
+    learner, environment, target = job[:3]
+    if not offers(environment, IndependentBits) or np.isnan(noise_of(environment)):
+        return "a Bernoulli, Independent or Zipf environment, or another that offers IndependentBits"
+    if offers(environment, Corrupts):
+        return "an environment without attribute noise"
+    if not offers(learner, HasRows):
+        return "a learner that has rows(state), defined no higher up its classes than its predictions"
+    if getattr(learner, "depth", getattr(learner, "max_depth", 1)) > MAX_ROWS:
+        return f"a depth of at most {MAX_ROWS}"
+    return partitions.obstacle(target, job.environment.n)
+
+
+def workspace(n: int, screen: Screen, cells: Cells) -> int:
+    """The bytes that it takes to weigh, refine and draw from a mixture."""
+    conditions, count = len(screen.least), len(cells.log_chance)
+    drawing = 24 * batch_length(n, Pace.LOCKSTEP) * n + 6 * size_in_bytes(screen)
+    return drawing + 4 * conditions * (count + 32) * (128 + conditions) + 64 * AT_ONCE * n
+
+
 def _usually_refines(job: Job) -> Any:
     """As at a rate between 1/2 and 2, where narrow rows share their heavy attributes, or for a threshold."""
-    usual: Any = job.environment.n <= _NARROW and getattr(job.learner, "overlapping_rows", False)
+    usual: Any = job.environment.n <= NARROW and getattr(job.learner, "overlapping_rows", False)
     usual |= partitions.needs_joint_tilts(job.target)
     for rate in rates_of(job.learner):
         usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)

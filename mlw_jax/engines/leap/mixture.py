@@ -78,6 +78,12 @@ class Shares(NamedTuple):
         """The chance that a trial is a candidate: the mass of all shares, the void ones too."""
         return jnp.exp(self.log_unit) * (2.0**32 / self._words_each().astype(jnp.float32))
 
+    @property
+    def log_rate(self) -> Array:
+        """Its logarithm, which does not underflow."""
+        log = self.log_unit + jnp.log(2.0**32 / self._words_each().astype(jnp.float32))
+        return jnp.where(self.ends[-1] > 0, log, -jnp.inf)
+
     def pick(self, words: Array) -> Array:
         """A component for each random word. The few words left over are void, and pick one past the last."""
         share = barrier((words // self._words_each()).astype(jnp.int32))

@@ -24,6 +24,7 @@ AT_ONCE = 8
 
 _CAPACITY, _BITS = 256, 32
 _NEAR = 2.0  # a component within this many powers of e of the heaviest is refined along with it
+_NEGLIGIBLE = -45.0  # the logarithm of a mass that yields no candidate in the longest run
 _WHOLE, _FRESH, _STALE = np.arange(3, dtype=np.int32)
 
 
@@ -79,7 +80,9 @@ class Parts(NamedTuple):
         return select(index[:, None] < count, whole, part)
 
     @jax.jit
-    def refined(self, current: Array, roots: Roots, screen: Screen, cells: Cells) -> "Parts":
+    def refined(
+        self, current: Array, roots: Roots, screen: Screen, cells: Cells, negligible: float = _NEGLIGIBLE
+    ) -> "Parts":
         """Bring the heavy roots' parts up to date or, if they are, split the heaviest components.
 
         The table is `current` if the state has not changed since the last call.
@@ -92,7 +95,7 @@ class Parts(NamedTuple):
 
         def refine(carry: tuple[Array, Parts]) -> tuple[Array, Parts]:
             choice = carry[1]._choose(roots)
-            return choice.more, carry[1]._refine(choice, roots, screen, cells)
+            return choice.more, carry[1]._refine(choice, roots, screen, cells, negligible)
 
         return jax.lax.while_loop(lambda carry: carry[0], refine, (jnp.bool_(True), parts))[1]
 
@@ -113,7 +116,9 @@ class Parts(NamedTuple):
         second, more = ~revisiting & (place % 2 == 1), revisiting & (masses[-1] > heavy)
         return barrier(_Choice(index[rank], taken, second, revisiting, more))
 
-    def _refine(self, choice: _Choice, roots: Roots, screen: Screen, cells: Cells) -> "Parts":
+    def _refine(
+        self, choice: _Choice, roots: Roots, screen: Screen, cells: Cells, negligible: float
+    ) -> "Parts":
         """A root gets one part that is all of it. A part is split, if its attribute can get a bit."""
         row = choice.places - len(roots.log_mass)
         is_root, old = row < 0, self.at(choice.places, roots, cells)
@@ -130,7 +135,8 @@ class Parts(NamedTuple):
         end = (self.components.root >= 0).sum(dtype=jnp.int32) + _count_before(added)
         rows = barrier(jnp.where(added, end, jnp.where(choice.taken & ~choice.second & ~is_root, row, -1)))
 
-        tilted = joint.improve(new, rows >= 0, screen, cells, bits, may_split=(bits != 0) | (owners[-1] < 0))
+        may_split = (bits != 0) | (owners[-1] < 0)
+        tilted = joint.improve(new, rows >= 0, screen, cells, bits, may_split, negligible)
         tables = self.components, self.log_mass, self.heaviest
         values = new._replace(tilts=tilted.tilts), tilted.log_mass, tilted.heaviest
         components, log_mass, heaviest = _written(tables, rows, values)

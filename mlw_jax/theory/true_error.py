@@ -1,0 +1,184 @@
+"""The chance that a state errs on the next instance, however small it is."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from scipy import special
+
+from mlw_jax import checks
+from mlw_jax.arrays import Floats
+from mlw_jax.engines import (
+    Batching,
+    Horizon,
+    Importance,
+    Job,
+    Plain,
+    breadth_of,
+    default_memory,
+    device_for_one_run,
+    drive,
+)
+from mlw_jax.parts import target_at
+from mlw_jax.protocols import (
+    Corrupts,
+    Environment,
+    Expands,
+    HasExactRows,
+    HasRows,
+    HasStationaryLaw,
+    HeedsFew,
+    IndependentBits,
+    Learner,
+    ReadsFew,
+    State,
+    Target,
+    offers,
+)
+from mlw_jax.pytrees import by_shape, stack, take
+from mlw_jax.theory.brute_force import answers
+from mlw_jax.theory.oracle import decide
+
+MAX_SAMPLES = 5 * 10**8
+
+_FEW, _MOST_ENUMERATED = 16, 2**27  # attributes that matter; their patterns, times the work of a prediction
+_ORACLE_WORK = 3 * 10**6
+_BATCH = 512  # the states that a program is compiled for, however many there are
+
+
+class Estimate(NamedTuple):
+    """A chance and its 95% interval. All three are equal where the chance is known exactly."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+def error(
+    learner: Learner,
+    state: State,
+    target: Target,
+    environment: Environment,
+    precision: float = 0.1,
+    seed: int = 0,
+    max_samples: int | None = None,
+) -> Estimate:
+    """The chance that `state` errs on an instance of `environment`, given the target's label without noise.
+
+    The interval reaches at most `precision` times the estimate to either side. Where `max_samples` do not
+    suffice, it is as wide as they leave it; by default they take some seconds. The error is exact where the
+    state is shown to equal the target, and where at most 16 attributes matter.
+
+    A learner with rows, on what leap takes, is sampled from leap's mixture, so the work hardly depends on how
+    small the error is. Otherwise it takes about `4 / (error * precision**2)` samples. A walk stands for its
+    stationary law, and any other environment for the law of its first instance.
+
+    >>> import mlw_jax as mlw
+    >>> learner, target = mlw.Rivest(depth=1), mlw.DecisionList.parse("x1:1")
+    >>> error(learner, learner.init(n=2), target, mlw.Bernoulli(n=2, p=0.25))  # on x2 alone
+    Estimate(estimate=0.1875, low=0.1875, high=0.1875)
+    """
+    if state is None:
+        raise TypeError("state must be a state of the learner, such as the `state` of a run, and not None")
+    if checks.is_traced(job := Job.checked(learner, environment, target, Horizon(), seed, state)):
+        raise TypeError("error runs on the host, so it cannot be traced: for many states, use sweep")
+    precision = checks.within("precision", checks.positive("precision", precision), 0.001, 1)
+    max_samples = None if max_samples is None else checks.whole("max_samples", max_samples, 1, MAX_SAMPLES)
+    with device_for_one_run(job):
+        job = job._replace(target=target_at(target), state=jax.device_get(job.state))
+        return Estimate(*errors([job], precision, max_samples, batch=1)[0].tolist())
+
+
+def errors(
+    jobs: Sequence[Job],
+    precision: float = 0.1,
+    max_samples: int | None = None,
+    known_to_err: Sequence[bool] | None = None,
+    batch: int = _BATCH,
+) -> Floats:
+    """A row of an `Estimate` for the `state` of each job. Only their targets may differ in shape."""
+    jobs = [job._replace(environment=_long_run(job.environment)) for job in jobs]
+    exact = map(_exact, jobs, [False] * len(jobs) if known_to_err is None else known_to_err)
+    found = np.repeat(np.fromiter(exact, float)[:, None], 3, axis=1)
+    unknown = np.flatnonzero(np.isnan(found[:, 0]))
+    for places in by_shape([jobs[i].target for i in unknown]):
+        plain = np.array([bool(Importance.obstacle(jobs[i])) for i in unknown[places]])
+        for engine, chosen in ((Importance, unknown[places][~plain]), (Plain, unknown[places][plain])):
+            if len(chosen):
+                found[chosen] = sampled(engine, [jobs[i] for i in chosen], precision, max_samples, batch)
+    return found
+
+
+def sampled(engine: Any, jobs: Sequence[Job], precision: float, samples: int | None, batch: int) -> Floats:
+    """Sample until enough mistakes are found. The interval is Clopper and Pearson's."""
+    goal = _enough_mistakes(precision)
+    samples = samples or min(goal * min(max(5 * 10**6 // breadth_of(jobs[0]), 10), 2500), MAX_SAMPLES)
+    horizon = Horizon(goal, samples, fields=("log_mass",))
+    jobs = [job._replace(horizon=horizon) for job in jobs]
+    batching = Batching.of(engine, jobs[0], batch, default_memory())
+    batching = batching._replace(queue=min(batching.queue, 16 * batching.lanes))  # each place holds a state
+    found, stacked = np.zeros((len(jobs), 3)), stack(jobs)
+    for ended, tallies in drive(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching):
+        wrong, drawn = tallies.mistakes.value(), np.maximum(tallies.trials.value(), 1)
+        low = np.where(wrong > 0, special.betaincinv(wrong, drawn - wrong + 1, 0.025), 0)
+        high = np.where(wrong < drawn, special.betaincinv(wrong + 1, drawn - wrong, 0.975), 1)
+        log_mass = tallies.state.log_mass.astype(float)
+        found[ended] = np.exp(log_mass)[:, None] * np.column_stack([wrong / drawn, low, high])
+        found[ended, 2] = np.maximum(found[ended, 2], np.where(log_mass > -np.inf, np.finfo(float).tiny, 0))
+    return found
+
+
+def _enough_mistakes(precision: float) -> int:
+    """The interval is widest where mistakes are rare, so that their count is Poisson, and longest above."""
+    counts = np.unique(np.geomspace(1, 10**7, 5000).astype(int))
+    return int(counts[np.argmax(special.gammaincinv(counts + 1, 0.975) <= counts * (1 + precision))])
+
+
+def _long_run(environment: Environment) -> Environment:
+    return environment.stationary() if offers(environment, HasStationaryLaw) else environment
+
+
+def _exact(job: Job, known_to_err: bool) -> float:
+    """NaN where it must be sampled."""
+    learner, environment, target = job[:3]
+    if offers(environment, Corrupts):
+        return np.nan
+    searched = not known_to_err and (offers(learner, HasExactRows) or offers(learner, Expands))
+    if searched and decide(learner, job.state, target, job.environment.n, _ORACLE_WORK).equivalent:
+        return 0
+    if not offers(environment, IndependentBits):
+        return np.nan
+    chances = np.broadcast_to(np.asarray(environment.chance_on(), np.float32), job.environment.n).astype(
+        float
+    )
+    free = np.flatnonzero(_matters(job) & (chances > 0) & (chances < 1))
+    if len(free) > _FEW or 2 ** len(free) * (breadth := breadth_of(job)) > _MOST_ENUMERATED:
+        return np.nan
+
+    patterns, total = np.arange(2 ** len(free))[:, None] >> np.arange(len(free)) & 1 == 1, 0.0
+    xs = np.tile(chances == 1, (min(max(2**20 // breadth, 1), 4096), 1))
+    for some in np.split(patterns, range(len(xs), len(patterns), len(xs))):
+        xs[: len(some), free] = some
+        wrong = np.not_equal(*jax.device_get(answers(learner, job.state, target, xs)))[: len(some)]
+        total += np.where(some[wrong], chances[free], 1 - chances[free]).prod(axis=1).sum()
+    return total
+
+
+def _matters(job: Job) -> Any:
+    """Flags for all attributes that the prediction or the label may depend on."""
+    learner, target, matters = job.learner, job.target, np.ones(job.environment.n, bool)
+    if offers(target, ReadsFew) and len(matters) > _FEW:
+        if offers(learner, HeedsFew):
+            matters = np.isin(np.arange(len(matters)), learner.attributes_heeded(job.state))
+        elif offers(learner, HasRows):
+            matters = np.array(_weighed(learner, job.state))
+        matters[np.asarray(target.attributes_read())] = True
+    return matters
+
+
+@jax.jit
+def _weighed(learner: HasRows, state: State) -> Array:
+    return (learner.rows(state)[0] != 0).any(axis=0)
