@@ -36,6 +36,7 @@ nav:
       - targets.md
       - sweeps.md
       - reports.md
+      - inside.md
       - walks.md
       - records.md
       - theory.md

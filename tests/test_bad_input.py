@@ -45,7 +45,7 @@ REFUSALS = [
     ("seed", jax.jit(ENVIRONMENT.init), [0.5]),
     ("trials", lambda trials: mlw.rollout(LEARNER, ENVIRONMENT, TARGET, 0, trials), [-1, 10**12]),
     ("engine", lambda engine: simulate(engine=engine), ["fast", None]),
-    ("engine", lambda noise: simulate(environment=mlw.Bernoulli(4, 0.5, noise), engine="leap"), [0.1]),
+    ("engine", lambda noise: simulate(environment=mlw.Bernoulli(4, 0.5, 0, noise), engine="leap"), [0.1]),
     ("target", lambda target: simulate(target=target), [DecisionList.parse("x5:1"), "x1:1"]),
     ("target", TARGET, [[0, 1]]),
     ("learner", lambda learner: simulate(learner=learner), [mlw.Hybrid, "mlw", mlw.Winnow(np.array([2, 3]))]),

@@ -80,7 +80,12 @@ def test_an_expanded_learner_under_vmap_follows_the_figure_at_the_wider_threshol
         (lambda: mlw.KDecisionList.parse("x1 and not x1: 1"), "can never hold"),
         (lambda: mlw.KDecisionList.parse("x1 and x2: 1").reduce(mlw.Expansion(3)), "no attribute x1 and x2"),
         (
-            lambda: mlw.simulate(mlw.Rivest(), mlw.Bernoulli(3, 0.5), mlw.KDecisionList([]), engine="leap"),
+            lambda: mlw.simulate(
+                mlw.Rivest(),
+                mlw.Bernoulli(11, 0.5),
+                mlw.KDecisionList([(dict.fromkeys(range(11), True), 1)]),
+                engine="leap",
+            ),
             "monotone",
         ),
     ],

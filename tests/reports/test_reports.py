@@ -49,7 +49,10 @@ def ax():
 
 def test_a_summary_agrees_with_the_textbook(runs):
     table = mlw.summarise(runs)
-    assert " ".join(table.columns) == "learner alpha n runs censored undecided max mean std low high"
+    assert (
+        " ".join(table.columns)
+        == "learner alpha n runs censored undecided max mean std low high median q10 q90"
+    )
     assert table.censored.tolist() == [0, 1, 0, 0, 0, 0]
     for row, values in zip(table.itertuples(), runs.mistakes.to_numpy().reshape(6, 5).tolist(), strict=True):
         interval = stats.ttest_1samp(values, 0).confidence_interval(0.95)

@@ -42,7 +42,7 @@ def test_the_error_at_a_checkpoint_is_that_of_the_run_cut_there(target):
         for trial, found in zip(run.curve_trials, run.curve_error, strict=True):
             weights = ~np.asarray(mlw.simulate(learner, environment, target, run.seed, trials=trial).state[0])
             said = ~(cube & weights[0]).any(axis=1) & (cube & weights[1]).any(axis=1)
-            labels = (target.at(trial) if target.name == "shifting" else target)(cube)
+            labels = np.asarray((target.at(trial) if target.name == "shifting" else target)(cube))
             assert found == pytest.approx(chances @ (said != labels), rel=1e-9)
         assert run.error == run.error_low == run.error_high == run.curve_error[-1]
         assert len(set(run.curve_error)) > 4

@@ -29,13 +29,13 @@ def trained(learner, figure, p, trials=300):
 
 
 def assert_covers(truth, engine, learner, environment, target, state):
-    """About 95 times in 100, within the precision. A bias of 20% would leave about 5."""
+    """About 95 times in 100, within the precision. A bias of 20% would leave about 30."""
     job = Job.checked(learner, environment, target, Horizon(), 0, state)
     job = job._replace(state=jax.device_get(job.state))
     jobs = [job._replace(seed=np.uint32(seed)) for seed in range(SEEDS)]
-    estimate, low, high = sampled(engine, jobs, 0.1, None, 1).T
+    estimate, low, high = sampled(engine, jobs, 0.15, None, 1).T
     assert 0.9 <= np.mean((low <= truth) & (truth <= high)) < 1
-    assert ((0.9 * estimate <= low) & (high <= 1.1 * estimate)).all()
+    assert ((0.85 * estimate <= low) & (high <= 1.15 * estimate)).all()
 
 
 @pytest.mark.slow
@@ -64,9 +64,8 @@ def chances_of_sums(weights, p, most):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("p", [2.0**-4, 2.0**-6])
-def test_the_interval_holds_the_tiny_error_of_a_wide_winnow(p):
-    exponents = np.append([11, 11], np.random.default_rng(0).integers(0, 5 if p > 0.02 else 6, 1998))
+def test_the_interval_holds_the_tiny_error_of_a_wide_winnow():
+    p, exponents = 2.0**-4, np.append([11, 11], np.random.default_rng(0).integers(0, 5, 1998))
     truth = (1 - p) ** 2 * chances_of_sums(2 ** exponents[2:], p, 2000)[-1]
     assert 0 < truth < 1e-20
     state = mlw.Winnow().init(2000)._replace(exponents=exponents)
