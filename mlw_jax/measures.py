@@ -9,10 +9,12 @@ import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import pyarrow as pa
 
 from mlw_jax import checks
+from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.engines import LOSSES, Horizon, Job, Tally, warn_if_exhausted, warn_if_undecided
 from mlw_jax.parts import noise_of, target_at
 from mlw_jax.protocols import Learner, Shifts, State, offers
@@ -100,7 +102,7 @@ def _curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
 
 
 @measure(
-    {"curve_error": pa.list_(pa.float64())},
+    dict.fromkeys(["curve_error", "curve_error_high"], pa.list_(pa.float64())),
     asked_by={"curve": True, "error": True},
     keeps={"snapshots": True},
 )
@@ -118,12 +120,12 @@ def _error_curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
             state, target = take(snapshots.states, latest[point]), target_at(job.target, int(trials[point]))
             frozen.append(job._replace(state=state, target=target))
             known_to_err.append(mistakes[point] < mistakes[-1] and not (shifts or noise_of(job.environment)))
-    estimates = errors(frozen, known_to_err=known_to_err)[:, 0]
-    return [[estimates[some] for some in places]]
+    estimates, _, highs = errors(frozen, known_to_err=known_to_err).T
+    return [[values[some] for some in places] for values in (estimates, highs)]
 
 
 def _users(name: str, function: Function, jobs: Job, tallies: Tally) -> Iterable[Any]:
-    values = [np.asarray(function(job.learner, job.state)) for job in _ends(jobs, tallies)]
+    values = [np.asarray(function(job.learner, jax.device_put(job.state))) for job in _ends(jobs, tallies)]
     for value in values:
         if value.size != 1 or not isinstance(value.item(), numbers.Real):
             raise TypeError(f"the measure {name!r} must give one number or flag, not {value.tolist()!r:.60}")
@@ -175,6 +177,8 @@ def horizon(asked: Mapping[str, Any], patience: int | None, max_trials: int) -> 
     needs = [one.keeps for one in chosen(asked)]
     keeps = {name: value for one in needs for name, value in one.items()}
     fields = tuple(name for one in needs for name in one.get("fields", ()))
+    if "snapshots" in keeps:  # in a few sizes, so that horizons share programs
+        keeps["snapshots"] = 20 * (int(np.searchsorted(CHECKPOINTS, max_trials)) // 20 + 1)
     return Horizon(patience, max_trials, **keeps | {"fields": fields})
 
 

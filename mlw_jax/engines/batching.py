@@ -11,7 +11,6 @@ import numpy as np
 
 from mlw_jax import platforms
 from mlw_jax.arrays import Integers
-from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.engines import padding
 from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
 from mlw_jax.learners.expanded import seen_width
@@ -49,7 +48,7 @@ class Batching(NamedTuple):
             lanes = min(1 if engine.fills_a_core else 2**11 // breadth, share, fit // devices)
         else:  # idle lanes cost less than a second round of runs
             lanes = min(_ATTRIBUTES_AT_ONCE // breadth, _MOST_LANES, 2 * share - 1, fit)
-        kept = 20 * breadth * (len(CHECKPOINTS) if job.horizon.keeps.snapshots else 1)  # bytes, for the host
+        kept = 20 * breadth * max(job.horizon.keeps.snapshots, 1)  # bytes, for the host
         lanes = _power_of_two_within(min(lanes, 2**30 // kept))
         queue = min(max(4096, 8 * lanes), max(2**23 // job_bytes(job), lanes))
         if job.horizon.keeps.state:  # each place in the queue then has room for a state

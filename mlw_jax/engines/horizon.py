@@ -76,7 +76,7 @@ class Keeping(NamedTuple):
     state: bool = False
     fields: tuple[str, ...] = ()  # of the last state, if not all of it is kept
     curve: bool = False
-    snapshots: bool = False  # the states along the curve
+    snapshots: int = 0  # the states at so many points of the curve
     trace: int = 0  # so many mistaken trials
     loss: str | None = None
 

@@ -50,20 +50,22 @@ class TraceBuffer(NamedTuple):
     def read(self, mistakes: int, n: int) -> Trace:
         """On the host. It may have been written with more attributes than n."""
         rows = np.asarray(self.rows)[:mistakes]
-        planes = [(rows[:, 3:] >> bit & 1).astype(bool) for bit in range(_WORD)]
-        return Trace(np.asarray(Count(*rows.T[:2]).value()), np.hstack(planes)[:, :n], rows[:, 2].copy())
+        xs, words = np.empty((len(rows), n), bool), rows.shape[1] - 3
+        for bit, start in enumerate(range(0, n, words)):
+            xs[:, start : start + words] = rows[:, 3 : 3 + n - start] >> bit & 1
+        return Trace(np.asarray(Count(*rows.T[:2]).value()), xs, rows[:, 2].copy())
 
 
 class Snapshots(NamedTuple):
-    """The state at each of the `CHECKPOINTS`, where it has `changed` since the one before."""
+    """The state at each of the first `CHECKPOINTS`, where it has `changed` since the one before."""
 
     states: State
     changed: Array
 
     @staticmethod
-    def of(first: State) -> "Snapshots":
-        states = jax.tree.map(lambda leaf: jnp.stack([leaf]).repeat(len(CHECKPOINTS), axis=0), first)
-        return Snapshots(states, jnp.arange(len(CHECKPOINTS)) == 0)
+    def of(first: State, count: int) -> "Snapshots":
+        states = jax.tree.map(lambda leaf: jnp.stack([leaf]).repeat(count, axis=0), first)
+        return Snapshots(states, jnp.arange(count) == 0)
 
     def add(self, changed: Array, trial: Count, state: State) -> "Snapshots":
         place = jnp.where(changed, Count.of(CHECKPOINTS).below(trial).sum(dtype=jnp.int32), len(CHECKPOINTS))

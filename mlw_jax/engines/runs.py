@@ -107,7 +107,7 @@ class Tally(NamedTuple):
             state,
             *(zero, zero, zero, stage, job.horizon.deadline(zero, stage), jnp.int32(0)),
             curve=Count.of(0 * CHECKPOINTS) if keeps.curve else None,
-            snapshots=Snapshots.of(state) if keeps.snapshots else None,
+            snapshots=Snapshots.of(state, keeps.snapshots) if keeps.snapshots else None,
             trace=TraceBuffer.empty(keeps.trace, job.environment.n) if keeps.trace else None,
             loss=LossSum(jnp.float32(0), jnp.float32(0)) if job.sums_a_loss() else None,
         )
@@ -188,7 +188,10 @@ def label(job: Job, position: State, x: Array) -> Array:
 
 def checked_label(job: Job, position: State, x: Array) -> Array:
     """`label` as an int32, or minus the fault of a trial that has one."""
-    y = label(job, position, x)
+    return or_fault(x, label(job, position, x))
+
+
+def or_fault(x: Array, y: Array) -> Array:
     fault = jnp.where(checks.strays(x, -1), _ENVIRONMENT, checks.strays(y) * _TARGET)
     return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
 

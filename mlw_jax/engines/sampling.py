@@ -21,7 +21,7 @@ from mlw_jax.engines.leap.candidates import Proposal
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally, as_seen
+from mlw_jax.engines.runs import Job, Pace, Rare, Tally, as_seen, or_fault
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.protocols import IndependentBits
 from mlw_jax.pytrees import select
@@ -144,14 +144,15 @@ class Plain(NamedTuple):
         def sample(seed: Array) -> tuple[Array, Array]:
             position = job.environment.init(seed)
             x = job.environment.step(position)[1]
-            return as_seen(job, position, x), jnp.int32(job.target(x))
+            return as_seen(job, position, x), or_fault(x, jnp.asarray(job.target(x)))
 
         done, places = Count.of(0).gap_to(self.tally.trials), jnp.arange(_at_once(job), dtype=jnp.int32)
         seeds = bits.words(bits.key(job.seed, bits.Purpose.ERROR), done + places)  # no two are equal
         xs, ys = jax.vmap(sample)(fresh_buffer(seeds))
         wanted = places < self.tally.trials.gap_to(self.tally.deadline)
         wrong = jax.vmap(_errs, (None, 0, 0))(job, fresh_buffer(xs), ys) & wanted
-        return Plain(_counted(job, self.tally, wanted.sum(dtype=jnp.int32), wrong.sum(dtype=jnp.int32)))
+        tally = self.tally._replace(fault=jnp.maximum(self.tally.fault, -ys.min()))
+        return Plain(_counted(job, tally, wanted.sum(dtype=jnp.int32), wrong.sum(dtype=jnp.int32)))
 
     def waiting(self) -> Array:
         return jnp.bool_(False)

@@ -1,6 +1,7 @@
 """Examples that sit on the vertices of a graph, as in Aldous and Vazirani's model."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -151,7 +152,11 @@ class GraphWalk(Frozen):
         return state.clock.flips(self.noise)
 
     def stationary(self) -> "GraphWalk":
-        return self._with(start=first_vertex(self.graph, None))
+        """On the component of its start, if it has one."""
+        if self.start is None:
+            return self
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # it has warned already
+            return self._with(graph=self.graph.component(self._start_number()), start=None)
 
     def ahead(self, state: Visit, trials: int) -> Visit:
         clocks = jax.vmap(state.clock.later)(jnp.arange(trials, dtype=jnp.int32))
@@ -159,8 +164,8 @@ class GraphWalk(Frozen):
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
 
     def result_columns(self) -> dict[str, Any]:
-        start = "stationary"
-        if self.start is not None:
-            number = np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape)
-            start = str(self.graph.name(int(number)))
+        start = "stationary" if self.start is None else str(self.graph.name(self._start_number()))
         return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples._columns()
+
+    def _start_number(self) -> int:
+        return int(np.ravel_multi_index(jax.tree.leaves(self.start), self.graph.shape))

@@ -22,8 +22,12 @@ def draw(
 ) -> Axes:
     """`means` has a row for each y tick. `ticks` are those of x and y, and `labels` also name the colour."""
     ax = axes(ax)
-    norm = LogNorm() if 0 < 30 * np.nanmin(means) <= np.nanmax(means) else Normalize()
-    image = ax.imshow(means, origin="lower", aspect="auto", norm=norm)
+    least, most = np.min(means[means > 0], initial=np.inf), np.nanmax(means)
+    are_chances = np.nanmin(means) >= 0 and most < 1
+    is_wide = 30 * least <= most and (are_chances or np.nanmin(means) > 0)
+    norm = LogNorm() if is_wide else Normalize()
+    shades = np.where(means == 0, least / 10, means) if is_wide else means
+    image = ax.imshow(shades, origin="lower", aspect="auto", norm=norm)
     ax.figure.colorbar(image, ax=ax, label=literal(labels[2]))
     for axis, names, label in zip((ax.xaxis, ax.yaxis), ticks, labels, strict=False):
         shown = range(0, len(names), -(-len(names) // _MOST_TICKS))
@@ -34,8 +38,10 @@ def draw(
     if max(means.shape) <= _MOST_TICKS:
         for row, column in np.argwhere(~np.isnan(means)):
             mean = means[row, column]
-            text = "≥" * bool(censored[row, column]) + f"{mean:.{0 if mean >= 100 else 1}f}"
-            colour = "black" if norm(mean) > 0.6 else "white"
+            text = "≥" * bool(censored[row, column]) + format(
+                mean, ".2g" if are_chances else ".0f" if mean >= 100 else ".1f"
+            )
+            colour = "black" if norm(shades[row, column]) > 0.6 else "white"
             ax.text(column, row, text, ha="center", va="center", color=colour)
     for row, column in np.argwhere(censored):
         corner = column - 0.5, row - 0.5

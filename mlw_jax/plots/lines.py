@@ -69,7 +69,7 @@ def draw(lines: Sequence[Line], xlabel: str, ylabel: str, ax: Axes | None = None
     return ax
 
 
-def on_a_log_scale(ax: Axes, lines: Sequence[Line], least: float = 1e-20) -> Axes:
+def on_a_log_scale(ax: Axes, lines: Sequence[Line], least: float) -> Axes:
     """For chances. A line leaves the picture at the bottom where it is 0, or below `least`."""
     values = np.concatenate([values for line in lines for values in (line.low, line.mean, line.high)])
     shown = values[values >= least] if (values >= least).any() else np.array([least, 1])

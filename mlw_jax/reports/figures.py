@@ -9,20 +9,9 @@ from matplotlib.axes import Axes
 
 from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.intervals import interval
-from mlw_jax.measures import ERRORS
 from mlw_jax.plots import heatmap, lines, literal
-from mlw_jax.reports.summaries import (
-    SHARES,
-    Columns,
-    Results,
-    as_runs,
-    check_columns,
-    curves_of,
-    grouping,
-    is_optional,
-    label,
-    summarise,
-)
+from mlw_jax.reports.quantities import Quantity, check_columns, curves_of
+from mlw_jax.reports.summaries import Columns, Results, as_runs, grouping, is_optional, label, summarise
 
 _BY_QUANTILES = "median {}, and 10% to 90% of runs"
 
@@ -46,18 +35,18 @@ def plot_mistakes(
     x = _busiest(runs) if x is None else x
     _check_axes(runs, [x])
     keys, drawn = grouping(runs, by, [x]), []
-    shown = ("median", "q10", "q90") if (is_error := of in ERRORS) else ("mean", "low", "high")
+    shown = ("median", "q10", "q90") if (is_error := Quantity(of).is_skewed) else ("mean", "low", "high")
     for named, group in _groups(summarise(runs, [*keys, x], of), keys):
         for lacks_x, points in group.groupby(group[x].isna()):
             title = _title(runs, named | ({x: None} if lacks_x else {}))
             statistics = (points[name].to_numpy(float) for name in shown)
             places, too_low = (
                 None if lacks_x else _places(points[x]),
-                points.censored.to_numpy() * (of not in SHARES),
+                points.censored.to_numpy() * Quantity(of).is_count,
             )
             drawn.append(lines.Line._make([title, places, *statistics, too_low > 0]))
     ax = lines.draw(drawn, x, _BY_QUANTILES.format(of) if is_error else f"mean {of}", ax)
-    return lines.on_a_log_scale(ax, drawn) if is_error else ax
+    return lines.on_a_log_scale(ax, drawn, least=1e-300) if is_error else ax
 
 
 def plot_heatmap(
@@ -78,9 +67,13 @@ def plot_heatmap(
     if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
         raise ValueError(f"a heat map would mix several values of {others[0]}: select, or pool by {x},{y}")
     table = summarise(runs, [x, y], of)
-    means, censored = (table.pivot(index=y, columns=x, values=name) for name in ("mean", "censored"))
+    middle = "median" if Quantity(of).is_skewed else "mean"
+    table["censored"] *= Quantity(of).is_count
+    means, censored = (table.pivot(index=y, columns=x, values=name) for name in (middle, "censored"))
     ticks = _ticks(means.columns, x), _ticks(means.index, y)
-    return heatmap.draw(means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"mean {of}"), ax)
+    return heatmap.draw(
+        means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"{middle} {of}"), ax
+    )
 
 
 def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None, of: str = "mistakes") -> Axes:
@@ -96,16 +89,16 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None, of
     2
     """
     runs = as_runs(results)
-    curves, drawn = curves_of(runs, of).name, []
-    for named, group in _groups(runs, grouping(runs, by)):
+    keys, drawn = grouping(runs, by), []
+    for named, group in _groups(runs.assign(curve=curves_of(runs, of)), keys):
         longest = group.trials.max()
         trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
-        lengths = group[curves].map(len).to_numpy()
+        lengths = group.curve.map(len).to_numpy()
         starts = lengths.cumsum() - lengths
         places = starts[:, None] + np.minimum(np.arange(len(trials)), lengths[:, None] - 1)
-        values = pd.DataFrame(np.concatenate(group[curves].tolist())[places])
+        values = pd.DataFrame(np.concatenate(group.curve.tolist())[places])
         if of == "error":
-            middle, low, high = values.quantile([0.5, 0.1, 0.9]).to_numpy()
+            middle, low, high = values.quantile([0.5, 0.1, 0.9], interpolation="nearest").to_numpy()
             too_low = np.zeros(len(trials), bool)
         else:
             middle, too_low = values.mean().to_numpy(), trials >= group.trials[group.censored].min()

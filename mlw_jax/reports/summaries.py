@@ -15,19 +15,17 @@ from mlw_jax import checks
 from mlw_jax.concepts import DecisionList, parse_target
 from mlw_jax.concepts.spelling import abridged
 from mlw_jax.intervals import interval
-from mlw_jax.measures import ERRORS
 from mlw_jax.protocols import IsList, offers
 from mlw_jax.reports.guarantees import guarantees
+from mlw_jax.reports.quantities import Quantity, check_columns
 from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity
 from mlw_jax.sweeps.store import read_results
 
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str] | None
 
-STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high", "median", "q10", "q90")
-RATE = "mistake_rate"
-SHARES = (RATE, *ERRORS)
-"""Unlike a count, these may be tiny, and a censored run's is no lower bound."""
+STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high")
+QUANTILES = {"median": 0.5, "q10": 0.1, "q90": 0.9}
 
 _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 _LONGEST_TARGET = 30
@@ -49,8 +47,9 @@ def summarise(
     Where they apply, it also counts the `exhausted`, `equivalent` and `unsettled` runs. `bound` adds the
     largest mistake bound of the group's runs, or `None` if one has none.
 
-    `of` may also be `"mistake_rate"`, the mistakes a trial. With `reach`, what is summarised is the first
-    checkpoint at which a run's `curve_error` is that low, and a run that never gets there is censored.
+    `of` may also be `"mistake_rate"`, the mistakes a trial. An `error` of which no sample was wrong counts as
+    its `error_high`, and as `unseen`. With `reach`, what is summarised is the first checkpoint at which a
+    run's `curve_error` is that low, and a run that never gets there is censored.
 
     >>> runs = pd.DataFrame({"n": [20, 20, 200], "mistakes": [10, 14, 50], "censored": [False, False, True]})
     >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()
@@ -59,16 +58,8 @@ def summarise(
     runs = as_runs(results)
     keys = grouping(runs, by)
     _warn_of_repeats(runs, keys)
-    if reach is not None:
-        runs, of = _reaching(runs, checks.probability("reach", reach), of, bound), "trials"
-    if RATE not in runs and {"mistakes", "trials"} <= set(runs):
-        runs = runs.assign(**{RATE: runs.mistakes / runs.trials})
-    check_columns(runs, [of, "censored"])
-    if not pd.api.types.is_numeric_dtype(runs[of]):
-        raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
-    if blank := runs[of].isna().sum():
-        warnings.warn(f"{blank:,} of the {len(runs):,} runs have no {of}, and are left out", stacklevel=2)
-        runs = runs[runs[of].notna()]
+    quantity = Quantity(of, reach)
+    runs, of = quantity.measured(runs), quantity.column
     if checks.flag("bound", bound):
         if of != "mistakes":
             raise ValueError(f"bound is a bound on mistakes, so it does not go with {of}")
@@ -78,8 +69,6 @@ def summarise(
     table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
     table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
-    for name, share in {"median": 0.5, "q10": 0.1, "q90": 0.9}.items():
-        table[name] = groups[of].quantile(share)
     table = table[list(STATISTICS)]
     for flag in EXTRA:
         if SCHEMA.field(flag).type == pa.bool_() and flag in runs and flag not in keys:
@@ -88,25 +77,11 @@ def summarise(
         table["unsettled"] = table.runs - groups["equivalent"].count().to_numpy(int)
     if bound:
         table["bound"] = [_largest(set(found)) for _, found in groups["bound"]]
+    if of == "error" and "unseen" in runs:
+        table["unseen"] = groups["unseen"].sum().to_numpy(int)
+    for name, share in QUANTILES.items():  # to interpolate between powers of ten would invent a value
+        table[name] = groups[of].quantile(share, "nearest" if quantity.is_skewed else "linear")
     return table.reset_index(drop=not keys)
-
-
-def _reaching(runs: pd.DataFrame, error: float, of: str, bound: bool) -> pd.DataFrame:
-    """As if each run had ended at the first checkpoint with at most this error."""
-    if of not in ("mistakes", "trials", "error") or bound:
-        raise ValueError("reach summarises the trials until an error is reached: leave out of and bound")
-    curves = zip(curves_of(runs, "error"), runs.curve_trials, strict=True)
-    first = [np.append(trials[np.less_equal(errors, error)], 0)[0] for errors, trials in curves]
-    return runs.assign(trials=np.where(first, first, runs.trials), censored=np.equal(first, 0))
-
-
-def curves_of(runs: pd.DataFrame, of: str) -> "pd.Series[Any]":
-    if of not in ("mistakes", "error"):
-        raise ValueError(f"a curve is of mistakes or of the error, not of {of}")
-    if lacking := runs[name].isna().sum() if (name := f"curve_{of}") in runs else len(runs):
-        what, keys = ("learning curve", "") if of == "mistakes" else ("curve of errors", " and error = true")
-        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no {what}: say curve = true{keys}")
-    return runs[name]
 
 
 def _largest(bounds: set[Any]) -> Any:
@@ -125,7 +100,7 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
     if by is not None:
         keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
         check_columns(runs, keys)
-        if taken := set(keys) & set(STATISTICS):
+        if taken := set(keys) & {*STATISTICS, *QUANTILES}:
             raise ValueError(f"by cannot name {min(taken)}, which is a column of the summary")
     else:
         keys = [key for key in _parameters(runs) if key != "seed" and _varies(runs, key)]
@@ -204,14 +179,6 @@ def _number(word: str) -> float:
         return float(Fraction(word) if "/" in word else word)
     except (ValueError, ZeroDivisionError):
         return np.nan
-
-
-def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
-    lists = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
-    choices = [column for column in runs.columns if column not in lists]
-    for column in columns:
-        if column not in choices:
-            raise ValueError(checks.unknown("column", str(column), choices))
 
 
 def label(value: Any, column: str = "") -> str:

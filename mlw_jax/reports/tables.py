@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mlw_jax import checks
-from mlw_jax.measures import ERRORS
-from mlw_jax.reports.summaries import SHARES, STATISTICS, Columns, Results, label, summarise
+from mlw_jax.reports.quantities import Quantity
+from mlw_jax.reports.summaries import QUANTILES, STATISTICS, Columns, Results, label, summarise
 
 FORMATS = ("text", "markdown", "latex", "csv")
 
@@ -36,12 +36,12 @@ def report(
     table, format = summarise(results, by, of, bound, reach), format.lower()
     if format == "csv":
         return _csv(table.assign(bound=table.bound.map(_in_full)) if bound else table)
-    style = _STYLES[format]
-    columns = _columns(
-        table, style, is_count := of not in SHARES or reach is not None, of in ERRORS or reach is not None
-    )
-    notes = []
-    if is_count and table.censored.any():
+    style, quantity = _STYLES[format], Quantity(of, reach)
+    columns = _columns(table, style, quantity)
+    notes = [] if reach is None else [f"These are the trials until the error is at most {reach:g}."]
+    if of == "error" and "unseen" in table and table.unseen.any():
+        notes.append("An unseen error is one of which no sample was wrong. It counts as its upper bound.")
+    if quantity.is_count and table.censored.any():
         reason = "the group has censored runs, counted as far as they got"
         notes.append(f"{style.at_least} marks a lower bound: {reason}.")
     if undecided := table.undecided.sum():
@@ -66,13 +66,9 @@ class _Style(NamedTuple):
     lay_out: Callable[[list[_Column], list[str]], str]
 
 
-def _columns(table: pd.DataFrame, style: _Style, is_count: bool, is_skewed: bool) -> list[_Column]:
-    """Only a count is too low where runs are censored. Values that span powers of ten get quantiles."""
-
-    whole = pd.api.types.is_integer_dtype(table["max"])
-    digits = (
-        ".3g" if is_skewed or not is_count else ".1f" if whole or table["mean"].abs().max() > 10 else ".4g"
-    )
+def _columns(table: pd.DataFrame, style: _Style, quantity: Quantity) -> list[_Column]:
+    is_count, whole = quantity.is_count, pd.api.types.is_integer_dtype(table["max"])
+    digits = ".1f" if not quantity.is_skewed and (whole or table["mean"].abs().max() > 10) else ".3g"
 
     def column(heading: str, cells: Any, right: bool = True, marked: bool = False) -> _Column:
         heading, *cells = (style.escape(" ".join(cell.split())) for cell in (heading, *cells))
@@ -83,11 +79,8 @@ def _columns(table: pd.DataFrame, style: _Style, is_count: bool, is_skewed: bool
         return "" if pd.isna(value) else format(value, digits)
 
     def interval(low: float, high: float, censored: int) -> str:
-        return (
-            ""
-            if pd.isna(low)
-            else f"{rounded(low)} {'or more' if censored and is_count else f'to {rounded(high)}'}"
-        )
+        upper = "or more" if censored and is_count else f"to {rounded(high)}"
+        return "" if pd.isna(low) else f"{rounded(low)} {upper}"
 
     moments = [
         column("max", map(str if whole else rounded, table["max"]), marked=True),
@@ -100,7 +93,7 @@ def _columns(table: pd.DataFrame, style: _Style, is_count: bool, is_skewed: bool
         column(heading, map(rounded, table[name]), marked=True) for heading, name in headings.items()
     ]
     place = list(table.columns).index(STATISTICS[0])
-    parameters, extras = table.iloc[:, :place], table.iloc[:, place + len(STATISTICS) :]
+    parameters, extras = table.iloc[:, :place], table.iloc[:, place + len(STATISTICS) : -len(QUANTILES)]
     return [
         *(
             column(
@@ -110,7 +103,7 @@ def _columns(table: pd.DataFrame, style: _Style, is_count: bool, is_skewed: bool
         ),
         column("runs", map(str, table.runs)),
         column("censored", map(str, table.censored)),
-        *(quantiles if is_skewed else moments),
+        *(quantiles if quantity.is_skewed else moments),
         *(column(key, ["" if cell is None else str(cell) for cell in table[key]]) for key in extras.columns),
     ]
 

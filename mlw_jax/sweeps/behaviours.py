@@ -57,12 +57,7 @@ def checked(grid: Grid, store: Store) -> list[Record]:
                     "and old and new runs would mix: give the class a new name, or use a new results folder"
                 )
     for name, function in grid.asked.get("measures", {}).items():
-        record = Record("measure", name, "", sys.implementation.cache_tag, "", _hash(code_of(function)))
-        records.add(record)
-        if any(earlier[:4] == record[:4] and earlier != record for earlier in stored):
-            raise ValueError(
-                f"the measure {name!r} has changed since it made the values in {store.path}: rename it"
-            )
+        records.add(_checked_measure(name, function, stored, store))
     unchecked = {record[:2] for record in stored} - {record[:2] for record in stored & records}
     for role, name in unchecked & {record[:2] for record in records}:
         warnings.warn(
@@ -71,6 +66,21 @@ def checked(grid: Grid, store: Store) -> list[Record]:
             stacklevel=4,
         )
     return sorted(records)
+
+
+def _checked_measure(name: str, function: Any, stored: set[Record], store: Store) -> Record:
+    """A measure may be any Python, so it is known by its bytecode. Its probe is the data that it reads."""
+    code, data = map(_hash, code_of(function))
+    record = Record("measure", name, "", sys.implementation.cache_tag, data, code)
+    earlier = [one for one in stored if one[:4] == record[:4]]
+    if any(one.digest != code for one in earlier):
+        raise ValueError(
+            f"the measure {name!r} has changed since it made the values in {store.path}: rename it"
+        )
+    if any(one.probe != data for one in earlier):
+        message = f"the measure {name!r} reads other data than for the values in {store.path}, which stay"
+        warnings.warn(f"{message}: if that changes it, rename it", stacklevel=5)
+    return record
 
 
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any, NamedTuple
 
@@ -102,6 +103,10 @@ class Grid:
         taken = {*results.SCHEMA.names, *self.column_names(), "loss"}
         for name in taken & self.asked.get("measures", {}).keys():
             raise ValueError(f"measures has one called {name!r}, which is another column: rename it")
+        if self.asked["loss"] and "loss" in self.column_names():
+            warnings.warn(
+                f"`loss` is a parameter here, so the sum is only {self.asked['loss']}_loss", stacklevel=3
+            )
         narrowest = min(environment.n for environment in self.environments.members)
         for target in self.targets.members:
             check_width(target, narrowest)

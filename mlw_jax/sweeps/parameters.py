@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import re
 import types
 from typing import Any
@@ -14,6 +15,7 @@ from mlw_jax.parts import name_of, parameters_of
 from mlw_jax.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
 
+_PLAIN = (int, float, str, tuple, list, dict, set, range, np.generic, np.ndarray, jax.Array)
 _OWN_COLUMNS = {
     "learner": ("depth", "alpha", "beta", "constant", *OF_LEARNERS),
     "environment": ("n", "p", "noise", *OF_WALKS),
@@ -48,13 +50,25 @@ def _cell(name: str, value: Any) -> Any:
     return hashlib.sha256(contents.encode()).hexdigest()[:16]
 
 
-def code_of(function: Any) -> str:
-    """What a function's own text does, with the numbers that it has captured. Its helpers are not seen."""
-    captured = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
-    if isinstance(function, types.FunctionType):
-        constants = [value for value in captured if isinstance(value, int | float | str | np.generic)]
-        function = [function.__code__, function.__defaults__, function.__kwdefaults__, constants]
-    return re.sub(r" at 0x\w+", "", repr(_contents(function)))
+def code_of(function: Any) -> tuple[str, str]:
+    """What a function's own text does, and the plain data outside it that it reads. Helpers are not seen."""
+    given = (
+        function.args + tuple(function.keywords.items()) if isinstance(function, functools.partial) else ()
+    )
+    function = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
+    if not inspect.isfunction(function):
+        return _plain_text(type(function).__call__.__qualname__), _plain_text([function, given])
+    outside = inspect.getclosurevars(function)
+    data = [
+        one for one in (*outside.nonlocals.values(), *outside.globals.values()) if isinstance(one, _PLAIN)
+    ]
+    return _plain_text(
+        [function.__code__, function.__defaults__, function.__kwdefaults__, given]
+    ), _plain_text(data)
+
+
+def _plain_text(value: Any) -> str:
+    return re.sub(r" at 0x\w+", "", repr(_contents(value)))
 
 
 def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:

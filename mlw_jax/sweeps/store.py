@@ -27,6 +27,7 @@ _NEWER_MEASURES = {
     "error_low",
     "error_high",
     "curve_error",
+    "curve_error_high",
     "absolute_loss",
     "square_loss",
     "log_loss",

@@ -69,8 +69,9 @@ def error(
     """The chance that `state` errs on an instance of `environment`, given the target's label without noise.
 
     The interval reaches at most `precision` times the estimate to either side. Where `max_samples` do not
-    suffice, it is as wide as they leave it; by default they take some seconds. The error is exact where the
-    state is shown to equal the target, and where at most 16 attributes matter.
+    suffice, it is as wide as they leave it; by default they take some seconds at the default
+    precision. The error is exact where the state is shown to equal the target, and where at most 16
+    attributes matter.
 
     A learner with rows, on what leap takes, is sampled from leap's mixture, so the work hardly depends on how
     small the error is. Otherwise it takes about `4 / (error * precision**2)` samples. A walk stands for its
@@ -99,12 +100,12 @@ def errors(
     known_to_err: Sequence[bool] | None = None,
     batch: int = _BATCH,
 ) -> Floats:
-    """A row of an `Estimate` for the `state` of each job. Only their targets may differ in shape."""
+    """A row of an `Estimate` for the `state` of each job. Their learners must have one shape."""
     jobs = [job._replace(environment=_long_run(job.environment)) for job in jobs]
     exact = map(_exact, jobs, [False] * len(jobs) if known_to_err is None else known_to_err)
     found = np.repeat(np.fromiter(exact, float)[:, None], 3, axis=1)
     unknown = np.flatnonzero(np.isnan(found[:, 0]))
-    for places in by_shape([jobs[i].target for i in unknown]):
+    for places in by_shape([(jobs[i].environment, jobs[i].target) for i in unknown]):
         plain = np.array([bool(Importance.obstacle(jobs[i])) for i in unknown[places]])
         for engine, chosen in ((Importance, unknown[places][~plain]), (Plain, unknown[places][plain])):
             if len(chosen):

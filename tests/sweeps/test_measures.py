@@ -2,6 +2,7 @@
 
 import shutil
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +68,7 @@ def test_a_run_that_lacks_a_measure_is_computed_once_more_and_stays_one_row(tmp_
     assert "loss" in sweep(out=tmp_path, loss="absolute")
     assert set(mlw.read_results(tmp_path).filter(like="loss")) == {"absolute_loss", "square_loss"}
     with pytest.raises(ValueError, match="'alive' has changed"):
-        sweep(out=tmp_path, measures={"alive": lambda learner, state: 0})
+        sweep(out=tmp_path, measures={"alive": jax.jit(lambda learner, state: 0)})
 
 
 @pytest.mark.parametrize(
@@ -91,10 +92,19 @@ def test_parameters_that_the_first_release_stored_under_the_names_of_measures_ke
 
 
 def test_errors_are_reported_by_their_quantiles():
-    assert mlw.report(CURVES, of="error").split()[6:] == ["3", "0", "2e-10", "1e-09", "0.0008", "0.001"]
+    assert mlw.report(CURVES, of="error").split()[6:] == ["3", "0", "0", "1e-09", "0.001", "0.001"]
     axes = mlw.plot_curves(CURVES, of="error")
     assert (axes.get_yscale(), axes.lines[0].get_ydata().tolist()) == ("log", [0.3, 1e-2, 1e-9])
     assert mlw.plot_mistakes(CURVES, "learner", of="error").get_yscale() == "log"
+
+
+def test_an_error_that_sampling_did_not_see_is_not_taken_for_zero():
+    runs = CURVES.assign(error_high=[2e-9, 4e-6, 2e-3], curve_error_high=[np.full(3, 4e-6)] * 3)
+    assert mlw.summarise(runs, of="error")[["median", "unseen"]].values.tolist() == [[4e-6, 1]]
+    assert mlw.summarise(runs, by="seed", reach=1e-6).censored.tolist() == [0, 1, 1]
+    assert [text.get_text() for text in mlw.plot_heatmap(runs, "seed", "learner", of="error").texts][
+        1
+    ] == "4e-06"
 
 
 def test_the_trials_until_an_error_is_reached_are_censored_where_it_is_not():

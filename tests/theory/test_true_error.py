@@ -118,8 +118,9 @@ def test_it_is_zero_where_the_state_equals_the_target():
 
 @pytest.mark.slow
 def test_a_walk_is_sampled_from_its_stationary_law_and_a_limit_widens_the_interval():
-    examples = np.eye(3, dtype=bool)[[0, 1, 2]]
-    walk = mlw.GraphWalk(mlw.walks.Graph.from_edges([(0, 1), (1, 2)]), examples=examples, start=0)
+    graph, examples = mlw.walks.Graph.from_edges([(0, 1), (1, 2), (3, 4)]), np.eye(3)[[0, 1, 2, 2, 2]]
+    with pytest.warns(RuntimeWarning, match="disconnected"):
+        walk = mlw.GraphWalk(graph, examples=examples, start=0)
     setting = mlw.Rivest(1), mlw.Rivest(1).init(3), EITHER, walk
     full, cut = error(*setting), error(*setting, max_samples=20)
     assert full.low < 0.25 < full.high <= 1.1 * full.estimate

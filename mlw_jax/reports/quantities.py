@@ -1,0 +1,79 @@
+"""What a report can be of: a column, the rate of mistakes, or the trials until an error is reached."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mlw_jax import checks
+from mlw_jax.engines import LOSSES
+from mlw_jax.measures import ERRORS
+from mlw_jax.sweeps.results import SCHEMA
+
+_RATE = "mistake_rate"
+_COUNTS = ("mistakes", "last_mistake", "trials", "loss", *(f"{loss}_loss" for loss in LOSSES))
+
+
+class Quantity(NamedTuple):
+    of: str
+    reach: float | None = None
+
+    @property
+    def column(self) -> str:
+        return self.of if self.reach is None else "trials"
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it only grows during a run, so that a censored run's is a lower bound."""
+        return self.column in _COUNTS
+
+    @property
+    def is_skewed(self) -> bool:
+        """Whether its values span powers of ten, so that quantiles say more than a mean."""
+        return self.of in ERRORS or self.reach is not None
+
+    def measured(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """The runs that have it, with it in `column`."""
+        if self.reach is not None:
+            runs = self._cut_at(runs, checks.probability("reach", self.reach))
+        if _RATE not in runs and {"mistakes", "trials"} <= set(runs):
+            runs = runs.assign(**{_RATE: runs.mistakes / runs.trials})
+        check_columns(runs, [of := self.column, "censored"])
+        if not pd.api.types.is_numeric_dtype(runs[of]):
+            raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
+        if blank := runs[of].isna().sum():
+            warnings.warn(f"{blank:,} of the {len(runs):,} runs have no {of}, and are left out", stacklevel=3)
+        if of == "error" and "error_high" in runs:
+            unseen = (runs.error == 0) & (runs.error_high > 0)
+            runs = runs.assign(error=runs.error.mask(unseen, runs.error_high), unseen=unseen)
+        return runs[runs[of].notna()]
+
+    def _cut_at(self, runs: pd.DataFrame, error: float) -> pd.DataFrame:
+        """As if each run had ended at the first checkpoint with at most this error."""
+        if self.of not in ("mistakes", "trials", "error"):
+            raise ValueError(f"reach summarises the trials until an error is reached, and not {self.of}")
+        curves = zip(curves_of(runs, "error"), runs.curve_trials, strict=True)
+        first = [np.append(trials[errors <= error], 0)[0] for errors, trials in curves]
+        return runs.assign(trials=np.where(first, first, runs.trials), censored=np.equal(first, 0))
+
+
+def curves_of(runs: pd.DataFrame, of: str) -> list[Any]:
+    """Where no sample was wrong, an error is given as the upper end of its interval."""
+    if of not in ("mistakes", "error"):
+        raise ValueError(f"a curve is of mistakes or of the error, not of {of}")
+    if lacking := runs[name].isna().sum() if (name := f"curve_{of}") in runs else len(runs):
+        what, keys = ("learning curve", "") if of == "mistakes" else ("curve of errors", " and error = true")
+        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no {what}: say curve = true{keys}")
+    highs = runs.get(f"{name}_high", runs[name])
+    return [np.where(np.equal(curve, 0), high, curve) for curve, high in zip(runs[name], highs, strict=True)]
+
+
+def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
+    lists = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
+    choices = [column for column in runs.columns if column not in lists]
+    for column in columns:
+        if column not in choices:
+            raise ValueError(checks.unknown("column", str(column), choices))
