@@ -26,6 +26,7 @@ for command in (table1, table2, sweep, report, records, adversary, learn, predic
     app.command()(command)
 
 _SECONDS_TO_SAVE = 1.5
+_STOPS = {"SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2"}  # schedulers send the last two before pre-emption
 
 
 @app.callback(invoke_without_command=True)
@@ -45,8 +46,8 @@ class _Stop(BaseException):
 
 def main() -> NoReturn:
     settings.apply()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
+    for name in _STOPS.intersection(dir(signal)):
+        signal.signal(getattr(signal, name), _stop)
     try:
         sys.exit(run(sys.argv[1:]))
     except _Stop as stop:
@@ -72,7 +73,8 @@ def run(arguments: list[str]) -> int:
 
 def _stop(number: int, _: object) -> NoReturn:
     """An exception can be lost in one of JAX's callbacks, so a timer makes sure of the exit."""
-    signal.signal(number, signal.SIG_IGN)
+    for name in _STOPS.intersection(dir(signal)):  # another must not cut the saving short
+        signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Timer(_SECONDS_TO_SAVE, _leave, [number]).start()
     raise _Stop(number)
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import io
 import itertools
 import math
 import time
@@ -14,8 +15,9 @@ import numpy as np
 import pyarrow as pa
 
 from mlw_jax import checks, extras
-from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Batching, Job, Tickets, job_bytes
+from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Batching, Job, Leaves, Resuming, Tickets, job_bytes
 from mlw_jax.pytrees import take
+from mlw_jax.sweeps.checkpoints import Checkpoints, Pause
 from mlw_jax.sweeps.local import NOTHING, Local, compute
 from mlw_jax.sweeps.plan import Plan
 
@@ -57,9 +59,11 @@ class Cluster:
     def memory(self) -> float:
         return self.client.submit(Local().memory, pure=False).result()
 
-    def run(self, plan: Plan, memory: float) -> Generator[pa.Table | None, None, None]:
+    def run(
+        self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
+    ) -> Generator[pa.Table | None, None, None]:
         queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
-        tasks = self._tasks(plan, memory)
+        tasks = self._tasks(plan, memory, checkpoints)
         running: list[Any] = []
         try:
             while True:
@@ -71,7 +75,13 @@ class Cluster:
                 time.sleep(_POLL_SECONDS)
                 # A task has sent everything by the time it is done, so ask in this order.
                 done = [future for future in running if future.done()]
-                yield from map(pa.table, queue.get(batch=True))
+                for message in queue.get(batch=True):
+                    if "ticket" in message:
+                        yield pa.table(message)
+                    elif checkpoints:
+                        checkpoints.keep(
+                            dict(zip(message["long"], map(_unpacked, message["lanes"]), strict=True))
+                        )
                 yield NOTHING  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
@@ -88,7 +98,7 @@ class Cluster:
     def _workers(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
-    def _tasks(self, plan: Plan, memory: float) -> Iterator["_Task"]:
+    def _tasks(self, plan: Plan, memory: float, checkpoints: Checkpoints | None) -> Iterator["_Task"]:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
         total = np.count_nonzero(plan.missing)
         for program in plan.programs:
@@ -97,7 +107,10 @@ class Cluster:
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    yield _Task(program.engine, program.jobs(some), some, size, memory, plan.grid.asked)
+                    earlier = checkpoints.earlier([some]) if checkpoints else None
+                    yield _Task(
+                        program.engine, program.jobs(some), some, size, memory, plan.grid.asked, earlier
+                    )
 
 
 @dataclasses.dataclass
@@ -110,6 +123,7 @@ class _Task:
     size: int  # of the program's tasks, so that its last and shorter one needs no program of its own
     memory: float
     asked: dict[str, Any]
+    earlier: dict[int, Leaves] | None  # the lanes of its checkpoints, if the client keeps any
     behaviour_version: int = BEHAVIOUR_VERSION
 
     def run(self, queue: Any, stop: Any) -> None:
@@ -118,12 +132,38 @@ class _Task:
         example = take(self.jobs, 0)
         batching = Batching.of(ENGINES[self.engine], example, self.size, self.memory, self.jobs.learner)
         jobs, places = functools.partial(take, self.jobs), [np.arange(len(self.tickets))]
-        for outcomes in compute(self.engine, jobs, places, batching, self.asked):
+        for outcomes in compute(self.engine, jobs, places, batching, self.asked, self._resuming(queue)):
             if stop.is_set():
                 return
             if len(outcomes):
                 tickets = self.tickets[outcomes["ticket"].to_numpy()]
                 queue.put(outcomes.to_pydict() | {"ticket": tickets.tolist()})
+
+    def _resuming(self, queue: Any) -> Resuming | None:
+        """The driver knows a run by its place in the task, and the client by its ticket."""
+
+        def send(lanes: dict[int, Leaves]) -> None:
+            if pause.is_over():
+                queue.put(
+                    {"long": self.tickets[list(lanes)].tolist(), "lanes": list(map(_packed, lanes.values()))}
+                )
+
+        if self.earlier is None:
+            return None
+        pause, tickets = Pause(), enumerate(self.tickets.tolist())
+        return Resuming(
+            {place: self.earlier[ticket] for place, ticket in tickets if ticket in self.earlier}, send
+        )
+
+
+def _packed(leaves: Leaves) -> bytes:
+    """A Dask queue takes only plain data."""
+    np.savez(buffer := io.BytesIO(), *leaves)
+    return buffer.getvalue()
+
+
+def _unpacked(data: bytes) -> Leaves:
+    return list(np.load(io.BytesIO(data), allow_pickle=False).values())
 
 
 def _raise_if_failed(future: Any) -> None:

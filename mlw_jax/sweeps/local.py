@@ -13,6 +13,7 @@ from mlw_jax.engines import (
     ENGINES,
     Batching,
     Job,
+    Resuming,
     Signature,
     Tickets,
     default_memory,
@@ -20,6 +21,7 @@ from mlw_jax.engines import (
     start_compiling,
 )
 from mlw_jax.pytrees import take
+from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.plan import Plan
 
 NOTHING = pa.table({"ticket": pa.array([], pa.int64())})
@@ -42,13 +44,18 @@ class Local:
     def memory(self) -> float:
         return default_memory()
 
-    def run(self, plan: Plan, memory: float) -> Generator[pa.Table | None, None, None]:
+    def run(
+        self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
+    ) -> Generator[pa.Table | None, None, None]:
         work = [(program, runs) for program in plan.programs if (runs := plan.count_missing(program))]
         signatures = [program.signature(runs, memory) for program, runs in work]
         for place, ((program, _), signature) in enumerate(zip(work, signatures, strict=True)):
             _compile_ahead(signatures[place:])
             tickets = plan.missing_tickets(program)
-            yield from compute(program.engine, program.jobs, tickets, signature.batching, plan.grid.asked)
+            resuming = checkpoints.resuming(plan.missing_tickets(program)) if checkpoints else None
+            yield from compute(
+                program.engine, program.jobs, tickets, signature.batching, plan.grid.asked, resuming
+            )
             yield None  # compiling the next program may take a while
 
 
@@ -66,9 +73,10 @@ def compute(
     tickets: Iterable[Tickets],
     batching: Batching,
     asked: Mapping[str, Any],
+    resuming: Resuming | None = None,
 ) -> Iterator[pa.Table]:
     """Outcomes, which have the `ticket` and the measures of each run, and an empty one now and then."""
-    for ended, tallies in drive(ENGINES[engine], jobs, tickets, batching):
+    for ended, tallies in drive(ENGINES[engine], jobs, tickets, batching, resuming=resuming):
         yield NOTHING
         size = 1 if any(measure.slow for measure in measures.chosen(asked)) else max(len(ended), 1)
         for start in range(0, len(ended), size):

@@ -19,6 +19,7 @@ from mlw_jax.measures import Function, chosen
 from mlw_jax.progress import bar
 from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.sweeps import behaviours, results
+from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.local import Local
 from mlw_jax.sweeps.plan import Plan
@@ -53,6 +54,7 @@ def sweep(
 
     A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. `trials` gives runs of a fixed length.
     Runs already in the folder `out` are not computed again, and new ones are saved there as they end.
+    Long runs leave checkpoints there, from which a later call goes on.
 
     These add columns, and change no run. `curve` keeps learning curves. `equivalent` asks the oracle whether
     each last state computes its target. `error` gives its `theory.error`, and with `curve` that of each
@@ -89,6 +91,7 @@ class Sweep:
             check_fit(ENGINES[program.engine], program.example, self.memory)
         self._unstored: list[pa.Table] = []
         self._behaviours: list[behaviours.Record] = []
+        self._checkpoints: Checkpoints | None = None
         self.totals = Counter[str]()  # of the columns of numbers, over the runs computed here
 
     def take_stock(self, set_aside: bool = True) -> None:
@@ -109,11 +112,12 @@ class Sweep:
         machine = self.executor.machine()
         if self.store:
             self.store.record({"spec": self.plan.grid.spec(), **machine})
+            self._checkpoints = Checkpoints(self.store.path, self.plan, machine, self._behaviours)
         unsaved, total = _Unsaved(), int(self.plan.wanted.sum())
         try:
             with (
                 bar("Runs", total, total - int(self.plan.missing.sum()), progress) as on_runs,
-                contextlib.closing(self.executor.run(self.plan, self.memory)) as stream,
+                contextlib.closing(self.executor.run(self.plan, self.memory, self._checkpoints)) as stream,
             ):
                 for outcomes in stream:
                     if outcomes is not None:
@@ -126,6 +130,8 @@ class Sweep:
                         self._save(unsaved, machine)
         finally:
             self._save(unsaved, machine)
+            if self._checkpoints:
+                self._checkpoints.write()
         for measure in chosen(self.plan.grid.asked):
             if measure.warn:
                 measure.warn(self.totals[list(measure.columns)[-1]])
@@ -142,12 +148,15 @@ class Sweep:
     def _save(self, unsaved: "_Unsaved", machine: dict[str, Any]) -> None:
         if not unsaved.outcomes:
             return
-        rows = self.plan.grid.rows(pa.concat_tables(unsaved.outcomes, promote_options="permissive"))
+        outcomes = pa.concat_tables(unsaved.outcomes, promote_options="permissive")
+        rows = self.plan.grid.rows(outcomes)
         if self.store:
             self.store.add(rows, machine, behaviours.of_rows(self._behaviours, rows))
         else:
             self._unstored.append(rows)
         unsaved.clear()
+        if self._checkpoints:
+            self._checkpoints.forget(outcomes["ticket"].to_numpy())
         for name in results.OUTCOME + results.EXTRA:
             if pa.types.is_primitive(rows[name].type):
                 self.totals[name] += pc.sum(rows[name], min_count=0).as_py()

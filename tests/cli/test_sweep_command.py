@@ -94,13 +94,13 @@ def assert_each_run_is_stored_once(folder, whole):
 
 def test_killed_at_random_moments_and_resumed(start, whole, tmp_path):
     moments, kept = random.Random(0), []
-    for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+    for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGUSR1, signal.SIGKILL):
         if stored(tmp_path) < RUNS:  # a fast device may end a whole program between two kills
             child = start()
             wait_for_more_rows(tmp_path, child)
             time.sleep(moments.uniform(0, 0.2))
             child.send_signal(number)
-            assert child.wait() in (0, -9 if number == signal.SIGKILL else 143)
+            assert child.wait() in (0, -9 if number == signal.SIGKILL else 128 + number)
             kept.append(len(mlw.read_results(tmp_path / "out")))
     assert 0 < kept[0] < kept[1] < RUNS
     assert f"{RUNS - kept[-1]:,} computed, {kept[-1]:,} already there" in finish(start())

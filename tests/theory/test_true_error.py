@@ -74,10 +74,10 @@ def test_the_interval_holds_the_tiny_error_of_a_wide_winnow():
 
 @pytest.mark.slow
 def test_the_interval_holds_the_error_of_a_wide_rivest():
-    """It errs where none of the first 100 attributes is on, and one of the last 50 is."""
-    p, live = 0.25, (np.arange(2000) < 100) | (np.arange(2000) >= 1950)
+    """It errs where none of the first 100 attributes is on, and one of the last 3 is."""
+    p, live = 0.25, (np.arange(2000) < 100) | (np.arange(2000) >= 1997)
     state = mlw.Rivest(1).init(2000)._replace(eliminated=~live[None])
-    truth, target = (1 - p) ** 100 * (1 - (1 - p) ** 50), mlw.DecisionList.from_layer_sizes([100])
+    truth, target = (1 - p) ** 100 * (1 - (1 - p) ** 3), mlw.DecisionList.from_layer_sizes([100])
     assert_covers(truth, Importance, mlw.Rivest(1), mlw.Bernoulli(2000, p), target, state)
 
 

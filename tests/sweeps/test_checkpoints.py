@@ -1,0 +1,78 @@
+"""A run that is stopped again and again ends with the row of an unbroken one."""
+
+import contextlib
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import mlw_jax as mlw
+from mlw_jax.engines import driver, resuming
+from mlw_jax.sweeps import local
+from tests.sweeps.test_sweep import SMALL
+from tests.test_testing import Forgetful
+
+pytestmark = pytest.mark.slow
+
+SETTING = {"learners": SMALL["learners"], "targets": SMALL["targets"][0], "seeds": 2, "curve": True}
+
+
+@pytest.fixture
+def stopped(monkeypatch, tmp_path):
+    """Sweeps for at most so many short chunks, and says what came of it."""
+
+    def stopped(chunks, turns, **arguments):
+        def drive(*given, resuming):
+            for done, chunk in enumerate(driver.drive(*given, turns, resuming), 1):
+                yield chunk
+                if done == chunks:
+                    raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(resuming, "_LEAST_SECONDS", 0)
+            patch.setattr(resuming, "_THRIFT", 0)
+            patch.setattr(local, "drive", drive)
+            try:
+                return mlw.sweep(**SETTING | arguments, out=tmp_path)
+            except KeyboardInterrupt:
+                return None
+
+    return stopped
+
+
+@pytest.mark.parametrize(
+    ("engine", "turns", "trials", "learner"),
+    [
+        ("scan", 100, 2000, Forgetful()),
+        ("block", 6, 20_000, mlw.Rivest(2)),
+        ("leap", 8, 20_000, mlw.Rivest(2)),
+    ],
+)
+def test_a_run_goes_on_from_its_checkpoint(stopped, tmp_path, engine, turns, trials, learner):
+    arguments = {
+        "learners": learner,
+        "environments": mlw.Bernoulli(8, 0.01, 1e-4),
+        "trials": trials,
+        "engine": engine,
+    }
+    rounds = (stopped(3, turns, **arguments) for _ in range(100))
+    stops, frame = next((stops, frame) for stops, frame in enumerate(rounds) if frame is not None)
+    assert stops >= 4
+    assert_frame_equal(frame, mlw.sweep(**SETTING | arguments))
+    assert not list(tmp_path.glob("_checkpoint*"))
+
+
+@pytest.mark.parametrize("change", ["damage", "seeds", "curve"])
+def test_a_checkpoint_that_cannot_serve_only_costs_time(stopped, tmp_path, change):
+    arguments = {"environments": mlw.Bernoulli(8, 0.01, 1e-4), "trials": 20_000, "engine": "block"}
+    assert stopped(3, 6, **arguments) is None
+    path = next(tmp_path.glob("_checkpoint*"))
+    arguments = (
+        SETTING | arguments | {"seeds": {"seeds": [5, 1, 0]}, "curve": {"curve": False}}.get(change, {})
+    )
+    if change == "damage":
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2 : len(data) // 2 + 400] = bytes(range(200)) * 2
+        path.write_bytes(data)
+    with pytest.warns(RuntimeWarning, match="damaged") if change == "damage" else contextlib.nullcontext():
+        assert_frame_equal(mlw.sweep(**arguments, out=tmp_path), mlw.sweep(**arguments))
+    assert not list(tmp_path.glob("_checkpoint*"))
