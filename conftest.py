@@ -48,11 +48,13 @@ _BRIEF = {
     "test_walk_environments",
 }
 _LONGEST = [
-    "test_testing",
+    "test_table1",
     "test_engines",
     "test_sweep_command",
     "test_leap_law",
-    "test_table1",
+    "test_problems",
+    "test_true_error",
+    "test_testing",
     "test_docs",
     "test_bench",
     "test_oracle",
@@ -61,7 +63,13 @@ _LONGEST = [
     "test_walk_environments",
 ]
 # An example that plays trials compiles much, and is slow.
-_PLAYS = re.compile(r"\b(simulate\w*|sweep|rollout|replay|step|learn|fit|compare|teach|analyse|check_\w+)\(")
+_PLAYS = re.compile(
+    r"\b(simulate\w*|sweep|rollout|replay|step|learn|fit|compare|teach|analyse|error|check_\w+)\("
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the tests that are marked thorough")
 
 
 def pytest_configure(config):
@@ -69,7 +77,10 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
     for item in items:
         if isinstance(item, pytest.DoctestItem) and any(_PLAYS.search(e.source) for e in item.dtest.examples):
             item.add_marker(pytest.mark.slow)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests import ROOT
+from tests import ROOT, thorough
 
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()
@@ -10,7 +10,11 @@ PAGES = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [thorough(page) if page.name == "extending.md" else page for page in PAGES],
+    ids=lambda page: page.name,
+)
 def test_the_examples_of_a_page_run_in_order(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {})

@@ -13,6 +13,7 @@ from scipy import sparse
 import mlw_jax as mlw
 from mlw_jax import walks
 from mlw_jax.testing import check_environment, check_learner
+from tests import thorough
 
 LEARNERS = [
     mlw.Winnow(),
@@ -21,12 +22,14 @@ LEARNERS = [
     mlw.MultiLayeredWinnow(2),
     mlw.Hybrid(2),
     mlw.Perceptron(),
+    mlw.PNorm(3),
     mlw.Logistic(),
     mlw.UnknownDepth(2),
     mlw.Halving(1),
     mlw.Expanded(mlw.Rivest(2)),
     walks.OccamList(2, 10),
 ]
+COSTLY = ("winnow", "balanced", "hybrid", "perceptron", "pnorm", "unknown_depth")
 
 
 def test_the_list_has_every_built_in_learner():
@@ -34,12 +37,15 @@ def test_the_list_has_every_built_in_learner():
     assert {kind for kind in public if hasattr(kind, "conservative")} == {
         *map(type, LEARNERS),
         walks.StrictOccam,
-        mlw.PNorm,  # the check compiles too much: test_p_norm.py has its rows, oracle, scan and block
     }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
+@pytest.mark.parametrize(
+    "learner",
+    [thorough(one) if one.name in COSTLY else one for one in LEARNERS],
+    ids=lambda learner: type(learner).__name__,
+)
 def test_a_built_in_learner_keeps_the_contract(learner):
     check_learner(learner, target=mlw.DecisionList.parse("x1:1 x8:1") if learner.name == "winnow" else None)
 
@@ -52,7 +58,12 @@ def test_the_strict_occam_learner_keeps_it_on_vertices():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "environment",
-    [mlw.Bernoulli(8, 0.2, 0.01), mlw.HypercubeWalk(8, 0.2), mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3)],
+    [
+        mlw.Bernoulli(8, 0.2, 0.01),
+        thorough(mlw.Zipf(8, 0.2, noise=0.01)),
+        thorough(mlw.HypercubeWalk(8, 0.2)),
+        thorough(mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3)),
+    ],
     ids=lambda environment: environment.name,
 )
 def test_a_built_in_environment_keeps_the_contract(environment):

@@ -47,7 +47,7 @@ def test_a_missed_target_is_marked():
     assert "MISSED" in str(report.Row("work", 16, "x", 15, at_most=True))
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_cache_that_is_damaged_or_cannot_be_written_changes_no_result(tmp_path):
     def run(home):
         ours = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}

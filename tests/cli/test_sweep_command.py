@@ -107,12 +107,14 @@ def test_killed_at_random_moments_and_resumed(start, whole, tmp_path):
     assert_each_run_is_stored_once(tmp_path, whole)
 
 
+@pytest.mark.thorough
 def test_shards_at_the_same_time_in_one_folder(start, whole, tmp_path):
     for child in [start("--shard", f"{i}/2") for i in range(2)]:
         assert "900 computed" in finish(child)
     assert_each_run_is_stored_once(tmp_path, whole)
 
 
+@pytest.mark.thorough
 def test_on_two_devices(start, whole, tmp_path):
     plan = finish(start("--dry-run", devices=2))
     assert "Runs: 1,800, of which 1,800 to compute\nPrograms: 3\nMemory: about" in plan

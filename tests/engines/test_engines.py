@@ -15,7 +15,7 @@ from mlw_jax.engines.driver import drive
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job, Rare
 from mlw_jax.pytrees import stack, take
-from tests import reference, slow_except
+from tests import reference, slow_except, thorough
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
 LEARNERS = [mlw.Winnow(3), mlw.Rivest(4), mlw.BalancedWinnow(), mlw.MultiLayeredWinnow(4, 1.5), mlw.Hybrid(4)]
@@ -159,7 +159,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "kind"),
-    [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), ("leap", "ties")],
+    [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), thorough("leap", "ties")],
 )
 def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
     """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""

@@ -267,7 +267,7 @@ def test_drawn_mistakes_come_as_often_as_enumeration_says(kind, p, refinements, 
     assert stats.chi2.sf(((seen - expected)[often] ** 2 / expected[often]).sum(), often.sum()) > 1e-3
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("learner", "n", "p", "target"),
     [
