@@ -2,14 +2,13 @@
 
 import contextlib
 import math
-import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from mlw_jax import platforms
+from mlw_jax import host, platforms
 from mlw_jax.arrays import Integers
 from mlw_jax.engines import padding
 from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
@@ -124,10 +123,10 @@ def run_bytes(engine: type[Lane], job: Job) -> int:
 
 
 def default_memory() -> float:
-    """Half of what the device has, in bytes."""
+    """Half of what the device has, in bytes. A CPU has only what its cgroups allow."""
     if limit := (platforms.devices()[0].memory_stats() or {}).get("bytes_limit"):
         return limit / 2
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2 if os.name == "posix" else 4e9
+    return host.memory() / 2
 
 
 def breadth_of(job: Job) -> int:
