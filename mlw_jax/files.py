@@ -5,9 +5,13 @@ import gzip
 import os
 import uuid
 import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 MAX_BYTES = 10**9
+MAX_NESTING = 32
+TOO_DEEP = f"its lists or tables are nested more than {MAX_NESTING} deep"
 
 
 def read_text(path: Path, most: int = MAX_BYTES) -> str:
@@ -23,6 +27,20 @@ def read_text(path: Path, most: int = MAX_BYTES) -> str:
     if max(path.stat().st_size, len(text)) > most:
         raise ValueError(f"{path} is over the limit of {most:,} bytes")
     return text
+
+
+def parse_shallow(parse: Callable[[Any], Any], text: str | bytes) -> Any:
+    """The lists and dictionaries in a text, unless they nest so deeply that even `repr` might overflow."""
+    try:
+        level = [values := parse(text)]
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    for _ in range(MAX_NESTING + 1):
+        nests = [one for one in level if isinstance(one, list | dict)]
+        if not nests:
+            return values
+        level = [inner for one in nests for inner in (one.values() if isinstance(one, dict) else one)]
+    raise ValueError(TOO_DEEP)
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -129,11 +129,28 @@ class Store:
     def _manifest(self) -> dict[str, Any]:
         path = self.path / MANIFEST
         try:
-            manifest = json.loads(path.read_bytes())
+            manifest = files.parse_shallow(json.loads, path.read_bytes())
         except ValueError as error:
-            raise ValueError(f"{path} is damaged ({error}): delete it, and the parts still serve") from None
+            raise _damaged(path, error) from None
         _check_header(path, manifest)
-        return {"sweeps": []} | manifest
+        if not isinstance(sweeps := manifest.setdefault("sweeps", []), list):
+            raise _damaged(path, f"its sweeps must be a list, not {json.dumps(sweeps):.40}")
+        for number, sweep in enumerate(sweeps, 1):
+            if not _lists_environments(sweep):
+                raise _damaged(path, f"its sweep {number} has no spec with a list of environments")
+        return manifest
+
+
+def _lists_environments(sweep: Any) -> bool:
+    """They are all that is ever read of an entry."""
+    match sweep:
+        case {"spec": {"environments": [*environments]}}:
+            return all(isinstance(one, dict) for one in environments)
+    return False
+
+
+def _damaged(manifest: Path, cause: object) -> ValueError:
+    return ValueError(f"{manifest} is damaged ({cause}): delete it, and the parts still serve")
 
 
 def _digest(data: bytes) -> str:

@@ -13,6 +13,10 @@ from mlw_jax.registry import plain
 
 MAX_BYTES = 10_000_000
 
+_DOTTED = r"""(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+{_DOTTED}{{{files.MAX_NESTING}}}", re.MULTILINE)
+"""Such as a.b.c and so on, for which `tomllib` takes time and memory that grow as the square of its length."""
+
 
 class Table:
     def __init__(
@@ -30,9 +34,13 @@ class Table:
         path = Path(path).expanduser()
         text = files.read_text(path, MAX_BYTES)
         try:
-            values = tomllib.loads(text)
+            if _DEEP_KEY.search(text):
+                raise ValueError(files.TOO_DEEP)
+            values = files.parse_shallow(tomllib.loads, text)
         except tomllib.TOMLDecodeError as error:
             raise ValueError(f"{path} is not valid TOML: {error}") from None
+        except ValueError as error:
+            raise ValueError(f"{path} cannot be read: {error}") from None
         return Table(path, text, values)
 
     def tables(self, key: str) -> list["Table"]:
