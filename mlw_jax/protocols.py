@@ -250,6 +250,16 @@ class Expands(Protocol):
 
 
 @_describes()
+class AwaitsDepth(Protocol):
+    """A learner made with `depth="target"`, which `sweep`, `simulate` and `rollout` complete for each run."""
+
+    awaits_depth: bool
+
+    def with_depth(self, depth: int) -> Learner:
+        """The learner that this `depth` would have made."""
+
+
+@_describes()
 class OwnInstances(Protocol):
     """A learner whose instances are not bits. It works in `replay`, and meets no engine."""
 

@@ -13,6 +13,7 @@ from mlw_jax.engines.horizon import Default, Horizon, Stage
 from mlw_jax.engines.runs import Job, draw, label
 from mlw_jax.engines.simulation import warn_if_undecided
 from mlw_jax.learners.base import count_strays
+from mlw_jax.learners.depths import suited_to
 from mlw_jax.protocols import Environment, Learner, OwnInstances, State, Target, offers
 
 MAX_ROLLOUT = 2**31 - 1
@@ -80,7 +81,7 @@ def rollout(
     >>> grid(jnp.array([1.5, 2.0, 4.0]), jnp.arange(10)).shape
     (3, 10)
     """
-    job = Job.checked(learner, environment, target, Horizon(), seed, state)
+    job = Job.checked(suited_to(target, learner), environment, target, Horizon(), seed, state)
     state, mistakes = _rollout(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     if not checks.is_traced(undecided := getattr(state, "undecided", 0)):
         warn_if_undecided(int(undecided))

@@ -15,6 +15,7 @@ from mlw_jax.engines.driver import drive
 from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, limits
 from mlw_jax.engines.recording import LOSSES, Trace
 from mlw_jax.engines.runs import Job, Tally
+from mlw_jax.learners.depths import suited_to
 from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import stack, take
 
@@ -102,7 +103,7 @@ def simulate(
     """
     curve, loss = checks.flag("curve", curve), None if loss is None else checks.one_of("loss", loss, LOSSES)
     horizon = Horizon(*limits(target, patience, max_trials, trials), curve=curve, loss=loss)
-    job = Job.checked(learner, environment, target, horizon, seed, state)
+    job = Job.checked(suited_to(target, learner), environment, target, horizon, seed, state)
     engine = choose_engine(job, engine)
     tallies = _traced(job, engine) if checks.flag("trace", trace) else _play(job, engine)
     tally = take(tallies, 0)

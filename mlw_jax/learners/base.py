@@ -17,7 +17,6 @@ from mlw_jax.reductions import some
 
 State = TypeVar("State", bound=Any)
 
-MAX_DEPTH = 1_000
 MAX_WEIGHTS = 2**28
 MAX_COUNTER = 2**29
 
@@ -112,6 +111,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
     def _checked(self, state: State, x: Any) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
+        self._depth()  # refuses one that is still to come
         if _layout(state) != _expected_layout(jax.tree.structure(self)):
             raise ValueError(f"state must come from the init of a learner of this kind and depth, {self}")
         return checks.binary("x", x, (self._width(state),))
@@ -139,7 +139,3 @@ def _layout(state: Any) -> Any:
 @functools.cache
 def _expected_layout(learner: Any) -> Any:
     return _layout(jax.eval_shape(lambda: learner.unflatten([1] * learner.num_leaves).start(1)))
-
-
-def check_depth(depth: int, name: str = "depth") -> int:
-    return checks.whole(name, depth, 1, MAX_DEPTH)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.concepts import MAX_NODES, AnyList, DecisionList, KDecisionList
-from mlw_jax.learners.base import check_depth
+from mlw_jax.learners.depths import check_depth
 
 Node = tuple[int, int]
 """A layer, from 0, and a literal."""

@@ -1,7 +1,7 @@
 """The reductions of Nevo and El-Yaniv's Lemmas 1 and 2, around any learner."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self, cast
 
 import jax.numpy as jnp
 from jax import Array
@@ -10,7 +10,7 @@ from mlw_jax import checks
 from mlw_jax.concepts import Expansion, check_literals
 from mlw_jax.learners.base import count_strays
 from mlw_jax.parts import parameters_of
-from mlw_jax.protocols import Conservative, Expands, HasProbability, Learner, offers
+from mlw_jax.protocols import AwaitsDepth, Conservative, Expands, HasProbability, Learner, offers
 from mlw_jax.pytrees import Frozen, static
 
 
@@ -45,6 +45,16 @@ class Expanded(Frozen):
     @property
     def conservative(self) -> bool:
         return offers(self.learner, Conservative)
+
+    @property
+    def awaits_depth(self) -> bool:
+        """Whether the learner's depth is "target"."""
+        return offers(self.learner, AwaitsDepth)
+
+    def with_depth(self, depth: int) -> Self:
+        """Around the same learner with so many layers."""
+        checks.provides("learner", self.learner, "with_depth")
+        return self._with(learner=cast(AwaitsDepth, self.learner).with_depth(depth))
 
     def expansion(self, n: int) -> Expansion:
         return Expansion(n, self.k, self.negations)

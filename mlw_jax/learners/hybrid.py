@@ -8,7 +8,8 @@ from jax import Array
 from mlw_jax import display
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
-from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.hypotheses import Disjunctions, Powers
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote, theorem_26
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
@@ -25,7 +26,7 @@ class Layers(NamedTuple):
     undecided: Array
 
 
-class Hybrid(MistakeDriven[Layers]):
+class Hybrid(Layered, MistakeDriven[Layers]):
     """Predicts and updates as `MultiLayeredWinnow` does. When `Rivest`, reading the same weights, would have
     made the same mistake, it also eliminates as `Rivest` does.
 
@@ -41,8 +42,8 @@ class Hybrid(MistakeDriven[Layers]):
     depth: int = static()
     alpha: Ratio
 
-    def __init__(self, depth: int = 4, alpha: RatioLike = 2) -> None:
-        self._set(depth=check_depth(depth), alpha=promotion(alpha))
+    def __init__(self, depth: Depth = 4, alpha: RatioLike = 2) -> None:
+        self._set(depth=depth_or_target(depth), alpha=promotion(alpha))
 
     def start(self, n: int) -> Layers:
         shape = (self.depth, n)
@@ -65,4 +66,4 @@ class Hybrid(MistakeDriven[Layers]):
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
         """Theorem 34, which gives it the bound of MLW."""
-        return theorem_26(n, target, self.depth, self.alpha)
+        return theorem_26(n, target, self._depth(), self.alpha)

@@ -7,7 +7,8 @@ from jax import Array
 
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
-from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.floors import FloorLike, alpha_and_floor, floor_of, raised_to
 from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.ratio import Ratio, RatioLike
@@ -15,12 +16,13 @@ from mlw_jax.learners.winnow import USUAL_ALPHAS, Exponents
 from mlw_jax.pytrees import added, static
 
 
-class MultiLayeredWinnow(MistakeDriven[Exponents]):
+class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
     """A Winnow for each layer of the list. The first layer with `w[i] @ x >= n` gives the output.
 
     After a mistake, that layer's active weights are divided by alpha, and those of the layer above it,
     which has the right output, are multiplied by alpha. With a whole `floor`, no weight goes below
-    `alpha ** -floor`, so one that noise has pushed down can recover.
+    `alpha ** -floor`, so one that noise has pushed down can recover. In `sweep`, `simulate` and
+    `rollout`, `depth="target"` takes each target's own.
 
     >>> learner = MultiLayeredWinnow(depth=2, alpha=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
@@ -36,8 +38,8 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
     alpha: Ratio
     floor: Any = added(None)
 
-    def __init__(self, depth: int = 4, alpha: RatioLike = 2, floor: FloorLike = None) -> None:
-        self._set(depth=check_depth(depth), **alpha_and_floor(alpha, floor))
+    def __init__(self, depth: Depth = 4, alpha: RatioLike = 2, floor: FloorLike = None) -> None:
+        self._set(depth=depth_or_target(depth), **alpha_and_floor(alpha, floor))
 
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros((self.depth, n), jnp.int32), undecided=jnp.int32(0))
@@ -51,7 +53,7 @@ class MultiLayeredWinnow(MistakeDriven[Exponents]):
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
         """Theorem 26, whose proof does not allow for a floor."""
-        return theorem_26(n, target, self.depth, self.alpha) if floor_of(self) is None else None
+        return theorem_26(n, target, self._depth(), self.alpha) if floor_of(self) is None else None
 
 
 def demote_and_promote(exponents: Array, x: Array, fired: Array) -> Array:

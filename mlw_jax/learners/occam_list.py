@@ -9,10 +9,10 @@ from jax import Array
 from mlw_jax import checks, display
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
-from mlw_jax.learners.base import check_depth
+from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.rivest import Eliminations, Rivest
 from mlw_jax.protocols import Work
-from mlw_jax.pytrees import Frozen, static
+from mlw_jax.pytrees import static
 
 MAX_BUFFER = 10_000_000
 MAX_BITS = 2**33
@@ -31,7 +31,7 @@ class Memory(NamedTuple):
     newest: Array
 
 
-class OccamList(Frozen):
+class OccamList(Layered):
     """Rivest's update, replayed after each mistake over the last `buffer` examples until none is wrong.
 
     Write a list as the vector of its attributes' layers. The lists that fit some examples are closed under
@@ -50,8 +50,8 @@ class OccamList(Frozen):
     depth: int = static()
     buffer: int = static()
 
-    def __init__(self, depth: int = 4, buffer: int = 1000) -> None:
-        self._set(depth=check_depth(depth), buffer=checks.whole("buffer", buffer, 0, MAX_BUFFER))
+    def __init__(self, depth: Depth = 4, buffer: int = 1000) -> None:
+        self._set(depth=depth_or_target(depth), buffer=checks.whole("buffer", buffer, 0, MAX_BUFFER))
 
     def init(self, n: int, seed: Any = 0) -> Memory:
         rivest, slots = Rivest(self.depth).init(n, seed), self.buffer + 1  # one for the current example

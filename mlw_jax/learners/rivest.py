@@ -8,7 +8,8 @@ from jax import Array
 from mlw_jax import display
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
-from mlw_jax.learners.base import MistakeDriven, check_depth
+from mlw_jax.learners.base import MistakeDriven
+from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.hypotheses import Disjunctions
 from mlw_jax.pytrees import static
 
@@ -21,7 +22,7 @@ class Eliminations(NamedTuple):
     undecided: Array
 
 
-class Rivest(MistakeDriven[Eliminations]):
+class Rivest(Layered, MistakeDriven[Eliminations]):
     """Starts with every attribute in every layer. The first layer with an active attribute gives the output,
     and after a mistake it loses its active attributes.
 
@@ -36,8 +37,8 @@ class Rivest(MistakeDriven[Eliminations]):
     tuning_grid = tuple({"depth": depth} for depth in (1, 2, 3, 4))
     depth: int = static()
 
-    def __init__(self, depth: int = 4) -> None:
-        self._set(depth=check_depth(depth))
+    def __init__(self, depth: Depth = 4) -> None:
+        self._set(depth=depth_or_target(depth))
 
     def start(self, n: int) -> Eliminations:
         return Eliminations(jnp.zeros((self.depth, n), bool), undecided=jnp.int32(0))
@@ -56,4 +57,4 @@ class Rivest(MistakeDriven[Eliminations]):
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
         """Theorem 8."""
-        return bounds.rivest(n, self.depth) if target.depth <= self.depth else None
+        return bounds.rivest(n, self.depth) if target.depth <= self._depth() else None

@@ -10,7 +10,8 @@ from jax import Array
 from mlw_jax import checks, display
 from mlw_jax.concepts import DecisionList
 from mlw_jax.learners import bounds
-from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven, check_depth
+from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven
+from mlw_jax.learners.depths import check_depth
 from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote
 from mlw_jax.learners.ratio import promotion

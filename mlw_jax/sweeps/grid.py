@@ -4,54 +4,22 @@ import functools
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Iterable, Sequence, Sized
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mlw_jax import checks, measures
+from mlw_jax.arrays import Integers
 from mlw_jax.engines import ENGINES, Horizon, Tickets, last_shift, limits
 from mlw_jax.parts import NEEDS, check_part, check_width
 from mlw_jax.sweeps import parameters, results
+from mlw_jax.sweeps.axes import MAX_AXIS, Axis, Pairing
+from mlw_jax.sweeps.seeds import Seeds
 
 MAX_RUNS = 50_000_000
-MAX_AXIS = 100_000
-
-
-class Axis(NamedTuple):
-    """Distinct members, and a row of the results' columns for each."""
-
-    members: list[Any]
-    columns: pa.Table
-
-    @staticmethod
-    def of(name: str, members: Iterable[Any], describe: Callable[[Any], dict[str, Any]]) -> "Axis":
-        distinct: dict[Any, Any] = {}
-        for member in members:
-            row = tuple(describe(member).items())
-            if type(distinct.setdefault(row, member)) is not type(member):
-                raise ValueError(f"{name} has two kinds with the same name and parameters: {dict(row)}")
-        rows, columns = list(map(dict, distinct)), {}
-        for key in dict.fromkeys(key for row in rows for key in row):
-            kind = results.SCHEMA.field(key).type if key in results.SCHEMA.names else None
-            try:
-                columns[key] = pa.array([row.get(key) for row in rows], kind)
-            except (pa.ArrowException, OverflowError) as error:
-                raise TypeError(f"{name} have values of {key} that do not fit one column: {error}") from None
-        return Axis(list(distinct.values()), pa.table(columns))
-
-    def find(self, rows: pa.Table) -> Any:
-        """The member that each row was run with, or -1."""
-
-        def codes(table: pa.Table) -> pd.MultiIndex:
-            names = results.identity(self.columns.column_names)
-            found = (pc.index_in(table[name], self.columns[name].cast(rows[name].type)) for name in names)
-            return pd.MultiIndex.from_arrays([column.fill_null(-1).to_numpy() for column in found])
-
-        return codes(self.columns).get_indexer(codes(rows))
+LINKABLE = ["patience", "max_trials"]
 
 
 class Grid:
@@ -72,30 +40,35 @@ class Grid:
         given = {"learners": learners, "environments": environments, "targets": targets}
         given |= {"patience": patience, "max_trials": max_trials, "trials": trials, "engine": engine}
         lists = {name: _listed(name, value) for name, value in given.items()}
-        several = _is_axis(seeds)
+        several, linked = _is_axis(seeds), asked.pop("zip", None)
         seeds = _listed("seeds", seeds, MAX_RUNS) if several else checks.whole("seeds", seeds, 1, MAX_RUNS)
-        check_size([seeds if isinstance(seeds, int) else len(seeds), *map(len, lists.values())])
-        lengths = [lists[name] for name in ("patience", "max_trials", "trials")]
-        checks.whole("the number of horizons", math.prod(map(len, lengths)), 1, MAX_AXIS)
+        lengths = _lengths(lists, linked)
+        others = (len(lists[name]) for name in ("learners", "environments", "targets", "engine"))
+        check_size([seeds if isinstance(seeds, int) else len(seeds), len(lengths), *others])
         self.asked, self.requested_engines = measures.options(**asked), lists["engine"]
         unused = ("trials",) if trials is None else ("patience", "max_trials")
         self.arguments = (
             {name: lists[name] for name in lists if name not in unused} | {"seeds": seeds} | self.asked
         )
-        self.seeds = np.unique(checks.seeds(seeds, MAX_RUNS))
+        self.arguments |= {"zip": list(LINKABLE)} if linked else {}
+        self.seeds = Seeds(seeds, MAX_RUNS)
 
-        parts = [Axis.of(f"{role}s", lists[f"{role}s"], functools.partial(_describe, role)) for role in NEEDS]
-        self.learners, self.environments, self.targets = parts
+        describe = {role: functools.partial(_describe, role) for role in NEEDS}
+        self.environments = Axis.of("environments", lists["environments"], describe["environment"])
+        self.targets = Axis.of("targets", lists["targets"], describe["target"])
+        self.pairing = Pairing(lists["learners"], self.targets.members, describe["learner"])
+        self.learners = self.pairing.learners
+        parts = self.learners, self.environments, self.targets
         latest = max(self.targets.members, key=last_shift)
-        horizons = (
-            measures.horizon(self.asked, *limits(latest, *one)) for one in itertools.product(*lengths)
-        )
+        horizons = (measures.horizon(self.asked, *limits(latest, *one)) for one in lengths)
         self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
         versions = {name: engine.behaviour_version for name, engine in ENGINES.items()}
         self.engines = Axis.of("engines", ENGINES, lambda e: {"engine": e, "behaviour_version": versions[e]})
         self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
-        self.shape = (*(len(axis.members) for axis in self.axes), len(self.seeds))
+        # The engine leads a ticket, so that a plan never touches the memory of one that is not used.
+        sizes = (len(axis.members) for axis in (self.environments, self.targets, self.horizons))
+        self.shape = (len(ENGINES), self.pairing.size, *sizes, len(self.seeds))
 
         for (one, ours), (other, theirs) in itertools.combinations(zip(NEEDS, parts, strict=True), 2):
             if both := set(ours.columns.column_names) & set(theirs.columns.column_names):
@@ -115,9 +88,19 @@ class Grid:
         of_axes = [name for axis in self.axes for name in axis.columns.column_names]
         return [*of_axes, "seed", *(name for one in measures.chosen(self.asked) for name in one.columns)]
 
+    def places(self, tickets: Tickets) -> tuple[Integers, ...]:
+        """Of each run, along the `axes` and then the seeds."""
+        engine, slot, environment, target, horizon, seed = np.unravel_index(tickets, self.shape)
+        return self.pairing.learner(slot, target), environment, target, horizon, engine, seed
+
+    def tickets_at(self, *places: Any) -> Tickets:
+        """The reverse of `places`, where each learner meets its target."""
+        learner, *others, engine, seed = places
+        return np.ravel_multi_index((engine, self.pairing.slot(learner), *others, seed), self.shape, "clip")
+
     def rows(self, outcomes: pa.Table) -> pa.Table:
         """Whole rows, from those that have a `ticket` and the measures' columns."""
-        *places, seeds = np.unravel_index(outcomes["ticket"].to_numpy(), self.shape)
+        *places, seeds = self.places(outcomes["ticket"].to_numpy())
         columns = {"seed": self.seeds[seeds].astype(np.int64)}
         for axis, place in zip(self.axes, places, strict=True):
             columns |= {name: axis.columns[name].take(place) for name in axis.columns.column_names}
@@ -129,31 +112,49 @@ class Grid:
         measured = pa.schema(column for one in measures.chosen(self.asked) for column in one.columns.items())
         blanks = [measured.empty_table(), *(axis.columns.slice(0, 0) for axis in self.axes)]
         rows = results.concatenate([*blanks, rows])
-        seeds = rows["seed"].to_numpy().astype(np.uint32)
-        places = [*(axis.find(rows) for axis in self.axes), np.searchsorted(self.seeds, seeds)]
-        found = (np.min(places, axis=0) >= 0) & (self.seeds.take(places[-1], mode="clip") == seeds)
+        places = [*(axis.find(rows) for axis in self.axes), self.seeds.find(rows["seed"].to_numpy())]
+        found = (np.min(places, axis=0) >= 0) & self.pairing.meet(places[0], places[2])
 
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
         for measure in measures.chosen(self.asked):
             if measure.asked_by:
                 found &= rows[list(measure.columns)[-1]].is_valid().to_numpy()
-        return np.where(found, np.ravel_multi_index(places, self.shape, mode="clip"), -1)
+        return np.where(found, self.tickets_at(*places), -1)
 
     def spec(self) -> dict[str, Any]:
         """The axes as plain data, for a manifest."""
         spec: dict[str, Any] = {}
         for name in ("learners", "environments", "targets", "horizons"):
-            rows = getattr(self, name).columns.to_pylist()
+            rows = self.pairing.declared() if name == "learners" else getattr(self, name).columns.to_pylist()
             spec[name] = [{key: cell for key, cell in row.items() if cell is not None} for row in rows]
-        seeds = len(self.seeds) if self.seeds[-1] == len(self.seeds) - 1 else self.seeds.tolist()
         asked = self.asked | {"measures": list(self.asked.get("measures", ()))}
-        return spec | {"seeds": seeds, "engine": self.requested_engines} | asked
+        return spec | {"seeds": self.seeds.spec(), "engine": self.requested_engines} | asked
 
 
 def check_size(lengths: Sequence[int]) -> None:
     if (runs := math.prod(lengths)) > MAX_RUNS:
         raise ValueError(f"the grid has {runs:,} runs, and the limit is {MAX_RUNS:,}: split it into several")
+
+
+def check_lengths(lists: Mapping[str, Sized]) -> None:
+    """Of those that `zip` links."""
+    if len(set(map(len, lists.values()))) > 1:
+        lengths = " and ".join(f"{name} has {len(values):,}" for name, values in lists.items())
+        raise ValueError(f"zip needs lists of one length, but {lengths}")
+
+
+def _lengths(lists: Mapping[str, Any], linked: Any) -> list[tuple[Any, ...]]:
+    """The `patience`, `max_trials` and `trials` of each horizon."""
+    axes = [[(value,) for value in lists[name]] for name in (*LINKABLE, "trials")]
+    if linked:
+        if not isinstance(linked, list | tuple) or sorted(map(str, linked)) != sorted(LINKABLE):
+            advice = "link the arguments of a learner, environment or target where it is made"
+            raise ValueError(f"zip can only be {LINKABLE} here, not {linked!r:.60}: {advice}")
+        check_lengths(pair := {name: lists[name] for name in LINKABLE})
+        axes[:2] = [list(zip(*pair.values(), strict=True))]
+    checks.whole("the number of horizons", math.prod(map(len, axes)), 1, MAX_AXIS)
+    return [sum(values, ()) for values in itertools.product(*axes)]
 
 
 def _is_axis(value: Any) -> bool:
@@ -162,13 +163,13 @@ def _is_axis(value: Any) -> bool:
     return isinstance(value, Iterable) and not single
 
 
-def _listed(name: str, value: Any, most: int = MAX_AXIS) -> list[Any]:
+def _listed(name: str, value: Any, most: int = MAX_AXIS) -> Any:
     members: Any = value if _is_axis(value) else [value]
     if not isinstance(members, Sized):
         members = list(itertools.islice(members, most + 1))
     if not 0 < len(members) <= most:
         raise ValueError(f"{name} has over {most:,} values" if len(members) else f"{name} is an empty list")
-    return list(members)
+    return members if isinstance(members, range) and name == "seeds" else list(members)
 
 
 def _describe(role: str, part: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_e
 from mlw_jax.parts import noise_of
 from mlw_jax.protocols import IsList, offers
 from mlw_jax.pytrees import by_shape, stack, take
-from mlw_jax.sweeps.grid import MAX_RUNS, Axis, Grid
+from mlw_jax.sweeps.axes import Axis
+from mlw_jax.sweeps.grid import MAX_RUNS, Grid
 
 MAX_PROGRAMS = 10_000
 _TICKETS_AT_ONCE = 2**16
@@ -30,13 +31,17 @@ class Family:
     places: Integers
 
     @staticmethod
-    def all_of(axis: Axis, flag: Callable[[Any], bool] = lambda member: True) -> list["Family"]:
-        """The members of a family also agree in the `flag`."""
-        flags = np.array(list(map(flag, axis.members)))
-        halves = (
-            places[flags[places] == value] for places in by_shape(axis.members) for value in (True, False)
-        )
-        return [Family(axis, places) for places in halves if len(places)]
+    def all_of(axis: Axis, marks: Any = 0) -> list["Family"]:
+        """The members of a family also agree in their `marks`."""
+        marks = np.broadcast_to(marks, len(axis.members))
+        return [
+            Family(axis, places[marks[places] == mark])
+            for places in by_shape(axis.members)
+            for mark in np.unique(marks[places])[::-1]
+        ]
+
+    def only(self, kept: Any) -> "Family":
+        return self if kept.all() else Family(self.axis, self.places[kept])
 
     @property
     def example(self) -> Any:
@@ -65,7 +70,7 @@ class Program:
         return Job._make([*(family.example for family in self.families), self.grid.seeds[0], None, None])
 
     def jobs(self, tickets: Tickets) -> Job:
-        *places, _, seeds = np.unravel_index(tickets, self.grid.shape)
+        *places, _, seeds = self.grid.places(tickets)
         return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds], None, None])
 
     def signature(self, runs: int, memory: float) -> Signature:
@@ -76,14 +81,17 @@ class Program:
 
     def tickets(self) -> Iterator[Tickets]:
         learners, _, targets, _ = (family.places for family in self.families)
-        shape = len(learners), len(self.settings), len(targets), len(self.grid.seeds)
-        runs, engine = math.prod(shape), list(ENGINES).index(self.engine)
+        shape, seeds = (len(learners), len(self.settings), len(targets)), len(self.grid.seeds)
+        runs, engine = math.prod(shape) * seeds, list(ENGINES).index(self.engine)
         for start in range(0, runs, _TICKETS_AT_ONCE):
-            ordinals = np.arange(start, min(start + _TICKETS_AT_ONCE, runs))
-            learner, setting, target, seed = np.unravel_index(ordinals, shape)
+            # The seeds of a cell have tickets in a row, so only the first of each cell is worked out.
+            stop = min(start + _TICKETS_AT_ONCE, runs)
+            cells = np.arange(start // seeds, (stop - 1) // seeds + 1)
+            learner, setting, target = np.unravel_index(cells, shape)
             environment, horizon = self.settings[setting].T
-            places = learners[learner], environment, targets[target], horizon, engine, seed
-            yield np.ravel_multi_index(places, self.grid.shape)
+            firsts = self.grid.tickets_at(learners[learner], environment, targets[target], horizon, engine, 0)
+            counts = np.diff(np.maximum(cells * seeds, start), append=stop)
+            yield np.arange(start, stop) + np.repeat(firsts - cells * seeds, counts)
 
 
 class Plan:
@@ -92,13 +100,14 @@ class Plan:
     def __init__(self, grid: Grid, shard: tuple[int, int] | None = None) -> None:
         index, count = _check_shard((0, 1) if shard is None else shard)
         self.grid, self.programs = grid, programs(grid)
-        self.wanted = np.zeros(math.prod(grid.shape), bool)
+        # Zeros take no memory until they are written, and a copy would write them all.
+        self.wanted, self.missing = (np.zeros(math.prod(grid.shape), bool) for _ in range(2))
         before = 0
         for program in self.programs:
             for tickets in program.tickets():
-                self.wanted[tickets[(index - before) % count :: count]] = True
+                own = tickets[(index - before) % count :: count]
+                self.wanted[own] = self.missing[own] = True
                 before += len(tickets)
-        self.missing = self.wanted.copy()
 
     def keep_block_runs(self, stored: Tickets) -> None:
         """Let stored runs of block stand for the missing ones that `auto` gave to block in release 0.1.0.
@@ -106,10 +115,10 @@ class Plan:
         Leap then took no noise, and no target but a monotone list.
         """
         grid, (block, leap) = self.grid, map(list(ENGINES).index, ("block", "leap"))
-        learner, environment, target, horizon, engine, seed = np.unravel_index(stored, grid.shape)
+        learner, environment, target, horizon, engine, seed = grid.places(stored)
         noisy = np.array([noise_of(one) != 0 for one in grid.environments.members])
         listed = np.array([offers(one, IsList) for one in grid.targets.members])
-        twins = np.ravel_multi_index((learner, environment, target, horizon, leap, seed), grid.shape)
+        twins = grid.tickets_at(learner, environment, target, horizon, leap, seed)
         kept = (engine == block) & (noisy[environment] | ~listed[target]) & self.missing[twins]
         if "leap" not in grid.requested_engines:
             self.wanted[stored[kept]], self.wanted[twins[kept]], self.missing[twins[kept]] = (
@@ -126,15 +135,8 @@ class Plan:
 
 
 def programs(grid: Grid) -> list[Program]:
-    families = [Family.all_of(axis) for axis in (grid.learners, grid.environments)]
-    families += [Family.all_of(grid.targets, suits_leap), Family.all_of(grid.horizons)]
-    if (shapes := math.prod(map(len, families))) > MAX_PROGRAMS:
-        raise ValueError(
-            f"the grid needs {shapes:,} programs, and the limit is {MAX_PROGRAMS:,}: each kind of "
-            "learner, with a depth, an n and a length of target is compiled by itself"
-        )
     found = []
-    for together in itertools.product(*families):
+    for together in _shapes(grid):
         learners, environments, targets, horizons = together
         settings = defaultdict(list)
         for e, h in itertools.product(environments.places, horizons.places):
@@ -144,6 +146,25 @@ def programs(grid: Grid) -> list[Program]:
                 settings[engine].append((e, h))
         found += [Program(grid, engine, together, np.array(settings[engine])) for engine in sorted(settings)]
     return found
+
+
+def _shapes(grid: Grid) -> Iterator[tuple[Family, ...]]:
+    """Each family of learners, with each of environments, of the targets that it meets, and of horizons."""
+    pairing = grid.pairing
+    learners = Family.all_of(grid.learners, pairing.depths)
+    targets = Family.all_of(grid.targets, list(map(suits_leap, grid.targets.members)))
+    environments, horizons = Family.all_of(grid.environments), Family.all_of(grid.horizons)
+
+    met = {}
+    for depth, learner in {pairing.depths[one.places[0]]: one.places[0] for one in learners}.items():
+        met[depth] = [one.only(kept) for one in targets if (kept := pairing.meet(learner, one.places)).any()]
+    products = [([one], environments, met[pairing.depths[one.places[0]]], horizons) for one in learners]
+    if (shapes := sum(math.prod(map(len, families)) for families in products)) > MAX_PROGRAMS:
+        raise ValueError(
+            f"the grid needs {shapes:,} programs, and the limit is {MAX_PROGRAMS:,}: each kind of "
+            "learner, with a depth, an n and a length of target is compiled by itself"
+        )
+    return itertools.chain.from_iterable(itertools.starmap(itertools.product, products))
 
 
 def _check_shard(shard: Any) -> tuple[int, int]:

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     *,
     trials: int | Iterable[int] | None = None,
+    zip: Sequence[str] | None = None,
     curve: bool = False,
     equivalent: bool = False,
     error: bool = False,
@@ -53,6 +54,9 @@ def sweep(
 
     A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. `trials` gives runs of a fixed length.
     Runs already in the folder `out` are not computed again, and new ones are saved there as they end.
+
+    A learner with `depth="target"` takes each target's own depth. `zip=["patience", "max_trials"]` makes
+    those two lists one axis; to link other values, make the parts in a comprehension over Python's `zip`.
 
     These add columns, and change no run. `curve` keeps learning curves. `equivalent` asks the oracle whether
     each last state computes its target. `error` gives its `theory.error`, and with `curve` that of each
@@ -70,7 +74,17 @@ def sweep(
     """
     asked = {"curve": curve, "equivalent": equivalent, "error": error, "loss": loss, "measures": measures}
     grid = Grid(
-        learners, environments, targets, seeds, patience, max_trials, engine, trials, **asked, **measured
+        learners,
+        environments,
+        targets,
+        seeds,
+        patience,
+        max_trials,
+        engine,
+        trials,
+        zip=zip,
+        **asked,
+        **measured,
     )
     work = Sweep(Plan(grid, shard), out, client, memory)
     work.take_stock()

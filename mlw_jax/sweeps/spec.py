@@ -9,10 +9,12 @@ from mlw_jax import checks, measures
 from mlw_jax.engines import ENGINES
 from mlw_jax.parts import check_width
 from mlw_jax.sweeps import plan
-from mlw_jax.sweeps.grid import MAX_AXIS, MAX_RUNS, Grid, check_size
+from mlw_jax.sweeps.axes import MAX_AXIS
+from mlw_jax.sweeps.grid import MAX_RUNS, Grid, check_size
 from mlw_jax.sweeps.part_tables import Family, families
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.sweeps.toml_tables import Table
+from mlw_jax.sweeps.zipped import links, unzipped
 
 FORMAT_VERSION = 1
 
@@ -44,10 +46,8 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
     settings = {key: top.values.get(key, defaults[key].default) for key in _SETTINGS}
     settings |= {key: top.values[key] for key in measures.options() if key in top.values}
     settings["engine"] = [top.one_of("engine", e, ["auto", *ENGINES]) for e in top.axis("engine", "auto")]
-    makers = {
-        key: [one for table in top.tables(key) for one in families(key[:-1], table, _top_level())]
-        for key in _SECTIONS
-    }
+    settings["zip"] = [key for group in links(top) for key in group]
+    makers = {key: _declared(top, key) for key in _SECTIONS}
 
     with top.blamed():
         sizes = [checks.whole(f"the number of {key}", _count(makers[key]), 1, MAX_AXIS) for key in _SECTIONS]
@@ -65,6 +65,11 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
 
 def _top_level() -> list[str]:
     return [*_SETTINGS, *measures.options()]
+
+
+def _declared(top: Table, section: str) -> list[Family]:
+    tables = (one for table in top.tables(section) for one in unzipped(table))
+    return [family for table in tables for family in families(section[:-1], table, _top_level())]
 
 
 def _count(declared: list[Family]) -> int:

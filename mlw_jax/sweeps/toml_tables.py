@@ -15,7 +15,7 @@ MAX_BYTES = 10_000_000
 
 _DOTTED = r"""(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+{_DOTTED}{{{files.MAX_NESTING}}}", re.MULTILINE)
-"""Such as a.b.c and so on, for which `tomllib` takes time and memory that grow as the square of its length."""
+"""Such as a.b.c and so on, for which `tomllib` takes quadratic time and memory."""
 
 
 class Table:
@@ -68,6 +68,7 @@ class Table:
         return plain(value)
 
     def allow(self, keys: Sequence[str], owner: str = "", top_level: Sequence[str] = ()) -> None:
+        keys = [*keys, "zip"]  # any table may link its lists
         for key in self.values:
             if key in top_level and key not in keys:
                 self.refuse(f"{key} belongs at the top of the file, above the first table", key)

@@ -13,7 +13,7 @@ import numpy as np
 from mlw_jax import checks
 from mlw_jax.arrays import Flags, Integers
 from mlw_jax.concepts import DecisionList, list_of
-from mlw_jax.learners.base import check_depth
+from mlw_jax.learners.depths import check_depth
 from mlw_jax.learners.ratio import RatioLike, promotion
 from mlw_jax.parts import check_width
 

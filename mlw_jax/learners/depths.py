@@ -1,0 +1,67 @@
+"""A learner's `depth`: a number of layers, or "target" for as many as the target of each run has."""
+
+from typing import Any, Literal, Self, TypeAlias
+
+from mlw_jax import checks
+from mlw_jax.parts import name_of, parameters_of
+from mlw_jax.protocols import AwaitsDepth, IsList, Learner, Shifts, Target, offers
+from mlw_jax.pytrees import Frozen, static
+
+MAX_DEPTH = 1_000
+OF_TARGET = "target"
+
+Depth: TypeAlias = int | Literal["target"]
+
+
+class Layered(Frozen):
+    """A learner that takes a `Depth`."""
+
+    depth: int = static()
+
+    @property
+    def awaits_depth(self) -> bool:
+        """Whether its depth is "target"."""
+        return isinstance(self.depth, str)
+
+    def with_depth(self, depth: int) -> Self:
+        """The same learner with so many layers."""
+        return self._with(depth=check_depth(depth))
+
+    def _depth(self) -> int:
+        if self.awaits_depth:
+            raise ValueError(
+                'depth is "target", which only sweep, simulate and rollout can fill in: '
+                "give a number here, such as target.depth"
+            )
+        return self.depth
+
+
+def check_depth(depth: int, name: str = "depth") -> int:
+    return checks.whole(name, depth, 1, MAX_DEPTH)
+
+
+def depth_or_target(depth: Depth) -> Any:
+    if not isinstance(depth, str):
+        return check_depth(depth)
+    if depth.lower() != OF_TARGET:
+        raise TypeError(f'depth must be a whole number or "target", not {depth!r}')
+    return OF_TARGET
+
+
+def suited_to(target: Target, learner: Learner) -> Learner:
+    """With the target's depth, if the learner awaits that."""
+    return learner.with_depth(depth_needed(target)) if offers(learner, AwaitsDepth) else learner
+
+
+def depth_needed(target: Target) -> int:
+    """That of the deepest stage. A list that always says 0 has no layer, and one is enough to learn it."""
+    checks.provides("target", target, "name", "__call__")
+    if checks.is_traced(target):
+        raise TypeError('depth is a size, so it cannot be "target" where the target is traced: give a number')
+    if offers(target, Shifts):
+        stages = map(target.in_force, range(target.schedule()[0]))
+        return max(depth_needed(targets[place]) for targets, place in stages)
+    depth = target.as_list().depth if offers(target, IsList) else parameters_of(target).get("depth")
+    if depth is None:
+        raise ValueError(f'depth is "target", but a {name_of(target)} target has no depth: give a number')
+    return max(checks.whole("the depth of a target that a learner takes", depth, 0, MAX_DEPTH), 1)

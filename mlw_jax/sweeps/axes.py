@@ -1,0 +1,109 @@
+"""The axes of a grid: their distinct members, and which learners meet which targets."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlw_jax import checks
+from mlw_jax.arrays import Integers
+from mlw_jax.learners.depths import OF_TARGET, depth_needed
+from mlw_jax.protocols import AwaitsDepth, offers
+from mlw_jax.sweeps import results
+
+MAX_AXIS = 100_000
+ANY_DEPTH = 0
+
+Describe = Callable[[Any], dict[str, Any]]
+
+
+class Axis(NamedTuple):
+    """Distinct members, and a row of the results' columns for each."""
+
+    members: list[Any]
+    columns: pa.Table
+
+    @staticmethod
+    def of(name: str, members: Iterable[Any], describe: Describe) -> "Axis":
+        return Axis.placed(name, members, describe)[0]
+
+    @staticmethod
+    def placed(name: str, members: Iterable[Any], describe: Describe) -> tuple["Axis", list[int]]:
+        """With the place that each of those given has on it."""
+        distinct, places = dict[Any, tuple[int, Any]](), []
+        for member in members:
+            row = tuple(describe(member).items())
+            place, first = distinct.setdefault(row, (len(distinct), member))
+            places.append(place)
+            if type(first) is not type(member):
+                raise ValueError(f"{name} has two kinds with the same name and parameters: {dict(row)}")
+        rows, columns = list(map(dict, distinct)), {}
+        for key in dict.fromkeys(key for row in rows for key in row):
+            kind = results.SCHEMA.field(key).type if key in results.SCHEMA.names else None
+            try:
+                columns[key] = pa.array([row.get(key) for row in rows], kind)
+            except (pa.ArrowException, OverflowError) as error:
+                raise TypeError(f"{name} have values of {key} that do not fit one column: {error}") from None
+        return Axis([member for _, member in distinct.values()], pa.table(columns)), places
+
+    def find(self, rows: pa.Table) -> Any:
+        """The member that each row was run with, or -1."""
+
+        def codes(table: pa.Table) -> pd.MultiIndex:
+            names = results.identity(self.columns.column_names)
+            found = (pc.index_in(table[name], self.columns[name].cast(rows[name].type)) for name in names)
+            return pd.MultiIndex.from_arrays([column.fill_null(-1).to_numpy() for column in found])
+
+        return codes(self.columns).get_indexer(codes(rows))
+
+
+class Pairing:
+    """Which learners meet which targets.
+
+    One whose depth is "target" stands for a learner of each depth, which meets only the targets of that
+    depth. Those share one slot among the tickets, so no room is kept for the pairs that never meet. A learner
+    that is also given with its own depth meets every target once.
+    """
+
+    def __init__(self, learners: Sequence[Any], targets: Sequence[Any], describe: Describe) -> None:
+        awaiting = [one for one in learners if offers(one, AwaitsDepth)]
+        self._of_targets = np.array([depth_needed(one) if awaiting else ANY_DEPTH for one in targets])
+        depths = sorted(set(self._of_targets.tolist()))
+        checks.whole("the number of learners at all depths", len(awaiting) * len(depths), 0, MAX_AXIS)
+
+        plain = [one for one in learners if not offers(one, AwaitsDepth)]
+        made = [one.with_depth(depth) for one in awaiting for depth in depths]
+        self.learners, places = Axis.placed("learners", plain + made, describe)
+        self._plain = len(set(places[: len(plain)]))  # they come first, and each has the slot of its place
+        self._made = np.unique(np.array(places[len(plain) :], int).reshape(-1, len(depths)), axis=0)
+        self._column = np.searchsorted(depths, self._of_targets)  # of `_made`, which has a row a slot
+        self.size = self._plain + len(self._made)
+
+        self._slots = np.arange(len(self.learners.members))
+        self.depths = np.full(len(self._slots), ANY_DEPTH)
+        """For each learner, that of the targets which it meets."""
+        rows, columns = np.nonzero(self._made >= self._plain)
+        self._slots[self._made[rows, columns]] = self._plain + rows
+        self.depths[self._made[rows, columns]] = np.array(depths)[columns]
+
+    def meet(self, learners: Any, targets: Integers) -> Any:
+        """Whether those at these places do."""
+        return (self.depths[learners] == ANY_DEPTH) | (self.depths[learners] == self._of_targets[targets])
+
+    def slot(self, learners: Integers) -> Integers:
+        return self._slots[learners]
+
+    def learner(self, slots: Integers, targets: Integers) -> Integers:
+        """The place of the one that each slot holds for its target."""
+        if not len(self._made):
+            return slots
+        made = self._made[np.maximum(slots - self._plain, 0), self._column[targets]]
+        return np.where(slots < self._plain, slots, made)
+
+    def declared(self) -> list[dict[str, Any]]:
+        """The columns of each slot."""
+        rows = self.learners.columns.to_pylist()
+        return rows[: self._plain] + [rows[place] | {"depth": OF_TARGET} for place in self._made[:, 0]]
