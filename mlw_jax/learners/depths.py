@@ -50,6 +50,7 @@ def depth_or_target(depth: Depth) -> Any:
 
 def suited_to(target: Target, learner: Learner) -> Learner:
     """With the target's depth, if the learner awaits that."""
+    checks.provides("learner", learner)  # refuses a class, which would seem to await a depth
     return learner.with_depth(depth_needed(target)) if offers(learner, AwaitsDepth) else learner
 
 

@@ -69,6 +69,8 @@ class Pairing:
     """
 
     def __init__(self, learners: Sequence[Any], targets: Sequence[Any], describe: Describe) -> None:
+        for one in learners:
+            checks.provides("learner", one)  # refuses a class, which would seem to await a depth
         awaiting = [one for one in learners if offers(one, AwaitsDepth)]
         self._of_targets = np.array([depth_needed(one) if awaiting else ANY_DEPTH for one in targets])
         depths = sorted(set(self._of_targets.tolist()))

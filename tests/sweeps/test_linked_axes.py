@@ -133,6 +133,7 @@ def test_simulate_and_rollout_take_the_targets_depth():
         (lambda: Rivest("target").predict(Rivest(2).init(1), [1]), "only sweep, simulate and rollout"),
         (lambda: Hybrid("target").mistake_bound(8, TARGETS[0]), "only sweep, simulate and rollout"),
         (lambda: jax.jit(lambda t: mlw.rollout(Rivest("target"), Bernoulli(8, 1), t))(TARGETS[0]), "traced"),
+        (lambda: grid(Rivest), "learner must be an instance"),
         (lambda: Rivest("targets"), 'depth must be a whole number or "target"'),
     ],
 )
