@@ -107,10 +107,10 @@ class Grid:
         columns |= {name: outcomes[name] for name in outcomes.column_names if name != "ticket"}
         return results.concatenate([pa.table(columns)])
 
-    def tickets(self, rows: pa.Table) -> Tickets:
-        """The ticket of each stored row, or -1 if it is not on the grid or lacks a column that is wanted."""
-        measured = pa.schema(column for one in measures.chosen(self.asked) for column in one.columns.items())
-        blanks = [measured.empty_table(), *(axis.columns.slice(0, 0) for axis in self.axes)]
+    def tickets(self, rows: pa.Table, measured: bool = True) -> Tickets:
+        """The ticket of each stored row, or -1 if it is not on the grid or lacks what is to be `measured`."""
+        columns = pa.schema(column for one in measures.chosen(self.asked) for column in one.columns.items())
+        blanks = [columns.empty_table(), *(axis.columns.slice(0, 0) for axis in self.axes)]
         rows = results.concatenate([*blanks, rows])
         places = [*(axis.find(rows) for axis in self.axes), self.seeds.find(rows["seed"].to_numpy())]
         found = (np.min(places, axis=0) >= 0) & self.pairing.meet(places[0], places[2])
@@ -118,7 +118,7 @@ class Grid:
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
         for measure in measures.chosen(self.asked):
-            if measure.asked_by:
+            if measured and measure.asked_by:
                 found &= rows[list(measure.columns)[-1]].is_valid().to_numpy()
         return np.where(found, self.tickets_at(*places), -1)
 

@@ -52,6 +52,8 @@ def test_a_list_is_an_axis(read):
         "engine": ["auto"],
         "curve": False,
         "equivalent": False,
+        "error": False,
+        "loss": None,
     }
 
 
