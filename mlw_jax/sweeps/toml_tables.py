@@ -13,6 +13,10 @@ from mlw_jax.registry import plain
 
 MAX_BYTES = 10_000_000
 
+_DOTTED = r"""(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+{_DOTTED}{{{files.MAX_NESTING}}}", re.MULTILINE)
+"""Such as a.b.c and so on, for which `tomllib` takes quadratic time and memory."""
+
 
 class Table:
     def __init__(
@@ -30,9 +34,13 @@ class Table:
         path = Path(path).expanduser()
         text = files.read_text(path, MAX_BYTES)
         try:
-            values = tomllib.loads(text)
+            if _DEEP_KEY.search(text):
+                raise ValueError(files.TOO_DEEP)
+            values = files.parse_shallow(tomllib.loads, text)
         except tomllib.TOMLDecodeError as error:
             raise ValueError(f"{path} is not valid TOML: {error}") from None
+        except ValueError as error:
+            raise ValueError(f"{path} cannot be read: {error}") from None
         return Table(path, text, values)
 
     def tables(self, key: str) -> list["Table"]:
@@ -60,6 +68,7 @@ class Table:
         return plain(value)
 
     def allow(self, keys: Sequence[str], owner: str = "", top_level: Sequence[str] = ()) -> None:
+        keys = [*keys, "zip"]  # any table may link its lists
         for key in self.values:
             if key in top_level and key not in keys:
                 self.refuse(f"{key} belongs at the top of the file, above the first table", key)
