@@ -34,12 +34,15 @@ from mlw_jax.learners.rivest import Rivest as Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth as UnknownDepth
 from mlw_jax.learners.winnow import Winnow as Winnow
 from mlw_jax.registry import register as register
+from mlw_jax.reports.contrasts import contrast as contrast
 from mlw_jax.reports.figures import plot_curves as plot_curves
 from mlw_jax.reports.figures import plot_heatmap as plot_heatmap
 from mlw_jax.reports.figures import plot_mistakes as plot_mistakes
+from mlw_jax.reports.growth import fit_growth as fit_growth
 from mlw_jax.reports.summaries import summarise as summarise
 from mlw_jax.reports.table1 import table1 as table1
 from mlw_jax.reports.tables import report as report
+from mlw_jax.reports.tuning import best as best
 from mlw_jax.sweeps.running import sweep as sweep
 from mlw_jax.sweeps.spec import read_sweep as read_sweep
 from mlw_jax.sweeps.store import read_results as read_results

@@ -1,6 +1,11 @@
 """Figures from plain arrays. Each is drawn on the given axes or on new ones, which are returned."""
 
+import math
+from collections.abc import Sequence
+
 from matplotlib.axes import Axes
+
+MAX_PANELS = 16
 
 
 def axes(ax: Axes | None, width: float = 7, height: float = 4.5) -> Axes:
@@ -9,6 +14,30 @@ def axes(ax: Axes | None, width: float = 7, height: float = 4.5) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def panels(titles: Sequence[str], ax: Axes | None, width: float, height: float, key: float = 0) -> list[Axes]:
+    """Axes for each title, on shared scales. The sizes are a lone one's, and `key` is added width."""
+    if len(titles) == 1:
+        made = [axes(ax, width + key, height)]
+    elif ax is not None:
+        raise ValueError("panels make a figure of their own, so they take no ax")
+    elif len(titles) > MAX_PANELS:
+        raise ValueError(f"the plot would have {len(titles):,} panels, and the limit is {MAX_PANELS}")
+    else:
+        from matplotlib import pyplot
+
+        across = len(titles) if len(titles) <= 3 else math.ceil(math.sqrt(len(titles)))
+        down = math.ceil(len(titles) / across)
+        size = 0.65 * width * across + key, max(height, 3.2 * down)
+        figure, made = pyplot.figure(figsize=size, layout="constrained"), []
+        for place in range(len(titles)):
+            first = made[0] if made else None
+            made.append(figure.add_subplot(down, across, place + 1, sharex=first, sharey=first))
+    for panel, title in zip(made, titles, strict=True):
+        if title:
+            panel.set_title(literal(title), loc="left", fontsize="medium")
+    return made
 
 
 def literal(text: str) -> str:

@@ -19,13 +19,19 @@ def draw(
     ticks: tuple[Sequence[str], Sequence[str]],
     labels: tuple[str, str, str],
     ax: Axes | None = None,
+    among: Floats | None = None,
 ) -> Axes:
-    """`means` has a row for each y tick. `ticks` are those of x and y, and `labels` also name the colour."""
+    """`means` has a row for each y tick. `ticks` are those of x and y, and `labels` also name the colour.
+
+    The colours span the means that these are `among`, so that several panels can agree.
+    """
     ax = axes(ax)
-    least, most = np.min(means[means > 0], initial=np.inf), np.nanmax(means)
-    are_chances = np.nanmin(means) >= 0 and most < 1
-    is_wide = 30 * least <= most and (are_chances or np.nanmin(means) > 0)
-    norm = LogNorm() if is_wide else Normalize()
+    among = means if among is None else among
+    lowest, most = float(np.nanmin(among)), float(np.nanmax(among))
+    least = float(np.min(among[among > 0], initial=np.inf))
+    are_chances = lowest >= 0 and most < 1
+    is_wide = 30 * least <= most and (are_chances or lowest > 0)
+    norm = LogNorm(lowest or least / 10, most) if is_wide else Normalize(lowest, most)
     shades = np.where(means == 0, least / 10, means) if is_wide else means
     image = ax.imshow(shades, origin="lower", aspect="auto", norm=norm)
     ax.figure.colorbar(image, ax=ax, label=literal(labels[2]))

@@ -7,23 +7,59 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from mlw_jax import checks, plots
 from mlw_jax.counts import CHECKPOINTS
-from mlw_jax.intervals import interval
-from mlw_jax.plots import heatmap, lines, literal
-from mlw_jax.reports.quantities import Quantity, check_columns, curves_of
+from mlw_jax.plots import heatmap, lines
+from mlw_jax.reports.growth import COLUMNS, NO_FIT, fit_growth
+from mlw_jax.reports.quantities import Quantity, check_columns, curves_of, is_numeric
 from mlw_jax.reports.summaries import Columns, Results, as_runs, grouping, is_optional, label, summarise
+from mlw_jax.reports.units import Units
 
 _BY_QUANTILES = "median {}, and 10% to 90% of runs"
+_BY_TARGET = "\n(the target is the unit)"
+_WORDS = {
+    "target_r": "relevant attributes",
+    "target_depth": "layers of the target",
+    "target_threshold": "threshold of the target",
+    "target_stages": "targets in sequence",
+    "target_every": "trials between shifts",
+    "attribute_noise": "attribute noise",
+    "learning_rate": "learning rate",
+    "mistake_rate": "mistakes a trial",
+    "last_mistake": "trial of the last mistake",
+    "max_trials": "most trials",
+    "max_depth": "greatest depth",
+}
+_AXES = _WORDS | {
+    "n": "attributes, n",
+    "p": "density, p",
+    "noise": "label noise",
+    "resample": "bits redrawn a step",
+}
 
 
 def plot_mistakes(
-    results: Results, x: str | None = None, by: Columns = None, of: str = "mistakes", ax: Axes | None = None
+    results: Results,
+    x: str | None = None,
+    by: Columns = None,
+    of: str = "mistakes",
+    ax: Axes | None = None,
+    *,
+    panels: str | None = None,
+    log_x: bool | None = None,
+    log_y: bool | None = None,
+    bound: bool = False,
+    fit: bool = False,
 ) -> Axes:
     """The mean and its 95% interval against the column `x`, by default the number that takes most values.
 
     There is a line for each value of `by`, by default of every other parameter that varies. A learner without
     the parameter `x` is a level line, and a triangle marks a mean that includes a censored run. The
     `error` is drawn on a log scale, by its median and quantiles.
+
+    `panels` names a column of which each value gets a panel, and then the first panel is returned. By default
+    an axis is logarithmic where its values are geometric or far apart. `bound` draws the theorems' mistake
+    bound, and `fit` draws the better law of `fit_growth` through the points.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -34,27 +70,42 @@ def plot_mistakes(
     runs = as_runs(results)
     x = _busiest(runs) if x is None else x
     _check_axes(runs, [x])
-    keys, drawn = grouping(runs, by, [x]), []
-    shown = ("median", "q10", "q90") if (is_error := Quantity(of).is_skewed) else ("mean", "low", "high")
-    for named, group in _groups(summarise(runs, [*keys, x], of), keys):
+    keys, drawn, quantity = _keys(runs, by, [x], panels), [], Quantity(of)
+    shown = ("median", "q10", "q90") if (is_error := quantity.is_skewed) else ("mean", "low", "high")
+    if checks.flag("fit", fit) and is_error:
+        raise ValueError(f"a fit is to means, and the figure shows the median {of}")
+    table, laws = summarise(runs, [*keys, x], of, bound), _laws(runs, x, keys, of) if fit else {}
+    for named, group in _groups(table, keys):
         for lacks_x, points in group.groupby(group[x].isna()):
-            title = _title(runs, named | ({x: None} if lacks_x else {}))
-            statistics = (points[name].to_numpy(float) for name in shown)
-            places, too_low = (
-                None if lacks_x else _places(points[x]),
-                points.censored.to_numpy() * Quantity(of).is_count,
-            )
-            drawn.append(lines.Line._make([title, places, *statistics, too_low > 0]))
-    ax = lines.draw(drawn, x, _BY_QUANTILES.format(of) if is_error else f"mean {of}", ax)
-    return lines.on_a_log_scale(ax, drawn, least=1e-300) if is_error else ax
+            title, panel = _titles(runs, named | ({x: None} if lacks_x else {}), panels)
+            middle, low, high = (points[name].to_numpy(float) for name in shown)
+            places = None if lacks_x else _places(points[x])
+            too_low = quantity.is_count & (points.censored.to_numpy() > 0)
+            line = lines.Line(title, places, middle, low, high, too_low, panel)
+            line = line._replace(bound=_heights(points.bound)) if bound else line
+            law = None if lacks_x else laws.get(tuple(map(label, named.values())))
+            drawn.append(line if law is None else _with_fit(line, law, x))
+    what = _WORDS.get(of, of)
+    if is_error:
+        return _draw_errors(drawn, _AXES.get(x, x), what, ax, True, log_x, log_y, least=1e-300)
+    ylabel = f"mean {what}" + _BY_TARGET * bool((table.sampling_unit == "target").any())
+    return lines.draw(drawn, _AXES.get(x, x), ylabel, ax, log_x=log_x, log_y=log_y)
 
 
 def plot_heatmap(
-    results: Results, x: str, y: str, by: Columns = None, of: str = "mistakes", ax: Axes | None = None
+    results: Results,
+    x: str,
+    y: str,
+    by: Columns = None,
+    of: str = "mistakes",
+    ax: Axes | None = None,
+    *,
+    panels: str | None = None,
 ) -> Axes:
     """The mean over the columns `x` and `y`. Censored cells are hatched.
 
-    Only the seed may vary within a cell, unless `by=[x, y]` asks to pool everything else.
+    Only the seed may vary within a cell, unless `by=[x, y]` asks to pool everything else. `panels` names a
+    column of which each value gets a map, on one scale of colours, and then the first is returned.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -64,23 +115,43 @@ def plot_heatmap(
     """
     runs = as_runs(results)
     _check_axes(runs, [x, y])
-    if others := [key for key in grouping(runs, by, [x, y]) if runs[key].nunique(dropna=False) > 1]:
+    keys, split = _keys(runs, by, [x, y], panels), [] if panels is None else [panels]
+    if others := [key for key in keys if key != panels and runs[key].nunique(dropna=False) > 1]:
         raise ValueError(f"a heat map would mix several values of {others[0]}: select, or pool by {x},{y}")
-    table = summarise(runs, [x, y], of)
+    table = summarise(runs, [*split, x, y], of)
     middle = "median" if Quantity(of).is_skewed else "mean"
     table["censored"] *= Quantity(of).is_count
-    means, censored = (table.pivot(index=y, columns=x, values=name) for name in (middle, "censored"))
-    ticks = _ticks(means.columns, x), _ticks(means.index, y)
-    return heatmap.draw(
-        means.to_numpy(float), censored.to_numpy(float) > 0, ticks, (x, y, f"{middle} {of}"), ax
+    groups, whole = (
+        list(_groups(table, split)),
+        table.drop_duplicates([x, y]).pivot(index=y, columns=x, values=middle),
     )
+    made = plots.panels([_titles(runs, named, panels)[1] for named, _ in groups], ax, 9 if split else 7, 4.5)
+    ticks = _ticks(whole.columns, x), _ticks(whole.index, y)
+    labels = _AXES.get(x, x), _AXES.get(y, y), f"{middle} {_WORDS.get(of, of)}"
+    for panel, (_, group) in zip(made, groups, strict=True):
+        means, censored = (
+            group.pivot(index=y, columns=x, values=name).reindex_like(whole).to_numpy(float, na_value=np.nan)
+            for name in (middle, "censored")
+        )
+        heatmap.draw(means, censored > 0, ticks, labels, panel, among=table[middle].to_numpy(float))
+    return made[0]
 
 
-def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None, of: str = "mistakes") -> Axes:
+def plot_curves(
+    results: Results,
+    by: Columns = None,
+    ax: Axes | None = None,
+    of: str = "mistakes",
+    *,
+    panels: str | None = None,
+    log_x: bool | None = None,
+    log_y: bool | None = None,
+) -> Axes:
     """Mean cumulative mistakes against trials, from a sweep with `curve=True`: a line a value of `by`.
 
     A run that has ended keeps its last count. Triangles mark the means from where a censored run has ended.
     With `of="error"`, from a sweep with `error=True` too, it draws the median error and its quantiles.
+    `panels`, `log_x` and `log_y` are as in `plot_mistakes`.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -89,7 +160,7 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None, of
     2
     """
     runs = as_runs(results)
-    keys, drawn = grouping(runs, by), []
+    keys, drawn, by_target = _keys(runs, by, [], panels), [], False
     for named, group in _groups(runs.assign(curve=curves_of(runs, of)), keys):
         longest = group.trials.max()
         trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
@@ -101,13 +172,61 @@ def plot_curves(results: Results, by: Columns = None, ax: Axes | None = None, of
             middle, low, high = values.quantile([0.5, 0.1, 0.9], interpolation="nearest").to_numpy()
             too_low = np.zeros(len(trials), bool)
         else:
-            middle, too_low = values.mean().to_numpy(), trials >= group.trials[group.censored].min()
-            low, high = interval(middle, values.std(), len(group))
-        drawn.append(lines.Line(_title(runs, named), trials, middle, low, high, too_low))
+            units, rows = Units(group), np.arange(len(group))
+            mean, by_target = units.mean(rows, values), by_target or units.name(rows) == "target"
+            middle, low, high = mean.value, *mean.interval()
+            too_low = trials >= group.trials[group.censored].min()
+        title, panel = _titles(runs, named, panels)
+        drawn.append(lines.Line(title, trials, middle, low, high, too_low, panel))
     if of == "error":
-        ax = lines.draw(drawn, "trials", _BY_QUANTILES.format(of), ax, dots=False)
-        return lines.on_a_log_scale(ax, drawn, least=0.01 / runs.trials.max())
-    return lines.draw(drawn, "trials", "mean mistakes so far", ax, dots=False)
+        return _draw_errors(drawn, "trials", of, ax, False, log_x, log_y, least=0.01 / runs.trials.max())
+    ylabel = "mean mistakes so far" + _BY_TARGET * by_target
+    return lines.draw(drawn, "trials", ylabel, ax, dots=False, log_x=log_x, log_y=log_y)
+
+
+def _draw_errors(
+    drawn: list[lines.Line],
+    xlabel: str,
+    what: str,
+    ax: Axes | None,
+    dots: bool,
+    log_x: bool | None,
+    log_y: bool | None,
+    least: float,
+) -> Axes:
+    ax = lines.draw(drawn, xlabel, _BY_QUANTILES.format(what), ax, dots, log_x, log_y=False)
+    return ax if log_y is False else lines.on_a_log_scale(ax, drawn, least)
+
+
+def _keys(runs: pd.DataFrame, by: Columns, axes: list[str], panels: str | None) -> list[str]:
+    """The columns that part lines or maps, with that of the panels first."""
+    if panels is None:
+        return grouping(runs, by, axes)
+    if panels in axes:
+        raise ValueError(f"{panels} cannot be both an axis and the panels")
+    return [panels, *grouping(runs, by, [*axes, panels])]
+
+
+def _laws(runs: pd.DataFrame, x: str, keys: list[str], of: str) -> dict[tuple[str, ...], Any]:
+    fits = fit_growth(runs, x, keys, of)
+    rows = (row for _, row in fits[fits.better.notna()].astype(object).iterrows())
+    return {tuple(map(label, row.iloc[: -len(COLUMNS)])): row for row in rows}
+
+
+def _with_fit(line: lines.Line, law: Any, x: str) -> lines.Line:
+    places = np.geomspace(line.x[line.x > 0].min(), line.x.max(), 100)
+    if law.better == "power":
+        heights, formula = law.factor * places**law.exponent, f"{law.factor:.3g} {x}^{law.exponent:.3g}"
+    else:
+        heights = law.intercept + law.slope * np.log(places)
+        formula = f"{law.intercept:.3g} {'-' if law.slope < 0 else '+'} {abs(law.slope):.3g} ln {x}"
+    formula += " (neither law fits)" * (NO_FIT in law.note)
+    return line._replace(fit=lines.Fit(formula, places, heights))
+
+
+def _heights(bounds: Iterable[Any]) -> Any:
+    """A gap where there is no bound, or it is past the range of an axis."""
+    return np.array([np.nan if bound is None or bound.log10 > 100 else float(bound) for bound in bounds])
 
 
 def _check_axes(runs: pd.DataFrame, columns: list[str]) -> None:
@@ -131,12 +250,22 @@ def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, An
         yield dict(zip(keys, values, strict=True)), group
 
 
-def _title(runs: pd.DataFrame, named: dict[str, Any]) -> str:
-    """A blank is left out, unless the same learner has a value in other runs, as with and without a floor."""
+def _titles(runs: pd.DataFrame, named: dict[str, Any], panels: str | None) -> tuple[str, str]:
+    """Of a line and of its panel.
+
+    A blank is left out, unless the same learner has a value in other runs, as with and without a floor.
+    """
     own = runs[runs.learner == named["learner"]] if "learner" in named else runs
-    unset = {key for key, value in named.items() if pd.isna(value) and is_optional(own, key)}
+    unset = {
+        key for key, value in named.items() if pd.isna(value) and (key == panels or is_optional(own, key))
+    }
     texts = {key: "none" if key in unset else label(value, key) for key, value in named.items()}
-    return ", ".join(text if key == "learner" else f"{key} = {text}" for key, text in texts.items() if text)
+    texts = {
+        key: text if key == "learner" else f"{_WORDS.get(key, key)} = {text}"
+        for key, text in texts.items()
+        if text
+    }
+    return ", ".join(text for key, text in texts.items() if key != panels), texts.get(panels or "", "")
 
 
 def _ticks(values: Iterable[Any], column: str) -> list[str]:
@@ -144,6 +273,6 @@ def _ticks(values: Iterable[Any], column: str) -> list[str]:
 
 
 def _places(values: "pd.Series[Any]") -> Any:
-    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
+    if is_numeric(values):
         return values.to_numpy(float)
-    return np.array([literal(label(value, str(values.name))) for value in values])
+    return np.array([label(value, str(values.name)) for value in values])

@@ -21,12 +21,16 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     if missing := [name for name in ("learner", "n", "target") if name not in runs]:
         raise ValueError(f"a bound needs the column {missing[0]}")
     names = {"learner", "n", "target", "noise", "attribute_noise", "expand", "negations"}
-    for role in ("learner", "target"):
-        names |= {name for kind in registry.kinds(role).values() for name in _columns(role, kind).values()}
+    names |= columns_of("learner") | columns_of("target")
     keys = [name for name in identity(runs.columns) if name in names]
     groups = runs[keys].groupby(keys, dropna=False, sort=False)
     found = [_if_any(row.dropna().to_dict()) for _, row in groups.head(1).iterrows()]
     return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
+
+
+def columns_of(role: str) -> set[str]:
+    """Those that hold a parameter of some registered learner, environment or target."""
+    return {name for kind in registry.kinds(role).values() for name in _columns(role, kind).values()}
 
 
 def _if_any(run: dict[Any, Any]) -> Bound | None:

@@ -71,6 +71,10 @@ def curves_of(runs: pd.DataFrame, of: str) -> list[Any]:
     return [np.where(np.equal(curve, 0), high, curve) for curve, high in zip(runs[name], highs, strict=True)]
 
 
+def is_numeric(values: "pd.Series[Any]") -> bool:
+    return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+
+
 def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
     lists = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
     choices = [column for column in runs.columns if column not in lists]

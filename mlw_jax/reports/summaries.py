@@ -14,10 +14,11 @@ import pyarrow as pa
 from mlw_jax import checks
 from mlw_jax.concepts import DecisionList, parse_target
 from mlw_jax.concepts.spelling import abridged
-from mlw_jax.intervals import interval
 from mlw_jax.protocols import IsList, offers
-from mlw_jax.reports.guarantees import guarantees
-from mlw_jax.reports.quantities import Quantity, check_columns
+from mlw_jax.reports import survival
+from mlw_jax.reports.guarantees import columns_of, guarantees
+from mlw_jax.reports.quantities import Quantity, check_columns, is_numeric
+from mlw_jax.reports.units import Units, rows_of
 from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity
 from mlw_jax.sweeps.store import read_results
 
@@ -47,6 +48,10 @@ def summarise(
     Where they apply, it also counts the `exhausted`, `equivalent` and `unsettled` runs. `bound` adds the
     largest mistake bound of the group's runs, or `None` if one has none.
 
+    The interval rests on `sampling_units` independent observations. The `sampling_unit` is the target where
+    a group pools several, and then each weighs the same in the mean. Otherwise it is the seed. For trials,
+    `km_median` is Kaplan and Meier's median, which allows for censored runs, between `km_low` and `km_high`.
+
     `of` may also be `"mistake_rate"`, the mistakes a trial. An `error` of which no sample was wrong counts as
     its `error_high`, and as `unseen`. With `reach`, what is summarised is the first checkpoint at which a
     run's `curve_error` is that low, and a run that never gets there is censored.
@@ -57,7 +62,7 @@ def summarise(
     """
     runs = as_runs(results)
     keys = grouping(runs, by)
-    _warn_of_repeats(runs, keys)
+    warn_of_repeats(runs, keys)
     quantity = Quantity(of, reach)
     runs, of = quantity.measured(runs), quantity.column
     if checks.flag("bound", bound):
@@ -68,7 +73,10 @@ def summarise(
     groups = runs.groupby(keys or np.zeros(len(runs)), dropna=False, observed=True)
     table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy()
-    table["low"], table["high"] = interval(table["mean"], table["std"], table["runs"])
+    units, members, values = Units(runs), rows_of(groups.ngroup().to_numpy()), runs[of].to_numpy(float)
+    means = [units.mean(rows, values[rows]) for rows in members]
+    table["mean"] = [mean.value for mean in means]
+    table["low"], table["high"] = np.reshape([mean.interval() for mean in means], (-1, 2)).T
     table = table[list(STATISTICS)]
     for flag in EXTRA:
         if SCHEMA.field(flag).type == pa.bool_() and flag in runs and flag not in keys:
@@ -81,6 +89,12 @@ def summarise(
         table["unseen"] = groups["unseen"].sum().to_numpy(int)
     for name, share in QUANTILES.items():  # to interpolate between powers of ten would invent a value
         table[name] = groups[of].quantile(share, "nearest" if quantity.is_skewed else "linear")
+    table["sampling_unit"] = [units.name(rows) for rows in members]
+    table["sampling_units"] = [len(mean.units) for mean in means]
+    if of == "trials":
+        censored = runs.censored.to_numpy(bool)
+        medians = [survival.median(values[rows], censored[rows], units.of(rows)) for rows in members]
+        table[list(survival.COLUMNS)] = np.reshape(medians, (-1, 3))
     return table.reset_index(drop=not keys)
 
 
@@ -97,6 +111,7 @@ def as_runs(results: Results) -> pd.DataFrame:
 
 def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[str]:
     """The columns, other than a plot's `axes`, that keep groups apart: `by`, or all parameters that vary."""
+    check_columns(runs, axes)
     if by is not None:
         keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
         check_columns(runs, keys)
@@ -109,6 +124,7 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
             keys += [key for key in _SIZES if key in runs and runs[key].nunique(dropna=False) > 1]
         if "trials" in axes and "patience" in runs and runs.patience.isna().all():  # it repeats that axis
             keys = [key for key in keys if key != "max_trials"]
+        keys = [key for key in keys if not any(_follows(runs, key, axis) for axis in axes)]
         for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
             others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
             if (
@@ -118,6 +134,19 @@ def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[
             ):
                 keys.remove(chosen)
     return [key for key in keys if key not in axes]
+
+
+def _follows(runs: pd.DataFrame, key: str, axis: str) -> bool:
+    """Whether `key` only moves with the axis, as a linked parameter does, or a learner's own."""
+
+    def decides(one: str, other: str) -> bool:
+        return bool(runs.groupby(one, dropna=False, observed=True)[other].nunique(dropna=False).max() == 1)
+
+    if key == axis:
+        return False
+    if axis == "learner":
+        return key in columns_of("learner") and decides(axis, key)
+    return is_numeric(runs[key]) and is_numeric(runs[axis]) and decides(axis, key) and decides(key, axis)
 
 
 def _parameters(runs: pd.DataFrame) -> list[str]:
@@ -144,7 +173,7 @@ def is_optional(runs: pd.DataFrame, key: str) -> bool:
     return not kinds or bool(runs[key].isna().groupby(kinds).nunique().max() > 1)
 
 
-def _warn_of_repeats(runs: pd.DataFrame, keys: list[str]) -> None:
+def warn_of_repeats(runs: pd.DataFrame, keys: list[str]) -> None:
     pooled = [key for key in _PROTOCOL if key in runs and key not in keys and runs[key].nunique() > 1]
     if pooled and runs.duplicated([key for key in _parameters(runs) if key not in pooled]).any():
         message = f"a group counts the same seed under several values of {' or '.join(pooled)}: select one"
@@ -158,20 +187,25 @@ def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
         column, equals, wanted = (part.strip().lower() for part in condition.partition("="))
         if not equals or column.endswith(("<", ">", "!")):
             raise ValueError(f"a condition lists values, as in n=20 or learner=mlw,hybrid, not {condition!r}")
-        check_columns(runs, [column])
-        values, chosen = runs[column].dropna().unique(), np.zeros(len(runs), bool)
-        for word in map(str.strip, wanted.split(",")):
-            number = _number(word)
-            matches = [v for v in values if word in (label(v).lower(), label(v, column)) or v == number]
-            meeting = runs[column].isna() if word == "none" and not matches else runs[column].isin(matches)
-            if not meeting.any():
-                some = ", ".join(label(value, column) for value in values[:10]) or "nothing"
-                raise ValueError(f"no run has {column} = {word}: the column holds {some}")
-            chosen |= meeting.to_numpy(bool)
-        kept &= chosen
+        kept &= np.any([meeting(runs, column, word.strip()) for word in wanted.split(",")], axis=0)
     if not kept.any():
         raise ValueError(f"no run meets {' and '.join(conditions)}: list alternatives as in p=0.1,0.3")
     return runs[kept]
+
+
+def meeting(runs: pd.DataFrame, column: str, wanted: Any) -> Any:
+    """Which runs have a value, given as it is or as a person would write it."""
+    check_columns(runs, [column])
+    if not pd.api.types.is_scalar(wanted):
+        raise TypeError(f"{column} needs one value, not {wanted!r}")
+    values, word = runs[column].dropna().unique(), label(wanted).lower() or "none"
+    number = _number(word)
+    matches = [v for v in values if word in (label(v).lower(), label(v, column)) or v == number]
+    found = runs[column].isna() if word == "none" and not matches else runs[column].isin(matches)
+    if not found.any():
+        some = ", ".join(label(value, column) for value in values[:10]) or "nothing"
+        raise ValueError(f"no run has {column} = {word}: the column holds {some}")
+    return found.to_numpy(bool)
 
 
 def _number(word: str) -> float:

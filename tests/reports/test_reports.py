@@ -52,6 +52,7 @@ def test_a_summary_agrees_with_the_textbook(runs):
     assert (
         " ".join(table.columns)
         == "learner alpha n runs censored undecided max mean std low high median q10 q90"
+        " sampling_unit sampling_units"
     )
     assert table.censored.tolist() == [0, 1, 0, 0, 0, 0]
     for row, values in zip(table.itertuples(), runs.mistakes.to_numpy().reshape(6, 5).tolist(), strict=True):
@@ -190,7 +191,7 @@ def test_long_targets_get_short_names_that_differ_and_can_be_selected():
     targets = [mlw.DecisionList.from_layer_sizes([9, k]) for k in (1, 2)]
     targets += [mlw.DecisionList.random(100, 100, 4, seed) for seed in (1, 2)]
     runs = pd.DataFrame({"target": [t.text for t in targets], "alpha": 1.5, "mistakes": 1, "censored": False})
-    names = [line.split("  ")[0] for line in mlw.report(runs).splitlines()[1:]]
+    names = [line.split("  ")[0] for line in mlw.report(runs).splitlines()[1:5]]
     assert {"layers 9+1", "layers 9+2"} < set(names)
     assert [len(where(runs, [f"target={name}", "alpha=3/2"])) for name in set(names)] == [1] * 4
 

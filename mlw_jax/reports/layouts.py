@@ -1,0 +1,179 @@
+"""The columns and footnotes with which a summary, a contrast, a fit or a choice is shown to a reader."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from mlw_jax.reports import contrasts, growth, survival, tuning
+from mlw_jax.reports.formats import Cell, Column, parameters, rounded, span
+from mlw_jax.reports.quantities import Quantity
+from mlw_jax.reports.summaries import QUANTILES, STATISTICS
+
+Layout: TypeAlias = tuple[list[Column], list[Cell | str]]
+
+_LOWER = Cell("marks a lower bound: the group has censored runs, counted as far as they got.", ">=")
+_BY_TARGET = "Where a group pools several targets, the target is the unit, and each weighs the same."
+
+
+def summary(table: pd.DataFrame, quantity: Quantity) -> Layout:
+    names = list(table.columns)
+    extras = names[names.index(STATISTICS[-1]) + 1 : names.index(next(iter(QUANTILES)))]
+    columns, notes = parameters(table, keys_of(table)), summary_notes(table, quantity)
+    if (pooled := table.sampling_unit == "target").any():
+        columns.append(Column("targets", map(str, table.sampling_units.where(pooled, 1))))
+    columns += [*_counts(table, "runs", "censored"), *statistics(table, quantity).values()]
+    if not quantity.is_skewed:
+        columns.append(_interval(table.low, table.high, _digits(table, quantity), _lower(table, quantity)))
+        if table.low.isna().any():
+            notes.append("A blank interval means that the group has only one seed.")
+    if "km_median" in table:
+        digits, is_open = _digits(table, quantity), np.where(np.isinf(table.km_high), ">=", "")
+        medians = [rounded(value, digits) or "not reached" for value in table.km_median]
+        columns += [Column("KM median", medians), _interval(table.km_low, table.km_high, digits, is_open)]
+        notes.append(
+            "KM is Kaplan and Meier's estimate, which allows for censored runs. "
+            f"Its interval needs {survival.FEWEST_UNITS} seeds, or as many pooled targets."
+        )
+    columns += [Column(key, ["" if cell is None else str(cell) for cell in table[key]]) for key in extras]
+    if "bound" in extras and table.bound.isna().any():
+        notes.append("A blank bound means that no theorem covers all runs of the group.")
+    return columns, notes
+
+
+def keys_of(summary: pd.DataFrame) -> list[str]:
+    return list(summary.columns[: list(summary.columns).index(STATISTICS[0])])
+
+
+def statistics(table: pd.DataFrame, quantity: Quantity) -> dict[str, Column]:
+    """The columns that describe a summary's values, by their names in it."""
+    shown = {"q10": "10%", "median": "median", "q90": "90%", "max": "max"}
+    shown = shown if quantity.is_skewed else {name: name for name in ("max", "mean", "std")}
+    columns = {}
+    for name, heading in shown.items():
+        is_whole = pd.api.types.is_integer_dtype(table[name]) and not quantity.is_skewed
+        marks = [""] * len(table) if name == "std" else _lower(table, quantity)
+        columns[name] = _numbers(heading, table[name], "d" if is_whole else _digits(table, quantity), marks)
+    return columns
+
+
+def summary_notes(table: pd.DataFrame, quantity: Quantity) -> list[Cell | str]:
+    notes = _of_reach(quantity)
+    if quantity.of == "error" and "unseen" in table and table.unseen.any():
+        notes.append("An unseen error is one of which no sample was wrong. It counts as its upper bound.")
+    if quantity.is_count and table.censored.any():
+        notes.append(_LOWER)
+    if undecided := table.undecided.sum():
+        notes.append(f"{undecided:,} trials were undecided, and may differ from exact arithmetic.")
+    return notes + [_BY_TARGET] * bool((table.sampling_unit == "target").any() and not quantity.is_skewed)
+
+
+def contrast(table: pd.DataFrame, quantity: Quantity, against: Mapping[str, Any]) -> Layout:
+    ours, theirs = _lower(table, quantity), _lower(table, quantity, "baseline_censored")
+    marks = np.select([(ours != "") & (theirs != ""), theirs != ""], ["?", "<="], ours)
+    digits = _digits(table, quantity)
+    columns = [
+        *_counts(table, "runs"),
+        Column("censored", map("{} + {}".format, table.censored, table.baseline_censored)),
+        Column("paired by", table.sampling_unit.where(table.paired, "nothing"), right=False),
+        _numbers("mean", table["mean"], digits, ours),
+        _numbers("baseline", table.baseline, digits, theirs),
+        *_estimate(table, "ratio", "#.3g" if table.ratio_high.max() < 100 else ".3g", marks),
+        *_estimate(table, "difference", digits, marks),
+    ]
+    meanings = {
+        ">=": "marks a lower bound: the group has censored runs.",
+        "<=": "marks an upper bound: the baseline has censored runs.",
+        "?": "marks a value that bounds nothing: both sides have censored runs.",
+    }
+    notes: list[Cell | str] = [
+        f"The baseline has {contrasts.described(against)}. Censored runs are the group's + the baseline's."
+    ]
+    notes += [Cell(meaning, mark) for mark, meaning in meanings.items() if mark in (*marks, *theirs)]
+    return _findings(table, contrasts.COLUMNS, quantity, columns, notes)
+
+
+def fit(table: pd.DataFrame, quantity: Quantity, x: str) -> Layout:
+    marks = np.where(_lower(table, quantity) != "", "?", "")
+    slope_digits = ".1f" if 10 < table.slope.abs().max() < 1e6 else ".3g"
+    columns = _counts(table, "points", "runs", "censored")
+    for law, name, digits in (("logarithm", "slope", slope_digits), ("power", "exponent", ".3f")):
+        own = [
+            *_estimate(table, name, digits, marks),
+            Column("miss", [rounded(m, ".0%") for m in table[f"{law}_miss"]]),
+        ]
+        columns += [column._replace(group=law) for column in own]
+    columns.append(Column("better", table.better.fillna(""), right=False))
+    notes: list[Cell | str] = [
+        f"The slope is on ln {x}, and the exponent is of {x}. A miss is a law's largest relative error."
+    ]
+    if marks.tolist().count("?"):
+        notes.append(Cell("marks a fit to means of which some are lower bounds, from censored runs.", "?"))
+    return _findings(table, growth.COLUMNS, quantity, columns, notes)
+
+
+def choice(table: pd.DataFrame, quantity: Quantity, over: str) -> Layout:
+    marks, digits = _lower(table, quantity), _digits(table, quantity)
+    columns = [
+        *_counts(table, "candidates", "chosen_on", "reported_on"),
+        Column("censored", map("{} + {}".format, table.choice_censored, table.censored)),
+        _numbers("mean", table["mean"], digits, marks),
+        _interval(table.low, table.high, digits, marks),
+    ]
+    units = " or ".join(f"{unit}s" for unit in table.sampling_unit.unique())
+    notes: list[Cell | str] = [
+        f"The {over} with the lowest mean is chosen on some {units}, and reported on the others."
+    ]
+    return _findings(table, tuning.COLUMNS, quantity, columns, notes + [_LOWER] * (">=" in marks))
+
+
+def _findings(
+    table: pd.DataFrame,
+    found: Sequence[str],
+    quantity: Quantity,
+    columns: list[Column],
+    notes: list[Cell | str],
+) -> Layout:
+    """Put the parameters first, and each group's note last, as the number of a footnote."""
+    columns, notes = [*parameters(table, table.columns[: -len(found)]), *columns], notes + _of_reach(quantity)
+    if table.sampling_unit.astype(str).str.contains("target").any():
+        notes.append(_BY_TARGET)
+    if quantity.is_skewed:
+        notes.append("These values may span powers of ten, and then an interval of their means is too short.")
+    if remarks := {note: f"({n})" for n, note in enumerate(table.note[table.note != ""].unique(), 1)}:
+        columns.append(Column("note", [remarks.get(note, "") for note in table.note]))
+        notes += [f"{number} {note[0].upper()}{note[1:]}." for note, number in remarks.items()]
+    return columns, notes
+
+
+def _of_reach(quantity: Quantity) -> list[Cell | str]:
+    reach = quantity.reach
+    return [] if reach is None else [f"These are the trials until the error is at most {reach:g}."]
+
+
+def _digits(table: pd.DataFrame, quantity: Quantity) -> str:
+    is_whole = "max" in table and pd.api.types.is_integer_dtype(table["max"])
+    return ".1f" if not quantity.is_skewed and (is_whole or table["mean"].abs().max() > 10) else ".3g"
+
+
+def _lower(table: pd.DataFrame, quantity: Quantity, censored: str = "censored") -> Any:
+    return np.where(quantity.is_count & (table[censored].to_numpy(int) > 0), ">=", "")
+
+
+def _counts(table: pd.DataFrame, *names: str) -> list[Column]:
+    return [Column(name.replace("_", " "), map(str, table[name])) for name in names]
+
+
+def _numbers(heading: str, values: Any, digits: str, marks: Any) -> Column:
+    return Column(heading, [Cell(rounded(v, digits), mark) for v, mark in zip(values, marks, strict=True)])
+
+
+def _interval(lows: Any, highs: Any, digits: str, marks: Any) -> Column:
+    ends = zip(lows, highs, marks, strict=True)
+    return Column("95% interval", [span(low, high, digits, mark) for low, high, mark in ends])
+
+
+def _estimate(table: pd.DataFrame, name: str, digits: str, marks: Any) -> list[Column]:
+    ends = table[f"{name}_low"], table[f"{name}_high"]
+    return [_numbers(name, table[name], digits, marks), _interval(*ends, digits, marks)]
