@@ -1,5 +1,6 @@
 """`mlw report`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -69,9 +70,10 @@ def report(
         else:
             x = x or fit or best
             is_fitted = fit is not None and x == fit
-            axes = mlw.plot_mistakes(
-                runs, x, keys, of, panels=panels, log_x=log_x, log_y=log_y, bound=bound, fit=is_fitted
-            )
+            with warnings.catch_warnings(action="ignore" if is_fitted else None):  # the table gave them
+                axes = mlw.plot_mistakes(
+                    runs, x, keys, of, panels=panels, log_x=log_x, log_y=log_y, bound=bound, fit=is_fitted
+                )
         save_figure(axes, plot)
     print(text)
 

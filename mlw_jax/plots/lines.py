@@ -85,7 +85,7 @@ def draw(
             if line.bound is not None and not np.isnan(line.bound).all():
                 key[f"{line.label}: bound".lstrip(": ")] = _draw_bound(panel, line, style, joined=not names)
         if fits:
-            panel.add_artist(_legend(panel, fits, fontsize="x-small"))
+            _legend(panel, fits, fontsize="x-small")
         if names:
             panel.set_xticks(range(len(names)), [literal(name) for name in names])
             panel.set_xlim(-0.5, len(names) - 0.5)
@@ -101,6 +101,8 @@ def draw(
     if key := {label: artist for label, artist in key.items() if label}:
         spec = made[0].get_subplotspec()
         corner = made[spec.get_geometry()[1] - 1 if spec and len(made) > 1 else 0]
+        if len(made) > 1 and (formulas := corner.get_legend()):
+            corner.add_artist(formulas)  # or the next legend would replace it
         _legend(corner, key, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=3)
     return made[0]
 

@@ -216,10 +216,10 @@ def _laws(runs: pd.DataFrame, x: str, keys: list[str], of: str) -> dict[tuple[st
 def _with_fit(line: lines.Line, law: Any, x: str) -> lines.Line:
     places = np.geomspace(line.x[line.x > 0].min(), line.x.max(), 100)
     if law.better == "power":
-        heights, formula = law.factor * places**law.exponent, f"{law.factor:.3g} {x}^{law.exponent:.3g}"
+        heights, formula = law.factor * places**law.exponent, f"{law.factor:.4g} {x}^{law.exponent:.3g}"
     else:
         heights = law.intercept + law.slope * np.log(places)
-        formula = f"{law.intercept:.3g} {'-' if law.slope < 0 else '+'} {abs(law.slope):.3g} ln {x}"
+        formula = f"{law.intercept:.4g} {'-' if law.slope < 0 else '+'} {abs(law.slope):.4g} ln {x}"
     formula += " (neither law fits)" * (NO_FIT in law.note)
     return line._replace(fit=lines.Fit(formula, places, heights))
 
