@@ -36,6 +36,7 @@ nav:
       - targets.md
       - sweeps.md
       - reports.md
+      - conclusions.md
       - inside.md
       - walks.md
       - records.md
