@@ -38,6 +38,7 @@ def drive(
     other starts, and the lanes of long runs are handed out now and then.
     """
     pending = resuming.pending if resuming else {}
+    batching = resuming.suited(engine, batching, jobs) if resuming else batching
     resumed = np.array(list(pending), np.int32)
     devices, supply = batching.devices, (some[~np.isin(some, resumed)] for some in tickets)
     waiting = running = np.zeros(0, np.int32)
@@ -72,7 +73,10 @@ def drive(
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
-            waiting, running = np.append(running, waiting), running[:0]
+            waiting, running = (
+                np.append(resuming.lost(running) if resuming else running, waiting),
+                running[:0],
+            )
             batching, program, pool = batching.halved(), None, None
             continue
         if report.stuck.any():  # the same runs go on in a program that has everything

@@ -105,7 +105,7 @@ def _read(path: Path) -> tuple[str, str, Leaves] | None:
         with np.load(path, allow_pickle=False) as arrays:
             leaves = [arrays[f"arr_{i}"] for i in range(len(arrays) - 2)]
             return arrays["row"].item(), arrays["setting"].item(), leaves
-    except FileNotFoundError:  # another process has finished its run
+    except (OSError, MemoryError):  # the cause may pass, or another process has finished the run
         return None
     except Exception:
         warnings.warn(f"{path} is damaged, so its run starts again", RuntimeWarning, stacklevel=2)

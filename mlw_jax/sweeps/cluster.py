@@ -63,13 +63,14 @@ class Cluster:
         self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
     ) -> Generator[pa.Table | None, None, None]:
         queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
-        tasks = self._tasks(plan, memory, checkpoints)
-        running: list[Any] = []
+        tasks = self._tasks(plan, memory)
+        running: dict[Any, Any] = {}  # each task's future, and its variable of lanes
         try:
             while True:
                 room = max(2 * self._workers() - len(running), 0)
                 for task in itertools.islice(tasks, room):
-                    running.append(self.client.submit(task.run, queue, stop, pure=False))
+                    lanes = self._variable(checkpoints.earlier([task.tickets])) if checkpoints else None
+                    running[self.client.submit(task.run, queue, stop, lanes, pure=False)] = lanes
                 if not running:
                     return
                 time.sleep(_POLL_SECONDS)
@@ -79,26 +80,33 @@ class Cluster:
                     if "ticket" in message:
                         yield pa.table(message)
                     elif checkpoints:
-                        checkpoints.keep(
-                            dict(zip(message["long"], map(_unpacked, message["lanes"]), strict=True))
-                        )
+                        checkpoints.keep({ticket: _unpacked(lane) for ticket, lane in message["lanes"]})
                 yield NOTHING  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
-                    running.remove(future)
+                    if lanes := running.pop(future):
+                        lanes.delete()
         except (OSError, distributed.CancelledError) as error:
             raise OSError(f"the Dask cluster has failed, and finished runs are kept: {error}") from None
         finally:
             if self.client.status == "running":
                 with contextlib.suppress(OSError):
                     stop.set()
-                    self.client.cancel(running)
+                    self.client.cancel(list(running))
+                    for lanes in filter(None, running.values()):
+                        lanes.delete()
                     queue.close()
+
+    def _variable(self, lanes: dict[int, Leaves]) -> Any:
+        """The scheduler holds a task's latest lanes, for the worker that takes over from a lost one."""
+        variable = distributed.Variable(client=self.client)
+        variable.set([(ticket, _packed(leaves)) for ticket, leaves in lanes.items()])
+        return variable
 
     def _workers(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
-    def _tasks(self, plan: Plan, memory: float, checkpoints: Checkpoints | None) -> Iterator["_Task"]:
+    def _tasks(self, plan: Plan, memory: float) -> Iterator["_Task"]:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
         total = np.count_nonzero(plan.missing)
         for program in plan.programs:
@@ -107,10 +115,7 @@ class Cluster:
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    earlier = checkpoints.earlier([some]) if checkpoints else None
-                    yield _Task(
-                        program.engine, program.jobs(some), some, size, memory, plan.grid.asked, earlier
-                    )
+                    yield _Task(program.engine, program.jobs(some), some, size, memory, plan.grid.asked)
 
 
 @dataclasses.dataclass
@@ -123,37 +128,35 @@ class _Task:
     size: int  # of the program's tasks, so that its last and shorter one needs no program of its own
     memory: float
     asked: dict[str, Any]
-    earlier: dict[int, Leaves] | None  # the lanes of its checkpoints, if the client keeps any
     behaviour_version: int = BEHAVIOUR_VERSION
 
-    def run(self, queue: Any, stop: Any) -> None:
+    def run(self, queue: Any, stop: Any, lanes: Any) -> None:
         if self.behaviour_version != BEHAVIOUR_VERSION:
             raise ValueError("a worker's mlw-jax gives other runs than the client's: install the same one")
         example = take(self.jobs, 0)
         batching = Batching.of(ENGINES[self.engine], example, self.size, self.memory, self.jobs.learner)
         jobs, places = functools.partial(take, self.jobs), [np.arange(len(self.tickets))]
-        for outcomes in compute(self.engine, jobs, places, batching, self.asked, self._resuming(queue)):
+        resuming = self._resuming(queue, lanes) if lanes and not stop.is_set() else None
+        for outcomes in compute(self.engine, jobs, places, batching, self.asked, resuming):
             if stop.is_set():
                 return
             if len(outcomes):
                 tickets = self.tickets[outcomes["ticket"].to_numpy()]
                 queue.put(outcomes.to_pydict() | {"ticket": tickets.tolist()})
 
-    def _resuming(self, queue: Any) -> Resuming | None:
+    def _resuming(self, queue: Any, variable: Any) -> Resuming:
         """The driver knows a run by its place in the task, and the client by its ticket."""
+        known, pause, tickets = dict(variable.get(timeout=60)), Pause(), self.tickets.tolist()
 
         def send(lanes: dict[int, Leaves]) -> None:
             if pause.is_over():
-                queue.put(
-                    {"long": self.tickets[list(lanes)].tolist(), "lanes": list(map(_packed, lanes.values()))}
-                )
+                packed = {tickets[place]: _packed(leaves) for place, leaves in lanes.items()}
+                known.update(packed)
+                variable.set(list(known.items()))
+                queue.put({"lanes": list(packed.items())})
 
-        if self.earlier is None:
-            return None
-        pause, tickets = Pause(), enumerate(self.tickets.tolist())
-        return Resuming(
-            {place: self.earlier[ticket] for place, ticket in tickets if ticket in self.earlier}, send
-        )
+        earlier = {place: _unpacked(known[ticket]) for place, ticket in enumerate(tickets) if ticket in known}
+        return Resuming(earlier, send)
 
 
 def _packed(leaves: Leaves) -> bytes:

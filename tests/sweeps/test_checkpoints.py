@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax.engines import driver, resuming
+from mlw_jax.engines import Batching, driver, padding, resuming
 from mlw_jax.sweeps import local
 from tests.sweeps.test_sweep import SMALL
 from tests.test_testing import Forgetful
@@ -76,3 +76,34 @@ def test_a_checkpoint_that_cannot_serve_only_costs_time(stopped, tmp_path, chang
     with pytest.warns(RuntimeWarning, match="damaged") if change == "damage" else contextlib.nullcontext():
         assert_frame_equal(mlw.sweep(**arguments, out=tmp_path), mlw.sweep(**arguments))
     assert not list(tmp_path.glob("_checkpoint*"))
+
+
+def test_a_run_goes_on_after_its_padding_would_change_and_after_a_lack_of_memory(
+    stopped, tmp_path, monkeypatch
+):
+    arguments = {
+        "environments": mlw.Bernoulli(8, 0.01, 1e-4),
+        "trials": 20_000,
+        "engine": "block",
+        "seeds": 1,
+    }
+    whole = mlw.sweep(**SETTING | arguments)
+    assert stopped(5, 6, **arguments) is None
+    prepare, failures, played = driver.prepare, [1], []
+
+    def failing_once(*given):
+        program, pool = prepare(*given)
+
+        def chunk(pool, *rest):
+            played.append(int(pool.lanes.tally.trials.value()[0]))
+            if failures and failures.pop():
+                raise ValueError("RESOURCE_EXHAUSTED")
+            return program(pool, *rest)
+
+        return chunk, pool
+
+    monkeypatch.setattr(driver, "prepare", failing_once)
+    monkeypatch.setattr(Batching, "halved", lambda batching: batching)
+    monkeypatch.setattr(padding, "pays", lambda *_: False)
+    assert_frame_equal(mlw.sweep(**SETTING | arguments, out=tmp_path), whole)
+    assert played[0] == played[1] > 0
