@@ -20,6 +20,7 @@ from mlw_jax.engines.padding import padded, resized
 from mlw_jax.engines.programs import Signature, compiler_options, start_compiling
 from mlw_jax.engines.recording import LOSSES, Trace
 from mlw_jax.engines.resuming import Leaves, Resuming
-from mlw_jax.engines.runs import Job, Pace, Tally, draw_several
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.sampling import Importance, Plain
 from mlw_jax.engines.simulation import Run, warn_if_exhausted, warn_if_undecided
+from mlw_jax.engines.trials import draw_several

@@ -11,7 +11,8 @@ import numpy as np
 from mlw_jax import host, platforms
 from mlw_jax.arrays import Integers
 from mlw_jax.engines import padding
-from mlw_jax.engines.runs import Job, Lane, Pace, Rare, Tally
+from mlw_jax.engines.lanes import Lane, Rare
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import size_in_bytes, split_shared
 

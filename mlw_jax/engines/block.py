@@ -13,9 +13,11 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.engines import increments, suspects
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally, as_seen, checked_label, draw_several
+from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.scan import Scan
 from mlw_jax.engines.screen import Screen, Suspect
+from mlw_jax.engines.trials import as_seen, checked_label, draw_several
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.protocols import HasRows, LooksAhead, State, offers
 from mlw_jax.pytrees import select, size_in_bytes, take

@@ -6,9 +6,10 @@ import jax
 
 from mlw_jax import checks
 from mlw_jax.engines.block import Block
+from mlw_jax.engines.lanes import Lane
 from mlw_jax.engines.leap import partitions
 from mlw_jax.engines.leap.lane import Leaping
-from mlw_jax.engines.runs import Job, Lane
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.scan import Scan
 from mlw_jax.parts import name_of, noise_of
 from mlw_jax.protocols import Conservative, Target, offers

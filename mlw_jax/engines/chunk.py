@@ -11,7 +11,8 @@ from jax import Array
 
 from mlw_jax.compiler import when
 from mlw_jax.engines.batching import Batching
-from mlw_jax.engines.runs import Job, Lane, Pace, Tally
+from mlw_jax.engines.lanes import Lane
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.pytrees import Shared, join_shared, select, take
 
 STRETCH = 16

@@ -10,10 +10,11 @@ import numpy as np
 from mlw_jax.arrays import Integers
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Queue
+from mlw_jax.engines.lanes import Lane, Rare
 from mlw_jax.engines.padding import padded, trimmed
 from mlw_jax.engines.programs import Signature, prepare
 from mlw_jax.engines.resuming import Resuming
-from mlw_jax.engines.runs import FAULTS, Job, Lane, Rare, Tally
+from mlw_jax.engines.runs import FAULTS, Job, Tally
 from mlw_jax.pytrees import Shared, split_shared, take
 
 CHUNK_SECONDS = 0.2
@@ -73,10 +74,8 @@ def drive(
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
-            waiting, running = (
-                np.append(resuming.lost(running) if resuming else running, waiting),
-                running[:0],
-            )
+            anew = resuming.lost(running) if resuming else running
+            waiting, running = np.append(anew, waiting), running[:0]
             batching, program, pool = batching.halved(), None, None
             continue
         if report.stuck.any():  # the same runs go on in a program that has everything

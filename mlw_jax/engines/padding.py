@@ -11,7 +11,8 @@ import jax
 import numpy as np
 
 from mlw_jax.engines.horizon import last_shift
-from mlw_jax.engines.runs import Job, Lane, Tally
+from mlw_jax.engines.lanes import Lane
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.parts import noise_of
 from mlw_jax.protocols import Corrupts, LocalUpdates, Pads, ReadsFew, State, offers
 from mlw_jax.pytrees import array_module

@@ -14,7 +14,8 @@ from mlw_jax import platforms
 from mlw_jax.engines import padding
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool, Queue, chunk
-from mlw_jax.engines.runs import Job, Lane
+from mlw_jax.engines.lanes import Lane
+from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import Shared, array_module, join_shared, split_shared, take
 
 _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()

@@ -10,8 +10,9 @@ from jax import Array
 from mlw_jax import checks
 from mlw_jax.counts import Count
 from mlw_jax.engines.horizon import Default, Horizon, Stage
-from mlw_jax.engines.runs import Job, draw, label
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.engines.trials import draw, label
 from mlw_jax.learners.base import count_strays
 from mlw_jax.learners.depths import suited_to
 from mlw_jax.protocols import Environment, Learner, OwnInstances, State, Target, offers

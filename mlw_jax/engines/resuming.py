@@ -11,8 +11,9 @@ from mlw_jax import checks
 from mlw_jax.arrays import Integers
 from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.chunk import Pool
+from mlw_jax.engines.lanes import Lane
 from mlw_jax.engines.padding import padded
-from mlw_jax.engines.runs import Job, Lane
+from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import stack, take
 
 Leaves = list[Any]

@@ -1,11 +1,9 @@
-"""What every engine shares: a run's parameters, its trials and its tally."""
+"""What every engine shares: a run's parameters and its tally."""
 
 import enum
-import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, cast
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -18,7 +16,7 @@ from mlw_jax.counts import CHECKPOINTS, Count
 from mlw_jax.engines.horizon import Horizon, Stage
 from mlw_jax.engines.recording import LossSum, Snapshots, TraceBuffer
 from mlw_jax.parts import check_part, check_width, checked_state
-from mlw_jax.protocols import Corrupts, Environment, HasProbability, Learner, Shifts, State, Target, offers
+from mlw_jax.protocols import Environment, HasProbability, Learner, Shifts, State, Target, offers
 from mlw_jax.pytrees import Tree, select
 
 
@@ -71,17 +69,30 @@ class Job(NamedTuple):
         width = {} if self.width is None else {"n": self.width}
         state, mistake = self.learner.step(state, self.heeded(x), y, **width)
         if not jnp.isscalar(mistake):
-            raise TypeError(FAULTS[_STEP])
-        return state, jnp.asarray(mistake, bool), jnp.int32(checks.strays(mistake)) * _STEP
+            raise TypeError(FAULTS[STEP])
+        return state, jnp.asarray(mistake, bool), jnp.int32(checks.strays(mistake)) * STEP
 
 
 # A fault is a value that is neither 0 nor 1. It ends the run, which the host refuses. Causes rank highest.
-_STEP, _TARGET, _ENVIRONMENT = 1, 2, 3
+STEP, TARGET, ENVIRONMENT = 1, 2, 3
 FAULTS = {
-    _STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
-    _TARGET: "target must give the label 0 or 1",
-    _ENVIRONMENT: "environment must give instances that hold only 0 and 1",
+    STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
+    TARGET: "target must give the label 0 or 1",
+    ENVIRONMENT: "environment must give instances that hold only 0 and 1",
 }
+
+
+class Pace(enum.Enum):
+    """How lanes take their turns. It changes no run."""
+
+    ALONE = enum.auto()
+    """One lane on a CPU core, where a branch costs nothing."""
+    LOCKSTEP = enum.auto()
+    """Lanes side by side, where a branch would ask the host which way to go."""
+
+    def skip_unless(self, needed: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+        """`change(tree)`, which a lane that is alone skips. It must do no harm where it is not `needed`."""
+        return when(needed, change, tree) if self is Pace.ALONE else change(tree)
 
 
 class Tally(NamedTuple):
@@ -137,9 +148,7 @@ class Tally(NamedTuple):
             curve=self.curve and self.curve.plus(mistake & ~Count.of(CHECKPOINTS).below(self.trials)),
         )
 
-    def noting(
-        self, pace: "Pace", x: Array, y: Array, state: State, mistake: Array, changed: Array
-    ) -> "Tally":
+    def noting(self, pace: Pace, x: Array, y: Array, state: State, mistake: Array, changed: Array) -> "Tally":
         """With the current trial in any trace and snapshots. It comes before `after`."""
 
         def note(buffers: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -174,108 +183,3 @@ class Tally(NamedTuple):
         if stage := self.stage:
             since = np.where(stage.number < stage.last, trials, np.maximum(since, stage.since.value()))
         return (trials - since < horizon.patience.value()) & ~horizon.is_fixed()
-
-
-def label(job: Job, position: State, x: Array) -> Array:
-    """The target's value on the instance drawn from this position, after any noise."""
-    y = jnp.asarray(job.target(x))
-    if y.ndim:
-        raise ValueError(f"target must give one label for an instance, not an array of shape {y.shape}")
-    y = y.astype(jnp.int32) if y.dtype == bool else y
-    flips = getattr(job.environment, "flips", None)
-    return jnp.where(flips(position), 1 - y, y) if flips else y
-
-
-def checked_label(job: Job, position: State, x: Array) -> Array:
-    """`label` as an int32, or minus the fault of a trial that has one."""
-    return or_fault(x, label(job, position, x))
-
-
-def or_fault(x: Array, y: Array) -> Array:
-    fault = jnp.where(checks.strays(x, -1), _ENVIRONMENT, checks.strays(y) * _TARGET)
-    return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
-
-
-def as_seen(job: Job, position: State, x: Array) -> Array:
-    """What the learner gets of the instance drawn from this position."""
-    return job.environment.corrupted(position, x) if offers(job.environment, Corrupts) else x
-
-
-def draw(
-    job: Job, position: State, label: Callable[..., Array] = checked_label
-) -> tuple[State, Array, Array]:
-    """The environment's next position, and its next instance with that instance's label."""
-    after, x = job.environment.step(position)
-    return after, as_seen(job, position, x), label(job, position, x)
-
-
-@functools.partial(jax.jit, static_argnames="trials")
-def draw_several(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
-    """The results of so many draws in a row, stacked."""
-
-    def one(position: State, _: None) -> tuple[State, tuple[State, Array, Array]]:
-        trial = draw(job, position)
-        return trial[0], trial
-
-    return jax.lax.scan(one, position, length=trials)[1]
-
-
-class Pace(enum.Enum):
-    """How lanes take their turns. It changes no run."""
-
-    ALONE = enum.auto()
-    """One lane on a CPU core, where a branch costs nothing."""
-    LOCKSTEP = enum.auto()
-    """Lanes side by side, where a branch would ask the host which way to go."""
-
-    def skip_unless(self, needed: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
-        """`change(tree)`, which a lane that is alone skips. It must do no harm where it is not `needed`."""
-        return when(needed, change, tree) if self is Pace.ALONE else change(tree)
-
-
-class Rare(enum.Flag):
-    """Work that a lane waits for. It is half of what there is to compile, so a program may leave it out."""
-
-    NONE = 0
-    EXACT = enum.auto()
-    REFINING = enum.auto()
-    ALL = EXACT | REFINING
-
-
-class Lane(Protocol):
-    """A run in progress, in the form that one engine keeps it. The class is the engine."""
-
-    behaviour_version: ClassVar[int]
-    """It takes the largest of all engines plus one when the same parameters and seed give it another run."""
-    fills_a_core: ClassVar[bool]
-    """Whether one run keeps a CPU core busy, so that lanes gain nothing there."""
-    least_width: ClassVar[int]
-    """Narrower runs cost about as much as this width, and are padded to it."""
-    most_padding: ClassVar[float]
-    """The padded attributes, over all trials, that cost as much as compiling a program."""
-
-    @property
-    def tally(self) -> Tally: ...
-
-    @staticmethod
-    def obstacle(job: Job) -> str | None:
-        """What the engine needs and the job lacks."""
-
-    @staticmethod
-    def start(job: Job) -> "Lane": ...
-
-    def advance(self, job: Job, pace: Pace) -> "Lane":
-        """One turn: a small, bounded amount of work. In lockstep, an ended or waiting run stands still."""
-
-    def waiting(self) -> Array:
-        """Whether the run needs rare and costly work before its next turn."""
-
-    def attend(self, job: Job, rare: Rare) -> "Lane":
-        """Do that work, if it is of these kinds."""
-
-    @staticmethod
-    def expects(job: Job) -> Rare:
-        """The kinds that a job with these stacked learners usually needs. A wrong guess compiles twice."""
-
-    def workspace(self, job: Job) -> int:
-        """An estimate of the bytes of the engine's own temporary arrays, from the shapes of a lane."""

@@ -16,13 +16,15 @@ from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
 from mlw_jax.engines.batching import breadth_of
+from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.leap import candidates, lane, partitions
 from mlw_jax.engines.leap.candidates import Proposal
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally, as_seen, or_fault
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Screen, Suspect
+from mlw_jax.engines.trials import as_seen, or_fault
 from mlw_jax.protocols import IndependentBits
 from mlw_jax.pytrees import select
 from mlw_jax.rarely import rarely

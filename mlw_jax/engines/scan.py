@@ -6,7 +6,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.compiler import fresh_buffer, unfused
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally, draw
+from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.trials import draw
 from mlw_jax.protocols import Conservative, HasProbability, State, offers
 from mlw_jax.pytrees import Tree, select
 

@@ -10,7 +10,8 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally
+from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Suspect
 from mlw_jax.learners.base import MAX_COUNTER
 from mlw_jax.learners.ratio import rates_of

@@ -13,7 +13,8 @@ from mlw_jax.engines.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.driver import drive
 from mlw_jax.engines.horizon import Horizon
-from mlw_jax.engines.runs import Job, Rare
+from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import stack, take
 from tests import reference, slow_except, thorough
 

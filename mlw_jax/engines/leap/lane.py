@@ -12,12 +12,13 @@ from mlw_jax import bits
 from mlw_jax.compiler import barrier, when
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
+from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.leap import candidates, partitions
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import AT_ONCE, Parts
-from mlw_jax.engines.runs import Job, Pace, Rare, Tally
+from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.ratio import rates_of
 from mlw_jax.parts import noise_of

@@ -1,0 +1,56 @@
+"""Draw the trials of a job: an instance as the learner sees it, and its label."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.engines.runs import ENVIRONMENT, TARGET, Job
+from mlw_jax.protocols import Corrupts, State, offers
+
+
+def label(job: Job, position: State, x: Array) -> Array:
+    """The target's value on the instance drawn from this position, after any noise."""
+    y = jnp.asarray(job.target(x))
+    if y.ndim:
+        raise ValueError(f"target must give one label for an instance, not an array of shape {y.shape}")
+    y = y.astype(jnp.int32) if y.dtype == bool else y
+    flips = getattr(job.environment, "flips", None)
+    return jnp.where(flips(position), 1 - y, y) if flips else y
+
+
+def checked_label(job: Job, position: State, x: Array) -> Array:
+    """`label` as an int32, or minus the fault of a trial that has one."""
+    return or_fault(x, label(job, position, x))
+
+
+def or_fault(x: Array, y: Array) -> Array:
+    fault = jnp.where(checks.strays(x, -1), ENVIRONMENT, checks.strays(y) * TARGET)
+    return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
+
+
+def as_seen(job: Job, position: State, x: Array) -> Array:
+    """What the learner gets of the instance drawn from this position."""
+    return job.environment.corrupted(position, x) if offers(job.environment, Corrupts) else x
+
+
+def draw(
+    job: Job, position: State, label: Callable[..., Array] = checked_label
+) -> tuple[State, Array, Array]:
+    """The environment's next position, and its next instance with that instance's label."""
+    after, x = job.environment.step(position)
+    return after, as_seen(job, position, x), label(job, position, x)
+
+
+@functools.partial(jax.jit, static_argnames="trials")
+def draw_several(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
+    """The results of so many draws in a row, stacked."""
+
+    def one(position: State, _: None) -> tuple[State, tuple[State, Array, Array]]:
+        trial = draw(job, position)
+        return trial[0], trial
+
+    return jax.lax.scan(one, position, length=trials)[1]
