@@ -12,6 +12,8 @@ from mlw_jax.reports.guarantees import columns_of
 from mlw_jax.reports.quantities import Quantity
 from mlw_jax.reports.samples import Sample, notes, with_interval
 from mlw_jax.reports.summaries import Columns, Results, label, meeting
+from mlw_jax.reports.units import is_of_target
+from mlw_jax.sweeps.results import SCHEMA
 
 COLUMNS = (
     *(
@@ -83,9 +85,18 @@ def described(against: Mapping[str, Any]) -> str:
 def _loose(sample: Sample, against: Mapping[str, Any]) -> list[str]:
     """The keys in which a group may differ from its baseline, as one learner has parameters of its own."""
     loose = {"engine", "behaviour_version"} | (columns_of("learner") if "learner" in against else set())
-    if {"learner", "environment"} & set(against):
-        loose |= {key for key in sample.keys if sample.runs[key].hasnans}
+    for role in {"learner", "environment"} & set(against):
+        loose |= {key for key in sample.keys if _is_own(sample.runs, key, role)}
     return [key for key in sample.keys if key in loose]
+
+
+def _is_own(runs: pd.DataFrame, key: str, role: str) -> bool:
+    """Whether it is a parameter that only some have in this role. A user's is known by its blanks."""
+    if key in columns_of(role):
+        return runs[key].hasnans
+    if key in {*columns_of("learner"), *columns_of("environment"), *SCHEMA.names} or is_of_target(key):
+        return False
+    return bool(runs[key].isna().groupby(runs[role], observed=True).all().any())
 
 
 def _nearest(named: dict[str, Any], baselines: list[tuple[dict[str, Any], Any]], loose: list[str]) -> Any:
@@ -117,6 +128,7 @@ def _compare(sample: Sample, rows: Any, theirs: Any, of_instances: list[str]) ->
             "an interval needs 2 seeds": np.isnan(difference.error),
             "a ratio needs positive means": not positive,
         }
+        | sample.caveats(rows, theirs)
     )
     return found | {"baseline": baseline.value, "note": note}
 

@@ -1,5 +1,6 @@
 """Plots of a results table. Each takes a table or a folder, and returns matplotlib axes."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from mlw_jax.plots import heatmap, lines
 from mlw_jax.reports.growth import COLUMNS, NO_FIT, fit_growth
 from mlw_jax.reports.quantities import Quantity, check_columns, curves_of, is_numeric
 from mlw_jax.reports.summaries import Columns, Results, as_runs, grouping, is_optional, label, summarise
-from mlw_jax.reports.units import Units
+from mlw_jax.reports.units import ONE_SEED, Units
 
 _BY_QUANTILES = "median {}, and 10% to 90% of runs"
 _BY_TARGET = "\n(the target is the unit)"
@@ -174,6 +175,8 @@ def plot_curves(
         else:
             units, rows = Units(group), np.arange(len(group))
             mean, by_target = units.mean(rows, values), by_target or units.name(rows) == "target"
+            if len(units.shared_seeds(rows)) == 1:
+                warnings.warn(ONE_SEED, RuntimeWarning, stacklevel=2)
             middle, low, high = mean.value, *mean.interval()
             too_low = trials >= group.trials[group.censored].min()
         title, panel = _titles(runs, named, panels)
@@ -215,11 +218,13 @@ def _laws(runs: pd.DataFrame, x: str, keys: list[str], of: str) -> dict[tuple[st
 
 def _with_fit(line: lines.Line, law: Any, x: str) -> lines.Line:
     places = np.geomspace(line.x[line.x > 0].min(), line.x.max(), 100)
+    x = f"({_WORDS[x]})" if x in _WORDS else x
     if law.better == "power":
         heights, formula = law.factor * places**law.exponent, f"{law.factor:.4g} {x}^{law.exponent:.3g}"
     else:
         heights = law.intercept + law.slope * np.log(places)
         formula = f"{law.intercept:.4g} {'-' if law.slope < 0 else '+'} {abs(law.slope):.4g} ln {x}"
+    formula += " ? (fitted to lower bounds)" * bool(line.censored[line.x > 0].any())
     formula += " (neither law fits)" * (NO_FIT in law.note)
     return line._replace(fit=lines.Fit(formula, places, heights))
 

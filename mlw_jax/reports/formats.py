@@ -140,7 +140,15 @@ _LATEX = str.maketrans(
     | {character: f"{{{character}}}" for character in "[]*"}  # at the start of a row, \\ would take these
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+    | {"`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}  # the default font has no straight quote
 )
+
+
+def _escape_latex(text: str) -> str:
+    """Doubled hyphens, apostrophes and commas are parted, or they would be dashes and quotation marks."""
+    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
+
+
 _STYLES = {
     "text": _Style(str, {}, "*{}", _text),
     "markdown": _Style(
@@ -149,7 +157,5 @@ _STYLES = {
         "**{}**",
         _markdown,
     ),
-    "latex": _Style(
-        lambda text: text.translate(_LATEX), {">=": r"$\geq$", "<=": r"$\leq$"}, r"\textbf{{{}}}", _latex
-    ),
+    "latex": _Style(_escape_latex, {">=": r"$\geq$", "<=": r"$\leq$"}, r"\textbf{{{}}}", _latex),
 }

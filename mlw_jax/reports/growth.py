@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import optimize
 
 from mlw_jax.intervals import Estimate, Mean, combine
 from mlw_jax.reports.quantities import Quantity, is_numeric
@@ -29,8 +30,9 @@ def fit_growth(
     95% intervals in `_low` and `_high`, which heed that points may share their seeds or targets.
 
     `logarithm_miss` and `power_miss` are each law's largest relative miss of a mean, and `logarithm_p` and
-    `power_p` test whether chance explains its misses. `better` names a law. There is a warning, and a
-    `note`, where neither passes at 5%. `by`, `of` and `reach` are as in `summarise`.
+    `power_p` test whether chance explains its misses. `better` is the law that alone passes at 5%, or else
+    the one that can come closer to the means. There is a warning, and a `note`, where neither passes.
+    `by`, `of` and `reach` are as in `summarise`.
 
     >>> runs = pd.DataFrame({"n": [1, 1, 4, 4, 16, 16], "mistakes": [9, 11, 19, 21, 39, 41]})
     >>> fit_growth(runs.assign(censored=False), x="n")[["exponent", "better"]]
@@ -66,6 +68,26 @@ def _line(logs: Any, means: list[Mean]) -> _Line:
     return _Line(slope, weights[1] @ values, design @ weights @ values, p)
 
 
+def _closer(logs: Any, means: list[Mean], exponent: float) -> str:
+    """The law with the smaller sum of squares, when each is fitted to the means in their standard errors."""
+    values, errors, _ = np.transpose([mean.estimate() for mean in means])
+    if not (errors > 1e-9 * values).all():  # one seed, or no spread
+        errors = np.full(len(values), values.max())
+    logs, scaled = logs - logs.mean(), values / errors
+
+    def squares(*columns: Any) -> float:
+        design = np.column_stack(columns) / errors[:, None]
+        return float(((design @ np.linalg.lstsq(design, scaled)[0] - scaled) ** 2).sum())
+
+    reach = abs(exponent) + 1 / np.ptp(logs)
+    power = optimize.minimize_scalar(
+        lambda tried: squares(np.exp(tried * logs - (tried * logs).max())),
+        bounds=(exponent - reach, exponent + reach),
+        options={"xatol": 1e-9},
+    )
+    return "power" if power.fun < squares(logs, np.ones(len(logs))) - 1e-12 else "logarithm"
+
+
 def _fit(sample: Sample, x: str, rows: Any) -> dict[str, Any]:
     groups = sample.groups([x], rows)
     points = {float(named[x]): own for named, own in groups if pd.notna(named[x]) and 0 < named[x] < np.inf}
@@ -88,7 +110,8 @@ def _fit(sample: Sample, x: str, rows: Any) -> dict[str, Any]:
             found[f"{law}_miss"] = np.abs(fitted / values - 1).max()
         laws.append("power")
     passing = [law for law in laws if found[f"{law}_p"] >= _LEVEL]
-    found["better"] = min(passing or laws, key=lambda law: found.get(f"{law}_miss", 0))
+    rivals = passing or laws
+    found["better"] = rivals[0] if len(rivals) == 1 else _closer(logs, means, found["exponent"])
     found["sampling_unit"] = " and ".join(sorted({sample.units.name(own) for own in points.values()}))
     remarks = {
         NO_FIT: not passing and not np.isnan(line.p),
@@ -96,4 +119,4 @@ def _fit(sample: Sample, x: str, rows: Any) -> dict[str, Any]:
         "a power needs positive means": not positive,
         f"runs without a positive {x} are left out": len(kept) < len(rows),
     }
-    return found | {"note": notes(remarks)}
+    return found | {"note": notes(remarks | sample.caveats(*points.values()))}

@@ -10,6 +10,7 @@ from mlw_jax.reports import contrasts, growth, survival, tuning
 from mlw_jax.reports.formats import Cell, Column, parameters, rounded, span
 from mlw_jax.reports.quantities import Quantity
 from mlw_jax.reports.summaries import QUANTILES, STATISTICS
+from mlw_jax.reports.units import ONE_SEED
 
 Layout: TypeAlias = tuple[list[Column], list[Cell | str]]
 
@@ -26,8 +27,8 @@ def summary(table: pd.DataFrame, quantity: Quantity) -> Layout:
     columns += [*_counts(table, "runs", "censored"), *statistics(table, quantity).values()]
     if not quantity.is_skewed:
         columns.append(_interval(table.low, table.high, _digits(table, quantity), _lower(table, quantity)))
-        if table.low.isna().any():
-            notes.append("A blank interval means that the group has only one seed.")
+        if "shared_seeds" in table and (table.shared_seeds == 1).any():
+            notes.append(f"In some groups {ONE_SEED}.")
     if "km_median" in table:
         digits, is_open = _digits(table, quantity), np.where(np.isinf(table.km_high), ">=", "")
         medians = [rounded(value, digits) or "not reached" for value in table.km_median]

@@ -14,7 +14,10 @@ from mlw_jax.reports.units import numbered
 
 
 class Pivot:
-    """An entry is `best` if it is the lowest of several that differ only in the learner or its parameters."""
+    """An entry is `best` if it is the lowest of several that differ only in the learner or its parameters.
+
+    If the lowest is only a lower bound, it is not known which is best, and none is.
+    """
 
     def __init__(self, summary: pd.DataFrame, across: str, quantity: Quantity) -> None:
         self.summary, self.quantity = summary, quantity
@@ -24,6 +27,7 @@ class Pivot:
         situation = [key for key in keys if key not in {"learner", *columns_of("learner")}]
         rivals = summary[self.middle].groupby(numbered(summary, situation))
         self.best = (summary[self.middle] == rivals.transform("min")) & (rivals.transform("size") > 1)
+        self.best &= ~(quantity.is_count & (summary.censored > 0))
 
         rows, columns = numbered(summary, down), numbered(summary, [across])
         self.stubs = summary[down].iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)

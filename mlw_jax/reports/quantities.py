@@ -49,7 +49,8 @@ class Quantity(NamedTuple):
         if of == "error" and "error_high" in runs:
             unseen = (runs.error == 0) & (runs.error_high > 0)
             runs = runs.assign(error=runs.error.mask(unseen, runs.error_high), unseen=unseen)
-        return runs[runs[of].notna()]
+        runs = runs[runs[of].notna()]
+        return runs.astype({of: int}) if pd.api.types.is_bool_dtype(runs[of]) else runs
 
     def _cut_at(self, runs: pd.DataFrame, error: float) -> pd.DataFrame:
         """As if each run had ended at the first checkpoint with at most this error."""

@@ -11,7 +11,9 @@ from mlw_jax.intervals import Mean
 from mlw_jax.reports.guarantees import columns_of
 from mlw_jax.reports.quantities import Quantity, check_columns
 from mlw_jax.reports.summaries import Columns, Results, as_runs, grouping, warn_of_repeats
-from mlw_jax.reports.units import Units, numbered, rows_of
+from mlw_jax.reports.units import ONE_SEED, Units, numbered, rows_of
+
+UNSEEN = "unseen errors, of which no sample was wrong, count as their upper bounds"
 
 
 class Sample:
@@ -28,6 +30,8 @@ class Sample:
         wanted = {*self.keys, *along, "censored", "engine", "environment", *columns_of("environment")}
         self.units, self._values = Units(self.runs), self.runs[quantity.column].to_numpy(float)
         self.cells = {key: column.to_numpy(object) for key, column in self.runs.items() if key in wanted}
+        has_unseen = quantity.column == "error" and "unseen" in self.runs
+        self._unseen = self.runs.unseen.to_numpy(bool) if has_unseen else np.zeros(len(self.runs), bool)
         self._numbers: dict[tuple[str, ...], Any] = {}
 
     def groups(self, keys: Sequence[str], rows: Any = None) -> Iterator[tuple[dict[str, Any], Any]]:
@@ -43,6 +47,13 @@ class Sample:
 
     def censored(self, rows: Any) -> int:
         return int(self.cells["censored"][rows].sum())
+
+    def caveats(self, *groups: Any) -> dict[str, bool]:
+        """The notes that any finding from these groups' means may need."""
+        return {
+            ONE_SEED: any(len(self.units.shared_seeds(rows)) == 1 for rows in groups),
+            UNSEEN: any(self._unseen[rows].any() for rows in groups),
+        }
 
     def table(
         self, keys: Sequence[str], findings: list[tuple[Any, dict[str, Any]]], columns: Sequence[str]

@@ -18,8 +18,8 @@ from mlw_jax.protocols import IsList, offers
 from mlw_jax.reports import survival
 from mlw_jax.reports.guarantees import columns_of, guarantees
 from mlw_jax.reports.quantities import Quantity, check_columns, is_numeric
-from mlw_jax.reports.units import Units, rows_of
-from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA, identity
+from mlw_jax.reports.units import ONE_SEED, Units, identifying, rows_of
+from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA
 from mlw_jax.sweeps.store import read_results
 
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -49,8 +49,10 @@ def summarise(
     largest mistake bound of the group's runs, or `None` if one has none.
 
     The interval rests on `sampling_units` independent observations. The `sampling_unit` is the target where
-    a group pools several, and then each weighs the same in the mean. Otherwise it is the seed. For trials,
-    `km_median` is Kaplan and Meier's median, which allows for censored runs, between `km_low` and `km_high`.
+    a group pools several, and then each weighs the same in the mean. Otherwise it is the seed. The
+    interval also heeds the `shared_seeds` of pooled targets, and there is a warning if that is only one.
+    For trials, `km_median` is Kaplan and Meier's median, which allows for censored runs, between `km_low`
+    and `km_high`.
 
     `of` may also be `"mistake_rate"`, the mistakes a trial. An `error` of which no sample was wrong counts as
     its `error_high`, and as `unseen`. With `reach`, what is summarised is the first checkpoint at which a
@@ -91,6 +93,10 @@ def summarise(
         table[name] = groups[of].quantile(share, "nearest" if quantity.is_skewed else "linear")
     table["sampling_unit"] = [units.name(rows) for rows in members]
     table["sampling_units"] = [len(mean.units) for mean in means]
+    if (table.sampling_unit == "target").any():
+        table["shared_seeds"] = [len(units.shared_seeds(rows)) for rows in members]
+        if (table.shared_seeds == 1).any() and not quantity.is_skewed:
+            warnings.warn(ONE_SEED, RuntimeWarning, stacklevel=2)
     if of == "trials":
         censored = runs.censored.to_numpy(bool)
         medians = [survival.median(values[rows], censored[rows], units.of(rows)) for rows in members]
@@ -150,14 +156,10 @@ def _follows(runs: pd.DataFrame, key: str, axis: str) -> bool:
 
 
 def _parameters(runs: pd.DataFrame) -> list[str]:
-    """Columns that a user has added lie before `learner` or after the outcome."""
-    columns = list(runs.columns)
-    if "learner" in columns and "mistakes" in columns[columns.index("learner") :]:
-        columns = columns[columns.index("learner") : columns.index("mistakes")]
     # The sizes of a built-in target follow from its text, but those of a user's may be parameters.
     sizes = [key for key in _SIZES if key in runs]
     free = [key for key in sizes if "target" in runs and runs.groupby("target")[key].nunique().max() > 1]
-    return [key for key in identity(columns) if key not in sizes or key in free]
+    return [key for key in identifying(runs) if key not in sizes or key in free]
 
 
 def _varies(runs: pd.DataFrame, key: str) -> bool:

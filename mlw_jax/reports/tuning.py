@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax.reports.quantities import Quantity, is_numeric
-from mlw_jax.reports.samples import Sample, notes
+from mlw_jax.reports.samples import UNSEEN, Sample, notes
 from mlw_jax.reports.summaries import Columns, Results
+from mlw_jax.reports.units import is_of_target
 
 COLUMNS = (
     *("candidates", "sampling_unit", "chosen_on", "reported_on"),
@@ -23,8 +24,8 @@ def best(
     """Each group's value of `over` with the lowest mean, chosen on every second seed.
 
     Its `mean`, and the 95% interval from `low` to `high`, come from the other seeds alone. Where a group
-    pools several targets, it is they that are split. Only those that all `candidates` have are used, and
-    `chosen_on` and `reported_on` count them.
+    pools several targets, they are split, and so are the seeds that they share. Only those that all
+    `candidates` have are used, and `chosen_on` and `reported_on` count the targets, or else the seeds.
 
     `choice_censored` counts the winner's censored runs in the first half, which may be why it won, and
     `censored` those in the second. `by`, `of` and `reach` are as in `summarise`.
@@ -42,7 +43,10 @@ def best(
         )
     findings = [_choose(sample, over, rows) for _, rows in sample.groups(sample.keys)]
     if not (chosen := np.array([found["runs"] > 0 for _, found in findings])).any():
-        raise ValueError(f"there is no best {over}: {findings[0][1]['note']}")
+        first, others = findings[0][1], [key for key in sample.keys if not is_of_target(key)]
+        can_pool = first["candidates"] > 1 and others != sample.keys
+        hint = f". To pool the targets, give by without them, as in by={others or [over]}" * can_pool
+        raise ValueError(f"there is no best {over}: {first['note']}{hint}")
     table = sample.table([*sample.keys, over], findings, COLUMNS)
     if not chosen.all():
         column = table.columns[len(sample.keys)]
@@ -69,6 +73,15 @@ def _choose(sample: Sample, over: str, rows: Any) -> tuple[Any, dict[str, Any]]:
     choosing, reporting = (
         [own[np.isin(units[own], shared[first::2])] for own in candidates] for first in (1, 0)
     )
+    leaks = False
+    if name == "target" and len(sample.units.shared_seeds(rows)):  # a seed's luck is in all of its targets
+        seeds = sample.units.seeds
+        halves = [
+            [own[np.isin(seeds[own], common(seeds)[first::2])] for own in half]
+            for first, half in ((1, choosing), (0, reporting))
+        ]
+        leaks = not all(map(len, halves[0])) or any(len(np.unique(units[own])) < 2 for own in halves[1])
+        choosing, reporting = (choosing, reporting) if leaks else halves
     winner = int(np.argmin([sample.mean(own).value for own in choosing]))
     mean, held_out = sample.mean(reporting[winner]), reporting[winner]
     found |= {"chosen_on": len(shared[1::2]), "reported_on": len(shared[::2]), "runs": len(held_out)}
@@ -79,5 +92,7 @@ def _choose(sample: Sample, over: str, rows: Any) -> tuple[Any, dict[str, Any]]:
     remarks = {
         "chosen on censored runs": found["choice_censored"],
         f"the best {over} is at an end of those tried": has_ends and winner in (0, values - 1),
-    }
+        "the targets share too few seeds to split, so a seed's luck may flatter the winner": leaks,
+    } | sample.caveats(held_out)
+    remarks[UNSEEN] = sample.caveats(*choosing, held_out)[UNSEEN]
     return held_out, found | {"note": notes(remarks)}

@@ -98,3 +98,29 @@ def test_the_median_of_censored_stopping_times(targets, seeds, studies):
     table = mlw.summarise(runs, by="study", of="trials")
     covers(table.km_low, table.km_high, 1000)
     assert table["median"].median() < 800 < 900 < table.km_median.median() < 1100
+
+
+def crossed(s, *columns):
+    return 3.7 * s.effect("target", *columns) + 7.4 * s.effect("seed", *columns) + 5.2 * s.noise()
+
+
+def test_a_mean_of_targets_that_share_their_seeds():
+    s = Studies(targets=10, seeds=5)
+    table = mlw.summarise(s.table(200 + crossed(s)), by="study")
+    covers(table.low, table.high, 200)
+
+
+def test_a_contrast_and_a_slope_of_targets_that_share_their_seeds():
+    s = Studies(targets=8, seeds=6, studies=150, n=[10, 100, 1000])
+    runs = s.table(100 * np.log10(s.runs.n) + crossed(s, "n"))
+    table = mlw.contrast(runs[runs.n < 1000], {"n": 10}, by="study")
+    covers(table.ratio_low, table.ratio_high, 2)
+    covers(table.difference_low, table.difference_high, 100)
+    table = mlw.fit_growth(runs, "n", by="study")
+    covers(table.slope_low, table.slope_high, 100 / np.log(10))
+
+
+def test_the_best_has_no_luck_from_seeds_that_its_targets_share():
+    s = Studies(targets=6, seeds=4, studies=60, alpha=range(6))
+    table = mlw.best(s.table(100 + crossed(s, "alpha")), "alpha", by="study")
+    assert abs(table["mean"].mean() - 100) < 3 * table["mean"].sem()

@@ -76,3 +76,20 @@ def test_a_curve_of_pooled_targets_has_their_interval():
     runs = runs.assign(mistakes=runs.target, curve_mistakes=[[0, count] for count in runs.target])
     band = mlw.plot_curves(runs, by=[]).collections[0].get_paths()[0].vertices
     assert band[:, 1].max() == pytest.approx(mlw.summarise(runs, by=[]).high[0])
+
+
+def test_a_curve_heeds_the_seeds_that_its_targets_share():
+    runs = table(lambda runs: 10 * runs.seed, target=range(6), seed=range(4)).assign(trials=2)
+    runs = runs.assign(curve_mistakes=[[0, count] for count in runs.mistakes])
+    band = mlw.plot_curves(runs, by=[]).collections[0].get_paths()[0].vertices
+    assert band[:, 1].max() == pytest.approx(mlw.summarise(runs, by=[]).high[0])
+    assert band[:, 1].max() > 30
+
+
+@pytest.mark.filterwarnings("ignore:in .* groups")
+def test_a_formula_is_in_words_and_is_marked_if_it_rests_on_censored_runs():
+    runs = table(lambda runs: 10 * runs.target_r, target_r=[10, 20, 40], seed=range(4))
+    for censored in (False, True):
+        ax = mlw.plot_mistakes(runs.assign(censored=censored), "target_r", fit=True)
+        formula = ax.get_legend().texts[0].get_text()
+        assert ("relevant attributes" in formula, "?" in formula) == (True, censored)
