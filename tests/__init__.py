@@ -12,5 +12,5 @@ def slow_except(quick, values):
 
 
 def thorough(*values, **options):
-    """One case that runs only under --thorough, since another that always runs is much like it."""
+    """One case that runs only under --thorough."""
     return pytest.param(*values, marks=pytest.mark.thorough, **options)

@@ -7,12 +7,13 @@ from tests import ROOT, thorough
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()
 ]
+ALWAYS = ("README.md", "inside.md", "targets.md", "reports.md", "conclusions.md")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [thorough(page) if page.name == "extending.md" else page for page in PAGES],
+    [page if page.name in ALWAYS else thorough(page) for page in PAGES],
     ids=lambda page: page.name,
 )
 def test_the_examples_of_a_page_run_in_order(page, capsys, tmp_path, monkeypatch):

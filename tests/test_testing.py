@@ -29,7 +29,7 @@ LEARNERS = [
     mlw.Expanded(mlw.Rivest(2)),
     walks.OccamList(2, 10),
 ]
-COSTLY = ("winnow", "balanced", "hybrid", "perceptron", "pnorm", "unknown_depth")
+COSTLY = ("winnow", "mlw", "balanced", "hybrid", "perceptron", "pnorm", "unknown_depth")
 
 
 def test_the_list_has_every_built_in_learner():
@@ -91,7 +91,7 @@ class Forgetful(NamedTuple):
         return state[0][None].astype(jnp.float32), 0.5
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_users_randomised_learner_works_in_every_engine():
     check_learner(Forgetful(), target=(target := mlw.DecisionList.parse("x1:1")))
     run = mlw.simulate(Forgetful(), mlw.Bernoulli(8, 0.2), target)
@@ -159,7 +159,7 @@ def test_a_subclass_is_not_given_the_stored_runs_of_its_parent(tmp_path):
     assert parent.mistakes.max() < 30 < child.mistakes.min()
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_rows_of_the_wrong_shape_are_named():
     class Flat(mlw.Winnow):
         def rows(self, state):

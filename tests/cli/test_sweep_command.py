@@ -132,6 +132,7 @@ def test_a_target_whose_cells_have_no_nodes_on_two_devices(start, tmp_path):
     assert "4 computed" in finish(start(spec=path, devices=2))
 
 
+@pytest.mark.thorough
 def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):
     distributed = pytest.importorskip("distributed")
     local = {

@@ -160,7 +160,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "kind"),
-    [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), thorough("leap", "ties")],
+    [("scan", "mlw"), thorough("block", "mlw"), ("leap", "mlw"), ("block", "ties"), thorough("leap", "ties")],
 )
 def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
     """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""
@@ -197,7 +197,7 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize(
-    ("engine", "learner"), [("block", LEARNERS[4]), ("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
+    ("engine", "learner"), [("block", LEARNERS[4]), thorough("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
 )
 def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
     """If these change, raise the engine's behaviour_version."""

@@ -22,7 +22,7 @@ from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.screen import Screen
 from mlw_jax.pytrees import stack
-from tests import reference
+from tests import reference, thorough
 
 N = 9
 CUBE = np.array(list(itertools.product([False, True], repeat=N)))
@@ -107,7 +107,7 @@ def chance_of_each_instance(proposal, labels=LABELS):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", SETTINGS)
+@pytest.mark.parametrize("kind", [thorough(kind) if "deep" in kind else kind for kind in SETTINGS])
 def test_each_mistaken_instance_has_exactly_its_chance(kind):
     """With roots alone, with parts, and with parts that an earlier state has left."""
     checked = split = 0

@@ -53,7 +53,7 @@ def predictions(rows, threshold):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "kind", ["BalancedWinnow", "MultiLayeredWinnow", *map(thorough, ["Winnow", "Rivest", "Hybrid"])]
+    "kind", ["MultiLayeredWinnow", *map(thorough, ["BalancedWinnow", "Winnow", "Rivest", "Hybrid"])]
 )
 def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
     rng, depth = np.random.default_rng(0), {} if kind in ("Winnow", "BalancedWinnow") else {"depth": 5}
