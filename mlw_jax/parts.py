@@ -77,6 +77,13 @@ def target_at(target: Target, trial: int | None = None) -> Target:
     return targets[place]
 
 
+def stages_of(target: Any) -> list[Any]:
+    """On the host: the target of each stage. One that does not shift is its own only stage."""
+    if not offers(target, Shifts):
+        return [target]
+    return [targets[place] for targets, place in map(target.in_force, range(target.schedule()[0]))]
+
+
 def name_of(part: object) -> str:
     """Of a part or of its class."""
     return str(getattr(part, "name", (part if isinstance(part, type) else type(part)).__name__))

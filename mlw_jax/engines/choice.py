@@ -51,11 +51,8 @@ def _with_its_loss(job: Job, engine: str) -> str:
 
 def _fastest(job: Job) -> str:
     """Scan is the fastest while mistakes are frequent, as they are under much noise and early in any run."""
-    patience, max_trials, noise = (
-        int(job.horizon.patience),
-        int(job.horizon.max_trials),
-        noise_of(job.environment),
-    )
+    patience, max_trials = int(job.horizon.patience), int(job.horizon.max_trials)
+    noise = noise_of(job.environment)
     early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
     if early or not offers(job.learner, Conservative) or noise >= 0.02:
         return "scan"

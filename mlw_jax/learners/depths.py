@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self, TypeAlias
 
 from mlw_jax import checks
-from mlw_jax.parts import name_of, parameters_of
+from mlw_jax.parts import name_of, parameters_of, stages_of
 from mlw_jax.protocols import AwaitsDepth, IsList, Learner, Shifts, Target, offers
 from mlw_jax.pytrees import Frozen, static
 
@@ -60,8 +60,7 @@ def depth_needed(target: Target) -> int:
     if checks.is_traced(target):
         raise TypeError('depth is a size, so it cannot be "target" where the target is traced: give a number')
     if offers(target, Shifts):
-        stages = map(target.in_force, range(target.schedule()[0]))
-        return max(depth_needed(targets[place]) for targets, place in stages)
+        return max(map(depth_needed, stages_of(target)))
     depth = target.as_list().depth if offers(target, IsList) else parameters_of(target).get("depth")
     if depth is None:
         raise ValueError(f'depth is "target", but a {name_of(target)} target has no depth: give a number')

@@ -41,8 +41,7 @@ def report(
      n  runs  censored  max  mean  std  95% interval
     20     3         0   14  12.0  2.0   7.0 to 17.0
     """
-    if str(format).lower() not in FORMATS:
-        raise ValueError(checks.unknown("format", str(format), FORMATS))
+    checks.one_of("format", format, FORMATS)
     asked = {"against": against, "fit": fit, "best": best, "pivot": pivot, "bound": bound or None}
     if len(given := [name for name, value in asked.items() if value is not None]) > 1:
         raise ValueError(f"{given[0]} and {given[1]} make different tables, so give one of them")

@@ -16,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 
 from mlw_jax import __version__, platforms, registry
-from mlw_jax.parts import NEEDS
-from mlw_jax.protocols import Corrupts, Expands, Shifts, offers
+from mlw_jax.parts import NEEDS, stages_of
+from mlw_jax.protocols import Corrupts, Expands, offers
 from mlw_jax.pytrees import by_shape
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.parameters import code_of, of_part
@@ -89,8 +89,7 @@ def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
 
 
 def _is_users(part: Any) -> bool:
-    stages = map(part.in_force, range(part.schedule()[0])) if offers(part, Shifts) else ()
-    return any(type(one) not in registry.built_in() for one in (part, *(some[i] for some, i in stages)))
+    return any(type(one) not in registry.built_in() for one in (part, *stages_of(part)))
 
 
 def _sizes(part: object, columns: dict[str, Any]) -> str:

@@ -13,6 +13,7 @@ from mlw_jax.compiler import barrier
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.screen import Screen
+from mlw_jax.parts import stages_of
 from mlw_jax.protocols import IsList, IsThreshold, Pads, ReadsFew, Shifts, Target, offers
 from mlw_jax.pytrees import select
 from mlw_jax.reductions import total
@@ -147,8 +148,7 @@ def _form(targets: Sequence[Target]) -> Any:
 def _reads_few(target: Any) -> bool:
     """Padding may bring one more attribute."""
     target = target.padded(lambda size: size + 1) if offers(target, Pads) else target
-    stages = (_stage(target, stage) for stage in range(target.schedule()[0] if offers(target, Shifts) else 1))
-    return all(len(np.unique(some[place].attributes_read())) <= MAX_ATTRIBUTES for some, place in stages)
+    return all(len(np.unique(one.attributes_read())) <= MAX_ATTRIBUTES for one in stages_of(target))
 
 
 def _after(terms: Array, last: Array) -> Array:
