@@ -16,6 +16,7 @@ from mlw_jax.engines.pure import rollout as rollout
 from mlw_jax.engines.simulation import Run as Run
 from mlw_jax.engines.simulation import simulate as simulate
 from mlw_jax.environments.bernoulli import Bernoulli as Bernoulli
+from mlw_jax.environments.graded import Graded as Graded
 from mlw_jax.environments.graph_walk import GraphWalk as GraphWalk
 from mlw_jax.environments.hypercube_walk import HypercubeWalk as HypercubeWalk
 from mlw_jax.environments.independent import Independent as Independent
@@ -30,6 +31,8 @@ from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow as MultiLay
 from mlw_jax.learners.occam_list import OccamList as OccamList
 from mlw_jax.learners.p_norm import PNorm as PNorm
 from mlw_jax.learners.perceptron import Perceptron as Perceptron
+from mlw_jax.learners.randomised_mlw import RandomisedMLW as RandomisedMLW
+from mlw_jax.learners.real_mlw import RealMLW as RealMLW
 from mlw_jax.learners.rivest import Rivest as Rivest
 from mlw_jax.learners.unknown_depth import UnknownDepth as UnknownDepth
 from mlw_jax.learners.winnow import Winnow as Winnow

@@ -34,6 +34,7 @@ class Purpose(enum.IntEnum):
     KILL = 6
     EXAMPLES = 7
     ERROR = 8
+    LEARNER = 9
 
 
 class Key(NamedTuple):

@@ -12,6 +12,9 @@ import numpy as np
 MAX_WIDTH = 4_000_000
 MAX_SEED = 2**32 - 1
 
+Shape = tuple[int | str, ...]
+"""A word stands for any length."""
+
 
 def is_traced(value: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
@@ -134,11 +137,28 @@ def probabilities(name: str, values: Any) -> Any:
     return probability(name, array.astype(float))
 
 
-def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) -> Any:
-    """An array of 0s and 1s, as booleans. A word in `shape` stands for any length."""
-    traced = is_traced(value)
+def binary(name: str, value: Any, shape: Shape | None = None) -> Any:
+    """An array of 0s and 1s, as booleans."""
+    array = _shaped(name, value, shape)
+    if not is_traced(array) and array.dtype != bool and (other := (array != 0) & (array != 1)).any():
+        raise not_binary(name, array[other][:1].tolist()[0], np.argwhere(other)[0])
+    return array.astype(bool)
+
+
+def real(name: str, value: Any, shape: Shape | None = None) -> Any:
+    """An array of numbers from 0 to 1: floats as float32, and any others as booleans."""
+    array = _shaped(name, value, shape)
+    if not jax.numpy.issubdtype(array.dtype, np.floating):
+        return binary(name, array)
+    if not is_traced(array) and (other := ~((array >= 0) & (array <= 1))).any():
+        found = f"{array[other][0]}{_position(np.argwhere(other)[0])}"
+        raise ValueError(f"{name} must hold only numbers from 0 to 1, but holds {found}")
+    return array.astype(np.float32)
+
+
+def _shaped(name: str, value: Any, shape: Shape | None) -> Any:
     try:
-        array = jax.numpy.asarray(value) if traced else np.asarray(value)
+        array = jax.numpy.asarray(value) if is_traced(value) else np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} must have rows of equal length") from None
     if shape is not None and (
@@ -147,25 +167,28 @@ def binary(name: str, value: Any, shape: tuple[int | str, ...] | None = None) ->
     ):
         wanted = f"have shape {shape}".replace("'", "") if shape else "be a single 0 or 1"
         raise ValueError(f"{name} must {wanted}, but has shape {array.shape}")
-    if not traced and array.dtype != bool:
-        other = (array != 0) & (array != 1)
-        if other.any():
-            place = np.unravel_index(other.argmax(), other.shape)
-            raise not_binary(name, array[other][:1].tolist()[0], place)
-    return array.astype(bool)
+    return array
 
 
-def strays(value: Any, axis: int | None = None) -> Any:
-    """Which entries are neither 0 nor 1, or whether any along an axis is. Traced ones cannot be refused."""
+def strays(value: Any, axis: int | None = None, reals: bool = False) -> Any:
+    """Which entries are neither 0 nor 1, or whether any along an axis is. Traced ones cannot be refused.
+
+    With `reals`, the values between 0 and 1 are allowed too.
+    """
     if (array := jax.numpy.asarray(value)).dtype == bool:
         return np.False_
-    found = (array != 0) & (array != 1)
+    found = ~((array >= 0) & (array <= 1)) if reals else (array != 0) & (array != 1)
     return found if axis is None else found.any(axis)
 
 
-def not_binary(name: str, value: Any, place: tuple[Any, ...]) -> ValueError:
-    where = f" in row {place[0]}, column {place[1]} (counting from 0)" if len(place) == 2 else ""
-    return ValueError(f"{name} must hold only 0 and 1, but holds {value!r}{where}")
+def not_binary(name: str, value: Any, place: Any) -> ValueError:
+    graded = name in ("x", "xs") and isinstance(value, float) and 0 < value < 1
+    hint = ". Real values need a dense array, and a learner that takes them, such as RealMLW" * graded
+    return ValueError(f"{name} must hold only 0 and 1, but holds {value!r}{_position(place)}{hint}")
+
+
+def _position(place: Any) -> str:
+    return f" in row {place[0]}, column {place[1]} (counting from 0)" if len(place) == 2 else ""
 
 
 def provides(name: str, value: Any, *attributes: str) -> None:

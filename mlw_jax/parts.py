@@ -7,7 +7,18 @@ import jax
 import numpy as np
 
 from mlw_jax import checks, display
-from mlw_jax.protocols import Learner, OwnColumns, ReadsFew, Shifts, State, Target, offers
+from mlw_jax.protocols import (
+    Environment,
+    GivesReals,
+    Learner,
+    OwnColumns,
+    ReadsFew,
+    Shifts,
+    State,
+    TakesReals,
+    Target,
+    offers,
+)
 from mlw_jax.pytrees import Frozen, stated_fields
 
 NEEDS = {
@@ -28,6 +39,14 @@ def check_part(role: str, part: object) -> None:
             raise TypeError(
                 f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}{hint}"
             )
+
+
+def check_instances(learner: Learner, environment: Environment) -> None:
+    if offers(environment, GivesReals) and not offers(learner, TakesReals):
+        raise ValueError(
+            f"{name_of(environment)} gives real values, and {name_of(learner)} takes only 0 and 1: "
+            "use RealMLW, Logistic, or a learner of your own that says `takes_reals = True`"
+        )
 
 
 def check_width(target: Target, n: int) -> None:

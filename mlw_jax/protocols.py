@@ -259,9 +259,16 @@ class AwaitsDepth(Protocol):
         """The learner that this `depth` would have made."""
 
 
+@_describes(*_LEARNING)
+class TakesReals(Protocol):
+    """A learner whose instances may hold any float32 from 0 to 1, as well as booleans."""
+
+    takes_reals: bool
+
+
 @_describes()
 class OwnInstances(Protocol):
-    """A learner whose instances are not bits. It works in `replay`, and meets no engine."""
+    """A learner whose instances are not rows of attributes. It works in `replay`, and meets no engine."""
 
     def checked_instances(self, xs: Any) -> Array:
         """The instances of several trials as an array, or else an error that says what is wrong."""
@@ -305,6 +312,13 @@ class IndependentBits(Protocol):
 
     def chance_on(self) -> ArrayLike:
         """The chance that an attribute is on: one for all, or n of them."""
+
+
+@_describes()
+class GivesReals(Protocol):
+    """An environment whose instances hold float32 values from 0 to 1. The learner must have `TakesReals`."""
+
+    gives_reals: bool
 
 
 @_describes()

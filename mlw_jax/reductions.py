@@ -73,3 +73,14 @@ def running_totals(counts: Array) -> Array:
 def total(terms: Array) -> Array:
     """The sum along a short first axis, which is vectorised only where it is written out."""
     return sum(terms[1:], terms[0])
+
+
+def reproducible_sum(terms: Array) -> Array:
+    """Of a float32 vector, to 27 bits of its largest term. A plain sum changes with the shape of a batch."""
+    _, exponent = jnp.frexp(jnp.abs(terms).max())
+    unit = ((jnp.maximum(exponent, -90) - 27 + 127) << 23).view(jnp.float32)
+    whole = jnp.round(terms / unit).astype(jnp.int32)
+    high, middle, low = (part.sum(dtype=jnp.int32) for part in (whole >> 18, whole >> 9 & 511, whole & 511))
+    middle += low >> 9
+    rest = (middle & 511) << 9 | low & 511
+    return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * unit

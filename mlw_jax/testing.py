@@ -20,6 +20,8 @@ from mlw_jax.engines import ENGINES, Horizon, Job, draw_several, resized
 from mlw_jax.engines.pure import rollout
 from mlw_jax.engines.screen import Screen
 from mlw_jax.environments.bernoulli import Bernoulli
+from mlw_jax.environments.graded import Graded
+from mlw_jax.learners.real_mlw import RealMLW
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.parts import check_part, check_width
 from mlw_jax.protocols import Environment, Learner, State, Target, offers
@@ -44,11 +46,14 @@ def check_learner(
 
     It also checks that `step` errs exactly where `predict` does, that a `conservative` learner changes only
     on a mistake, and that its `rows` give its predictions. By default it learns three nodes among eight
-    attributes. A learner whose instances are not bits takes `examples=(xs, ys)`, and meets no engine.
+    attributes, and one that `takes_reals` does so on `Graded` instances too. A learner whose instances are
+    not rows of attributes takes `examples=(xs, ys)`, and meets no engine.
 
     >>> import mlw_jax as mlw
     >>> mlw.testing.check_learner(mlw.Rivest(depth=2))
     """
+    if environment is None and examples is None and offers(learner, protocols.TakesReals):
+        check_learner(learner, Graded(8, 0.2, low=0.1), target)
     environment = Bernoulli(8, 0.2) if environment is None else environment
     target = DecisionList.parse("x3:0 x1:1 x8:1") if target is None else target
     job = Job.checked(learner, environment, target, Horizon(), 0)
@@ -87,30 +92,34 @@ def check_learner(
         kept = _same(take(states, clean), take(states, clean + 1))
         _expect(kept, "a conservative learner must change its state, even a random key, only on a mistake")
     if examples is None:
-        if offers(learner, protocols.HasRows):
+        if offers(learner, protocols.HasRows) and not job.has_reals():
             with _expecting("rows must give a threshold, and weights with a row of n for each layer"):
                 allowed = _rows_allow(learner, states, xs)
             _expect(allowed, "the first of its rows to fire must give the prediction")
-        if offers(learner, protocols.HasExactRows):
+        if offers(learner, protocols.HasExactRows) and not job.has_reals():
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
             _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
         _check_engines(job, None if offers(target, protocols.Shifts) else mistakes)
 
 
 def check_environment(environment: Environment) -> None:
-    """Check that an environment is pure, gives n booleans, works under jit and vmap, and serves the engines.
+    """Check that an environment is pure, gives n values, works under jit and vmap, and serves the engines.
 
     >>> import mlw_jax as mlw
     >>> mlw.testing.check_environment(mlw.Bernoulli(n=8, p=0.2))
     """
     check_part("environment", environment)
+    reals = offers(environment, protocols.GivesReals)
+    dtype, values = (np.float32, "float32 values from 0 to 1") if reals else (np.bool_, "booleans")
     position, eager = environment.init(0), []
     _expect(_same(position, environment.init(0)), "init must give the same state for the same seed")
     for _ in range(_EAGER_TRIALS):
         after, x = environment.step(position)
         _expect(_same((after, x), environment.step(position)), "step must be pure")
-        is_instance = np.shape(x) == (environment.n,) and np.asarray(x).dtype == bool
-        _expect(is_instance, f"step must give n = {environment.n} booleans")
+        is_instance = np.shape(x) == (environment.n,) and np.asarray(x).dtype == dtype
+        _expect(
+            is_instance and not checks.strays(x, -1, reals), f"step must give n = {environment.n} {values}"
+        )
         position = after
         eager.append(x)
 
@@ -121,7 +130,8 @@ def check_environment(environment: Environment) -> None:
     with _expecting("the environment must work under jit and vmap, and n must not be one of its leaves"):
         traced = jax.jit(jax.vmap(instances, (None, 0)))(environment, np.arange(_SEEDS, dtype=np.uint32))
     _expect(np.array_equal(traced[0], eager), "jit and vmap must not change its instances")
-    _check_engines(Job.checked(Rivest(1), environment, DecisionList.parse("x1:1"), Horizon(), 0))
+    learner = RealMLW(1) if reals else Rivest(1)
+    _check_engines(Job.checked(learner, environment, DecisionList.parse("x1:1"), Horizon(), 0))
 
 
 def check_target(target: Target, n: int = 20) -> None:

@@ -21,6 +21,8 @@ LEARNERS = [
     mlw.BalancedWinnow(),
     mlw.MultiLayeredWinnow(2),
     mlw.Hybrid(2),
+    mlw.RandomisedMLW(2, promote=0.7, demote=0.4),
+    mlw.RealMLW(2),
     mlw.Perceptron(),
     mlw.PNorm(3),
     mlw.Logistic(),
@@ -30,6 +32,7 @@ LEARNERS = [
     walks.OccamList(2, 10),
 ]
 COSTLY = ("winnow", "mlw", "balanced", "hybrid", "perceptron", "pnorm", "unknown_depth")
+COSTLY += ("randomised_mlw", "real_mlw", "logistic")
 
 
 def test_the_list_has_every_built_in_learner():
@@ -61,6 +64,7 @@ def test_the_strict_occam_learner_keeps_it_on_vertices():
     [
         mlw.Bernoulli(8, 0.2, 0.01),
         thorough(mlw.Zipf(8, 0.2, noise=0.01)),
+        thorough(mlw.Graded(8, 0.2, noise=0.01)),
         thorough(mlw.HypercubeWalk(8, 0.2)),
         thorough(mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3)),
     ],

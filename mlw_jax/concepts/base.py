@@ -22,8 +22,11 @@ class Concept(Frozen):
         return self.attributes
 
     def _read(self, x: ArrayLike) -> Array:
-        """The values of the attributes, in place of the last axis of x."""
-        if (instances := checks.binary("x", x)).ndim == 0:
+        """Which of the attributes are above 0, in place of the last axis of x."""
+        return self._values(x).astype(bool)
+
+    def _values(self, x: ArrayLike) -> Array:
+        if (instances := checks.real("x", x)).ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
         check_attributes(self.attributes, instances.shape[-1])
         return jnp.take(instances, self.attributes, axis=-1, mode="fill", fill_value=False)

@@ -28,7 +28,8 @@ class Threshold(Concept):
     """Says 1 if `weights @ x[attributes] >= threshold`, where all are whole numbers.
 
     By default the `attributes` are the first ones. They count from 0, and in text from x1. All three fields
-    are leaves, so thresholds with equally many weights stack for vmap.
+    are leaves, so thresholds with equally many weights stack for vmap. Values between 0 and 1 are weighed as
+    they are, to the nearest multiple of 2^-24.
 
     >>> target = Threshold(weights=[2, 1, -1], threshold=2)
     >>> print(target)
@@ -113,8 +114,12 @@ class Threshold(Concept):
 
     def __call__(self, x: ArrayLike) -> Array:
         """The label of an instance, or of each instance along the last axis."""
-        on = self._read(x)
-        total = jnp.where(on, jnp.broadcast_to(self.weights, on.shape), 0).sum(axis=-1, dtype=jnp.int32)
+        values = self._values(x)
+        weights = jnp.broadcast_to(self.weights, values.shape)
+        if values.dtype == bool:
+            total = jnp.where(values, weights, 0).sum(axis=-1, dtype=jnp.int32)
+        else:
+            total = _floor_of_dot(weights, values)
         return (total >= self.threshold).astype(jnp.int32)
 
     def as_threshold(self) -> tuple[Any, Any, Any]:
@@ -173,3 +178,11 @@ def _random_terms(n: int, k: int, max_weight: int, signed: bool, seed: Any) -> t
     sizes = 1 + bits.below(random_key(seed, 1), places, max_weight)
     negative = signed & (bits.words(random_key(seed, 2), places) >> 31 == 1)
     return jnp.sort(random_sample(random_key(seed, 0), k, n)), jnp.where(negative, -sizes, sizes)
+
+
+def _floor_of_dot(weights: Array, values: Array) -> Array:
+    """Exactly, once the values are rounded to multiples of 2^-24. Four bits at a time cannot overflow."""
+    fixed, total = jnp.round(values * 2**24).astype(jnp.int32), jnp.int32(0)
+    for shift in range(0, 28, 4):
+        total = (total >> 4) + (weights * (fixed >> shift & 15)).sum(axis=-1, dtype=jnp.int32)
+    return total

@@ -32,7 +32,7 @@ def block_length(n: int, pace: Pace) -> int:
 class Block(NamedTuple):
     tally: Tally
     position: State
-    screen: Screen | None  # None for a learner without rows
+    screen: Screen | None  # None for a learner without rows, and for real values
     stale: Array  # the state has changed since the screen was made
     doubt: Suspect
 
@@ -47,7 +47,8 @@ class Block(NamedTuple):
         if job.sums_a_loss():  # that needs every trial, and scan gives the same run
             return Scan.start(job)
         tally = Tally.start(job)
-        screen = Screen.blank(job.learner, tally.state) if offers(job.learner, HasRows) else None
+        screened = offers(job.learner, HasRows) and not job.has_reals()
+        screen = Screen.blank(job.learner, tally.state) if screened else None
         doubt = Suspect.none(job.environment.n)
         return Block(tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt)
 

@@ -15,7 +15,7 @@ from mlw_jax.engines.simulation import warn_if_undecided
 from mlw_jax.engines.trials import draw, label
 from mlw_jax.learners.base import count_strays
 from mlw_jax.learners.depths import suited_to
-from mlw_jax.protocols import Environment, Learner, OwnInstances, State, Target, offers
+from mlw_jax.protocols import Environment, Learner, OwnInstances, State, TakesReals, Target, offers
 
 MAX_ROLLOUT = 2**31 - 1
 _NO_SEED = Default(0)
@@ -27,7 +27,8 @@ def replay(
     """Play the rows of `xs` with labels `ys`, from `state` or from the learner's first state for this `seed`.
 
     Returns the last state, and a flag for each trial that is true on a mistake. `xs` may be a SciPy sparse
-    matrix, and the cost then follows its set bits.
+    matrix, and the cost then follows its set bits. For a learner that `takes_reals`, a dense `xs` may hold
+    any values from 0 to 1.
 
     >>> import mlw_jax as mlw
     >>> state, mistakes = mlw.replay(mlw.Winnow(), xs=[[1, 0], [1, 0], [0, 1]], ys=[1, 1, 0])
@@ -47,12 +48,13 @@ def replay(
         return jax.device_put((state, trials.mistakes))
     given = xs, ys
     own = learner.checked_instances if offers(learner, OwnInstances) else None
-    xs = own(xs) if own else checks.binary("xs", xs, ("trials", "n"))
+    reals = offers(learner, TakesReals)
+    xs = own(xs) if own else (checks.real if reals else checks.binary)("xs", xs, ("trials", "n"))
     ys = checks.binary("ys", ys, (len(xs),))
     state, mistakes = _replay(
         learner, learner.init(xs.shape[-1], *seeded) if state is None else state, xs, ys
     )
-    return count_strays(state, *given), mistakes
+    return count_strays(state, *given, reals=reals), mistakes
 
 
 @jax.jit
@@ -95,7 +97,8 @@ def _rollout(job: Job, trials: int) -> tuple[State, Array]:
     def play(carry: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Array]:
         state, (position, x, y), played, stage = carry
         after, mistake = job.learner.step(state, x, y)
-        if (counted := count_strays(state, x, y)) is not state:  # a learner may count them itself, or not
+        if (counted := count_strays(state, x, y, reals=job.has_reals())) is not state:
+            # A learner may count them itself, or not.
             after = after._replace(undecided=jnp.maximum(after.undecided, counted.undecided))
         if stage:
             stage = stage.after(played := played.plus(1))

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import display
-from mlw_jax.arrays import Flags, Integers
+from mlw_jax.arrays import Integers
 from mlw_jax.counts import CHECKPOINTS, Count
 from mlw_jax.protocols import State
 
@@ -27,7 +27,7 @@ class Trace(NamedTuple):
     """The mistaken trials of a run, in order: their numbers from 1, and what the learner was given."""
 
     trials: Integers
-    xs: Flags
+    xs: Any
     ys: Integers
 
 
@@ -36,24 +36,46 @@ class TraceBuffer(NamedTuple):
 
     rows: Array
 
-    @staticmethod
-    def empty(mistakes: int, n: int) -> "TraceBuffer":
-        return TraceBuffer(jnp.zeros((mistakes, 3 + -(-n // _WORD)), jnp.int32))
+    @classmethod
+    def empty(cls, mistakes: int, n: int) -> "TraceBuffer":
+        words = jax.eval_shape(cls._packed, np.zeros(n, bool)).size
+        return cls(jnp.zeros((mistakes, 3 + words), jnp.int32))
 
     def add(self, mistake: Array, earlier: Count, trial: Count, x: Array, y: Array) -> "TraceBuffer":
-        planes = jnp.pad(x.astype(bool), (0, -len(x) % _WORD)).reshape(_WORD, -1)
-        words = sum(plane.astype(jnp.int32) << bit for bit, plane in enumerate(planes))
-        row = jnp.append(jnp.stack([*trial, jnp.int32(y)]), words)
+        row = jnp.append(jnp.stack([*trial, jnp.int32(y)]), self._packed(x))
         place = jnp.where(mistake, Count.of(0).gap_to(earlier), len(self.rows))
-        return TraceBuffer(self.rows.at[place].set(row, mode="drop"))
+        return type(self)(self.rows.at[place].set(row, mode="drop"))
 
     def read(self, mistakes: int, n: int) -> Trace:
         """On the host. It may have been written with more attributes than n."""
         rows = np.asarray(self.rows)[:mistakes]
-        xs, words = np.empty((len(rows), n), bool), rows.shape[1] - 3
-        for bit, start in enumerate(range(0, n, words)):
-            xs[:, start : start + words] = rows[:, 3 : 3 + n - start] >> bit & 1
-        return Trace(np.asarray(Count(*rows.T[:2]).value()), xs, rows[:, 2].copy())
+        return Trace(
+            np.asarray(Count(*rows.T[:2]).value()), self._unpacked(rows[:, 3:], n), rows[:, 2].copy()
+        )
+
+    @staticmethod
+    def _packed(x: Array) -> Array:
+        planes = jnp.pad(x.astype(bool), (0, -len(x) % _WORD)).reshape(_WORD, -1)
+        return jnp.asarray(sum(plane.astype(jnp.int32) << bit for bit, plane in enumerate(planes)))
+
+    @staticmethod
+    def _unpacked(words: Integers, n: int) -> Any:
+        xs, length = np.empty((len(words), n), bool), words.shape[1]
+        for bit, start in enumerate(range(0, n, length)):
+            xs[:, start : start + length] = words[:, : n - start] >> bit & 1
+        return xs
+
+
+class RealTraceBuffer(TraceBuffer):
+    """With a word for each attribute."""
+
+    @staticmethod
+    def _packed(x: Array) -> Array:
+        return x.astype(jnp.float32).view(jnp.int32)
+
+    @staticmethod
+    def _unpacked(words: Integers, n: int) -> Any:
+        return words[:, :n].copy().view(np.float32)
 
 
 class Snapshots(NamedTuple):

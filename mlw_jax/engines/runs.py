@@ -14,9 +14,9 @@ from mlw_jax.compiler import when
 from mlw_jax.concepts import OneOf
 from mlw_jax.counts import CHECKPOINTS, Count
 from mlw_jax.engines.horizon import Horizon, Stage
-from mlw_jax.engines.recording import LossSum, Snapshots, TraceBuffer
-from mlw_jax.parts import check_part, check_width, checked_state
-from mlw_jax.protocols import Environment, HasProbability, Learner, Shifts, State, Target, offers
+from mlw_jax.engines.recording import LossSum, RealTraceBuffer, Snapshots, TraceBuffer
+from mlw_jax.parts import check_instances, check_part, check_width, checked_state
+from mlw_jax.protocols import Environment, GivesReals, HasProbability, Learner, Shifts, State, Target, offers
 from mlw_jax.pytrees import Tree, select
 
 
@@ -43,11 +43,15 @@ class Job(NamedTuple):
         for role, part in {"learner": learner, "environment": environment, "target": target}.items():
             check_part(role, part)
         check_width(target, environment.n)
+        check_instances(learner, environment)
         state = None if state is None else checked_state(learner, state, environment.n)
         return Job(learner, environment, target, horizon, checks.seed(seed), state=state)
 
     def first_state(self) -> State:
         return self.learner.init(self.environment.n, self.seed) if self.state is None else self.state
+
+    def has_reals(self) -> bool:
+        return offers(self.environment, GivesReals)
 
     def sums_a_loss(self) -> bool:
         return self.horizon.keeps.loss is not None and offers(self.learner, HasProbability)
@@ -62,7 +66,10 @@ class Job(NamedTuple):
 
     def heeded(self, x: Array) -> Array:
         """Without the attributes that are padding."""
-        return x if self.width is None else x & (jnp.arange(len(x), dtype=jnp.int32) < self.width)
+        if self.width is None:
+            return x
+        heeded = jnp.arange(len(x), dtype=jnp.int32) < self.width
+        return x & heeded if x.dtype == bool else jnp.where(heeded, x, 0)
 
     def step(self, state: State, x: Array, y: Array) -> tuple[State, Array, Array]:
         """The learner's step, and any fault of it."""
@@ -78,7 +85,10 @@ STEP, TARGET, ENVIRONMENT = 1, 2, 3
 FAULTS = {
     STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
     TARGET: "target must give the label 0 or 1",
-    ENVIRONMENT: "environment must give instances that hold only 0 and 1",
+    ENVIRONMENT: (
+        "environment must give instances that hold only 0 and 1, or, if it has a true `gives_reals`, "
+        "numbers from 0 to 1"
+    ),
 }
 
 
@@ -114,12 +124,13 @@ class Tally(NamedTuple):
     @staticmethod
     def start(job: Job) -> "Tally":
         zero, stage, state, keeps = Count.of(0), Stage.first(job.target), job.first_state(), job.horizon.keeps
+        trace = RealTraceBuffer if job.has_reals() else TraceBuffer
         return Tally(
             state,
             *(zero, zero, zero, stage, job.horizon.deadline(zero, stage), jnp.int32(0)),
             curve=Count.of(0 * CHECKPOINTS) if keeps.curve else None,
             snapshots=Snapshots.of(state, keeps.snapshots) if keeps.snapshots else None,
-            trace=TraceBuffer.empty(keeps.trace, job.environment.n) if keeps.trace else None,
+            trace=trace.empty(keeps.trace, job.environment.n) if keeps.trace else None,
             loss=LossSum(jnp.float32(0), jnp.float32(0)) if job.sums_a_loss() else None,
         )
 

@@ -146,7 +146,7 @@ class Plain(NamedTuple):
         def sample(seed: Array) -> tuple[Array, Array]:
             position = job.environment.init(seed)
             x = job.environment.step(position)[1]
-            return as_seen(job, position, x), or_fault(x, jnp.asarray(job.target(x)))
+            return as_seen(job, position, x), or_fault(job, x, jnp.asarray(job.target(x)))
 
         done, places = Count.of(0).gap_to(self.tally.trials), jnp.arange(_at_once(job), dtype=jnp.int32)
         seeds = bits.words(bits.key(job.seed, bits.Purpose.ERROR), done + places)  # no two are equal

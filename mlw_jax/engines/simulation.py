@@ -139,8 +139,9 @@ def _traced(job: Job, engine: str) -> Tally:
         keeps = job.horizon.keeps._replace(trace=room)
         return _play(job._replace(horizon=job.horizon._with(keeps=keeps)), engine)
 
-    width = 1 << max(job.environment.n - 1, 511).bit_length()  # so that widths share programs
-    most = min(MAX_TRACED, MAX_TRACED_BITS // job.environment.n)
+    size = job.environment.n * (32 if job.has_reals() else 1)  # of an instance, in bits
+    width = 1 << max(size - 1, 511).bit_length()  # so that widths share programs
+    most = min(MAX_TRACED, MAX_TRACED_BITS // size)
     tallies = play(room := min(max(_FIRST_BITS // width, 16), most))
     if (mistakes := int(tallies.mistakes.value().item())) > most:
         warnings.warn(f"the trace has only the first {most:,} of {mistakes:,} mistakes", stacklevel=3)

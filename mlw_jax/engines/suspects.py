@@ -25,7 +25,7 @@ def meet(
 ) -> tuple[Tally, Array, Suspect]:
     """Move on by some trials, of which the last may be a suspect. Returns any mistake and any doubt."""
     tally, in_time = tally.wait(trials)
-    present, told = suspect.present & in_time, offers(job.learner, UpdatesWhenTold)
+    present, told = suspect.present & in_time, offers(job.learner, UpdatesWhenTold) and not job.has_reals()
     fault = jnp.where(present, jnp.maximum(-suspect.y, 0), 0)
     if told:  # any other learner gets the instance as it came
         suspect = suspect._replace(x=suspect.x.astype(bool))
@@ -35,7 +35,7 @@ def meet(
 
     def play(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
         before = carry[0]
-        if offers(job.learner, UpdatesWhenTold):
+        if told and offers(job.learner, UpdatesWhenTold):
             state = job.learner.after_mistake(before, job.heeded(suspect.x), suspect.outcome)
             return fresh_buffer(select(played, state, before)), played, fault
         state, mistake, own_fault = job.step(before, suspect.x, suspect.y)

@@ -24,11 +24,11 @@ def label(job: Job, position: State, x: Array) -> Array:
 
 def checked_label(job: Job, position: State, x: Array) -> Array:
     """`label` as an int32, or minus the fault of a trial that has one."""
-    return or_fault(x, label(job, position, x))
+    return or_fault(job, x, label(job, position, x))
 
 
-def or_fault(x: Array, y: Array) -> Array:
-    fault = jnp.where(checks.strays(x, -1), ENVIRONMENT, checks.strays(y) * TARGET)
+def or_fault(job: Job, x: Array, y: Array) -> Array:
+    fault = jnp.where(checks.strays(x, -1, job.has_reals()), ENVIRONMENT, checks.strays(y) * TARGET)
     return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
 
 

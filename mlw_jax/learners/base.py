@@ -123,11 +123,11 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return state[0].shape[-1]
 
 
-def count_strays(state: State, xs: Any, ys: Any = False) -> State:
+def count_strays(state: State, xs: Any, ys: Any = False, *, reals: bool = False) -> State:
     """Count as undecided each of some trials with a traced value other than 0 and 1, where a state can."""
     if not checks.is_traced((xs, ys)) or "undecided" not in getattr(state, "_fields", ()):
         return state
-    strays = jnp.sum(checks.strays(xs, -1) | checks.strays(ys), dtype=jnp.int32)
+    strays = jnp.sum(checks.strays(xs, -1, reals) | checks.strays(ys), dtype=jnp.int32)
     return state._replace(undecided=state.undecided + jnp.minimum(strays, MAX_COUNTER - state.undecided))
 
 

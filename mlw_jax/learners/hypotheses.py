@@ -163,7 +163,7 @@ class Balance(NamedTuple):
 
 
 def with_constant(x: Array, constant: bool) -> Array:
-    return jnp.append(x, True) if constant else x
+    return jnp.append(x, jnp.ones(1, x.dtype)) if constant else x
 
 
 def _whole_powers(base: Fraction, exponents: Integers, work: Work) -> tuple[Any, int]:

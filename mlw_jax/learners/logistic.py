@@ -12,6 +12,7 @@ from jax import Array
 from mlw_jax import checks, display
 from mlw_jax.learners.hypotheses import with_constant
 from mlw_jax.pytrees import Frozen, static
+from mlw_jax.reductions import reproducible_sum
 
 
 @display.state
@@ -22,7 +23,7 @@ class Regression(NamedTuple):
 
 class Logistic(Frozen):
     """Weights start at 0, and it says 1 if `w @ x > 0`. Every trial takes one step down the gradient of the
-    log loss, `(sigmoid(w @ x) - y) x`.
+    log loss, `(sigmoid(w @ x) - y) x`. Instances may hold any values from 0 to 1.
 
     `optimiser` is the name of one in optax, or a function from a learning rate to one. With `constant`, it
     adds a last attribute that is always on. The weights are float32, so this learner is not exact.
@@ -35,6 +36,7 @@ class Logistic(Frozen):
 
     name: ClassVar[str] = "logistic"
     conservative: ClassVar[bool] = False
+    takes_reals: ClassVar[bool] = True
     tuning_grid = tuple({"optimiser": "adagrad", "learning_rate": rate} for rate in (0.1, 0.3, 1.0, 3.0))
     optimiser: str | Callable[[Any], Any] = static()
     learning_rate: Any
@@ -72,7 +74,7 @@ class Logistic(Frozen):
     @jax.jit
     def _step(self, state: Regression, x: Array, y: Array) -> tuple[Regression, Array]:
         score = _dot(state.weights, x)
-        gradient = jnp.where(x, jax.nn.sigmoid(score) - jnp.float32(y), 0)
+        gradient = _times(jax.nn.sigmoid(score) - jnp.float32(y), x)
         with jax.numpy_dtype_promotion("standard"):  # on which optax relies
             change, optimiser = self._transformation().update(gradient, state.optimiser, state.weights)
         after = Regression(state.weights + change, optimiser)
@@ -94,7 +96,7 @@ class Logistic(Frozen):
             raise ValueError("learner holds several settings: vmap over it")
         if not isinstance(state, Regression):
             raise ValueError(f"state must come from the init of a learner of this kind, {self}")
-        return with_constant(checks.binary("x", x, (len(state.weights) - self.constant,)), self.constant)
+        return with_constant(checks.real("x", x, (len(state.weights) - self.constant,)), self.constant)
 
 
 def check_rate(rate: Any) -> Any:
@@ -133,12 +135,8 @@ def _check_optimiser(optimiser: Any) -> Any:
 
 
 def _dot(weights: Array, x: Array) -> Array:
-    """To 27 bits of the largest term, in integers: a float sum would change with the shape of a batch."""
-    terms = jnp.where(x, weights, 0)
-    _, exponent = jnp.frexp(jnp.abs(terms).max())
-    unit = ((jnp.maximum(exponent, -90) - 27 + 127) << 23).view(jnp.float32)
-    whole = jnp.round(terms / unit).astype(jnp.int32)
-    high, middle, low = (part.sum(dtype=jnp.int32) for part in (whole >> 18, whole >> 9 & 511, whole & 511))
-    middle += low >> 9
-    rest = (middle & 511) << 9 | low & 511
-    return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * unit
+    return reproducible_sum(_times(weights, x))
+
+
+def _times(values: Array, x: Array) -> Array:
+    return jnp.where(x, values, 0) if x.dtype == bool else values * x

@@ -11,6 +11,7 @@ import pyarrow as pa
 from mlw_jax import checks
 from mlw_jax.engines import LOSSES
 from mlw_jax.measures import ERRORS
+from mlw_jax.parts import NEEDS
 from mlw_jax.sweeps.results import SCHEMA
 
 _RATE = "mistake_rate"
@@ -81,4 +82,6 @@ def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
     choices = [column for column in runs.columns if column not in lists]
     for column in columns:
         if column not in choices:
+            if renamed := [name for role in NEEDS if (name := f"{role}_{column}") in choices]:
+                raise ValueError(f"unknown column {column!r}: that parameter's column is {renamed[0]}")
             raise ValueError(checks.unknown("column", str(column), choices))

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from mlw_jax import __version__, platforms, registry
 from mlw_jax.parts import NEEDS, stages_of
-from mlw_jax.protocols import Corrupts, Expands, offers
+from mlw_jax.protocols import Corrupts, Expands, TakesReals, offers
 from mlw_jax.pytrees import by_shape
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.parameters import code_of, of_part
@@ -111,7 +111,8 @@ def _digest(role: str, part: object, probe: str) -> str:
 
     n, types = json.loads(probe)
     part = jax.tree.unflatten(jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types])
-    return _hash(jax.jit(trial).lower(part, np.uint32(0), np.zeros(n, bool), np.int32(0)).as_text())
+    x = np.zeros(n, np.float32 if offers(part, TakesReals) else bool)
+    return _hash(jax.jit(trial).lower(part, np.uint32(0), x, np.int32(0)).as_text())
 
 
 def _hash(text: str) -> str:

@@ -13,8 +13,8 @@ import numpy as np
 from mlw_jax import checks
 from mlw_jax.arrays import Integers
 from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_engine, suits_leap
-from mlw_jax.parts import noise_of
-from mlw_jax.protocols import IsList, offers
+from mlw_jax.parts import check_instances, noise_of
+from mlw_jax.protocols import GivesReals, IsList, offers
 from mlw_jax.pytrees import by_shape, stack, take
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import MAX_RUNS, Grid
@@ -141,6 +141,9 @@ def programs(grid: Grid) -> list[Program]:
         settings = defaultdict(list)
         for e, h in itertools.product(environments.places, horizons.places):
             environment, horizon = grid.environments.members[e], grid.horizons.members[h]
+            check_instances(learners.example, environment)
+            if offers(environment, GivesReals) and grid.asked["equivalent"]:
+                raise ValueError("equivalent asks about 0/1 instances: for real values, ask for the error")
             job = Job(learners.example, environment, targets.example, horizon, 0)
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))

@@ -78,9 +78,16 @@ def decide(learner: Learner, state: State, target: Target, n: int, max_work: int
 
 
 def teach(
-    learner: Learner, target: Target, n: int, max_mistakes: int = 10_000, max_work: int = MAX_WORK
+    learner: Learner,
+    target: Target,
+    n: int,
+    max_mistakes: int = 10_000,
+    max_work: int = MAX_WORK,
+    seed: int = 0,
 ) -> Lesson:
     """Give counterexamples until there is none, the learner learns nothing, or it has made `max_mistakes`.
+
+    The teacher sees the learner's weights, but not the coins to come of a randomised one, which `seed` fixes.
 
     >>> import mlw_jax as mlw
     >>> lesson = teach(mlw.Rivest(depth=2), mlw.DecisionList.parse("x1:0 x2:1"), n=5)
@@ -89,7 +96,10 @@ def teach(
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
     _check(learner, target, n := checks.width(n))
-    max_work, state = checks.whole("max_work", max_work, 1, 10**18), learner.init(n)
+    max_work, state = (
+        checks.whole("max_work", max_work, 1, 10**18),
+        learner.init(n) if seed == 0 else learner.init(n, checks.seed(seed)),
+    )
     xs: list[Any] = []
     verdict = decide(learner, state, target, n, max_work)
     while verdict.equivalent is False and len(xs) < max_mistakes:

@@ -145,7 +145,7 @@ def _long_run(environment: Environment) -> Environment:
 def _exact(job: Job, known_to_err: bool) -> float:
     """NaN where it must be sampled."""
     learner, environment, target = job[:3]
-    if offers(environment, Corrupts):
+    if offers(environment, Corrupts) or job.has_reals():
         return np.nan
     searched = not known_to_err and (offers(learner, HasExactRows) or offers(learner, Expands))
     if searched and decide(learner, job.state, target, job.environment.n, _ORACLE_WORK).equivalent:

@@ -160,6 +160,8 @@ def obstacle_to_a_mixture(job: Job) -> str | None:
     learner, environment, target = job[:3]
     if not offers(environment, IndependentBits) or np.isnan(noise_of(environment)):
         return "a Bernoulli, Independent or Zipf environment, or another that offers IndependentBits"
+    if job.has_reals():
+        return "instances of 0s and 1s"
     if offers(environment, Corrupts):
         return "an environment without attribute noise"
     if not offers(learner, HasRows):
