@@ -19,12 +19,15 @@ from mlw_jax.walks.bounds import theorem_bound as theorem_bound
 from mlw_jax.walks.closed_forms import complete_records as complete_records
 from mlw_jax.walks.closed_forms import line_records as line_records
 from mlw_jax.walks.closed_forms import tree_records as tree_records
+from mlw_jax.walks.differentiable import differentiable_records as differentiable_records
 from mlw_jax.walks.expectations import Expectation as Expectation
 from mlw_jax.walks.expectations import expected_records as expected_records
 from mlw_jax.walks.nested import Lexicographic as Lexicographic
 from mlw_jax.walks.nested import Nested as Nested
 from mlw_jax.walks.records import simulate_records as simulate_records
 from mlw_jax.walks.records import trace_records as trace_records
+from mlw_jax.walks.search import WorstGraph as WorstGraph
+from mlw_jax.walks.search import worst_graph as worst_graph
 from mlw_jax.walks.sets import Sets as Sets
 from mlw_jax.walks.strict_occam import StrictOccam as StrictOccam
 
