@@ -60,7 +60,7 @@ def worst_graph(
 ) -> WorstGraph:
     """Search for the weights and sets with the largest `records / (sqrt(t) (1 + ln k) (1 + ln 1/pi))`.
 
-    It holds t, k and pi fixed, since a free search would end at one step between two vertices. In each round,
+    It holds t, k and pi fixed, as tiny cases have large ratios but say nothing about growth. In each round,
     Adam climbs the exact mean in the logarithms of the weights, for all restarts at once under vmap. Then
     each set in turn gives way to the best possible one. This is a local search, so the true worst ratio may
     be larger. Its cost more than doubles with each vertex.
