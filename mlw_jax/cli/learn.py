@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from mlw_jax.cli import imports, options
-from mlw_jax.cli.console import check_writable, say, stderr
+from mlw_jax.cli.console import check_writable, stderr
+from mlw_jax.cli.learners import flag_of, named_learner
 from mlw_jax.cli.options import Imports, flag, given, option
 
 
@@ -52,7 +53,7 @@ def learn(
     with stderr.status("Learning"):
         if resume:
             for name in given(learner=learner, set=others) | settings | encoding:
-                raise ValueError(f"--resume keeps the model's settings, so leave out {_flag(name)}")
+                raise ValueError(f"--resume keeps the model's settings, so leave out {flag_of(name)}")
             model = data.Model.load(resume)
             features, labels = model.read(file, header=header, format=format)
             if label is not None and model.encoder.columns:
@@ -67,7 +68,7 @@ def learn(
             if positive is not None and not model.is_positive([positive])[0]:
                 raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
         else:
-            chosen = _learner(learner or "mlw", settings, others or [])
+            chosen = named_learner(learner or "mlw", settings, others or [])
             if save:  # before the work, so that none is lost
                 saving.description(chosen)
             features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
@@ -78,26 +79,6 @@ def learn(
             model.save(save)
         found = model.rules(features, max_rules) if rules else None
     (_print_json if as_json else _print)(model, model.is_positive(labels), int(mistakes.sum()), found)
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _learner(name: str, settings: dict[str, Any], others: list[str]) -> Any:
-    from mlw_jax import checks, registry
-
-    taken = registry.arguments(kind := registry.find("learner", name))
-    for unused in sorted(settings.keys() - taken):
-        say(f"warning: {registry.name_key(kind)} has no use for {_flag(unused)}")
-    for other in others:
-        key, equals, value = map(str.strip, other.partition("="))
-        if not equals:
-            raise ValueError(f"--set takes a key and a value, as in depth=3, not {other!r}")
-        if registry.plain(key) not in taken:
-            raise ValueError(checks.unknown("key", key, list(taken), name))
-        settings = settings | {key: {"true": True, "false": False}.get(value.lower(), value)}
-    return registry.build(kind, **settings)
 
 
 def _print(model: Any, ys: Any, mistakes: int, rules: Any) -> None:

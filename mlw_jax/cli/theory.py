@@ -4,8 +4,11 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
+from mlw_jax.cli import imports
 from mlw_jax.cli.console import save_figure, say, stderr
-from mlw_jax.cli.options import figure, flag, option
+from mlw_jax.cli.learners import flag_of, named_learner
+from mlw_jax.cli.options import Imports, figure, flag, given, option
+from mlw_jax.cli.worst_case import search
 
 LayerSizes = Annotated[str | None, option("SIZES", "The list's layers, such as 1,2,3,4.")]
 Nodes = Annotated[str | None, option("NODES", "Or its nodes: 'x3:0 x1:1'.", name="--target")]
@@ -39,19 +42,43 @@ def table2(
 def adversary(
     layer_sizes: LayerSizes = None,
     nodes: Nodes = None,
-    n: Annotated[float, option("N", "At least r alpha / (alpha - 1).")] = 20,
-    alpha: Alpha = "2",
-    max_mistakes: Annotated[float, option("N", "Stop after this many.")] = 1_000_000,
+    n: Annotated[float, option("N", "Without --learner, at least r alpha / (alpha - 1).")] = 20,
+    alpha: Annotated[str | None, option("RATIO", "The learner's rate, such as 2 or 3/2.", "2")] = None,
+    max_mistakes: Annotated[float | None, option("N", "Stop after this many.", "1e6; a search, 1e4")] = None,
     as_json: Annotated[bool, flag("--json", "Print the figures as JSON.")] = False,
     plot: Annotated[Path | None, figure("Also draw MLW's potentials and weights")] = None,
+    learner: Annotated[str | None, option("NAME", "Search against hybrid, rivest, mlw or another.")] = None,
+    depth: Annotated[int | None, option("D", "That learner's layers.", "the list's")] = None,
+    others: Annotated[list[str] | None, option("KEY=VALUE", "Any other setting of it.", name="--set")] = None,
+    rounds: Annotated[int | None, option("N", "The search's effort.", "64")] = None,
+    seed: Annotated[int | None, option("SEED", "Of the search and the learner.", "0")] = None,
+    save: Annotated[Path | None, option("FILE", "Write the search's sequence as CSV.")] = None,
+    modules: Imports = None,
 ) -> None:
-    """Count the mistakes that the adversary of Theorem 28 forces on Multi-Layered Winnow.
+    """Count the mistakes that an adversary forces on a learner.
 
-    Example: mlw adversary --layer-sizes 1,2,3,4 --n 20 --alpha 2
+    The adversary is that of Theorem 28, against Multi-Layered Winnow. With --learner it is a search for
+    costly counterexamples, against any learner with exact rows.
+
+    Example: mlw adversary --layer-sizes 1,2,3,4 --n 20 --learner hybrid
     """
     if (target := _target(layer_sizes, nodes)) is None:
         raise ValueError("give the list, as in --layer-sizes 1,2,3,4")
+    if learner is None:
+        for name in given(
+            depth=depth, set=others, rounds=rounds, seed=seed, save=save, **{"import": modules}
+        ):
+            raise ValueError(f"{flag_of(name)} is for the search, so give --learner too")
+        most = 1_000_000 if max_mistakes is None else max_mistakes
+        return _figure_8(target, n, "2" if alpha is None else alpha, most, as_json, plot)
+    if plot:
+        raise ValueError("--plot draws only the adversary of Theorem 28, so leave out --learner or --plot")
+    imports.load(modules)
+    chosen = named_learner(learner, given(depth=depth, alpha=alpha), others or [], depth=max(target.depth, 1))
+    search(chosen, target, n, as_json, save, **given(rounds=rounds, seed=seed, max_mistakes=max_mistakes))
 
+
+def _figure_8(target: Any, n: Any, alpha: str, max_mistakes: Any, as_json: bool, plot: Path | None) -> None:
     from mlw_jax import MultiLayeredWinnow, theory
 
     if plot:
@@ -59,7 +86,7 @@ def adversary(
 
         check_rows(target.depth)
     with stderr.status("Playing"):
-        attack = theory.adversary(target, n, alpha, max_mistakes)  # type: ignore[arg-type]
+        attack = theory.adversary(target, n, alpha, max_mistakes)
     sizes = [len(layer.attributes) for layer in target.layers]
     lower, upper = theory.bounds.mlw_lower(sizes), theory.bounds.mlw(attack.n, target.r, target.depth, alpha)
     if as_json:

@@ -10,6 +10,7 @@ from mlw_jax.theory.analysis import Analysis as Analysis
 from mlw_jax.theory.analysis import analyse as analyse
 from mlw_jax.theory.attack import Attack as Attack
 from mlw_jax.theory.attack import adversary as adversary
+from mlw_jax.theory.costly import worst_case as worst_case
 from mlw_jax.theory.oracle import Lesson as Lesson
 from mlw_jax.theory.oracle import Verdict as Verdict
 from mlw_jax.theory.oracle import equivalence as equivalence

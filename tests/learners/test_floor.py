@@ -10,7 +10,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import data
-from mlw_jax.cli.learn import _learner
+from mlw_jax.cli.learners import named_learner
 from mlw_jax.learners.ratio import promotion
 from mlw_jax.pytrees import static
 from mlw_jax.sweeps.parameters import of_part
@@ -138,6 +138,6 @@ def test_a_sweep_resumes_and_compares_with_and_without_a_floor(tmp_path):
 
 @pytest.mark.parametrize(("text", "floor"), [("3", 3), ("none", None)])
 def test_the_command_sets_a_floor_and_a_saved_model_keeps_it(text, floor, tmp_path):
-    learner = _learner("winnow", {}, [f"floor={text}"])
+    learner = named_learner("winnow", {}, [f"floor={text}"])
     data.Model.start(learner, np.eye(2), ["yes", "no"]).save(tmp_path / "model.npz")
     assert data.Model.load(tmp_path / "model.npz").learner.floor == floor
