@@ -84,16 +84,20 @@ def _check(learner: Learner, target: Target, n: int) -> None:
     check_part("learner", learner)
     check_part("target", target)
     check_width(target, n)
-    if not offers(learner, HasExactRows):
-        raise TypeError(
-            f"the search for a worst case needs a learner with exact_rows, such as mlw, hybrid or rivest, "
-            f"and {name_of(learner)} has none"
-        )
+    _check_exact(learner)
     blank = jax.eval_shape(lambda: learner.init(n, 0))
     if (size := sum(leaf.size for leaf in jax.tree.leaves(blank))) > MAX_STATE:
         raise ValueError(
             f"the learner's state would hold {size:,} numbers, and the search's limit is {MAX_STATE:,}: "
             "lower n or the learner's size"
+        )
+
+
+def _check_exact(learner: Learner) -> None:
+    if not offers(learner, HasExactRows):
+        raise TypeError(
+            f"the search for a worst case needs a learner with exact_rows, such as mlw, hybrid or rivest, "
+            f"and {name_of(learner)} has none"
         )
 
 
