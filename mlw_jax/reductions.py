@@ -5,6 +5,7 @@ memory, where it makes one pass for several together.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -84,3 +85,15 @@ def reproducible_sum(terms: Array) -> Array:
     middle += low >> 9
     rest = (middle & 511) << 9 | low & 511
     return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * unit
+
+
+def sum_reaches(terms: Array, threshold: Any) -> Array:
+    """Whether floats that are not negative sum to a whole threshold, in 29 bits of it and in any batch."""
+    scale = 1 << (jax.lax.clz(jnp.int32(threshold)) - 3)
+    whole = jnp.round(jnp.minimum(terms * jnp.float32(scale), 2.0**29)).astype(jnp.int32)
+    bits = min(31 - terms.shape[-1].bit_length(), 15)  # digits so short that their sums cannot wrap
+    digits = [(whole >> shift & 2**bits - 1, jax.lax.add, 0) for shift in range(0, 30, bits)]
+    total = jnp.int32(0)
+    for part in reversed(together(*digits)):
+        total = (jnp.minimum(total, 2**29 >> bits) << bits) + jnp.minimum(part, 2**29)
+    return total >= jnp.int32(threshold) * scale

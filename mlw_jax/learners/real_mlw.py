@@ -7,12 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.compiler import fresh_buffer
 from mlw_jax.learners.base import MAX_WEIGHTS
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.exact import weights
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
 from mlw_jax.pytrees import static
-from mlw_jax.reductions import first, reproducible_sum
+from mlw_jax.reductions import first, sum_reaches
 
 
 @display.state
@@ -85,10 +86,8 @@ class RealMLW(Layered):
 
     @jax.jit
     def _first_to_fire(self, state: RealExponents, x: Array, n: int) -> Array:
-        """A term of n fires its layer alone, so a larger one may count as n. Then no sum overflows."""
-        threshold = jnp.float32(n)
-        terms = jnp.where(x[None] > 0, jnp.minimum(self.weights(state) * x[None], threshold), 0)
-        return first(jax.vmap(reproducible_sum)(terms) >= threshold)
+        terms = jnp.where(x[None] > 0, fresh_buffer(self.weights(state)) * x[None], 0)
+        return first(sum_reaches(terms, n))
 
     def _instance(self, state: RealExponents, x: Any) -> Array:
         if self._is_stacked():

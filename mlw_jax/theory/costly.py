@@ -3,16 +3,14 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from mlw_jax import checks
 from mlw_jax.arrays import Flags
 from mlw_jax.parts import check_part, check_width, name_of, target_at
 from mlw_jax.protocols import HasExactRows, Learner, State, Target, offers
 from mlw_jax.theory.look_ahead import look_ahead
-from mlw_jax.theory.oracle import MAX_WORK, Lesson, decide
+from mlw_jax.theory.oracle import MAX_WORK, Lesson, finish_lesson, learn
 from mlw_jax.theory.teachers import Pool
 
 MAX_WIDTH = 2_000
@@ -75,7 +73,7 @@ def worst_case(
     if not rounds or taught.mistakes == max_mistakes:
         return taught
     rng = np.random.default_rng(seed)
-    state, xs = _search(learner, start, Pool(target, n, rng), rng, rounds, max_mistakes)
+    state, xs = _search(learner, start, target, Pool(target, n, rng), rng, rounds, max_mistakes)
     found = _finish(learner, state, target, xs, max_mistakes, max_work)
     return max(taught, found, key=lambda lesson: lesson.mistakes)
 
@@ -102,7 +100,13 @@ def _check_exact(learner: Learner) -> None:
 
 
 def _search(
-    learner: Learner, state: State, pool: Pool, rng: np.random.Generator, rounds: int, most: int
+    learner: Learner,
+    state: State,
+    target: Target,
+    pool: Pool,
+    rng: np.random.Generator,
+    rounds: int,
+    most: int,
 ) -> tuple[State, Flags]:
     """The longest sequence of the pool's instances that is found, and the state after it."""
     settled: list[int] = []  # the places in the pool of the instances that have led to `state`
@@ -123,7 +127,7 @@ def _search(
         full = len(settled) + len(ahead) == most
         steps = len(ahead) if full else len(ahead) // (rounds - done) if done >= rounds // 2 else 0
         for place in ahead[:steps]:
-            state, _, _ = _step(learner, state, pool.xs[place], pool.ys[place])
+            state, _, _ = learn(learner, state, target, pool.xs[place])
         settled, ahead = settled + ahead[:steps], ahead[steps:]
         if full:
             break
@@ -138,29 +142,9 @@ def _new_teacher(pool: Pool, parents: list[Any], rng: np.random.Generator) -> An
 
 
 def _finish(learner: Learner, state: State, target: Target, xs: Flags, most: int, max_work: int) -> Lesson:
-    """Add the oracle's counterexamples to the `xs` that led to `state`. With none, this is `teach`."""
-    given, n = list(xs), xs.shape[1]
-    while (verdict := decide(learner, state, target, n, max_work)).equivalent is False and len(given) < most:
-        x = verdict.counterexample
-        state, mistake, changed = _step(learner, state, x, np.bool_(_label(target, x)))
-        if not mistake:
-            raise ValueError(
-                f"{name_of(learner)} is right on an instance that its exact_rows get wrong: "
-                "try it with mlw.testing.check_learner"
-            )
-        given += [x] * (1 if changed else most - len(given))  # one that learns nothing errs on x for ever
-    xs = np.array(given, bool).reshape(-1, n)
-    return Lesson(xs, np.asarray(jax.vmap(lambda x: target(x))(xs), np.int32), state, verdict.equivalent)
-
-
-@jax.jit
-def _label(target: Target, x: Array) -> Array:
-    return target(x)
-
-
-@jax.jit
-def _step(learner: Learner, state: State, x: Array, y: Array) -> tuple[State, Array, Array]:
-    """The next state, whether the trial was a mistake, and whether the state has changed."""
-    after, mistake = learner.step(state, x, y.astype(jnp.int32))
-    changes = jax.tree.map(lambda a, b: jnp.any(a != b), after, state)
-    return after, mistake, jnp.array(jax.tree.leaves(changes)).any()
+    lesson = finish_lesson(learner, state, target, xs, most, max_work)
+    if lesson.equivalent is not False:
+        return lesson
+    # If that stopped early, the learner learnt nothing from the last instance, and errs on it for ever.
+    places = np.minimum(np.arange(most), lesson.mistakes - 1)
+    return lesson._replace(xs=lesson.xs[places], ys=lesson.ys[places])

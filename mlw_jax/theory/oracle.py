@@ -12,8 +12,8 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.arrays import Flags, Integers
-from mlw_jax.parts import check_part, check_width, target_at
-from mlw_jax.protocols import Expands, Learner, Reduces, State, Target, offers
+from mlw_jax.parts import check_part, check_width, name_of, target_at
+from mlw_jax.protocols import Expands, HasExactRows, Learner, Reduces, State, Target, offers
 from mlw_jax.theory.brute_force import first_wrong
 from mlw_jax.theory.knapsack import OutOfWork, Work
 from mlw_jax.theory.searches import against_list, search_for
@@ -96,20 +96,30 @@ def teach(
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
     _check(learner, target, n := checks.width(n))
-    max_work, state = (
-        checks.whole("max_work", max_work, 1, 10**18),
-        learner.init(n) if seed == 0 else learner.init(n, checks.seed(seed)),
-    )
-    xs: list[Any] = []
+    max_work = checks.whole("max_work", max_work, 1, 10**18)
+    state = learner.init(n, seed) if checks.seed(seed) else learner.init(n)  # its `init` need take no seed
+    return finish_lesson(learner, state, target, np.zeros((0, n), bool), max_mistakes, max_work)
+
+
+def finish_lesson(
+    learner: Learner, state: State, target: Target, xs: Flags, most: int, max_work: int
+) -> Lesson:
+    """Add the oracle's counterexamples to the `xs` that have led to `state`."""
+    given, n = list(xs), xs.shape[1]
     verdict = decide(learner, state, target, n, max_work)
-    while verdict.equivalent is False and len(xs) < max_mistakes:
-        xs.append(verdict.counterexample)
-        state, changed = _learn(learner, state, target, verdict.counterexample)
+    while verdict.equivalent is False and len(given) < most:
+        given.append(verdict.counterexample)
+        state, mistake, changed = learn(learner, state, target, verdict.counterexample)
+        if not mistake and offers(learner, HasExactRows):
+            raise ValueError(
+                f"{name_of(learner)} is right on an instance that its exact_rows get wrong: "
+                "try it with mlw.testing.check_learner"
+            )
         if not changed:
             break
         verdict = decide(learner, state, target, n, max_work)
-    rows = np.array(xs, bool).reshape(-1, n)
-    return Lesson(rows, np.asarray(jax.vmap(lambda x: target(x))(rows), np.int32), state, verdict.equivalent)
+    xs = np.array(given, bool).reshape(-1, n)
+    return Lesson(xs, np.asarray(jax.vmap(lambda x: target(x))(xs), np.int32), state, verdict.equivalent)
 
 
 def _check(learner: Learner, target: Target, n: int) -> None:
@@ -119,10 +129,11 @@ def _check(learner: Learner, target: Target, n: int) -> None:
 
 
 @jax.jit
-def _learn(learner: Learner, state: State, target: Target, x: Array) -> tuple[Any, Array]:
-    after, _ = learner.step(state, x, jnp.int32(target(x)))
+def learn(learner: Learner, state: State, target: Target, x: Array) -> tuple[State, Array, Array]:
+    """The next state, whether the trial was a mistake, and whether the state has changed."""
+    after, mistake = learner.step(state, x, jnp.int32(target(x)))
     changes = jax.tree.map(lambda a, b: (a != b).any(), after, state)
-    return after, jnp.array(jax.tree.leaves(changes)).any()
+    return after, mistake, jnp.array(jax.tree.leaves(changes)).any()
 
 
 def _equal_after_expansion(learner: Expands, state: State, target: Target, n: int, work: Work) -> bool:
