@@ -146,14 +146,17 @@ def binary(name: str, value: Any, shape: Shape | None = None) -> Any:
 
 
 def real(name: str, value: Any, shape: Shape | None = None) -> Any:
-    """An array of numbers from 0 to 1: floats as float32, and any others as booleans."""
+    """An array of numbers from 0 to 1: floats as float32, and any others as booleans.
+
+    A traced value outside cannot be refused, so it counts as the nearer of 0 and 1.
+    """
     array = _shaped(name, value, shape)
     if not jax.numpy.issubdtype(array.dtype, np.floating):
         return binary(name, array)
     if not is_traced(array) and (other := ~((array >= 0) & (array <= 1))).any():
         found = f"{array[other][0]}{_position(np.argwhere(other)[0])}"
         raise ValueError(f"{name} must hold only numbers from 0 to 1, but holds {found}")
-    return array.astype(np.float32)
+    return array.astype(np.float32).clip(0, 1)
 
 
 def _shaped(name: str, value: Any, shape: Shape | None) -> Any:

@@ -88,7 +88,10 @@ def reproducible_sum(terms: Array) -> Array:
 
 
 def sum_reaches(terms: Array, threshold: Any) -> Array:
-    """Whether floats that are not negative sum to a whole threshold, in 29 bits of it and in any batch."""
+    """Whether floats that are not negative sum to a whole threshold, in 29 bits of it and in any batch.
+
+    A sum that falls short by float32's last place counts, so that a tie of rounded terms usually does.
+    """
     scale = 1 << (jax.lax.clz(jnp.int32(threshold)) - 3)
     whole = jnp.round(jnp.minimum(terms * jnp.float32(scale), 2.0**29)).astype(jnp.int32)
     bits = min(31 - terms.shape[-1].bit_length(), 15)  # digits so short that their sums cannot wrap
@@ -96,4 +99,4 @@ def sum_reaches(terms: Array, threshold: Any) -> Array:
     total = jnp.int32(0)
     for part in reversed(together(*digits)):
         total = (jnp.minimum(total, 2**29 >> bits) << bits) + jnp.minimum(part, 2**29)
-    return total >= jnp.int32(threshold) * scale
+    return total >= jnp.int32(threshold) * scale - 2**5

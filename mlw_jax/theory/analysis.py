@@ -17,7 +17,7 @@ from mlw_jax.engines.pure import MAX_ROLLOUT, replay
 from mlw_jax.learners.floors import floor_of
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
-from mlw_jax.parts import check_width, noise_of
+from mlw_jax.parts import check_width, noise_of, parameters_of
 from mlw_jax.protocols import Corrupts, State, offers
 from mlw_jax.pytrees import take
 from mlw_jax.theory.attack import minimal_layers
@@ -74,6 +74,8 @@ def analyse(
     """
     if not all(hasattr(learner, name) for name in ("depth", "alpha", "first_to_fire")):
         raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
+    if {"promote", "demote"} <= parameters_of(learner).keys():
+        raise TypeError("the proof needs both halves of every update, so it does not cover a randomised MLW")
     if floor_of(learner) is not None:
         raise ValueError(
             "the proof needs a learner without a floor, so that each demotion lowers the weights"

@@ -118,8 +118,8 @@ def finish_lesson(
         if not changed:
             break
         verdict = decide(learner, state, target, n, max_work)
-    xs = np.array(given, bool).reshape(-1, n)
-    return Lesson(xs, np.asarray(jax.vmap(lambda x: target(x))(xs), np.int32), state, verdict.equivalent)
+    ys = np.array([_label(target, x) for x in given], np.int32)  # together, each length would be compiled
+    return Lesson(np.array(given, bool).reshape(-1, n), ys, state, verdict.equivalent)
 
 
 def _check(learner: Learner, target: Target, n: int) -> None:
@@ -129,9 +129,14 @@ def _check(learner: Learner, target: Target, n: int) -> None:
 
 
 @jax.jit
+def _label(target: Target, x: Array) -> Array:
+    return jnp.int32(target(x))
+
+
+@jax.jit
 def learn(learner: Learner, state: State, target: Target, x: Array) -> tuple[State, Array, Array]:
     """The next state, whether the trial was a mistake, and whether the state has changed."""
-    after, mistake = learner.step(state, x, jnp.int32(target(x)))
+    after, mistake = learner.step(state, x, _label(target, x))
     changes = jax.tree.map(lambda a, b: (a != b).any(), after, state)
     return after, mistake, jnp.array(jax.tree.leaves(changes)).any()
 

@@ -53,3 +53,8 @@ def test_it_leaps_to_the_target():
 def test_a_chance_outside_0_to_1_is_refused():
     with pytest.raises(ValueError, match="demote must be between 0 and 1"):
         mlw.RandomisedMLW(demote=1.5)
+
+
+def test_the_analysis_of_mlw_refuses_it():
+    with pytest.raises(TypeError, match="both halves of every update"):
+        mlw.theory.analyse(mlw.RandomisedMLW(3, promote=0.5), mlw.Bernoulli(N, 0.5), LIST)

@@ -159,3 +159,9 @@ def test_what_holds_only_for_bits_is_refused():
         mlw.sweep(mlw.RealMLW(), GRADED, LIST, equivalent=True)
     with pytest.raises(ValueError, match="'leap' does not apply"):
         mlw.simulate(Additive(), GRADED, LIST, engine="leap")
+
+
+def test_a_traced_value_above_1_counts_as_1():
+    learner = mlw.Logistic("sgd")
+    step = jax.jit(lambda x: learner.step(learner.init(2), x, 1)[0].weights)
+    assert np.array_equal(step(np.array([2.0, 0.5])), step(np.array([1.0, 0.5])))
