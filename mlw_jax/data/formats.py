@@ -1,7 +1,6 @@
 """The formats other than delimited text."""
 
 import io
-from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,7 @@ import pyarrow as pa
 
 from mlw_jax import checks, extras, files
 from mlw_jax.data import tables
-
-MAX_ARFF_CELLS = 10**8
+from mlw_jax.data.arff import parse as parse_arff
 
 
 def parquet(path: Path) -> pd.DataFrame:
@@ -26,20 +24,7 @@ def parquet(path: Path) -> pd.DataFrame:
 
 def arff(path: Path) -> pd.DataFrame:
     """Dense or sparse. `?` is a value like any other."""
-    with extras.needs("data", "reading ARFF"):
-        import arff as library
-
-    lines = _filled(path).replace("\t", " ").split("\n")
-    left = iter(lines)
-    try:
-        content = library.load(left, return_type=library.DENSE_GEN)
-        names = tables.distinct([name for name, _ in content["attributes"]])
-        checks.whole(f"the number of cells of {path}", len(names) * length_hint(left), 0, MAX_ARFF_CELLS)
-        rows = [["?" if value is None else str(value) for value in row] for row in content["data"]]
-    except library.ArffException as error:
-        error.line = len(lines) - len(list(left))
-        raise ValueError(f"{path}: {error.message.replace('%d', str(error.line), 1):.200}") from None
-    return pd.DataFrame(rows, columns=names, dtype="string[pyarrow]")
+    return parse_arff(_filled(path), path)
 
 
 def libsvm(path: Path) -> tuple[tables.Numbered, "pd.Series[Any]"]:

@@ -98,7 +98,6 @@ DENSE = "blue,low,no\ngrey,?,yes\nblue,high,yes\n"
     ids=["dense", "a comment", "CRLF", "sparse"],
 )
 def test_arff_gives_one_table_in_all_its_forms(write, text):
-    pytest.importorskip("arff")
     features, labels = data.read(write(text, "table.arff"))
     assert cells(features, labels) == [row.split(",") for row in DENSE.split()]
     assert "sky = red" not in data.Encoder.fit(features).names
@@ -150,8 +149,6 @@ def test_a_model_reads_a_later_file_with_or_without_its_labels(write):
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_a_bad_file_gets_one_line_that_names_the_cause(command, write, name, content, options, message):
-    if name.endswith(".arff"):
-        pytest.importorskip("arff")
     status, out, err = command("learn", write(content, name), *options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
