@@ -216,6 +216,17 @@ class HasProbability(Protocol):
         """That the label of x is 1."""
 
 
+@_describes(*_PREDICTION, "probability")
+class HasScore(Protocol):
+    """A learner that ranks instances, as `roc_auc` and one class against the rest need."""
+
+    def score(self, state: State, x: Array) -> Array:
+        """A float that is higher the more x looks like a 1, and changes sign where the prediction does.
+
+        With `LocalUpdates` it takes a keyword `n`, as `step` does.
+        """
+
+
 @_describes(*_LEARNING)
 class HasMistakeBound(Protocol):
     """A learner with a theorem, which reports can set beside its runs."""

@@ -1,6 +1,5 @@
 """`mlw learn`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,10 +13,16 @@ def learn(
     file: options.File,
     label: options.Label = None,
     positive: options.Positive = None,
+    one_vs_rest: Annotated[
+        bool, flag("--one-vs-rest", "Learn each of several classes against the rest.")
+    ] = False,
     header: options.Header = None,
     format: options.Format = None,
     drop: options.Drop = None,
     shuffle: Annotated[int | None, option("SEED", "Take the rows in a random order.")] = None,
+    holdout: Annotated[
+        str | None, option("SHARE", "Test on a random share of the rows, such as 0.2.")
+    ] = None,
     learner: Annotated[str | None, option("NAME", f"{options.NAMES}.", "mlw")] = None,
     depth: Annotated[int | None, option("D", "The layers of a list.", "4")] = None,
     alpha: Annotated[str | None, option("RATIO", "Promotion.", "2")] = None,
@@ -44,8 +49,12 @@ def learn(
     if save and save.exists() and file.exists() and save.samefile(file):
         raise ValueError(f"--save would overwrite the data in {file}")
 
+    share = None if holdout is None else _share(holdout)
+
     from mlw_jax import data
+    from mlw_jax.cli import learning_report
     from mlw_jax.data import saving, tables
+    from mlw_jax.data.model import split
 
     imports.load(modules)
     settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
@@ -65,6 +74,8 @@ def learn(
             for column in drop or ():
                 if tables.find(column, list(getattr(features, "columns", ()))) in model.encoder.columns:
                     raise ValueError(f"the model learns from {column!r}, so that cannot be dropped")
+            if one_vs_rest and model._classes.rest:
+                raise ValueError(f"the model learns {model.classes[1]!r} alone, so leave out --one-vs-rest")
             if positive is not None and not model.is_positive([positive])[0]:
                 raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
         else:
@@ -72,44 +83,36 @@ def learn(
             if save:  # before the work, so that none is lost
                 saving.description(chosen)
             features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
-            encoder = data.Encoder.fit(features, **encoding)
-            model = data.Model.start(chosen, features, labels, positive=positive, encoder=encoder)
-        model, mistakes = model.learn(features, labels, shuffle=shuffle)
+        rows, held = split(len(labels), share, shuffle or 0)
+        seen = features if share is None else _rows_of(features, rows)
+        if not resume:
+            encoder = data.Encoder.fit(seen, **encoding)
+            model = data.Model.start(
+                chosen, seen, labels, positive=positive, encoder=encoder, one_vs_rest=one_vs_rest
+            )
+        model, mistakes = model._learn_rows(features, labels, rows, shuffle)
         if save:
             model.save(save)
-        found = model.rules(features, max_rules) if rules else None
-    (_print_json if as_json else _print)(model, model.is_positive(labels), int(mistakes.sum()), found)
+        ys = model._classes.encode(labels, len(labels))
+        outcome = learning_report.Outcome(model, ys[rows], int(mistakes.sum()))
+        if rules:
+            labelled = model.classes if model._classes.several else [None]
+            outcome = outcome._replace(rules=[model.rules(seen, max_rules, label=one) for one in labelled])
+        if share is not None:
+            said = model._classes.encode(model.predict(_rows_of(features, held)), len(held))
+            outcome = outcome._replace(holdout=(ys[held], said))
+    print(outcome.as_json() if as_json else outcome)
 
 
-def _print(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
-    from mlw_jax.data.settings import describe
-
-    print(f"{len(ys):,} rows, {model.encoder.n:,} attributes, and {model.classes[1]} is the positive label")
-    guess = f"always guessing {model.classes[int(2 * ys.sum() > len(ys))]}"
-    title = f"{model.learner.name} ({describe(model.learner)})".removesuffix(" ()")
-    for who, count in [(title, mistakes), (guess, _majority_mistakes(ys))]:
-        print(f"{count:>9,} mistakes ({count / len(ys):6.2%}) by {who}")
-    if rules is not None:
-        print(f"\n{rules}\n")
-        print(f"{len(rules)} rule(s), which agree with the learner on {rules.agreement:.2%} of the rows")
-        print(f"and give the right label to {_right(model, ys, rules):,} of {len(ys):,}")
+def _share(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise ValueError(f"--holdout must be a share between 0 and 1, such as 0.2 or 20%, not {text!r}")
+    return share
 
 
-def _print_json(model: Any, ys: Any, mistakes: int, rules: Any) -> None:
-    from mlw_jax.data.settings import settings
-
-    figures: dict[str, Any] = {"learner": model.learner.name, **settings(model.learner)}
-    figures |= {"rows": len(ys), "n": model.encoder.n, "mistakes": mistakes}
-    figures |= {"majority_mistakes": _majority_mistakes(ys), "positive": model.classes[1]}
-    if rules is not None:
-        figures |= {"rules": [rule._asdict() for rule in rules.rules], "default": rules.default}
-        figures |= {"agreement": rules.agreement, "rules_right": _right(model, ys, rules)}
-    print(json.dumps(figures, default=str))
-
-
-def _majority_mistakes(ys: Any) -> int:
-    return int(min(ys.sum(), (~ys).sum()))
-
-
-def _right(model: Any, ys: Any, rules: Any) -> int:
-    return int(((rules.predictions == model.classes[1]) == ys).sum())
+def _rows_of(features: Any, rows: Any) -> Any:
+    return getattr(features, "iloc", features)[rows]

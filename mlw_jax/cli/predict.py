@@ -1,16 +1,17 @@
 """`mlw predict`."""
 
 import csv
+import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import mlw_jax as mlw
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
-from mlw_jax.cli.options import File, Format, Imports, option
+from mlw_jax.cli.options import File, Format, Imports, flag, option
 
 
 def predict(
@@ -18,6 +19,9 @@ def predict(
     file: File,
     header: Annotated[bool | None, option("", "Whether it has a header.", "as the model's file had")] = None,
     format: Format = None,
+    raw: Annotated[
+        bool, flag("--raw", "Put no apostrophe before a label that looks like a formula.")
+    ] = False,
     modules: Imports = None,
 ) -> None:
     """Print a label for each row of a file, which has the model's columns, with or without the label.
@@ -29,9 +33,36 @@ def predict(
         loaded = mlw.data.Model.load(model)
         features, labels = loaded.read(file, header=header, format=format)
         predictions = loaded.predict(features)
-    csv.writer(sys.stdout, lineterminator="\n").writerows([label] for label in predictions)
-    try:
-        ys = loaded.is_positive(labels)
-    except ValueError:  # the file has no labels, or only placeholders
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        [label if raw else _inert(label)] for label in predictions
+    )
+    if labels is not None:
+        _compare(loaded._classes, labels, predictions)
+
+
+def _inert(label: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula. A number or a lone sign is none."""
+    from mlw_jax.data.tables import NUMBER
+
+    is_formula = re.match(r"\s*(=|[+\-@].)", text := str(label), re.DOTALL) and not NUMBER.fullmatch(
+        text.strip()
+    )
+    return f"'{label}" if is_formula else label
+
+
+def _compare(classes: Any, labels: Any, predictions: Any) -> None:
+    from mlw_jax.data.classes import are_present
+
+    present = are_present(labels) | labels.isin(classes.labels).to_numpy()
+    if not (rows := int(present.sum())):
         return
-    say(f"{((predictions == loaded.classes[1]) == ys).sum():,} of {len(ys):,} agree with the file's labels")
+    try:
+        ys = classes.encode(labels.where(present, labels[present].iloc[0]), len(labels))[present]
+    except ValueError as error:
+        if labels.nunique() > 1:  # a single value is a placeholder
+            say(f"the file's labels are not compared: {error}")
+        return
+    classes.warn_of_doubtful(labels[present])
+    right = (classes.encode(predictions[present], rows) == ys).sum()
+    unlabelled = f", and {len(labels) - rows:,} more have none" * (rows < len(labels))
+    say(f"{right:,} of {rows:,} agree with the file's labels{unlabelled}")

@@ -1,5 +1,6 @@
-"""The user's labels, and the 0 and 1 that learners see."""
+"""The user's labels, and the numbers from 0 that learners see."""
 
+import difflib
 import warnings
 from typing import Any, NamedTuple
 
@@ -7,56 +8,124 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mlw_jax.arrays import Flags
+from mlw_jax import checks
+from mlw_jax.arrays import Flags, Integers
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
 
+MAX_CLASSES = 1_000
+
 
 class Classes(NamedTuple):
-    """With `rest`, every label but the positive one is negative, and `negative` is only a name for them."""
+    """Of two `labels`, the first is negative. More are each learned against the rest.
 
-    negative: Any
-    positive: Any
-    rest: bool
+    With `rest`, every label but the positive one is negative, and the first is only a name for them.
+    """
+
+    labels: tuple[Any, ...]
+    rest: bool = False
 
     @staticmethod
-    def of(labels: Any, positive: Any = None) -> "Classes":
+    def of(labels: Any, positive: Any = None, one_vs_rest: bool = False) -> "Classes":
         """Of two classes, the positive one is by default the later in sorted order."""
-        cells = _cells(labels)
-        spellings: dict[tuple[float, str], Any] = {}
-        for place in np.argsort(-np.bincount(cells.codes), kind="stable"):
-            value = cells.values[place]
-            value = value.item() if isinstance(value, np.generic) else value
-            if (usual := spellings.setdefault(_key(value), value)) != value:
-                warnings.warn(f"the labels {usual!r} and {value!r} are taken for one class", stacklevel=3)
+        if checks.flag("one_vs_rest", one_vs_rest) and positive is not None:
+            raise ValueError("give either a positive label or one-vs-rest, not both")
+        spellings, counts = _spellings(_cells(labels))
         keys = sorted(spellings)
         found = tables.listed([spellings[key] for key in keys])
         if positive is None and len(keys) == 1:
             raise ValueError(f"every row has the label {found}, so there is only one class")
-        if positive is None and len(keys) > 2:
-            raise ValueError(f"there are {len(keys):,} classes, so say which is positive: {found}")
-        chosen = keys[-1] if positive is None else _key(positive)
-        if chosen not in keys:
+        if positive is None and len(keys) > 2 and not one_vs_rest:
+            raise ValueError(
+                f"there are {len(keys):,} classes, so say which is positive: {found}. They have "
+                f"{tables.listed([counts[key] for key in keys])} rows. To learn each against the rest, say "
+                "--one-vs-rest to mlw learn (in Python, one_vs_rest=True)"
+            )
+        if positive is None:
+            checks.whole("the number of classes", len(keys), 2, MAX_CLASSES)
+            return Classes(tuple(spellings[key] for key in keys))
+        if (chosen := _key(positive)) not in keys:
             raise ValueError(f"no row has the positive label {positive!r}: the labels are {found}")
         if len(keys) != 2:
-            return Classes(f"not {spellings[chosen]}", spellings[chosen], rest=True)
-        return Classes(spellings[keys[keys[0] == chosen]], spellings[chosen], rest=False)
+            return Classes.against_the_rest(spellings[chosen])
+        return Classes((spellings[keys[keys[0] == chosen]], spellings[chosen]))
 
-    def encode(self, labels: Any, rows: int) -> Flags:
+    @staticmethod
+    def against_the_rest(label: Any) -> "Classes":
+        return Classes((f"not {label}", label), rest=True)
+
+    @property
+    def several(self) -> bool:
+        return len(self.labels) > 2
+
+    @property
+    def positives(self) -> Integers:
+        """The classes that have a learner."""
+        return np.arange(0 if self.several else 1, len(self.labels))
+
+    def encode(self, labels: Any, rows: int) -> Integers:
         cells = _cells(labels)
         if len(cells.codes) != rows:
             raise ValueError(f"there are {rows:,} rows, but {len(cells.codes):,} labels")
-        known = _key(self.negative), _key(self.positive)
-        for place, value in enumerate(cells.values):
-            if _key(value) not in known and not self.rest:
-                raise ValueError(
-                    f"row {np.argmax(cells.codes == place) + 1:,} has the label {value!r}, "
-                    f"but the model knows only {self.negative!r} and {self.positive!r}"
-                )
-        return np.array([_key(value) == known[1] for value in cells.values], bool)[cells.codes]
+        known = {_key(label): place for place, label in enumerate(self.labels)}
+        places = np.array([known.get(_key(value), 0 if self.rest else -1) for value in cells.values])[
+            cells.codes
+        ]
+        if places[row := places.argmin()] < 0:
+            names = tables.listed(self.labels) if self.several else " and ".join(map(repr, self.labels))
+            raise ValueError(
+                f"row {row + 1:,} has the label {cells.values[cells.codes[row]]!r}, but the model knows only {names}"
+            )
+        return places
 
     def decode(self, ys: ArrayLike) -> NDArray[Any]:
-        return np.array([self.negative, self.positive], object if self.rest else None)[np.asarray(ys, int)]
+        return np.array(self.labels, object if self.rest else None)[np.asarray(ys, int)]
+
+    def warn_of_doubtful(self, labels: Any) -> None:
+        """Of those that look missing, and those that look like a slip for a positive label."""
+        cells = _cells(labels)
+        counts: dict[str, int] = dict(zip(cells.texts(), np.bincount(cells.codes).tolist(), strict=True))
+        positives = {_key(self.labels[place]): str(self.labels[place]) for place in self.positives}
+        by_look = {tables.loosely(label): label for label in positives.values()}
+        for text, count in counts.items():
+            role = "a class" if _key(text) in positives else "negative"
+            twin = by_look.get(tables.loosely(text))
+            if twin is None and self.rest and 10 * count <= counts.get(label := str(self.labels[1]), 0):
+                twin = label if _is_misspelt(text, label) else None
+            if tables.looks_missing(text):
+                message = f"the label {text!r} of {count:,} row(s) looks missing, and counts as {role}"
+                warnings.warn(f"{message}: remove those rows if their class is unknown", stacklevel=3)
+            elif twin is not None and _key(twin) != _key(text):
+                message = (
+                    f"the label {text!r} of {count:,} row(s) nearly equals {twin!r}, but counts as {role}"
+                )
+                warnings.warn(message + " of its own" * (role != "negative"), stacklevel=3)
+
+
+def are_present(labels: Any) -> Flags:
+    """Which rows have a label, and not a blank or a placeholder such as `?`."""
+    cells = Cells.of(pd.Series(labels))
+    absent = [tables.looks_missing(text) for text in cells.texts()]
+    return ~np.array(absent, bool)[cells.codes]
+
+
+def _is_misspelt(text: str, label: str) -> bool:
+    words = tables.loosely(text), tables.loosely(label)
+    return all(map(str.isalpha, words)) and difflib.SequenceMatcher(None, *words).ratio() >= 0.75
+
+
+def _spellings(cells: Cells) -> tuple[dict[Any, Any], dict[Any, int]]:
+    """The commonest spelling of each class, and its number of rows."""
+    spellings: dict[Any, Any] = {}
+    counts: dict[Any, int] = {}
+    rows = np.bincount(cells.codes)
+    for place in np.argsort(-rows, kind="stable"):
+        value = cells.values[place]
+        value = value.item() if isinstance(value, np.generic) else value
+        if (usual := spellings.setdefault(key := _key(value), value)) != value:
+            warnings.warn(f"the labels {usual!r} and {value!r} are taken for one class", stacklevel=4)
+        counts[key] = counts.get(key, 0) + int(rows[place])
+    return spellings, counts
 
 
 def _cells(labels: Any) -> Cells:

@@ -11,22 +11,37 @@ from mlw_jax import checks, extras, registry
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import Model
 from mlw_jax.data.tables import Numbered
-from mlw_jax.protocols import Learner
+from mlw_jax.protocols import HasProbability, Learner, offers
 
 with extras.needs("data", "the classifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils import multiclass, validation
+    from sklearn.utils.metaestimators import available_if
 
-_SETTINGS = ("depth", "alpha", "beta", "optimiser", "learning_rate")
+_SETTINGS = ("depth", "alpha", "beta", "optimiser", "learning_rate", "floor", "order")
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A binary classifier. `learner` is a learner, or a name that takes those of the next five settings
-    that its class has, their defaults too.
+    """A scikit-learn classifier. More than two classes are each learned against the rest, under vmap.
 
-    `fit` makes `passes` passes, in the order given or else shuffled from the seed `shuffle`. The first call
-    of `partial_fit` fixes the encoding, unless a fitted `encoder` is given. A DataFrame may hold texts and
-    missing values. The fitted `model_` gives the rules, and can be saved.
+    A DataFrame may hold texts and missing values. The fitted `model_` gives the rules, and can be saved.
+
+    Args:
+        learner: A learner, or a name. A name takes those of the settings below that its class has, with
+            their defaults too.
+        depth: The layers of a list.
+        alpha: The rate of promotion.
+        beta: Balanced Winnow's rate of demotion.
+        optimiser: For `"logistic"`, the name of one in optax.
+        learning_rate: For `"logistic"` and `"perceptron"`.
+        floor: For `"winnow"` and `"mlw"`, how far an exponent may fall.
+        order: For `"pnorm"`.
+        bins: As in `Encoder.fit`.
+        negations: As in `Encoder.fit`.
+        conjunctions: As in `Encoder.fit`.
+        encoder: A fitted `Encoder`. Without it, `fit` or the first `partial_fit` fixes the encoding.
+        passes: The passes over the rows that `fit` makes.
+        shuffle: The seed of the rows' order in those passes. By default they come as given.
 
     >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2
     >>> Classifier("rivest", depth=1).fit(xs, xs[:, 0] | xs[:, 1]).score(xs, xs[:, 0] | xs[:, 1])
@@ -44,6 +59,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         beta: Any = "1/3",
         optimiser: Any = "adam",
         learning_rate: float = 0.1,
+        floor: int | None = None,
+        order: int | None = None,
         bins: int = 10,
         negations: bool = False,
         conjunctions: int = 1,
@@ -52,11 +69,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shuffle: int | None = None,
     ) -> None:
         self.learner, self.depth, self.alpha, self.beta = learner, depth, alpha, beta
-        self.optimiser, self.learning_rate = optimiser, learning_rate
+        self.optimiser, self.learning_rate, self.floor, self.order = optimiser, learning_rate, floor, order
         self.bins, self.negations, self.conjunctions, self.encoder = bins, negations, conjunctions, encoder
         self.passes, self.shuffle = passes, shuffle
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn afresh from the rows X and their labels y."""
         passes = checks.whole("passes", self.passes, 1, 10**6)
         X, y = self._features(X, reset=True), self._labels(y)
         self._start(X, y)
@@ -66,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn on. The first call needs `classes`, unless its rows have both."""
+        """Learn on. The first call needs `classes`, unless its rows have them all."""
         fresh = not hasattr(self, "model_")
         X, y = self._features(X, reset=fresh), self._labels(y)
         if fresh:
@@ -80,18 +98,42 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Any:
+        """One of `classes_` for each row."""
         validation.check_is_fitted(self)
+        if len(self.classes_) > 2:
+            return self.classes_[self.decision_function(X).argmax(axis=1)]
         return self.model_.predict(self._features(X, reset=False)).astype(self.classes_.dtype)
+
+    def decision_function(self, X: Any) -> Any:
+        """A score for each row, which is above 0 for `classes_[1]`. More classes have a column each."""
+        validation.check_is_fitted(self)
+        scores = self.model_.scores(self._features(X, reset=False))
+        scores = self._by_class(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def _has_probability(self) -> bool:
+        learner = self.model_.learner if hasattr(self, "model_") else self.learner
+        try:
+            return offers(
+                registry.find("learner", learner) if isinstance(learner, str) else learner, HasProbability
+            )
+        except ValueError:  # `fit` will say that the name is unknown
+            return False
+
+    @available_if(_has_probability)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each of `classes_`, for a learner that has one, as `"logistic"` does."""
+        validation.check_is_fitted(self)
+        found = self._by_class(self.model_.probabilities(self._features(X, reset=False)))
+        return found / found.sum(axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
         return tags
 
     def _start(self, X: Any, labels: Any) -> None:
-        if len(classes := np.unique(labels)) > 2:
-            raise ValueError(f"Only binary classification is supported, and y has {len(classes)} classes")
+        classes = np.unique(labels)
         options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
         encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
         learner = self.learner
@@ -100,8 +142,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             learner = registry.build(registry.find("learner", learner), **given)
         elif unused := [key for key in given if given[key] != getattr(Classifier(), key)]:
             raise ValueError(f"{unused[0]} goes with a learner's name: {learner!r:.60} has its own settings")
-        self.model_ = Model.start(learner, X, classes, encoder=encoder)
+        self.model_ = Model.start(learner, X, classes, encoder=encoder, one_vs_rest=True)
         self.classes_ = classes
+
+    def _by_class(self, columns: Any) -> Any:
+        """A model sorts its labels without regard to letter case, and scikit-learn with it."""
+        return columns[:, self.model_._classes.encode(self.classes_, len(self.classes_))]
 
     def _features(self, X: Any, reset: bool) -> Any:
         """An array of 0s and 1s is attributes as they are, and another dense one is a table."""

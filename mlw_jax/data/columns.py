@@ -1,7 +1,6 @@
 """The attributes of one column of a table. Each kind is plain data, so that a model can save it."""
 
 import re
-import unicodedata
 import warnings
 from typing import NamedTuple
 
@@ -85,13 +84,14 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
     missing = np.isnan(numbers)
     _warn_of_identifiers(column, cells, numbers)
     distinct = np.unique(numbers[~missing])
+    _warn_of_odd_cells(column, cells, missing)
     if len(distinct) > bins and missing.sum() <= _MOST_MARKERS:
         cuts = np.nanquantile(numbers[cells.codes], np.arange(1, bins) / bins, method="lower")
         markers = cells._replace(values=cells.values[missing]).texts()
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
     values = sorted(set(cells.texts()))
     _warn_of_twins(column, values)
-    if len(values) > bins and sum(bool(_DRESSED_NUMBER.fullmatch(v)) for v in values) > 0.9 * len(values):
+    if sum(bool(_DRESSED_NUMBER.fullmatch(value)) for value in values) > max(bins, 0.9 * len(values)):
         example = next(value for value in values[::-1] if np.isnan(tables.number(value)))
         message = f"{column!r} is taken for {len(values):,} categories, since {example!r} is no plain number"
         warnings.warn(message, stacklevel=2)
@@ -102,9 +102,22 @@ def _warn_of_twins(column: str, values: list[str]) -> None:
     """Values are compared as they are written, since `a` and `A` are different codes in some tables."""
     seen: dict[str, str] = {}
     for value in values:
-        if (twin := seen.setdefault(unicodedata.normalize("NFC", value).casefold(), value)) != value:
+        if (twin := seen.setdefault(tables.loosely(value) or value, value)) != value:
             message = f"{column!r} has both {twin!a} and {value!a}, which count as different values"
             return warnings.warn(message, stacklevel=2)
+
+
+def _warn_of_odd_cells(column: str, cells: Cells, not_numbers: NDArray[np.bool_]) -> None:
+    """A text in one row among numbers is likely to be a slip, as in 1O or 1,200. A category recurs."""
+    if not 0 < not_numbers.sum() <= _MOST_MARKERS or (~not_numbers)[cells.codes].mean() < 0.75:
+        return
+    texts, rows = cells.texts(), np.bincount(cells.codes)
+    for place in np.flatnonzero(not_numbers & (rows == 1)):
+        if not tables.looks_missing(texts[place]):
+            where = f"{texts[place]!r:.60} in row {np.argmax(cells.codes == place) + 1:,}"
+            return warnings.warn(
+                f"{column!r} holds numbers, but {where} is none, and counts as a category", stacklevel=2
+            )
 
 
 def _warn_of_identifiers(column: str, cells: Cells, numbers: NDArray[np.float64]) -> None:

@@ -91,7 +91,8 @@ def compare(
     held_out = range(checks.MAX_SEED, checks.MAX_SEED - checks.whole("tuning", tuning, 1, MAX_SHUFFLES), -1)
     candidates, classes = _candidates(learners), Classes.of(labels, positive)
     xs = (encoder or Encoder.fit(features))(features)
-    ys = classes.encode(labels, xs.shape[0])
+    ys = classes.encode(labels, xs.shape[0]) == 1
+    classes.warn_of_doubtful(labels)
     trials = np.unique(np.linspace(1, len(ys), _POINTS).round().astype(int))
     table, curves, rows = sparse.Table(xs, ys), {}, []
 
@@ -142,7 +143,7 @@ def _curves(runs: list[tuple[Learner, int]], table: sparse.Table, n: int, trials
             batch = [runs[place] for place in some]
             learners, states = stack([(learner, learner.init(n, seed)) for learner, seed in batch])
             orders = np.stack([shuffled(trials[-1], seed) for _, seed in batch])
-            states, (mistakes, _) = sparse.play(learners, states, table, orders, True, n)
+            states, (mistakes, *_) = sparse.play(learners, states, table, orders, True, n)
             undecided[some] = getattr(states, "undecided", 0)
             curves[some] = mistakes.cumsum(axis=1, dtype=np.int32)[:, trials - 1]
     warn_if_undecided(int(undecided.sum()))

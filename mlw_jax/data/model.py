@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from mlw_jax import checks
-from mlw_jax.data import rules, saving
+from mlw_jax.arrays import Integers
+from mlw_jax.data import lanes, rules, saving, tables
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.readers import Layout, read_like
 from mlw_jax.data.settings import without_constant
 from mlw_jax.engines import sparse, warn_if_undecided
-from mlw_jax.parts import check_part
-from mlw_jax.protocols import Learner, State
+from mlw_jax.parts import check_part, name_of
+from mlw_jax.protocols import HasProbability, Learner, State, offers
+from mlw_jax.pytrees import stack, take
 
 
 def learn(
@@ -27,11 +29,22 @@ def learn(
     positive: Any = None,
     encoder: Encoder | None = None,
     shuffle: int | None = None,
+    one_vs_rest: bool = False,
 ) -> tuple["Model", Any]:
-    """One pass over the rows: predict, then update. Returns the model, and a flag a trial for a mistake.
+    """Make one pass over the rows, predicting each before learning from it.
 
-    `features` are a DataFrame, or an array or sparse matrix of 0s and 1s. `positive` may be left out where
-    there are two classes. `shuffle` is the seed of another order of the rows.
+    Args:
+        learner: Any learner.
+        features: A DataFrame, or an array or sparse matrix of 0s and 1s.
+        labels: One for each row, in the user's own words or numbers.
+        positive: The label that counts as 1, against all others. Two classes need none.
+        encoder: A fitted `Encoder`. By default one is fitted to these features.
+        shuffle: The seed of another order of the rows.
+        one_vs_rest: Where there are more than two classes, give each a learner of its own. The class whose
+            learner has the highest score is then the prediction.
+
+    Returns:
+        The model, and a flag for each trial that is true on a mistake.
 
     >>> import mlw_jax as mlw, pandas as pd
     >>> days = pd.DataFrame({"sky": ["blue", "grey", "grey"] * 5, "wind": ["low", "low", "high"] * 5})
@@ -39,13 +52,17 @@ def learn(
     >>> int(mistakes.sum()), model.predict(days[:3]).tolist()
     (2, ['walk', 'walk', 'stay'])
     """
-    model = Model.start(learner, features, labels, positive=positive, encoder=encoder)
+    model = Model.start(
+        learner, features, labels, positive=positive, encoder=encoder, one_vs_rest=one_vs_rest
+    )
     return model.learn(features, labels, shuffle=shuffle)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Made by `learn`, `Model.start` or `Model.load`. `rows` and `mistakes` count all its passes.
+
+    With more than two classes, the leaves of `state` have a first axis with an entry for each class.
 
     >>> import mlw_jax as mlw
     >>> xs, labels = [[1, 0], [0, 1], [1, 1], [0, 0]], ["yes", "no", "yes", "no"]
@@ -67,14 +84,22 @@ class Model:
 
     @staticmethod
     def start(
-        learner: Learner, features: Any, labels: Any, *, positive: Any = None, encoder: Encoder | None = None
+        learner: Learner,
+        features: Any,
+        labels: Any,
+        *,
+        positive: Any = None,
+        encoder: Encoder | None = None,
+        one_vs_rest: bool = False,
     ) -> "Model":
         """A model that knows the columns and classes of these rows, and has learned nothing yet."""
         check_part("learner", learner)
-        learner, classes = without_constant(learner), Classes.of(labels, positive)
+        learner, classes = without_constant(learner), Classes.of(labels, positive, one_vs_rest)
         encoder = encoder or Encoder.fit(features)
         layout = Layout.of(features, labels)
-        return Model(learner, encoder, learner.init(encoder.n), 0, 0, classes, layout, False)
+        return Model(
+            learner, encoder, lanes.first_state(learner, encoder.n, classes), 0, 0, classes, layout, False
+        )
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Model":
@@ -86,13 +111,15 @@ class Model:
         saving.save(self, path)
 
     @property
-    def classes(self) -> tuple[Any, Any]:
-        """The negative label and the positive one."""
-        return self._classes.negative, self._classes.positive
+    def classes(self) -> tuple[Any, ...]:
+        """The negative label and the positive one, or all labels where there are more."""
+        return self._classes.labels
 
     def is_positive(self, labels: Any) -> Any:
         """A flag for each label, in whatever spelling."""
-        return self._classes.encode(labels, np.size(labels))
+        if self._classes.several:
+            raise ValueError("the model learns each class against the rest, so it has no one positive label")
+        return self._classes.encode(labels, np.size(labels)) == 1
 
     def read(
         self, path: str | os.PathLike[str], *, header: bool | None = None, format: str | None = None
@@ -110,16 +137,76 @@ class Model:
 
     def learn(self, features: Any, labels: Any, *, shuffle: int | None = None) -> tuple["Model", Any]:
         """The model after more rows, and a flag a trial for a mistake."""
+        rows = np.arange(len(labels)) if np.ndim(labels) else np.arange(0)
+        return self._learn_rows(features, labels, rows, shuffle)
+
+    def predict(self, features: Any) -> Any:
+        """An array of the user's own labels."""
+        if self._classes.several:
+            return self._classes.decode(self.scores(features).argmax(axis=1))
+        return self._classes.decode(self._says(self.state, self.encoder(features)))
+
+    def scores(self, features: Any) -> Any:
+        """The learner's `score` of each row, which is above 0 exactly where it predicts the positive label.
+
+        With more than two classes there is a column for each. A learner without a score gives twice its
+        probability less 1, or else 1 and -1.
+        """
+        trials = self._read(features, lanes.score)
+        found = lanes.scores(trials, self._classes.positives, np.array([-1])).astype(float)
+        return found if self._classes.several else found[:, 0]
+
+    def probabilities(self, features: Any) -> Any:
+        """A row for each row, with a column for each of `classes`. The learner must have a `probability`.
+
+        With more than two classes, their learners' probabilities are scaled to sum to 1.
+        """
+        if not offers(self.learner, HasProbability):
+            raise TypeError(f"{name_of(self.learner)} gives no probability: take its scores, or use logistic")
+        found = np.asarray(self._read(features, lanes.probability).readings, float).T
+        found = (
+            np.maximum(found, np.finfo(float).tiny)
+            if self._classes.several
+            else np.hstack([1 - found, found])
+        )
+        return found / found.sum(axis=1, keepdims=True)
+
+    def rules(self, features: Any, max_rules: int = 20, *, label: Any = None) -> rules.Rules:
+        """The state as a short if/else list, pruned to agree with the learner on these rows.
+
+        With more than two classes, `label` says which one's list against the rest is wanted.
+        """
+        most, state, classes = (
+            checks.whole("max_rules", max_rules, 1, rules.MAX_RULES),
+            self.state,
+            self._classes,
+        )
+        if classes.several != (label is not None):
+            raise ValueError(
+                f"rules need a label just where there are over two classes: {tables.listed(self.classes)}"
+            )
+        if classes.several:
+            (place,) = classes.encode([label], 1)
+            state, classes = take(state, place), Classes.against_the_rest(self.classes[place])
+        xs = self.encoder(features)
+        return rules.extract(self.learner, state, xs, self._says(state, xs), most, self.encoder, classes)
+
+    def __repr__(self) -> str:
+        counts = f"{self.mistakes:,} mistakes in {self.rows:,} rows"
+        return f"<Model of {self.learner!r}: {counts}, n = {self.encoder.n:,}>"
+
+    def _learn_rows(
+        self, features: Any, labels: Any, rows: Integers, shuffle: int | None
+    ) -> tuple["Model", Any]:
+        """From some of the rows. Messages still number them as the whole table does."""
         xs = self.encoder(features)
         ys = self._classes.encode(labels, xs.shape[0])
-        order = np.arange(len(ys))
+        self._classes.warn_of_doubtful(labels)
+        order = rows if shuffle is None else rows[shuffled(len(rows), shuffle)]
         if shuffle is None:
-            _warn_if_sorted(ys)
-        else:
-            order = shuffled(len(ys), shuffle)
-            xs, ys = xs[order], ys[order]
-        state, (mistakes, ruled_out) = sparse.replay(self.learner, self.state, xs, ys)
-        warn_if_undecided(int(getattr(state, "undecided", 0) - getattr(self.state, "undecided", 0)))
+            _warn_if_sorted(ys[order])
+        state, mistakes, ruled_out = self._play(xs[order], ys[order])
+        warn_if_undecided(int(np.sum(getattr(state, "undecided", 0) - getattr(self.state, "undecided", 0))))
         if ruled_out.any() and not self._collapsed:
             trial = int(ruled_out.argmax())
             where = f"row {order[trial] + 1:,}" + f" (trial {trial + 1:,})" * (shuffle is not None)
@@ -127,29 +214,43 @@ class Model:
             warnings.warn(
                 f"the list has collapsed at {where}: no list of depth {depth} fits the rows so "
                 "far, and an elimination is for good. If the labels are noisy, use mlw or logistic",
-                stacklevel=2,
+                stacklevel=3,
             )
-        counts: Any = {"rows": self.rows + len(ys), "mistakes": self.mistakes + int(mistakes.sum())}
+        counts: Any = {"rows": self.rows + len(order), "mistakes": self.mistakes + int(mistakes.sum())}
         collapsed = self._collapsed or bool(ruled_out.any())
         return dataclasses.replace(self, state=state, _collapsed=collapsed, **counts), mistakes
 
-    def predict(self, features: Any) -> Any:
-        """An array of the user's own labels."""
-        return self._classes.decode(self._says(self.encoder(features)))
+    def _play(self, xs: Any, ys: Integers) -> tuple[State, Any, Any]:
+        """The next state, and for each trial whether it was a mistake and whether a list has ruled it out."""
+        if not self._classes.several:
+            state, trials = sparse.replay(self.learner, self.state, xs, ys == 1)
+            return state, trials.mistakes, trials.ruled_out
+        positives = self._classes.positives
+        state, trials = lanes.play(self.learner, self.state, positives, xs, ys, True, lanes.score)
+        return state, lanes.scores(trials, positives, ys).argmax(axis=1) != ys, trials.ruled_out.any(axis=0)
 
-    def rules(self, features: Any, max_rules: int = 20) -> rules.Rules:
-        """The state as a short if/else list, pruned to agree with the learner on these rows."""
-        most, xs = checks.whole("max_rules", max_rules, 1, rules.MAX_RULES), self.encoder(features)
-        return rules.extract(self.learner, self.state, xs, self._says(xs), most, self.encoder, self._classes)
+    def _read(self, features: Any, reading: sparse.Reading) -> sparse.Trials:
+        """Each row is given a class that is positive for no learner."""
+        xs, states = self.encoder(features), self.state if self._classes.several else stack([self.state])
+        ys = np.full(xs.shape[0], -1)
+        return lanes.play(self.learner, states, self._classes.positives, xs, ys, False, reading)[1]
 
-    def __repr__(self) -> str:
-        counts = f"{self.mistakes:,} mistakes in {self.rows:,} rows"
-        return f"<Model of {self.learner!r}: {counts}, n = {self.encoder.n:,}>"
-
-    def _says(self, xs: Any) -> Any:
+    def _says(self, state: State, xs: Any) -> Any:
         """A mistake on the label 0 is a prediction of 1."""
-        _, trials = sparse.replay(self.learner, self.state, xs, np.zeros(xs.shape[0], bool), learning=False)
+        _, trials = sparse.replay(self.learner, state, xs, np.zeros(xs.shape[0], bool), learning=False)
         return trials.mistakes
+
+
+def split(rows: int, share: float | None, seed: int) -> tuple[Integers, Integers]:
+    """The rows to learn from and a random share to hold out, each in the table's order."""
+    if share is None:
+        return np.arange(rows), np.arange(0)
+    if not 0 < (held := round(rows * share)) < rows:
+        raise ValueError(
+            f"a share of {share:g} of {rows:,} rows leaves none to {'learn from' if held else 'hold out'}"
+        )
+    order = shuffled(rows, seed)
+    return np.sort(order[held:]), np.sort(order[:held])
 
 
 def shuffled(rows: int, seed: int) -> Any:
@@ -158,10 +259,10 @@ def shuffled(rows: int, seed: int) -> Any:
 
 
 def _warn_if_sorted(ys: Any) -> None:
-    changes, usual = np.count_nonzero(np.diff(ys)), 2 * ys.sum() * (1 - ys.mean())
+    changes, usual = np.count_nonzero(np.diff(ys)), len(ys) - (np.bincount(ys) ** 2).sum() / len(ys)
     if usual >= 10 and changes <= usual / 10:
         warnings.warn(
             f"the rows are sorted by class: the label changes {changes:,} time(s), and would about "
             f"{usual:,.0f} times in a random order. So few mistakes say little: shuffle the rows",
-            stacklevel=3,
+            stacklevel=4,
         )

@@ -17,13 +17,14 @@ from mlw_jax import __version__, checks, files, registry
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.columns import Thresholds, Values, Words
 from mlw_jax.data.encoder import Encoder
+from mlw_jax.data.lanes import first_state
 from mlw_jax.data.levels import Levels
 from mlw_jax.data.readers import Layout
 from mlw_jax.data.settings import settings
 from mlw_jax.parts import name_of
 from mlw_jax.protocols import Learner
 
-FORMAT, FORMAT_VERSION = "mlw-jax model", 1
+FORMAT, FORMAT_VERSION = "mlw-jax model", 2
 
 _PARTS: dict[str, Any] = {"values": Values, "thresholds": Thresholds, "words": Words, "levels": Levels}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError)
@@ -103,7 +104,11 @@ def _fields(arrays: Any) -> tuple[Any, ...]:
     conjunctions = tuple(arrays[f"conjunctions_{k}"] for k in range(2, about["conjunctions"] + 1))
     encoder = Encoder(parts, about["negations"], conjunctions)
 
-    first, structure = jax.tree.flatten(jax.eval_shape(lambda: learner.init(encoder.n)))
+    stored = about["classes"]
+    labels = (stored["negative"], stored["positive"]) if version == 1 else tuple(stored["labels"])
+    classes = Classes(labels, stored["rest"])
+
+    first, structure = jax.tree.flatten(jax.eval_shape(lambda: first_state(learner, encoder.n, classes)))
     leaves = [arrays[f"state_{place}"] for place in range(len(first))]
     leaves = jax.tree.map(
         lambda x, like: jax.random.wrap_key_data(x) if checks.is_key(like) else x, leaves, first
@@ -113,5 +118,5 @@ def _fields(arrays: Any) -> tuple[Any, ...]:
             raise ValueError
         raise _Unknown(f"a state that does not fit {name!r}, whose class must have changed since")
     counts = int(about["rows"]), int(about["mistakes"])
-    rest = Classes(**about["classes"]), Layout(**about["layout"]), bool(about["collapsed"])
+    rest = classes, Layout(**about["layout"]), bool(about["collapsed"])
     return learner, encoder, jax.tree.unflatten(structure, leaves), *counts, *rest

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -69,6 +70,16 @@ def number(text: str) -> float:
 def number_or_flag(text: str) -> float | None:
     """The number that a text spells, where false is 0 and true is 1."""
     return float(text) if NUMBER.fullmatch(text) else {"false": 0.0, "true": 1.0}.get(text.casefold())
+
+
+def looks_missing(text: str) -> bool:
+    """`None` and `-` are left out, since they are often real answers."""
+    return text.strip().casefold() in ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
+
+
+def loosely(text: str) -> str:
+    """The same for texts that differ only in letter case, width, spaces, outer quotes or a last period."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("'\"").removesuffix(".")
 
 
 def unnamed(place: int) -> str:

@@ -70,6 +70,11 @@ class Trials(NamedTuple):
 
     mistakes: Array
     ruled_out: Array
+    readings: Array | None = None  # from before each update, if they were asked for
+
+
+Reading = Callable[[Any, State, Array, dict[str, Any]], Array]
+"""A number, from a learner, its state, an instance, and the keywords that its `step` needs."""
 
 
 def checked(name: str, xs: sparse.csr_array) -> sparse.csr_array:
@@ -100,47 +105,69 @@ def replay(
 
 
 def play(
-    learners: Any, states: State, table: Table, orders: Integers, learning: bool, n: int
+    learners: Any,
+    states: State,
+    table: Table,
+    orders: Integers,
+    learning: bool,
+    n: int,
+    positives: Any = None,
+    reading: Reading | None = None,
 ) -> tuple[State, Trials]:
-    """Each of the stacked learners plays the rows in its own order."""
+    """Each of the stacked learners plays the rows in its own order.
+
+    With `positives`, the table's labels are classes, and each learner takes one of them for its 1.
+    """
     width = _padded(n, 128) if offers(learners, LocalUpdates) else n
-    states = resized(states, n, width)
+    states, lanes = resized(states, n, width), (learners, positives)
     pieces = []
     for start in range(0, max(orders.shape[1], 1), _STEPS):
         order = orders[:, start : start + _STEPS].astype(np.int32)
         padded = np.pad(order.T, [(0, _STEPS - order.shape[1]), (0, 0)])
-        states, codes = _play(learners, states, table, padded, order.shape[1], learning, width)
-        pieces.append(array_module(codes).asarray(codes))
-    codes = array_module(pieces).concatenate(pieces)[: orders.shape[1]].T
-    return resized(states, width, n), Trials(codes & 1 > 0, codes > 1)
+        states, results = _play(lanes, states, table, padded, order.shape[1], learning, width, reading)
+        pieces.append(jax.tree.map(array_module(results).asarray, results))
+    codes, readings = jax.tree.map(
+        lambda *all: array_module(all).concatenate(all)[: orders.shape[1]].T, *pieces
+    )
+    return resized(states, width, n), Trials(codes & 1 > 0, codes > 1, readings)
 
 
-@functools.partial(jax.jit, static_argnames=("learning", "width"))
+@functools.partial(jax.jit, static_argnames=("learning", "width", "reading"))
 def _play(
-    learners: Any, states: State, table: Table, orders: Array, steps: int, learning: bool, width: int
-) -> tuple[State, Array]:
-    local = offers(learners, LocalUpdates)
+    lanes: Any,
+    states: State,
+    table: Table,
+    orders: Array,
+    steps: int,
+    learning: bool,
+    width: int,
+    reading: Reading | None,
+) -> tuple[State, Any]:
+    local = offers(lanes[0], LocalUpdates)
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
-    def trial(learner: Any, state: State, x: Array, y: Array) -> tuple[State, Array]:
-        after, mistake = learner.step(state, x, y, n=table.n) if local else learner.step(state, x, y)
+    def trial(lane: Any, state: State, x: Array, y: Array) -> tuple[State, Any]:
+        (learner, positive), keywords = lane, {"n": table.n} if local else {}
+        y = y if positive is None else y == positive
+        after, mistake = learner.step(state, x, y, **keywords)
         ruled_out = y & learner.rules_out(state, x) if offers(learner, RulesOut) else False
-        return after if learning else state, jnp.int8(mistake) + 2 * jnp.int8(ruled_out)
+        value = jnp.float32(reading(learner, state, x, keywords)) if reading else None
+        return after if learning else state, (jnp.int8(mistake) + 2 * jnp.int8(ruled_out), value)
 
-    def whole(learner: Any, state: State, row: Array) -> tuple[State, Array]:
-        return trial(learner, state, table.whole(row, width), table.ys[row])
+    def whole(lane: Any, state: State, row: Array) -> tuple[State, Any]:
+        return trial(lane, state, table.whole(row, width), table.ys[row])
 
-    def gathered(size: int, learner: Any, flat: State, row: Array) -> tuple[State, Array]:
+    def gathered(size: int, lane: Any, flat: State, row: Array) -> tuple[State, Any]:
         attributes, x = table.window(row, size)
         places = jax.tree.map(functools.partial(_places, attributes, x, width), shapes)
         small = jax.tree.map(_gather, flat, places, shapes)
-        small, code = trial(learner, small, x, table.ys[row])
-        return jax.tree.map(_scatter, flat, places, small), code
+        small, result = trial(lane, small, x, table.ys[row])
+        return jax.tree.map(_scatter, flat, places, small), result
 
-    def turn(t: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
-        def all_lanes(one: Callable[..., Any], carry: tuple[State, Array]) -> tuple[State, Array]:
-            states, codes = (one if alone else jax.vmap(one))(learners, carry[0], orders[t])
-            return states, carry[1].at[t].set(codes)
+    def turn(t: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
+        def all_lanes(one: Callable[..., Any], carry: tuple[State, Any]) -> tuple[State, Any]:
+            states, results = (one if alone else jax.vmap(one))(lanes, carry[0], orders[t])
+            return states, jax.tree.map(lambda all, new: all.at[t].set(new), carry[1], results)
 
         if not gathers:
             return all_lanes(whole, carry)
@@ -152,11 +179,12 @@ def _play(
         return carry
 
     gathers = local and bool(table.windows)
-    start, codes = jax.tree.map(_flat, states) if gathers else states, jnp.zeros(orders.shape, jnp.int8)
+    start = jax.tree.map(_flat, states) if gathers else states
+    results = jnp.zeros(orders.shape, jnp.int8), jnp.zeros(orders.shape, jnp.float32) if reading else None
     if alone := orders.shape[1] == 1:  # the loop is then dense replay's own, and float weights round alike
-        learners, start, orders = *take((learners, start), 0), orders[:, 0]
-    end, codes = jax.lax.fori_loop(0, steps, turn, (start, codes))
-    return jax.tree.map(lambda new, old: new.reshape(old.shape).astype(old.dtype), end, states), codes
+        lanes, start, orders = *take((lanes, start), 0), orders[:, 0]
+    end, results = jax.lax.fori_loop(0, steps, turn, (start, results))
+    return jax.tree.map(lambda new, old: new.reshape(old.shape).astype(old.dtype), end, states), results
 
 
 def _flat(leaf: Array) -> Array:

@@ -71,6 +71,20 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         state, mistake = self._step(state, *trial, self._width(state) if n is None else n)
         return count_strays(state, x, y), mistake
 
+    def score(self, state: State, x: Any, *, n: Any = None) -> Array:
+        """The least change to every layer's margin that would change the prediction, negative for a 0.
+
+        A layer's margin is `ln(w @ x / n)` for the Winnows, `ln(w1 @ x / w0 @ x)` for Balanced Winnow, and
+        `w @ x - 1/2` for Rivest's algorithm and the Perceptron. It is a float32, so `predict` settles a tie.
+        """
+        margins = self._hypothesis(state, self._width(state) if n is None else n).margins(
+            self._checked(state, x)
+        )
+        says_one = self.output(jnp.arange(len(margins), dtype=jnp.int32)) == 1
+        # The output is 1 if some layer that says 1 fires, and all above it that say 0 are silent.
+        silence = jax.lax.cummin(jnp.where(says_one, jnp.inf, -margins))
+        return jnp.where(says_one, jnp.minimum(margins, silence), -jnp.inf).max()
+
     def weights(self, state: State) -> Array:
         """In float32, for looking at, with a column an attribute."""
         return self._hypothesis(state, self._width(state)).weights()

@@ -8,6 +8,7 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -16,11 +17,14 @@ from mlw_jax.arrays import Integers
 from mlw_jax.learners.exact import signed_powers, thresholds, ties, weights
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.protocols import Rows, Work
-from mlw_jax.reductions import first, some
+from mlw_jax.reductions import first, reproducible_sum, some
 
 
 class Hypothesis(Protocol):
     def first_to_fire(self, x: Array) -> tuple[Array, Array]: ...
+
+    def margins(self, x: Array) -> Array:
+        """For each row, in float32: how far above firing it is, or how far below if negative."""
 
     def weights(self) -> Array: ...
 
@@ -41,6 +45,11 @@ class Powers(NamedTuple):
     def first_to_fire(self, x: Array) -> tuple[Array, Array]:
         active = x if self.live is None else x[None] & self.live
         return thresholds.first_to_reach_n(jnp.atleast_2d(self.exponents), active, self.alpha, self.n)
+
+    def margins(self, x: Array) -> Array:
+        logs = jnp.atleast_2d(self.exponents).astype(jnp.float32) * self.alpha.log()
+        active = jnp.broadcast_to(x if self.live is None else x[None] & self.live, logs.shape)
+        return jax.vmap(_log_sum)(logs, active) - jnp.log(jnp.float32(self.n))
 
     def weights(self) -> Array:
         return self._masked(weights.powers(self.alpha, self.exponents)[0])
@@ -66,6 +75,9 @@ class Disjunctions(NamedTuple):
     def first_to_fire(self, x: Array) -> tuple[Array, Array]:
         return first(some(x[None] & self.members)), jnp.bool_(False)
 
+    def margins(self, x: Array) -> Array:
+        return (x[None] & self.members).sum(axis=1, dtype=jnp.float32) - 0.5
+
     def weights(self) -> Array:
         return self.members.astype(jnp.float32)
 
@@ -86,6 +98,9 @@ class Halfspace(NamedTuple):
         active = jnp.where(x, self.steps, 0)
         may_wrap = jnp.abs(active.astype(jnp.float32).sum()) > 2.0**30
         return (active.sum(dtype=jnp.int32) <= 0).astype(jnp.int32), may_wrap
+
+    def margins(self, x: Array) -> Array:
+        return jnp.float32(self.scale) * (jnp.where(x, self.steps, 0).sum().astype(jnp.float32)[None] - 0.5)
 
     def weights(self) -> Array:
         return jnp.float32(self.scale) * self.steps.astype(jnp.float32)
@@ -110,6 +125,13 @@ class SignedPowers(NamedTuple):
     def first_to_fire(self, x: Array) -> tuple[Array, Array]:
         fires = signed_powers.sum_is_positive(jnp.where(x, self.steps, 0), self.degree)
         return (~fires).astype(jnp.int32), self.degree < 1
+
+    def margins(self, x: Array) -> Array:
+        """The root of the sum, since float32 may not hold the sum itself."""
+        z = jnp.where(x, self.steps, 0).astype(jnp.float32)
+        top = jnp.maximum(jnp.abs(z).max(), 1)
+        total = reproducible_sum(jnp.sign(z) * signed_powers.power(jnp.abs(z) / top, self.degree))
+        return (jnp.sign(total) * top * jnp.abs(total) ** (1 / jnp.float32(self.degree)))[None]
 
     def weights(self) -> Array:
         z = self.steps.astype(jnp.float32)
@@ -146,9 +168,12 @@ class Balance(NamedTuple):
         verdict = thresholds.balance_is_nonnegative(up, down, active, self.alpha, self.beta)
         return (verdict.fires == self.strict).astype(jnp.int32), verdict.undecided
 
+    def margins(self, x: Array) -> Array:
+        sums = jax.vmap(_log_sum, (0, None))(self._log_weights(), with_constant(x, self.constant))
+        return jnp.diff(sums)
+
     def weights(self) -> Array:
-        alphas, betas = jnp.stack([self.down, self.up]), jnp.stack([self.up, self.down])
-        return jnp.exp(ties.log_powers(alphas, betas, self.alpha, self.beta)[0])
+        return jnp.exp(self._log_weights())
 
     def rows(self) -> tuple[Rows, Rows]:
         net, errors = weights.scaled_net_weights(self.up, self.down, self.alpha, self.beta)
@@ -160,6 +185,18 @@ class Balance(NamedTuple):
         counters, alpha, beta = np.stack([self.up, self.down]), self.alpha.fraction(), self.beta.fraction()
         w1, w0 = _whole_powers(alpha, counters, work)[0] * _whole_powers(beta, counters[::-1], work)[0]
         return ((w1 - w0)[:-1], w0[-1] - w1[-1]) if self.constant else (w1 - w0, 0)
+
+    def _log_weights(self) -> Array:
+        alphas, betas = jnp.stack([self.down, self.up]), jnp.stack([self.up, self.down])
+        return ties.log_powers(alphas, betas, self.alpha, self.beta)[0]
+
+
+def _log_sum(logs: Array, active: Array) -> Array:
+    """The logarithm of the sum of the active weights. Without any it is -100, so that a score is finite."""
+    top = jnp.where(active, logs, -jnp.inf).max()
+    return jnp.where(
+        active.any(), top + jnp.log(reproducible_sum(jnp.where(active, jnp.exp(logs - top), 0))), -100
+    )
 
 
 def with_constant(x: Array, constant: bool) -> Array:

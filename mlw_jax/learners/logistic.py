@@ -67,6 +67,10 @@ class Logistic(Frozen):
         """That the label of x is 1."""
         return jax.nn.sigmoid(_dot(state.weights, self._instance(state, x)))
 
+    def score(self, state: Regression, x: Any, *, n: Any = None) -> Array:
+        """`w @ x`, the logarithm of the odds of a 1."""
+        return _dot(state.weights, self._instance(state, x))
+
     def step(self, state: Regression, x: Any, y: Any, *, n: Any = None) -> tuple[Regression, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
         return self._step(state, self._instance(state, x), checks.binary("y", y, ()))

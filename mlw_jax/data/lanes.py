@@ -1,0 +1,66 @@
+"""One class against the rest: a lane of vmap for each class, and the scores that choose among them."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy.sparse import csr_array
+
+from mlw_jax import checks
+from mlw_jax.arrays import Integers
+from mlw_jax.data.classes import Classes
+from mlw_jax.engines import sparse
+from mlw_jax.protocols import HasProbability, HasScore, Learner, State, offers
+from mlw_jax.pytrees import stack
+
+MAX_NUMBERS = 2**29
+_LEAST = 1e-30
+
+
+def first_state(learner: Learner, n: int, classes: Classes) -> State:
+    """Two classes have one learner, whose state is not stacked."""
+    if not classes.several:
+        return learner.init(n)
+    count = len(classes.labels)
+    size = sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(lambda: learner.init(n))))
+    checks.whole("the number of classes times the size of a learner's state", count * size, 0, MAX_NUMBERS)
+    return stack([learner.init(n)] * count)
+
+
+def play(
+    learner: Learner,
+    states: State,
+    positives: Integers,
+    xs: csr_array,
+    ys: Integers,
+    learning: bool,
+    reading: sparse.Reading,
+) -> tuple[State, sparse.Trials]:
+    """The stacked `states` meet the same rows, of classes `ys`. Each takes one of `positives` for its 1."""
+    (rows, n), lanes = xs.shape, len(positives)
+    checks.whole("the number of classes times the number of rows", lanes * rows, 0, MAX_NUMBERS)
+    orders, table = np.broadcast_to(np.arange(rows), (lanes, rows)), sparse.Table(xs, ys.astype(np.int32))
+    return sparse.play(
+        stack([learner] * lanes), states, table, orders, learning, n, positives.astype(np.int32), reading
+    )
+
+
+def scores(trials: sparse.Trials, positives: Integers, ys: Integers) -> Any:
+    """With a row for each trial, and a score that is above 0 exactly where its learner said 1."""
+    said, rough = np.asarray(trials.mistakes) ^ (ys == positives[:, None]), np.asarray(trials.readings)
+    return np.where(said, np.maximum(rough, _LEAST), np.minimum(rough, -_LEAST)).T
+
+
+def score(learner: Any, state: State, x: Array, keywords: dict[str, Any]) -> Array:
+    """The learner's own, or else the best that it has."""
+    if offers(learner, HasScore):
+        return learner.score(state, x, **keywords)
+    if offers(learner, HasProbability):
+        return 2 * probability(learner, state, x, keywords) - 1
+    return jnp.where(learner.step(state, x, False, **keywords)[1], 1, -1)  # `predict` cannot be told n
+
+
+def probability(learner: Any, state: State, x: Array, keywords: dict[str, Any]) -> Array:
+    return jnp.reshape(learner.probability(state, x), ())
