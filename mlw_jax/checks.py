@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,6 +54,15 @@ def whole_leaf(name: str, value: Any, least: int, most: int) -> tuple[Any, Any]:
         numbers = [whole(name, one, least, most) for one in value.ravel().tolist()]
         return np.array(numbers, np.int32).reshape(value.shape), True
     return np.int32(whole(name, value, least, most)), True
+
+
+def separator(given: Any) -> str:
+    """The mark between cells, which may be given by its name."""
+    names = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|"}
+    mark = names.get(str(given).lower().removesuffix("s"), given)
+    if not isinstance(mark, str) or not re.fullmatch(r'[^"\r\n]|([^\w"\r\n]|_)+', mark):
+        raise ValueError(f"separator must be tab, space or a mark such as ';' or '::', not {given!r}")
+    return mark.strip(" ") or " "
 
 
 def positive(name: str, value: Any) -> float:

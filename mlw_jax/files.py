@@ -1,32 +1,105 @@
 """Reading users' text, and writing a file whole or not at all."""
 
+import bz2
 import contextlib
 import gzip
+import io
+import lzma
 import os
+import re
 import uuid
+import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 MAX_BYTES = 10**9
 MAX_NESTING = 32
 TOO_DEEP = f"its lists or tables are nested more than {MAX_NESTING} deep"
 
+_PACKINGS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zip": "zip"}
+_SIGNATURES = {
+    rb"\x1f\x8b": "packed by gzip: add .gz to its name",
+    rb"BZh\d1AY": "packed by bzip2: add .bz2 to its name",
+    rb"\xfd7zXZ": "packed by xz: add .xz to its name",
+    rb"PK\x03\x04.{26}mimetype": "an OpenDocument file: save it as .xlsx or CSV",
+    rb"PK\x03\x04": "a zip archive or a workbook: end its name in .zip or .xlsx, or save it as CSV",
+    rb"\xd0\xcf\x11\xe0": "an old Office file, such as .xls: save it as .xlsx or CSV",
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ][0 ][0\0]": "an archive: unpack it first",
+    rb"PAR1\x15": "a Parquet file: end its name in .parquet",
+}
+"""How the binary files start that people mistake for text, and what each needs."""
 
-def read_text(path: Path, most: int = MAX_BYTES) -> str:
-    """UTF-8, gzipped if the name ends in .gz, with any kind of line end."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+
+def read_text(path: Path, most: int = MAX_BYTES, *, encoding: str | None = None) -> str:
+    """UTF-8 unless told otherwise, perhaps packed, with any kind of line end."""
+    content = read_bytes(path, most)
+    for signature, advice in _SIGNATURES.items():
+        if re.match(signature, content, re.DOTALL):
+            raise ValueError(f"{path} is not text, but {advice}")
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text = "" if path.stat().st_size > most else file.read(most + 1)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise ValueError(f"{path} is not a whole gzip file") from None
-    if max(path.stat().st_size, len(text)) > most:
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8" if encoding is None else encoding).read()
+    except (LookupError, TypeError):
+        raise ValueError(
+            f"encoding must be a name such as utf-8, cp1252 or utf-16, not {encoding!r}"
+        ) from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text[:100]:
+        raise ValueError(
+            f"{path} is not {encoding or 'UTF-8'} text: save it as {encoding or 'UTF-8'}, "
+            "or for a table or a graph give its --encoding, such as cp1252 or utf-16"
+        )
+    return text.removeprefix("\ufeff")
+
+
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
+    """Unpacked, if the name ends in .gz, .bz2, .xz or .zip. The limit holds before and after."""
+    content = io.BytesIO()
+    if path.stat().st_size <= most:
+        with _unpacked(path) as file:
+            while content.tell() <= most and (piece := file.read(2**20)):
+                content.write(piece)
+    if max(path.stat().st_size, content.tell()) > most:
         raise ValueError(f"{path} is over the limit of {most:,} bytes")
-    return text
+    return content.getvalue()
+
+
+def suffix(path: Path) -> str:
+    """The extension, in lower case, of what a file holds once it is unpacked."""
+    if path.suffix.lower() == ".zip":
+        with _unpacked(path) as member:
+            return (Path(member.name).suffix or Path(path.stem).suffix).lower()
+    return (Path(path.stem) if path.suffix.lower() in _PACKINGS else path).suffix.lower()
+
+
+@contextlib.contextmanager
+def _unpacked(path: Path) -> Iterator[Any]:
+    packing = _PACKINGS.get(path.suffix.lower())
+    openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open, "zip": _only_member}
+    with path.open("rb") as file:
+        if packing is None:
+            yield file
+            return
+        try:
+            with openers[packing](file) as unpacked:
+                yield unpacked
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+            raise ValueError(f"{path} is not a whole {packing} file") from None
+        except RuntimeError:
+            raise ValueError(f"{path} has a password or an unusual compression: unpack it first") from None
+
+
+def _only_member(file: IO[bytes]) -> IO[bytes]:
+    """Folders do not count, nor do hidden files such as those that macOS adds."""
+    archive = zipfile.ZipFile(file)
+    names = [
+        name for name in archive.namelist() if not (name.endswith("/") or Path(name).name.startswith("."))
+    ]
+    if len(names) != 1:
+        raise ValueError(f"{file.name} holds {len(names):,} files, {names!s:.200}: unpack the one to be read")
+    return archive.open(names[0])
 
 
 def parse_shallow(parse: Callable[[Any], Any], text: str | bytes) -> Any:

@@ -15,6 +15,9 @@ def compare(
     positive: options.Positive = None,
     header: options.Header = None,
     format: options.Format = None,
+    separator: options.Separator = None,
+    skip: options.Skip = None,
+    text_encoding: options.Encoding = None,
     drop: options.Drop = None,
     learner: Annotated[list[str] | None, option("NAMES", f"Some of {options.NAMES}.", "those seven")] = None,
     shuffles: Annotated[int, option("N", "The orders of the rows that are reported.")] = 20,
@@ -37,7 +40,8 @@ def compare(
     imports.load(modules)
     asked = listed(learner or USUAL)
     names = list(dict.fromkeys(registry.name_key(registry.find("learner", name)) for name in asked))
-    features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
+    reading = given(separator=separator, skip=skip, encoding=text_encoding)
+    features, labels = data.read(file, label, header=header, format=format, drop=drop or (), **reading)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     encoder = data.Encoder.fit(features, **encoding)
     chosen = given(positive=positive, encoder=encoder, shuffles=shuffles, tuning=tuning)

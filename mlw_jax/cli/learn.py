@@ -16,6 +16,9 @@ def learn(
     positive: options.Positive = None,
     header: options.Header = None,
     format: options.Format = None,
+    separator: options.Separator = None,
+    skip: options.Skip = None,
+    text_encoding: options.Encoding = None,
     drop: options.Drop = None,
     shuffle: Annotated[int | None, option("SEED", "Take the rows in a random order.")] = None,
     learner: Annotated[str | None, option("NAME", f"{options.NAMES}.", "mlw")] = None,
@@ -50,12 +53,13 @@ def learn(
     imports.load(modules)
     settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
+    reading = given(separator=separator, skip=skip, encoding=text_encoding)
     with stderr.status("Learning"):
         if resume:
             for name in given(learner=learner, set=others) | settings | encoding:
                 raise ValueError(f"--resume keeps the model's settings, so leave out {flag_of(name)}")
             model = data.Model.load(resume)
-            features, labels = model.read(file, header=header, format=format)
+            features, labels = model.read(file, header=header, format=format, **reading)
             if label is not None and model.encoder.columns:
                 labels = features[tables.find(label, list(features.columns))]
                 if labels.name in model.encoder.columns:
@@ -71,7 +75,9 @@ def learn(
             chosen = named_learner(learner or "mlw", settings, others or [])
             if save:  # before the work, so that none is lost
                 saving.description(chosen)
-            features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
+            features, labels = data.read(
+                file, label, header=header, format=format, drop=drop or (), **reading
+            )
             encoder = data.Encoder.fit(features, **encoding)
             model = data.Model.start(chosen, features, labels, positive=positive, encoder=encoder)
         model, mistakes = model.learn(features, labels, shuffle=shuffle)

@@ -42,6 +42,12 @@ Positive = Annotated[str | None, option("VALUE", "The label that counts as 1. Tw
 Header = Annotated[bool | None, option("", "Whether the first row names columns.", "if --label is a name")]
 _FORMATS = "delimited, tsv, parquet, arff, libsvm, or text for lines of a label, a tab and free text."
 Format = Annotated[str | None, option("NAME", _FORMATS, "by the extension")]
+_SEPARATOR = "Between cells, such as ';', tab or space."
+Separator = Annotated[str | None, option("MARK", _SEPARATOR, "the one that the lines have")]
+Skip = Annotated[int | None, option("LINES", "Leave out this many at the top of the file.")]
+Encoding = Annotated[
+    str | None, option("NAME", "Of the file's text, such as cp1252 or utf-16.", "utf-8", "--encoding")
+]
 Drop = Annotated[list[str] | None, option("COLUMN", "Leave it out. May be repeated.")]
 Words = Annotated[list[str] | None, option("COLUMN", "It is free text. May be repeated.")]
 Bins = Annotated[int | None, option("N", "Cut a column of more numbers into N ranges.", "10")]

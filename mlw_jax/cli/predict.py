@@ -10,14 +10,19 @@ import typer
 import mlw_jax as mlw
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
-from mlw_jax.cli.options import File, Format, Imports, option
+from mlw_jax.cli.options import File, Format, Imports, given, option
+
+_AS_BEFORE = "as the model's file had"
 
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from mlw learn --save.")],
     file: File,
-    header: Annotated[bool | None, option("", "Whether it has a header.", "as the model's file had")] = None,
+    header: Annotated[bool | None, option("", "Whether it has a header.", _AS_BEFORE)] = None,
     format: Format = None,
+    separator: Annotated[str | None, option("MARK", "Between cells, such as ';' or tab.", _AS_BEFORE)] = None,
+    skip: Annotated[int | None, option("LINES", "Leave out this many at the top.", _AS_BEFORE)] = None,
+    encoding: Annotated[str | None, option("NAME", "Of the file's text, such as cp1252.", _AS_BEFORE)] = None,
     modules: Imports = None,
 ) -> None:
     """Print a label for each row of a file, which has the model's columns, with or without the label.
@@ -25,9 +30,10 @@ def predict(
     Example: mlw predict model.npz new.csv > labels.txt
     """
     imports.load(modules)
+    reading = given(separator=separator, skip=skip, encoding=encoding)
     with stderr.status("Predicting"):
         loaded = mlw.data.Model.load(model)
-        features, labels = loaded.read(file, header=header, format=format)
+        features, labels = loaded.read(file, header=header, format=format, **reading)
         predictions = loaded.predict(features)
     csv.writer(sys.stdout, lineterminator="\n").writerows([label] for label in predictions)
     try:

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from mlw_jax.cli.console import save_figure, stderr
-from mlw_jax.cli.options import choice, figure, flag, option
+from mlw_jax.cli.options import Encoding, Separator, Skip, choice, figure, flag, option
 
 _GRAPHS = (
-    "An edge-list file, or line:SIZE, cycle:SIZE, torus:SIDE, tree:HEIGHT, complete:SIZE or hypercube:BITS. "
+    "A graph's file, or line:SIZE, cycle:SIZE, torus:SIDE, tree:HEIGHT, complete:SIZE or hypercube:BITS. "
     "Join several with * for their product."
 )
 _START = "For a product, one of each factor, with commas between."
@@ -26,6 +26,9 @@ def records(
     seeds: Annotated[float, option("N", "The number of walks.")] = 10_000,
     plot: Annotated[Path | None, figure("Also draw a figure")] = None,
     csv: Annotated[bool, flag("--csv", "Print the table as CSV, in full precision.")] = False,
+    separator: Separator = None,
+    skip: Skip = None,
+    encoding: Encoding = None,
 ) -> None:
     """Count the records of a random walk, beside their exact mean and Aldous and Vazirani's bound.
 
@@ -34,7 +37,7 @@ def records(
     from mlw_jax.graphs.named import parse_graph, with_laziness
     from mlw_jax.walks import comparison
 
-    walked = with_laziness(parse_graph(graph), lazy)
+    walked = with_laziness(parse_graph(graph, separator=separator, skip=skip, encoding=encoding), lazy)
     vertex = comparison.usual_start(walked) if start is None else start
     if steps is None and kill is None:
         steps = 1000

@@ -24,12 +24,12 @@ def parquet(path: Path) -> pd.DataFrame:
             raise ValueError(f"{path} is not a whole Parquet file: {error}") from None
 
 
-def arff(path: Path) -> pd.DataFrame:
+def arff(path: Path, encoding: str | None = None) -> pd.DataFrame:
     """Dense or sparse. `?` is a value like any other."""
     with extras.needs("data", "reading ARFF"):
         import arff as library
 
-    lines = _filled(path).replace("\t", " ").split("\n")
+    lines = _filled(path, encoding).replace("\t", " ").split("\n")
     left = iter(lines)
     try:
         content = library.load(left, return_type=library.DENSE_GEN)
@@ -42,12 +42,12 @@ def arff(path: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names, dtype="string[pyarrow]")
 
 
-def libsvm(path: Path) -> tuple[tables.Numbered, "pd.Series[Any]"]:
+def libsvm(path: Path, encoding: str | None = None) -> tuple[tables.Numbered, "pd.Series[Any]"]:
     """An index keeps its meaning in every file. The first is 0 if the file uses 0, and else 1."""
     with extras.needs("data", "reading LIBSVM"):
         from sklearn.datasets import load_svmlight_file
 
-    stream = io.BytesIO(_filled(path).encode())
+    stream = io.BytesIO(_filled(path, encoding).encode())
     try:
         matrix, labels = load_svmlight_file(stream, zero_based=True)
     except (ValueError, OverflowError) as error:
@@ -60,9 +60,11 @@ def libsvm(path: Path) -> tuple[tables.Numbered, "pd.Series[Any]"]:
     return tables.Numbered(matrix[:, first:], first), pd.Series(labels, name="label")
 
 
-def text(path: Path, labelled: bool) -> pd.DataFrame:
+def text(path: Path, labelled: bool, encoding: str | None = None) -> pd.DataFrame:
     """Lines of a label, a tab and free text, in which a quote is an ordinary character."""
-    lines = [(number, line) for number, line in enumerate(_filled(path).split("\n"), 1) if line.strip()]
+    lines = [
+        (number, line) for number, line in enumerate(_filled(path, encoding).split("\n"), 1) if line.strip()
+    ]
     bare = [number for number, line in lines if "\t" not in line]
     if len(bare) == len(lines) and not labelled:
         return pd.DataFrame({"text": [line for _, line in lines]})
@@ -72,7 +74,7 @@ def text(path: Path, labelled: bool) -> pd.DataFrame:
     return pd.DataFrame(cells, columns=["label", "text"])
 
 
-def _filled(path: Path) -> str:
-    if not (content := files.read_text(path)).strip():
+def _filled(path: Path, encoding: str | None) -> str:
+    if not (content := files.read_text(path, encoding=encoding)).strip():
         raise ValueError(f"{path} is empty")
     return content

@@ -12,7 +12,7 @@ from mlw_jax import checks
 from mlw_jax.data import rules, saving
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
-from mlw_jax.data.readers import Layout, read_like
+from mlw_jax.data.readers import Layout, Reading, read_like
 from mlw_jax.data.settings import without_constant
 from mlw_jax.engines import sparse, warn_if_undecided
 from mlw_jax.parts import check_part
@@ -95,11 +95,22 @@ class Model:
         return self._classes.encode(labels, np.size(labels))
 
     def read(
-        self, path: str | os.PathLike[str], *, header: bool | None = None, format: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        header: bool | None = None,
+        format: str | None = None,
+        separator: str | None = None,
+        skip: int | None = None,
+        encoding: str | None = None,
     ) -> tuple[Any, Any]:
-        """The features of a file that is laid out like the model's first, and its labels or None."""
+        """The features of a file that is laid out like the model's first, and its labels or None.
+
+        The keywords are those of `read`, and by default as they were for that first file.
+        """
         path = Path(path).expanduser()
-        features, labels = read_like(path, self._layout, self.encoder.columns, format, header)
+        reading = Reading(separator, skip, encoding)
+        features, labels = read_like(path, self._layout, self.encoder.columns, format, header, reading)
         unnamed = self.encoder.columns and all(name.startswith("column ") for name in self.encoder.columns)
         if header is None and unnamed and self.encoder._starts_with_header(features):
             raise ValueError(

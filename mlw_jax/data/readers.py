@@ -1,20 +1,33 @@
 """From a file to its features and labels."""
 
+import itertools
 import os
 import re
+import warnings
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mlw_jax import checks
+from mlw_jax import checks, files
 from mlw_jax.data import delimited, formats, tables
 from mlw_jax.data.tables import Column
+from mlw_jax.delimited import Text
 
 _SEPARATORS = {"delimited": None, "csv": ",", "tsv": "\t"}
 FORMATS = (*_SEPARATORS, "parquet", "arff", "libsvm", "text")
 _EXTENSIONS = {".arff": "arff", ".parquet": "parquet", ".libsvm": "libsvm", ".svm": "libsvm"}
+_EXTENSIONS |= {".xlsx": "delimited"}
+
+
+class Reading(NamedTuple):
+    """What a user has said of a file's text."""
+
+    separator: str | None = None
+    skip: int | None = None
+    encoding: str | None = None
 
 
 class Layout(NamedTuple):
@@ -23,6 +36,10 @@ class Layout(NamedTuple):
     format: str
     columns: list[str]
     label: str | None
+    separator: str | None = None  # these three as the user gave them
+    skip: int | None = None
+    encoding: str | None = None
+    skipped: int | None = None  # a checksum of the skipped lines, by which they are known again
 
     @staticmethod
     def of(features: Any, labels: Any) -> "Layout":
@@ -41,6 +58,9 @@ def read(
     header: bool | None = None,
     format: str | None = None,
     drop: Column | Iterable[Column] = (),
+    separator: str | None = None,
+    skip: int | None = None,
+    encoding: str | None = None,
 ) -> tuple[Any, "pd.Series[Any]"]:
     """The features and the labels of a file. The features are a DataFrame, or sparse rows for LIBSVM.
 
@@ -49,21 +69,44 @@ def read(
     is by default the last. In delimited text a name means that there is a header, and an index that there is
     none, unless `header` says otherwise.
 
+    Args:
+        path: The file. Text may be packed as `.gz`, `.bz2`, `.xz` or `.zip`, and an `.xlsx` workbook is read
+            as its sheet would be in CSV.
+        label: The column of labels.
+        header: Whether the first row names the columns.
+        format: `delimited`, `csv`, `tsv`, `parquet`, `arff`, `libsvm` or `text`.
+        drop: Columns to leave out.
+        separator: The mark between cells, or `"tab"`. By default it is the one that the lines have.
+        skip: The number of lines to leave out at the top of delimited text.
+        encoding: That of the text, by default UTF-8.
+
+    Returns:
+        The features, and a Series of labels.
+
     >>> _ = open("pets.csv", "w").write("Our pets\\nlegs;barks;kind\\n4;yes;dog\\n2;no;hen\\n")
     >>> features, labels = read("pets.csv", label="kind", drop="legs")
     >>> features.to_dict("list"), labels.tolist()
     ({'barks': ['yes', 'no']}, ['dog', 'hen'])
     """
     path, drop = Path(path).expanduser(), tables.several(drop)
-    format = _format(path, format, "delimited")
+    reading = Reading(separator, skip, encoding)
+    format = _format(path, format, "delimited", reading)
     if format == "libsvm":
         if drop or label not in (None, 0, "0"):
             raise ValueError("a LIBSVM file has its label first, and no columns to drop")
-        return formats.libsvm(path)
+        return formats.libsvm(path, encoding)
 
     label = (0 if format == "text" else -1) if label is None else label
     by_name = tables.as_index(label) is None and header is not False and format in _SEPARATORS
-    frame = _frame(path, format, str(label).strip() if by_name else bool(header), labelled=True)
+    noted: dict[str, Any] = {"encoding": encoding}
+    if format in _SEPARATORS:
+        text = _text(path, format, reading)
+        advice = "If it has no header, give the column's index"
+        frame = delimited.read(text, str(label).strip() if by_name else bool(header), advice)
+        noted |= {"skip": text.skip, "skipped": _checksum(text, text.skip) if text.skip else None}
+        noted |= {"separator": None if separator is None else text.separator}
+    else:
+        frame = _frame(path, format, bool(header), encoding, labelled=True)
     names = list(frame.columns)
     label, dropped = tables.find(label, names), {tables.find(column, names) for column in drop}
     guessed = header is None and not by_name and format in _SEPARATORS
@@ -75,56 +118,116 @@ def read(
         )
     features = frame.drop(columns=list(dropped | {label}))
     if not features.shape[1]:
-        raise ValueError(f"{path} has no column to learn from beside the label, {label!r}")
-    features.attrs = {"layout": Layout(format, names, label)._asdict()}
+        advice = ". If a mark divides its lines, give that as --separator" * (len(names) == 1)
+        raise ValueError(f"{path} has no column to learn from beside the label, {label!r}{advice}")
+    features.attrs = {"layout": Layout(format, names, label, **noted)._asdict()}
     return features, frame[label]
 
 
 def read_like(
-    path: Path, layout: Layout, needed: list[str], format: str | None = None, header: bool | None = None
+    path: Path, layout: Layout, needed: list[str], format: str | None, header: bool | None, reading: Reading
 ) -> tuple[Any, "pd.Series[Any] | None"]:
     """A file with the `needed` columns of an earlier one, and its labels if it has them."""
-    format = _format(path, format, layout.format if layout.format in ("libsvm", "text") else "delimited")
+    otherwise = layout.format if layout.format in ("libsvm", "text") else "delimited"
+    format = _format(path, format, otherwise, reading)
+    reading = reading._replace(encoding=layout.encoding if reading.encoding is None else reading.encoding)
     if format == "libsvm":
-        return formats.libsvm(path)
+        return formats.libsvm(path, reading.encoding)
     if not layout.columns:
         raise ValueError("the model learned from a matrix, with no columns, so it reads only LIBSVM files")
-    named = not all(re.fullmatch(r"column \d+", name) for name in layout.columns)
-    name = next((name for name in needed if "column " not in name), True)
-    if format in _SEPARATORS and named and header is not False:
-        advice = "If it has no header, say --no-header (in Python, header=False)"
-        frame = delimited.read(path, name, _SEPARATORS[format], advice, may_stand_alone=len(needed) == 1)
+    if format in _SEPARATORS:
+        frame = _delimited_like(_text(path, format, reading), layout, needed, header)
     else:
-        frame = _frame(path, format, bool(header), labelled=False)
-    if not named or (header is False and format in _SEPARATORS):
-        choices = layout.columns, [column for column in layout.columns if column != layout.label], needed
-        names = next((names for names in choices if len(names) == frame.shape[1]), None)
-        if names is None:
-            has, had = frame.shape[1], len(choices[0])
-            raise ValueError(f"{path} has {has} columns, but the model's file had {had}")
-        frame = frame.set_axis(names, axis=1)
+        frame = _frame(path, format, bool(header), reading.encoding, labelled=False)
+        frame = frame if _is_named(layout) else _named_like(path, frame, layout, needed)
     labels = [name for name in frame.columns if name.casefold() == str(layout.label).casefold()]
     return frame, frame[labels[0]] if labels else None
 
 
-def _format(path: Path, given: str | None, otherwise: str) -> str:
-    if given is None:
-        return _EXTENSIONS.get(Path(path.name.lower().removesuffix(".gz")).suffix, otherwise)
-    if str(given).lower() not in FORMATS:
+def _delimited_like(text: Text, layout: Layout, needed: list[str], header: bool | None) -> pd.DataFrame:
+    """The first file's `skip` holds in silence only for the same lines, since others may be rows."""
+    if text.skip is not None or not layout.skip:
+        return _separated_like(text, layout, needed, header)
+    skipping = text._replace(skip=layout.skip)
+    if _checksum(text, layout.skip) == layout.skipped:
+        return _separated_like(skipping, layout, needed, header)
+    before = f"{text.path}: the model's file had {layout.skip} line(s) skipped"
+    try:
+        frame = _separated_like(text, layout, needed, header)
+    except ValueError:
+        frame = _separated_like(skipping, layout, needed, header)
+        message = f"{before}, and so has this one, from {text.lines[0]!r:.60}. Give --skip to say how many"
+        warnings.warn(message, stacklevel=2)
+        return frame
+    if header is False or not _is_named(layout):
+        message = (
+            f"{before}, but this one starts with other lines, which are kept. Give --skip to say how many"
+        )
+        warnings.warn(message, stacklevel=2)
+    return frame
+
+
+def _separated_like(text: Text, layout: Layout, needed: list[str], header: bool | None) -> pd.DataFrame:
+    """The first file's separator holds, unless the new file plainly has another."""
+    earlier = layout.separator or _SEPARATORS.get(layout.format)
+    top = [text.lines[place] for place in itertools.islice(text.filled(), 100)]
+    by_name = _is_named(layout) and header is not False
+    name = next((name for name in needed if "column " not in name), True) if by_name else bool(header)
+    if by_name and len(needed) == 1 and top and top[0].strip(' "').casefold() == str(name).casefold():
+        text, name = text._replace(separator="\t"), True  # that column stands alone, so this is no title
+
+    def split(text: Text) -> pd.DataFrame:
+        frame = delimited.read(text, name, "If it has no header, say --no-header (in Python, header=False)")
+        return frame if by_name else _named_like(text.path, frame, layout, needed)
+
+    bare = [re.sub(r'"[^"]*"|(?<=[\t;,|]) +', "", line) for line in top]  # without quoted text or padding
+    if earlier and not text.separator and 2 * sum(earlier in line for line in bare) > len(bare):
+        try:
+            return split(text._replace(separator=earlier))
+        except ValueError:
+            if not by_name:  # only a header can prove that the file has another
+                raise
+    return split(text)
+
+
+def _is_named(layout: Layout) -> bool:
+    return not all(re.fullmatch(r"column \d+", name) for name in layout.columns)
+
+
+def _named_like(path: Path, frame: pd.DataFrame, layout: Layout, needed: list[str]) -> pd.DataFrame:
+    choices = layout.columns, [column for column in layout.columns if column != layout.label], needed
+    names = next((names for names in choices if len(names) == frame.shape[1]), None)
+    if names is None:
+        raise ValueError(f"{path} has {frame.shape[1]} columns, but the model's file had {len(choices[0])}")
+    return frame.set_axis(names, axis=1)
+
+
+def _checksum(text: Text, lines: int) -> int:
+    return zlib.crc32("\n".join(text.lines[:lines]).encode())
+
+
+def _text(path: Path, format: str, reading: Reading) -> Text:
+    separator = _SEPARATORS[format] if reading.separator is None else reading.separator
+    return Text.read(path, separator, reading.skip, reading.encoding)
+
+
+def _format(path: Path, given: str | None, otherwise: str, reading: Reading) -> str:
+    format = _EXTENSIONS.get(files.suffix(path), otherwise) if given is None else str(given).lower()
+    if format not in FORMATS:
         raise ValueError(checks.unknown("format", str(given), FORMATS))
-    return given.lower()
+    if format not in _SEPARATORS and (reading.separator is not None or reading.skip):
+        raise ValueError(f"--separator and --skip are for delimited text, and {path} is read as {format}")
+    return format
 
 
-def _frame(path: Path, format: str, header: bool | str, labelled: bool) -> pd.DataFrame:
+def _frame(path: Path, format: str, header: bool, encoding: str | None, labelled: bool) -> pd.DataFrame:
     match format:
         case "parquet":
             frame = formats.parquet(path)
         case "arff":
-            frame = formats.arff(path)
-        case "text":
-            frame = formats.text(path, labelled).iloc[int(header is True) :].reset_index(drop=True)
+            frame = formats.arff(path, encoding)
         case _:
-            frame = delimited.read(path, header, _SEPARATORS[format])
+            frame = formats.text(path, labelled, encoding).iloc[int(header) :].reset_index(drop=True)
     if frame.empty:
         raise ValueError(f"{path} has no rows")
     return frame

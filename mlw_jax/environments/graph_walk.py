@@ -126,10 +126,14 @@ class GraphWalk(Frozen):
             start: int | str | None = None,
             lazy: float = 0.0,
             noise: float = 0.0,
+            separator: str | None = None,
+            skip: int | None = None,
+            encoding: str | None = None,
         ) -> "GraphWalk":
             if not isinstance(graph, str):
                 raise TypeError(f"graph must be a text such as 'line:101', or a file's path, not {graph!r}")
-            return cls(with_laziness(read(graph), lazy), n, p, placement=placement, start=start, noise=noise)
+            walked = read(graph, separator=separator, skip=skip, encoding=encoding)
+            return cls(with_laziness(walked, lazy), n, p, placement=placement, start=start, noise=noise)
 
         return make
 

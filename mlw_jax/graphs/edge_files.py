@@ -1,47 +1,47 @@
-"""Edge lists as people save them."""
+"""Edge lists as people and NetworkX save them."""
 
-import csv
-import os
+import itertools
 import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from mlw_jax import files
+from mlw_jax import delimited
+from mlw_jax.delimited import Text
 from mlw_jax.graphs.edges import MAX_WEIGHT, as_integer, bad_weight, headings
 
 _MOST_LINES_ABOVE = 10
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?\.?")
-_NETWORKX_DATA = re.compile(r"""\s\{(?:.*['"]weight['"]:\s*([^,}]+))?.*\}\s*$""")
-
-Line = tuple[int, str]
-
-
-class _Layout(NamedTuple):
-    separator: str
-    decimal_commas: bool
-    columns: list[int] | None = None  # of the vertices and any weight, where a header says
-    width: int = 3
+_DATA_OR_COMMENT = re.compile(r"""(?m)\{(['"\d][^{}\n]*:.*)?\}|^[ \t]*[#%].*|[ \t]#+([ \t][^"\n]*)?$""")
+_WEIGHT_IN_DATA = re.compile(r"""['"]weight['"]:\s*(?:(?:np\.\w+|array|Decimal)\()?'?([^,)']+)""")
+_TWO_TUPLES = re.compile(r"(?m)^(\([^\"\n,]*,.*?\))([^\w()\n]+)(\([^\"\n,]*,.*?\)+)")
 
 
-def read_edges(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any, float]]:
-    path = Path(path).expanduser()
-    lines = _lines(path)
-    separator = _separator([line for _, line in lines[:1000]])
-    layout = _Layout(separator, separator == ";" and any(re.search(r"\d,\d", line) for _, line in lines))
-    if above := _lines_above_the_edges(lines, separator):
-        (number, header), (_, first_edge) = lines[above - 1], lines[above]
-        layout = _under_header(layout, f"{path}, line {number}", header, first_edge)
-    for number, line in lines[above:]:
+def read_edges(text: Text) -> Iterator[tuple[Any, Any, float]]:
+    content = _TWO_TUPLES.sub(r'"\1"\2"\3"', _DATA_OR_COMMENT.sub(_only_weight, "\n".join(text.lines)))
+    text = text._replace(lines=content.split("\n"))
+    if not (top := list(itertools.islice(text.filled(), 1000))):
+        raise ValueError(f"{text.path} holds no edges")
+    sample = [text.lines[place] for place in [top[-1], *top]]  # a title must not come first
+    spaced = all(re.fullmatch(r"\s*[^\s,;|]+\s+[^\s,;|]+(\s+[-+\d.eE]+)?\s*", line) for line in sample)
+    if (separator := text.separator or (" " if spaced else delimited.separator(text, sample, " "))) == " ":
+        text = text._replace(lines=re.sub(r'(?m)[^\S\n]#[^"\n]*$|[^\S\n ]', " ", content).split("\n"))
+    decimal_commas = separator == ";" and bool(re.search(r"\d,\d", content))
+    rows = [delimited.cells(text.lines[place], separator) for place in top[: _MOST_LINES_ABOVE + 1]]
+    columns, width = None, 3
+    if above := _lines_above_the_edges(text, top, rows, separator):
+        where = f"{text.path}, line {top[above - 1] + 1}"
+        columns = _columns(where, rows[above - 1], rows[above], separator)
+        width = len(rows[above - 1]) if columns else 3
+    for number, cells in delimited.rows(text, top[above], separator):
         try:
-            yield _edge(_fields(line, separator), layout)
+            yield _edge(cells, columns, width, decimal_commas)
         except ValueError as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
+            raise ValueError(f"{text.path}, line {number}: {error!s:.400}") from None
 
 
-def warn_of_twins(path: str | os.PathLike[str], names: Iterable[Any]) -> None:
+def warn_of_twins(path: object, names: Iterable[Any]) -> None:
     seen: dict[str, Any] = {}
     for name in names:
         if (twin := seen.setdefault(unicodedata.normalize("NFKC", str(name)).casefold(), name)) != name:
@@ -49,94 +49,63 @@ def warn_of_twins(path: str | os.PathLike[str], names: Iterable[Any]) -> None:
             return
 
 
-def _lines(path: Path) -> list[Line]:
-    """With their numbers, and without comments and empty rows."""
-    text = files.read_text(path)
-    if text.startswith("%%MatrixMarket"):
-        raise ValueError(f"{path} is a Matrix Market file: use Graph.from_scipy(scipy.io.mmread(path))")
-    text = re.sub(r'(?m)^[ \t]*[#%].*|[ \t]#+([ \t][^"\n]*)?$|\Asep=.$', "", text)
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"')]
-    if not lines:
-        raise ValueError(f"{path} holds no edges")
-    if too_long := [number for number, line in lines if len(line) > 100_000]:
-        raise ValueError(f"{path}, line {too_long[0]}: it is far too long for an edge")
-    return lines
+def _only_weight(match: re.Match[str]) -> str:
+    """All that is kept of a comment, or of the dictionary that NetworkX writes after an edge."""
+    weight = _WEIGHT_IN_DATA.search(re.sub(r"\{[^{}]*\}", "", match[1])) if match[1] else None
+    return weight[1] if weight else ""
 
 
-def _separator(sample: list[str]) -> str:
-    """The first of the usual ones that at least half of the lines have. A space means any white space."""
-    bare = [re.sub(r'\{.*\}|"[^"]*"|(?<=\s)\d+,\d+\s*$(?<!, )', "0", line).strip() for line in sample]
-    if all(re.fullmatch(r"[^\s,;|]+\s+[^\s,;|]+(\s+[-+\d.eE]+)?", line) for line in bare):
-        return " "
-    return next((mark for mark in "\t;,|" if 2 * sum(mark in line for line in bare) >= len(bare)), " ")
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = (_NETWORKX_DATA.sub(r" \1", line) if "{" in line else line).replace("\t", " ").strip()
-        line = re.sub(r' #[^"]*$', "", line) if "#" in line else line
-    if '"' in line:
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        return [field.strip() for field in fields]
-    return line.split() if separator == " " else [field.strip() for field in line.split(separator)]
-
-
-def _lines_above_the_edges(lines: list[Line], separator: str) -> int:
+def _lines_above_the_edges(text: Text, top: list[int], rows: list[list[str]], separator: str) -> int:
     """A title or a header starts with words that are vertices of no other line, and has no weight."""
-    pair = None  # the place of a line of two unknown words. Only one such line can be a header.
-    for place, (_, line) in enumerate(lines[:_MOST_LINES_ABOVE]):
-        fields = _fields(line, separator)
-        words, weighted = set(fields[:2]) - {""}, len(fields) > 2 and _NUMBER.fullmatch(fields[-1])
-        if (weighted and len(fields) == 3) or all(map(_NUMBER.fullmatch, words)) or place == len(lines) - 1:
-            return place
-        if weighted:
-            words = {field for field in fields if field and not _NUMBER.fullmatch(field)}
-        if weighted or (len(words) == 2 and len(fields) <= 3):
-            others = (text for _, text in lines[place + 1 :] if any(word in text for word in words))
-            if any(words & {*_fields(text, separator)[:2]} for text in others):
-                return place
-        if headings(fields) or (not fields[0] and len(fields) > 2 and all(fields[1:])):
-            return place + 1
-        if len(fields) == 2 == len(words):
-            if pair is not None:
-                return pair
-            pair = place
-    return 0
+    pairs = []  # the lines of two unknown words. Only one such line can be a header.
+    for index, cells in enumerate(rows[:-1]):
+        words, weighted = set(cells[:2]) - {""}, len(cells) > 2 and _NUMBER.fullmatch(cells[-1])
+        if (weighted and len(cells) == 3) or all(map(_NUMBER.fullmatch, words)):
+            return index
+        words = {cell for cell in cells if cell and not _NUMBER.fullmatch(cell)} if weighted else words
+        later = (line for line in text.lines[top[index] + 1 :] if any(word in line for word in words))
+        may_be_edge = weighted or (len(words) == 2 and len(cells) <= 3)
+        if may_be_edge and any(words & {*delimited.cells(line, separator)[:2]} for line in later):
+            return index
+        if headings(cells) or (not cells[0] and len(cells) > 2 and all(cells[1:])):
+            return index + 1
+        pairs += [index] * (len(cells) == 2 == len(words))
+        if len(pairs) == (2 if text.skip is None else 1):
+            return pairs[0]
+    return len(rows) - 1 if len(rows) <= _MOST_LINES_ABOVE else 0
 
 
-def _under_header(layout: _Layout, where: str, header: str, first_edge: str) -> _Layout:
-    names, first = _fields(header, layout.separator), _fields(first_edge, layout.separator)
+def _columns(where: str, names: list[str], first: list[str], separator: str) -> list[int] | None:
+    """Those of the vertices and of any weight, if the names above the first edge are a header."""
     index = int(not names[0])  # pandas and R write their row numbers under no heading
     if not (columns := headings(names)):
-        if len(names) == 2 and names[1].lower() == "weight":
-            raise ValueError(f"{where}: the header has only one column of vertices, and an edge needs two")
+        if any(re.fullmatch("(?i)weights?|count|strength|value", name) for name in names[index : index + 2]):
+            raise ValueError(f"{where}: the header has only one column of vertices, or else give --skip")
         if len(names) == 2 == len(first) and not isinstance(as_integer(first[0]), int):
-            _warn(f"{where} is taken for a header; if it is an edge, give it a weight")
-        columns = list(range(index, len(names)))
-        if layout.separator == " " or len(names) != len(first) or len(columns) not in (2, 3) or not names[-1]:
-            return layout
-    elif len(columns) == 2:
-        later = range(max(columns) + 1, min(len(names), len(first)))
-        if spare := [i for i in later if _NUMBER.fullmatch(first[i])]:
-            only = len(names) - index == 3
-            _warn(f"{where}: the column {names[spare[0]]!r} is {'' if only else 'not '}taken for the weight")
-            columns += [spare[0]] * only
-    return layout._replace(columns=columns, width=len(names))
+            _warn(f"{where} is taken for a header; if it is an edge, give --skip for the lines above it")
+        fits = separator != " " and len(names) == len(first) and len(names) - index in (2, 3) and names[-1]
+        return list(range(index, len(names))) if fits else None
+    later = range(max(columns) + 1, min(len(names), len(first)))
+    if len(columns) == 2 and (spare := [i for i in later if _NUMBER.fullmatch(first[i])]):
+        only = len(names) - index == 3
+        _warn(f"{where}: the column {names[spare[0]]!r} is {'' if only else 'not '}taken for the weight")
+        columns += [spare[0]] * only
+    return columns
 
 
-def _edge(fields: list[str], layout: _Layout) -> tuple[Any, Any, float]:
-    columns, padded = layout.columns or [0, 1, 2], fields + [""] * layout.width
-    u, v, weight = [*(padded[i] for i in columns), ""][:3]
-    if any(fields[layout.width :]) or not (u and v):
-        if layout.columns:
-            raise ValueError(f"expected the header's {layout.width} columns, but found {fields}")
-        raise ValueError(f"expected two vertices and perhaps a weight, but found {fields}")
-    if not weight and layout.columns and len(columns) == 3:
+def _edge(cells: list[str], columns: list[int] | None, width: int, commas: bool) -> tuple[Any, Any, float]:
+    padded = cells + [""] * width
+    u, v, weight = [*(padded[i] for i in columns or (0, 1, 2)), ""][:3]
+    if any(cells[width:]) or not (u and v):
+        expected = f"the header's {width} columns" if columns else "two vertices and perhaps a weight"
+        advice = "Give --separator or --skip, or name the columns in a header like source,target,weight,day"
+        raise ValueError(f"expected {expected}, but found {cells!s:.200}. {advice}")
+    if not weight and columns and len(columns) == 3:
         raise ValueError("the weight is missing")
-    if layout.decimal_commas and "." in weight:
+    if commas and "." in weight:
         raise ValueError(f"the weight {weight!r} has a point, where other lines have decimal commas")
     try:
-        value = float((weight.replace(",", ".") if layout.decimal_commas else weight) or 1)
+        value = float((weight.replace(",", ".") if commas else weight) or 1)
     except ValueError:
         raise ValueError(f"the weight {weight!r} is not a number") from None
     if not 0 <= value <= MAX_WEIGHT:

@@ -6,6 +6,7 @@ import numbers
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
@@ -15,9 +16,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from mlw_jax import bits, checks
+from mlw_jax import bits, checks, delimited
 from mlw_jax.arrays import Flags, Floats, Integers
-from mlw_jax.graphs import alias, edge_files, edges
+from mlw_jax.graphs import alias, edge_files, edges, file_formats
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Walkable
 from mlw_jax.pytrees import Shared, static
 
@@ -57,10 +58,36 @@ class Graph(Walkable, Shared):
         return cls(*edges.matrix_and_names(edge_list))
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str]) -> "Graph":
-        """From a text file with two vertices and perhaps a weight on each line."""
-        graph = cls.from_edges(edge_files.read_edges(path))
-        edge_files.warn_of_twins(path, graph.names or ())
+    def from_file(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        separator: str | None = None,
+        skip: int | None = None,
+        encoding: str | None = None,
+    ) -> "Graph":
+        """From a list of two vertices and perhaps a weight on each line, or a Matrix Market or KONECT file.
+
+        Args:
+            path: The file, which may be packed as `.gz`, `.bz2`, `.xz` or `.zip`, or be an `.xlsx` workbook.
+            separator: The mark between cells, or `"tab"`. By default it is the one that the lines have.
+            skip: The number of lines to leave out at the top.
+            encoding: That of the text, by default UTF-8.
+
+        Returns:
+            The graph, in which the weights of a repeated edge add up.
+
+        >>> _ = open("roads.txt", "w").write("Oslo/Bern/3\\nBern/Rome/1\\n")
+        >>> Graph.from_file("roads.txt", separator="/").names
+        ('Oslo', 'Bern', 'Rome')
+        """
+        text = delimited.Text.read(Path(path).expanduser(), separator, skip, encoding)
+        weights, names = file_formats.matrix_and_names(text)
+        try:
+            graph = cls(weights, names)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        edge_files.warn_of_twins(path, names or ())
         graph._set(_file=os.path.basename(path))
         return graph
 

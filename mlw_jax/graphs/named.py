@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from mlw_jax import checks
 from mlw_jax.graphs.base import Walkable
@@ -15,12 +16,12 @@ FAMILIES: dict[str, Callable[[int], Walkable]] = {"line": Line, "cycle": Cycle, 
 FAMILIES |= {"tree": BinaryTree, "complete": Complete, "hypercube": Hypercube}
 
 
-def parse_graph(text: str, folder: Path = Path()) -> Walkable:
-    """A file's path is taken from `folder`."""
+def parse_graph(text: str, folder: Path = Path(), **reading: Any) -> Walkable:
+    """A file's path is taken from `folder`, and `reading` has the keywords of `Graph.from_file`."""
     if (path := folder / Path(text).expanduser()).is_file() or path.is_fifo():
-        return Graph.from_file(path)
+        return Graph.from_file(path, **reading)
     if "*" in text:
-        return Product(*(parse_graph(part.strip(), folder) for part in text.split("*")))
+        return Product(*(parse_graph(part.strip(), folder, **reading) for part in text.split("*")))
     match = re.fullmatch(r"\s*([a-z_-]+)\s*(?::\s*([0-9][0-9_]{0,20}(?:e[0-9])?))?\s*", text.lower())
     if not match:
         raise ValueError(f"graph {text!r} is neither a file nor a family with its size, such as line:101")
