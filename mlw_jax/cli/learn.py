@@ -18,6 +18,9 @@ def learn(
     ] = False,
     header: options.Header = None,
     format: options.Format = None,
+    separator: options.Separator = None,
+    skip: options.Skip = None,
+    text_encoding: options.Encoding = None,
     drop: options.Drop = None,
     shuffle: Annotated[int | None, option("SEED", "Take the rows in a random order.")] = None,
     holdout: Annotated[
@@ -59,12 +62,13 @@ def learn(
     imports.load(modules)
     settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
+    reading = given(separator=separator, skip=skip, encoding=text_encoding)
     with stderr.status("Learning"):
         if resume:
             for name in given(learner=learner, set=others) | settings | encoding:
                 raise ValueError(f"--resume keeps the model's settings, so leave out {flag_of(name)}")
             model = data.Model.load(resume)
-            features, labels = model.read(file, header=header, format=format)
+            features, labels = model.read(file, header=header, format=format, **reading)
             if label is not None and model.encoder.columns:
                 labels = features[tables.find(label, list(features.columns))]
                 if labels.name in model.encoder.columns:
@@ -82,7 +86,9 @@ def learn(
             chosen = named_learner(learner or "mlw", settings, others or [])
             if save:  # before the work, so that none is lost
                 saving.description(chosen)
-            features, labels = data.read(file, label, header=header, format=format, drop=drop or ())
+            features, labels = data.read(
+                file, label, header=header, format=format, drop=drop or (), **reading
+            )
         rows, held = split(len(labels), share, shuffle or 0)
         seen = features if share is None else _rows_of(features, rows)
         if not resume:
