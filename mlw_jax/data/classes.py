@@ -73,9 +73,8 @@ class Classes(NamedTuple):
         ]
         if places[row := places.argmin()] < 0:
             names = tables.listed(self.labels) if self.several else " and ".join(map(repr, self.labels))
-            raise ValueError(
-                f"row {row + 1:,} has the label {cells.values[cells.codes[row]]!r}, but the model knows only {names}"
-            )
+            label = cells.values[cells.codes[row]]
+            raise ValueError(f"row {row + 1:,} has the label {label!r}, but the model knows only {names}")
         return places
 
     def decode(self, ys: ArrayLike) -> NDArray[Any]:

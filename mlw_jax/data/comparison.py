@@ -32,9 +32,13 @@ _LANES, _POINTS = 20, 200
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Comparison:
-    """`table` has a row a learner, the best first: its `settings`, and its `mean` mistakes with the 95%
-    interval from `low` to `high`. `runs` has a row a learner and shuffle. `majority` counts the mistakes of
-    always guessing the commoner class.
+    """What `compare` found.
+
+    Attributes:
+        table: A row for each learner, the best first: its `settings`, and its `mean` mistakes with the 95%
+            interval from `low` to `high`.
+        runs: The `mistakes` of each `learner` and `shuffle`.
+        majority: The mistakes of always guessing the commoner class.
     """
 
     table: pd.DataFrame
@@ -77,9 +81,18 @@ def compare(
 ) -> Comparison:
     """Count each learner's mistakes in one pass over each of `shuffles` orders of the rows.
 
-    A name among `learners` stands for its usual settings, and by default seven learners are compared. Where
-    several learners have one name, the best on `tuning` further shuffles is the one reported. Shuffle s is
-    the order of `learn(..., shuffle=s)`. `progress` shows a bar in a terminal or a notebook.
+    Args:
+        features: A DataFrame, or an array or sparse matrix of 0s and 1s.
+        labels: One for each row.
+        learners: Learners or names, by default seven names. A name stands for a grid of its usual settings.
+        positive: The label that counts as 1, against all others. Two classes need none.
+        encoder: A fitted `Encoder`. By default one is fitted to these features.
+        shuffles: The orders that are reported. Shuffle s is the order of `learn(..., shuffle=s)`.
+        tuning: Where several learners have one name, the best on so many other shuffles is reported.
+        progress: Whether to show a bar in a terminal or a notebook.
+
+    Returns:
+        The means with their intervals, and each run.
 
     >>> import mlw_jax as mlw
     >>> xs = np.random.default_rng(0).random((500, 20)) < 0.2

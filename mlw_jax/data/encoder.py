@@ -46,9 +46,15 @@ class Encoder:
     ) -> "Encoder":
         """The encoder of a DataFrame, or of an array or sparse matrix of 0s and 1s.
 
-        A column gets an attribute for each value, except that one of over `bins` numbers is cut at its
-        quantiles, and one among `words` gets an attribute for each word. `negations` adds the opposite of
-        each attribute, and `conjunctions=k` every conjunction of up to k that holds in some row (Lemma 1).
+        Args:
+            features: The training rows. By default a column gets an attribute for each of its values.
+            bins: A column with more distinct numbers than this is cut at its quantiles, into so many bins.
+            words: The columns of free text, which get an attribute for each word.
+            negations: Whether to add the opposite of each attribute.
+            conjunctions: Add every conjunction of up to so many attributes that holds in some row (Lemma 1).
+
+        Returns:
+            The encoder, which serves any later rows with these columns.
         """
         bins, words = checks.whole("bins", bins, 2, MAX_BINS), tables.several(words)
         size = checks.whole("conjunctions", conjunctions, 1, MAX_LITERALS)

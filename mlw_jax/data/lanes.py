@@ -26,7 +26,7 @@ def first_state(learner: Learner, n: int, classes: Classes) -> State:
     count = len(classes.labels)
     size = sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(lambda: learner.init(n))))
     checks.whole("the number of classes times the size of a learner's state", count * size, 0, MAX_NUMBERS)
-    return stack([learner.init(n)] * count)
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *jnp.shape(leaf))), learner.init(n))
 
 
 def play(

@@ -60,9 +60,14 @@ def learn(
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Made by `learn`, `Model.start` or `Model.load`. `rows` and `mistakes` count all its passes.
+    """A learner with all that it needs to read your rows. `learn`, `Model.start` or `Model.load` makes one.
 
-    With more than two classes, the leaves of `state` have a first axis with an entry for each class.
+    Attributes:
+        learner: The learner.
+        encoder: What turns features into Boolean attributes.
+        state: The learner's state. With more than two classes, its leaves have a first axis of classes.
+        rows: The rows learned from, in all passes.
+        mistakes: The mistakes made on them.
 
     >>> import mlw_jax as mlw
     >>> xs, labels = [[1, 0], [0, 1], [1, 1], [0, 0]], ["yes", "no", "yes", "no"]
@@ -92,7 +97,19 @@ class Model:
         encoder: Encoder | None = None,
         one_vs_rest: bool = False,
     ) -> "Model":
-        """A model that knows the columns and classes of these rows, and has learned nothing yet."""
+        """A model that knows the columns and classes of these rows, and has learned nothing yet.
+
+        Args:
+            learner: Any learner.
+            features: The rows, from which only the columns and their values are taken.
+            labels: Labels among which every class occurs.
+            positive: The label that counts as 1, against all others. Two classes need none.
+            encoder: A fitted `Encoder`. By default one is fitted to these features.
+            one_vs_rest: Where there are more than two classes, give each a learner of its own.
+
+        Returns:
+            The model in its first state.
+        """
         check_part("learner", learner)
         learner, classes = without_constant(learner), Classes.of(labels, positive, one_vs_rest)
         encoder = encoder or Encoder.fit(features)
@@ -147,12 +164,21 @@ class Model:
         return features, labels
 
     def learn(self, features: Any, labels: Any, *, shuffle: int | None = None) -> tuple["Model", Any]:
-        """The model after more rows, and a flag a trial for a mistake."""
+        """Learn from more rows. This model is left as it is.
+
+        Args:
+            features: With the columns of the first ones.
+            labels: One for each row, among `classes`.
+            shuffle: The seed of another order of the rows.
+
+        Returns:
+            The new model, and a flag for each trial that is true on a mistake.
+        """
         rows = np.arange(len(labels)) if np.ndim(labels) else np.arange(0)
         return self._learn_rows(features, labels, rows, shuffle)
 
     def predict(self, features: Any) -> Any:
-        """An array of the user's own labels."""
+        """An array with one of `classes` for each row of `features`."""
         if self._classes.several:
             return self._classes.decode(self.scores(features).argmax(axis=1))
         return self._classes.decode(self._says(self.state, self.encoder(features)))
@@ -185,7 +211,13 @@ class Model:
     def rules(self, features: Any, max_rules: int = 20, *, label: Any = None) -> rules.Rules:
         """The state as a short if/else list, pruned to agree with the learner on these rows.
 
-        With more than two classes, `label` says which one's list against the rest is wanted.
+        Args:
+            features: The rows on which the list should agree with the learner.
+            max_rules: The most rules that the list may have.
+            label: With more than two classes, the one whose list against the rest is wanted.
+
+        Returns:
+            The most faithful list that was found, with its agreement.
         """
         most, state, classes = (
             checks.whole("max_rules", max_rules, 1, rules.MAX_RULES),
@@ -193,9 +225,8 @@ class Model:
             self._classes,
         )
         if classes.several != (label is not None):
-            raise ValueError(
-                f"rules need a label just where there are over two classes: {tables.listed(self.classes)}"
-            )
+            advice = "say which label's rules you want" if classes.several else "leave out the label"
+            raise ValueError(f"the model has the classes {tables.listed(self.classes)}, so {advice}")
         if classes.several:
             (place,) = classes.encode([label], 1)
             state, classes = take(state, place), Classes.against_the_rest(self.classes[place])

@@ -35,8 +35,11 @@ class Rule(NamedTuple):
 class Rules:
     """The first rule whose condition holds gives the label, and `default` serves if none does.
 
-    `agreement` is the share of the rows on which the list says what the learner says, and `predictions` are
-    the list's labels for those rows.
+    Attributes:
+        rules: Each has a `condition`, a `label`, and the number of `rows` that it decides.
+        default: The label of the other rows.
+        agreement: The share of the rows on which the list says what the learner says.
+        predictions: The list's labels for those rows.
     """
 
     rules: tuple[Rule, ...]

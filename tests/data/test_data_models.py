@@ -14,7 +14,7 @@ from scipy import sparse
 
 import mlw_jax as mlw
 from mlw_jax import data
-from tests import FORMATS, reference
+from tests import FORMATS, reference, thorough
 
 MLW = mlw.MultiLayeredWinnow(depth=3)
 
@@ -199,8 +199,8 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="damaged"):
             data.Model.load(path)
-    np.savez(path, about=json.dumps({"format": "mlw-jax model", "format_version": 2}))
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    np.savez(path, about=json.dumps({"format": "mlw-jax model", "format_version": 3}))
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
         data.Model.load(path)
 
 
@@ -217,15 +217,18 @@ def test_a_failed_save_leaves_the_earlier_model(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
-def test_the_classifier_passes_the_checks_of_scikit_learn():
-    from sklearn.utils.estimator_checks import check_estimator
-
-    assert {result["status"] for result in check_estimator(data.Classifier())} <= {"passed", "skipped"}
+@pytest.mark.parametrize("name", ["mlw", thorough("logistic")])
+def test_the_classifier_passes_the_checks_of_scikit_learn(name):
+    checks = pytest.importorskip("sklearn.utils.estimator_checks")
+    classifier = data.Classifier(name)
+    assert classifier.__sklearn_tags__().classifier_tags.multi_class
+    assert {result["status"] for result in checks.check_estimator(classifier)} <= {"passed", "skipped"}
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the list has collapsed")
 def test_a_grid_search_over_a_pipeline_finds_the_depth():
+    pytest.importorskip("sklearn")
     from sklearn import model_selection, pipeline, preprocessing
 
     steps = pipeline.make_pipeline(preprocessing.OneHotEncoder(), data.Classifier("rivest"))
