@@ -28,10 +28,15 @@ class Layer(NamedTuple):
 
 
 class DecisionList(Nodes):
-    """A list of nodes "if this attribute is on, say this output", which says 0 if none applies.
+    """A monotone decision list: nodes "if this attribute is on, say this output", tried in order.
 
-    `attributes` are indices into an instance, so they count from 0. Text counts from 1, as the paper
-    does: `x1` is `x[0]`. Both fields are leaves, so lists with equally many nodes stack for vmap.
+    The first node whose attribute is on gives the label, which is 0 if there is none. Neighbouring nodes with
+    one output form a layer. Both fields are leaves, so lists with equally many nodes stack for vmap.
+
+    Args:
+        attributes: The attribute of each node, as an index into an instance, for up to 100,000 nodes. Indices
+            count from 0. Text counts from 1, as the paper does: `x1` is `x[0]`.
+        outputs: The output of each node, 0 or 1.
 
     >>> target = DecisionList.parse("x3:0 x1:1 x2:1")
     >>> print(target)
@@ -55,7 +60,13 @@ class DecisionList(Nodes):
 
     @classmethod
     def from_layer_sizes(cls, layer_sizes: Iterable[int]) -> Self:
-        """The list on x1, x2, ... whose layers have these sizes and alternate, the last saying 1.
+        """Make the list on x1, x2, ... whose layers have given sizes.
+
+        Args:
+            layer_sizes: The number of nodes in each layer, from the top. The paper's list has `[1, 2, 3, 4]`.
+
+        Returns:
+            The list. Its last layer says 1, and those above it alternate.
 
         >>> DecisionList.from_layer_sizes([1, 2])
         DecisionList.parse('x1:0 x2:1 x3:1')
@@ -68,7 +79,15 @@ class DecisionList(Nodes):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read nodes such as `"x1:0 x2:1"`, separated by white space, commas or semicolons."""
+        """Read a list from its text.
+
+        Args:
+            text: Nodes such as `"x1:0 x2:1"`, each an attribute from x1 and its output, separated by white
+                space, commas or semicolons.
+
+        Returns:
+            The list, with its nodes as written.
+        """
         if not isinstance(text, str):
             raise TypeError(f"text must be a string such as 'x1:0 x2:1', not {text!r}")
         attributes, outputs = [], []
@@ -83,9 +102,16 @@ class DecisionList(Nodes):
 
     @classmethod
     def random(cls, n: int, r: int, depth: int, seed: int = 0) -> Self:
-        """A list of `r` of the `n` attributes in exactly `depth` layers.
+        """Draw a list whose attributes, their order and the places where layers end are uniform.
 
-        The attributes, their order and the places where layers end are uniform. Pure in `seed`.
+        Args:
+            n: The number of attributes to choose among.
+            r: The number of nodes, from 1 to n. Their attributes differ.
+            depth: The number of layers, from 1 to r.
+            seed: The same seed always gives the same list. It may be traced.
+
+        Returns:
+            A list of exactly `r` relevant attributes and `depth` layers.
 
         >>> target = DecisionList.random(n=200, r=10, depth=4, seed=1)
         >>> target.r, target.depth
@@ -98,7 +124,14 @@ class DecisionList(Nodes):
         return cls(attributes if checks.is_traced(attributes) else attributes.tolist(), outputs)
 
     def __call__(self, x: ArrayLike) -> Array:
-        """The label of an instance, or of each instance along the last axis."""
+        """Label instances.
+
+        Args:
+            x: An instance of shape `(n,)`, or several of shape `(..., n)`. A value above 0 is on.
+
+        Returns:
+            The label of each, 0 or 1, as int32.
+        """
         on, nodes = self._read(x), len(self.attributes)
         # The least of these codes belongs to the first node that is on, and its last bit is the output.
         codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + jnp.int32(self.outputs)
@@ -109,7 +142,14 @@ class DecisionList(Nodes):
         return self
 
     def reduce(self, expansion: Expansion) -> "DecisionList":
-        """The list that gives this one's labels to expanded instances."""
+        """Rewrite the list for expanded instances.
+
+        Args:
+            expansion: The map from instances to their monomials.
+
+        Returns:
+            The list that gives `expansion(x)` the label that this one gives x.
+        """
         places = [expansion.index({attribute: True}) for attribute, _ in self._nodes()]
         return DecisionList(places, self.outputs).normalise()
 
@@ -140,7 +180,10 @@ class DecisionList(Nodes):
         return len(self.layers)
 
     def normalise(self) -> Self:
-        """The same function, with only the nodes of `layers`.
+        """Drop the nodes that can never change a label.
+
+        Returns:
+            The same function, with only the nodes of `layers`.
 
         >>> DecisionList.parse("x2:1 x2:0 x1:1 x3:0").normalise()
         DecisionList.parse('x2:1 x1:1')

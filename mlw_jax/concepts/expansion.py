@@ -19,10 +19,18 @@ Monomial = Mapping[int, bool]
 
 
 class Expansion(Frozen):
-    """The map T from n attributes to all monomials of at most `k` literals.
+    """The paper's map T, from an instance to the values of all its short monomials (Lemmas 1 and 2).
 
-    Shorter monomials come first, except that the empty one, which is always on, comes last. So
-    `k=1, negations=False` is Lemma 2, which only adds that constant.
+    A monomial is a conjunction of literals, such as `x1 and not x2`. Shorter ones come first, except that the
+    empty one, which is always on, comes last. So `k=1, negations=False` is Lemma 2, which only adds that
+    constant.
+
+        width = 1 + sum over i = 1..k of C(n, i) 2^i,    without the 2^i if there are no negations
+
+    Args:
+        n: The number of attributes before the expansion. The width may be at most 4,000,000.
+        k: The most literals in a monomial, from 1 to 20.
+        negations: Whether a literal may be a negation.
 
     >>> expansion = Expansion(n=2, k=1)
     >>> expansion.names(), expansion([1, 0]).astype(int).tolist()
@@ -43,11 +51,18 @@ class Expansion(Frozen):
 
     @property
     def width(self) -> int:
-        """The paper's n2."""
+        """The number of attributes after the expansion, the paper's n2."""
         return self._shorter_than(self.k + 1) + 1
 
     def __call__(self, x: Any) -> Array:
-        """The expansion of an instance, or of each instance along the last axis."""
+        """Expand instances.
+
+        Args:
+            x: An instance of 0s and 1s of shape `(n,)`, or several of shape `(..., n)`.
+
+        Returns:
+            Booleans of shape `(..., width)`.
+        """
         x = jnp.asarray(checks.binary("x", x))
         if x.shape[-1:] != (self.n,):
             raise ValueError(f"x must have {self.n} attributes, but has shape {x.shape}")
@@ -64,7 +79,14 @@ class Expansion(Frozen):
         return jnp.concatenate([*parts, jnp.ones((*x.shape[:-1], 1), bool)], axis=-1)
 
     def names(self, variables: Sequence[str] | None = None) -> list[str]:
-        """Such as `x3 and not x7`, or in terms of your own names of the n `variables`."""
+        """Name the expanded attributes.
+
+        Args:
+            variables: Your own names for the n attributes, by default x1, x2 and so on.
+
+        Returns:
+            A text such as `x3 and not x7` for each of the `width` attributes, in order.
+        """
         if variables is not None and len(variables) != self.n:
             raise ValueError(f"variables must be {self.n} names, not {len(variables)}")
         return [
@@ -75,7 +97,14 @@ class Expansion(Frozen):
         ] + ["true"]
 
     def index(self, monomial: Monomial) -> int:
-        """The place of a monomial among the expanded attributes."""
+        """Find a monomial among the expanded attributes.
+
+        Args:
+            monomial: The value that each of its attributes must have, such as `{0: True, 6: False}`.
+
+        Returns:
+            Its place, from 0.
+        """
         size, signs = len(monomial), [not monomial[attribute] for attribute in sorted(monomial)]
         if size > self.k or max(monomial, default=0) >= self.n or (any(signs) and not self.negations):
             raise ValueError(f"{self} has no attribute {spell(monomial)}")

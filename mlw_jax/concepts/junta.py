@@ -22,10 +22,15 @@ MAX_ATTRIBUTES = 16
 
 
 class Junta(Concept):
-    """Says `table[i]`, where bit j of i is the value of `attributes[j]`. So the first is the lowest bit.
+    """Any function of a few attributes, given by its truth table.
 
-    The attributes count from 0, and in text from x1. Both fields are leaves, so juntas of equally many
-    attributes stack for vmap.
+        label = table[sum over j of x[attributes[j]] * 2^j]
+
+    Both fields are leaves, so juntas of equally many attributes stack for vmap.
+
+    Args:
+        attributes: From 1 to 16 distinct attributes. They count from 0, and in text from x1.
+        table: The 2^k labels, 0 or 1, for k attributes. The first attribute is the lowest bit of the index.
 
     >>> target = Junta(attributes=[0, 4], table=[0, 1, 0, 0])
     >>> print(target)
@@ -47,7 +52,13 @@ class Junta(Concept):
 
     @classmethod
     def parity(cls, k: int) -> Self:
-        """Says 1 if an odd number of the first `k` attributes are on.
+        """Make the function "an odd number of the first k attributes are on".
+
+        Args:
+            k: How many attributes count, from 1 to 16.
+
+        Returns:
+            The target.
 
         >>> Junta.parity(k=3)
         Junta.parse('x1 xor x2 xor x3')
@@ -57,7 +68,14 @@ class Junta(Concept):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read attributes and their table, as in `"x1 x5 -> 0100"`, or a parity such as `"x1 xor x5"`."""
+        """Read a junta from its text.
+
+        Args:
+            text: Attributes and their table, as in `"x1 x5 -> 0100"`, or a parity such as `"x1 xor x5"`.
+
+        Returns:
+            The target.
+        """
         text = spelling.tidy(text, "x1 x5 -> 0110")
         if re.fullmatch(rf"{spelling.ATTRIBUTE}( ?xor ?{spelling.ATTRIBUTE})+", text):
             attributes = spelling.read_attributes(text.replace("xor", " "), MAX_ATTRIBUTES)
@@ -73,9 +91,15 @@ class Junta(Concept):
 
     @classmethod
     def random(cls, n: int, k: int, seed: int = 0) -> Self:
-        """A uniform table on a uniform set of `k` of the `n` attributes. Pure in `seed`.
+        """Draw a uniform table on a uniform set of attributes.
 
-        A small table may happen to ignore some of them, or all, and then `r` is less than k.
+        Args:
+            n: The number of attributes to choose among.
+            k: How many to choose, from 1 to 16 and at most n.
+            seed: The same seed always gives the same target. It may be traced.
+
+        Returns:
+            The target. A small table may happen to ignore some attributes, or all, and then `r` is below k.
 
         >>> Junta.random(n=200, k=5, seed=1).r
         5
@@ -92,7 +116,14 @@ class Junta(Concept):
         return jnp.take(self.table, index, mode="clip").astype(jnp.int32)
 
     def reduce(self, expansion: Expansion) -> DecisionList:
-        """The disjunction of a monomial for each pattern of the relevant attributes that gives 1."""
+        """Rewrite the junta as a monotone list for expanded instances.
+
+        Args:
+            expansion: One with negations, and with monomials of `r` literals.
+
+        Returns:
+            The disjunction of a monomial for each pattern of the relevant attributes that gives 1.
+        """
         relevant = self._relevant()
         patterns = _patterns(self.k)
         ones = patterns[self.table & ~patterns[:, ~relevant].any(axis=1)][:, relevant]
@@ -105,6 +136,7 @@ class Junta(Concept):
 
     @property
     def k(self) -> int:
+        """The number of attributes that index the table."""
         return self.attributes.shape[-1]
 
     @property

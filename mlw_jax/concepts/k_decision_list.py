@@ -19,10 +19,15 @@ _NODE = re.compile(rf"({_TEST})\s*:\s*(?P<output>[01])(?:[\s,;]+|$)")
 
 
 class KDecisionList(Nodes):
-    """A list of nodes "if all these literals hold, say this output", and a `default` of 0 or 1.
+    """A k-decision list: nodes "if all these literals hold, say this output", tried in order.
 
-    A node is a pair of a monomial, such as `{0: True, 6: False}` for `x1 and not x7`, and its output.
-    Lists with equally many nodes and the same k stack for vmap. `Expanded` lets any learner learn one.
+    A literal is an attribute or its negation, and k is the most literals in a node. `Expanded` lets any
+    learner learn such a list. Lists with equally many nodes and the same k stack for vmap.
+
+    Args:
+        nodes: Pairs of a monomial and its output, 0 or 1. A monomial maps 1 to 20 attributes, counted from 0,
+            to the values that they must have: `{0: True, 6: False}` is `x1 and not x7`.
+        default: The label where no node applies, 0 or 1.
 
     >>> target = KDecisionList.parse("x1 and not x3: 0, x2: 1, x3: 0, else: 1")
     >>> target([[1, 1, 0], [0, 1, 0], [0, 0, 0]]).tolist(), target.k
@@ -50,7 +55,15 @@ class KDecisionList(Nodes):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read nodes such as `"x1 and not x3: 0, x2: 1, else: 1"`. `&` and `!` serve too."""
+        """Read a list from its text.
+
+        Args:
+            text: Nodes such as `"x1 and not x3: 0, x2: 1, else: 1"`. `&` and `!` serve too. Without an
+                `else`, the default is 0.
+
+        Returns:
+            The list.
+        """
         if not isinstance(text, str):
             raise TypeError(f"text must be a string such as 'x1 and not x2: 1', not {text!r}")
         nodes, place, text = [], 0, text.lower().strip(" \t\r\n,;")
@@ -77,18 +90,25 @@ class KDecisionList(Nodes):
 
     @property
     def k(self) -> int:
+        """The most literals in a node."""
         return self.attributes.shape[-1]
 
     @property
     def nodes(self) -> list[tuple[dict[int, bool], int]]:
-        """The default is the last, with an empty monomial."""
+        """Pairs of a monomial and an output. The default is the last, with an empty monomial."""
         self._check_single("list of nodes")
         rows = zip(self.attributes.tolist(), self.values.tolist(), strict=True)
         monomials = [dict(zip(attributes, values, strict=True)) for attributes, values in rows]
         return list(zip([*monomials, {}], map(int, self.outputs.tolist()), strict=True))
 
     def reduce(self, expansion: Expansion) -> DecisionList:
-        """The monotone list that gives this one's labels to expanded instances.
+        """Rewrite the list as a monotone one for expanded instances (Lemmas 1 and 2).
+
+        Args:
+            expansion: One that has the monomial of every node.
+
+        Returns:
+            The monotone list that gives `expansion(x)` the label that this one gives x.
 
         >>> KDecisionList.parse("not x1: 0, else: 1").reduce(Expansion(n=2))
         DecisionList.parse('x2:0 x5:1')

@@ -12,20 +12,33 @@ from mlw_jax.protocols import IsList, Reduces, offers
 
 
 class LinearForm(NamedTuple):
-    """Integer coefficients: one for each layer, from the top, and -1 for the constant attribute.
+    """A decision list as one linear threshold function, from `linear_form`.
 
-    The sum is at least 1 where the list says 1, and at most -1 elsewhere. The magnitudes of all
-    attributes' coefficients add up to `inverse_margin`, which is Theorem 9's 1 / delta.
+    With -1 for a constant attribute, the weighted sum is at least 1 where the list says 1, and at most -1
+    elsewhere.
+
+    Attributes:
+        coefficients: The whole coefficient that the attributes of each layer share, from the top.
+        weights: The coefficient of each relevant attribute, by its index.
+        inverse_margin: The sum of the magnitudes of all attributes' coefficients, the constant's included. It
+            is Theorem 9's 1 / delta.
     """
 
     coefficients: tuple[int, ...]
     weights: dict[int, int]
-    """The coefficient of each relevant attribute."""
     inverse_margin: int
 
 
 def linear_form(target: DecisionList) -> LinearForm:
-    """The form with the best margin: each layer just outweighs all that the layers below it can add up to.
+    """Write a decision list as the linear threshold function with the best margin (section 3.2).
+
+    Each layer just outweighs all that the layers below it can add up to.
+
+    Args:
+        target: A monotone list.
+
+    Returns:
+        The coefficients, and the inverse of their margin.
 
     >>> linear_form(DecisionList.from_layer_sizes([1, 2, 3, 4]))[::2]
     ((-60, 26, -8, 2), 145)
@@ -40,7 +53,17 @@ def linear_form(target: DecisionList) -> LinearForm:
 
 
 def attribute_errors(xs: Any, ys: Any, disjunction: DecisionList) -> int:
-    """The fewest bits of `xs` to flip for a list of one layer to fit the labels.
+    """Count the bits that must flip for a disjunction to fit a sample (Definition 6).
+
+    A positive example with no relevant attribute on costs 1. A negative one costs 1 for each that is on.
+
+    Args:
+        xs: The instances, 0s and 1s of shape `(examples, n)`.
+        ys: Their labels, 0s and 1s of shape `(examples,)`.
+        disjunction: A monotone list of at most one layer.
+
+    Returns:
+        The fewest flips, which is the A of `bounds.noisy_winnow`.
 
     >>> attribute_errors([[1, 1, 0], [0, 0, 1]], [0, 1], DecisionList.parse("x1:1 x2:1"))
     3

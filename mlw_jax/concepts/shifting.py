@@ -25,11 +25,16 @@ _LONGEST_NAME = 10_000
 
 
 class Shifting(Frozen):
-    """Trial t, counted from 1, is labelled by `targets[(t - 1) // every]`, and the last target stays.
+    """A target that changes with time.
 
-    The targets may be of any kinds, or their texts. A run's patience counts from the last shift. Called on an
-    instance, as the oracle does, it is its last target. It stacks for vmap with others whose targets have the
-    same sizes.
+        trial t, counted from 1, is labelled by targets[(t - 1) // every], and the last target stays
+
+    A run's patience counts from the last shift. Called on an instance, as the oracle does, it is its last
+    target. It stacks for vmap with others whose targets have the same sizes.
+
+    Args:
+        targets: From 1 to 10,000 targets that do not shift themselves, of any kinds, or their texts.
+        every: The number of trials between shifts, at least 1.
 
     >>> target = Shifting(["x1:1", "x2:1 x3:1"], every=100)
     >>> target.text
@@ -54,7 +59,14 @@ class Shifting(Frozen):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read the texts of the targets and then the period, as in `"x1:1 | x2:1 | every 100"`."""
+        """Read a shifting target from its text.
+
+        Args:
+            text: The texts of the targets and then the period, as in `"x1:1 | x2:1 | every 100"`.
+
+        Returns:
+            The target.
+        """
         if not isinstance(text, str):
             raise TypeError(f"text must be a string such as 'x1:1 | x2:1 | every 100', not {text!r}")
         *targets, last = text.split("|")
@@ -66,7 +78,19 @@ class Shifting(Frozen):
 
     @classmethod
     def random(cls, n: int, r: int, depth: int, stages: int, every: int, seed: int = 0) -> Self:
-        """So many independent draws of `DecisionList.random(n, r, depth)`. Pure in `seed`."""
+        """Draw a sequence of independent lists, each as `DecisionList.random` does.
+
+        Args:
+            n: The number of attributes to choose among.
+            r: The number of nodes in each list, from 1 to n.
+            depth: The number of layers in each list, from 1 to r.
+            stages: The number of lists, from 1 to 10,000.
+            every: The number of trials between shifts.
+            seed: The same seed always gives the same lists. It may be traced.
+
+        Returns:
+            The target.
+        """
         stages = checks.whole("stages", stages, 1, MAX_STAGES)
         seeds = bits.words(bits.key(seed, bits.Purpose.TARGET), np.arange(stages))
         seeds = seeds if checks.is_traced(seeds) else np.asarray(seeds)  # type: ignore[assignment]
@@ -77,7 +101,14 @@ class Shifting(Frozen):
         return OneOf.of(*self.in_force(self.stages - 1))(x)
 
     def at(self, trial: int) -> Any:
-        """The target that labels this trial."""
+        """Find the target in force at a trial.
+
+        Args:
+            trial: Its number, from 1.
+
+        Returns:
+            The one of `targets` that labels it.
+        """
         return target_at(self, checks.whole("trial", trial, 1, MAX_TRIALS))
 
     @property

@@ -25,11 +25,18 @@ _TERM = re.compile(rf"([+-]) ?(?:({_WHOLE}) ?\*? ?)?{spelling.ATTRIBUTE} ?")
 
 
 class Threshold(Concept):
-    """Says 1 if `weights @ x[attributes] >= threshold`, where all are whole numbers.
+    """A linear threshold function with whole weights.
 
-    By default the `attributes` are the first ones. They count from 0, and in text from x1. All three fields
-    are leaves, so thresholds with equally many weights stack for vmap. Values between 0 and 1 are weighed as
-    they are, to the nearest multiple of 2^-24.
+        label = 1 if weights @ x[attributes] >= threshold, else 0
+
+    Values between 0 and 1 are weighed as they are, to the nearest multiple of 2^-24. All three fields are
+    leaves, so thresholds with equally many weights stack for vmap.
+
+    Args:
+        weights: Up to 100,000 whole numbers of either sign, whose magnitudes sum to at most 10^8.
+        threshold: A whole number from -10^8 to 10^8.
+        attributes: The attribute of each weight, by default the first ones. They count from 0, and in text
+            from x1.
 
     >>> target = Threshold(weights=[2, 1, -1], threshold=2)
     >>> print(target)
@@ -67,7 +74,14 @@ class Threshold(Concept):
 
     @classmethod
     def at_least(cls, r: int, k: int) -> Self:
-        """Says 1 if `r` or more of the first `k` attributes are on.
+        """Make the function "at least r of the first k attributes are on".
+
+        Args:
+            r: How many must be on, from 1 to k.
+            k: How many attributes count.
+
+        Returns:
+            The target with k weights of 1 and the threshold r.
 
         >>> Threshold.at_least(r=10, k=20)
         Threshold.parse('10 of x1..x20')
@@ -77,7 +91,14 @@ class Threshold(Concept):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read a sum such as `"2 x1 + x2 - x3 >= 2"`, or a count such as `"3 of x1..x4 x7"`."""
+        """Read a threshold function from its text.
+
+        Args:
+            text: A sum such as `"2 x1 + x2 - x3 >= 2"`, or a count such as `"3 of x1..x4 x7"`.
+
+        Returns:
+            The target.
+        """
         text = spelling.tidy(text, "2 x1 - x2 >= 1")
         if count := re.fullmatch(rf"(?:at least ?)?({_WHOLE}) ?of(.*)", text):
             attributes = spelling.read_attributes(count[2], MAX_TERMS)
@@ -97,10 +118,18 @@ class Threshold(Concept):
 
     @classmethod
     def random(cls, n: int, k: int, max_weight: int = 10, signed: bool = False, seed: int = 0) -> Self:
-        """On `k` of the `n` attributes, with weights from 1 to `max_weight`, of either sign if `signed`.
+        """Draw a threshold function whose attributes, weights and any signs are uniform.
 
-        All three choices are uniform, and pure in `seed`. The threshold is the least whole number above half
-        the sum of the weights, so the target is never constant, and at p = 1/2 it is nearly balanced.
+        Args:
+            n: The number of attributes to choose among.
+            k: How many of them get a weight, from 1 to n.
+            max_weight: The magnitudes of the weights run from 1 to this.
+            signed: Whether a weight may be negative.
+            seed: The same seed always gives the same target. It may be traced.
+
+        Returns:
+            The target. Its threshold is the least whole number above half the sum of the weights, so it is
+            never constant, and at p = 1/2 it is nearly balanced.
 
         >>> Threshold.random(n=200, k=10, seed=1).r
         10

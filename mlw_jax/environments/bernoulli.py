@@ -38,11 +38,17 @@ class Clock(NamedTuple):
 
 
 class Bernoulli(Frozen):
-    """Each of `n` attributes is on with chance `p`, and each label is flipped with chance `noise`.
+    """Independent instances in which every attribute is on with the same chance, as in Table 1.
 
-    With chance `attribute_noise`, each attribute is flipped after the target has labelled the instance.
-    Instance t depends on the seed and t alone, so all learners and all noise levels meet the same
-    instances. All chances are used at their float32 values.
+    Instance t depends on the seed and t alone, so all learners and all noise levels meet the same instances.
+    All chances lie from 0 to 1, and are used at their float32 values.
+
+    Args:
+        n: The number of attributes, from 1 to 4,000,000.
+        p: The chance that an attribute is on.
+        noise: The chance that a label is flipped.
+        attribute_noise: The chance that each attribute is flipped, after the target has labelled the
+            instance.
 
     >>> environment = Bernoulli(n=8, p=0.5)
     >>> state, x = environment.step(environment.init(seed=0))
@@ -61,9 +67,11 @@ class Bernoulli(Frozen):
         self._set_noise(noise, attribute_noise)
 
     def init(self, seed: Any = 0) -> Clock:
+        """The state before the first instance. The seed fixes all instances and all noise."""
         return Clock.of(seed)
 
     def step(self, state: Clock) -> tuple[Clock, Array]:
+        """The next state, and an instance of n booleans, before any attribute noise."""
         return state.later(1), state.coins(jnp.arange(self.n, dtype=jnp.uint32), self.chance_on())
 
     def flips(self, state: Clock) -> Array:

@@ -17,10 +17,16 @@ class Position(NamedTuple):
 
 
 class HypercubeWalk(Frozen):
-    """Each step redraws `resample` distinct attributes out of `n`, each on with chance `p`.
+    """A random walk on instances, in which each differs from the one before in a few attributes.
 
-    The walk is reversible, and starts from its stationary law, which is that of `Bernoulli(n, p)`. With
-    `resample=n` it gives that environment's very instances. Each label is flipped with chance `noise`.
+    The walk is reversible, and starts from its stationary law, which is that of `Bernoulli(n, p)`.
+
+    Args:
+        n: The number of attributes, from 1 to 4,000,000.
+        p: The chance that an attribute is on after it is redrawn.
+        resample: How many distinct attributes each step redraws, from 1 to n. At n, the instances are those
+            of `Bernoulli(n, p)`.
+        noise: The chance that a label is flipped.
 
     >>> environment = HypercubeWalk(n=100, p=0.5, resample=2)
     >>> state, x = environment.step(environment.init(seed=0))

@@ -15,9 +15,15 @@ _SPELT_OUT = 8
 
 
 class Independent(Bernoulli):
-    """Attribute j is on with chance `p[j]`. Both kinds of noise are as in `Bernoulli`.
+    """Independent instances in which each attribute has a chance of its own.
 
-    With equal chances it gives that environment's very instances.
+    With equal chances it gives the very instances of `Bernoulli`.
+
+    Args:
+        p: The chance that each attribute is on, from 0 to 1, of shape `(n,)`.
+        noise: The chance that a label is flipped.
+        attribute_noise: The chance that each attribute is flipped, after the target has labelled the
+            instance.
 
     >>> environment = Independent(p=[1, 0, 1])
     >>> environment.n, environment.step(environment.init(seed=0))[1].tolist()
@@ -58,9 +64,17 @@ class Independent(Bernoulli):
 
 
 class Zipf(Independent):
-    """Attribute j, counted from 1, is on with chance `p / j**exponent`, as words are in texts.
+    """Independent instances with a few common attributes and many rare ones, as words are in texts.
 
-    Both kinds of noise are as in `Bernoulli`.
+        attribute j, counted from 1, is on with chance p / j**exponent
+
+    Args:
+        n: The number of attributes, from 1 to 4,000,000.
+        p: The chance that the first attribute is on.
+        exponent: How fast the chances fall, from 0 to 100.
+        noise: The chance that a label is flipped.
+        attribute_noise: The chance that each attribute is flipped, after the target has labelled the
+            instance.
 
     >>> Zipf(n=4, p=0.5, exponent=2).chance_on()[[0, 1, 3]].tolist()
     [0.5, 0.125, 0.03125]

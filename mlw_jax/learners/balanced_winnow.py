@@ -27,12 +27,20 @@ class Counters(NamedTuple):
 
 
 class BalancedWinnow(MistakeDriven[Counters]):
-    """Keeps two weights an attribute, all 1 at first, and says 1 if `(w1 - w0) @ x >= 0`.
+    """Balanced Winnow, which learns a linear threshold function with weights of either sign (Figure 4).
 
-    After a mistake, the active weights of the true label are multiplied by alpha and the others by beta.
-    With `constant`, it adds a last attribute that is always on; without one it says 1 to the zero instance
-    for ever. With `strict` the sum must exceed 0, so a tie says 0, and so does that instance.
-    `weights` gives the rows w0 and w1.
+    Each attribute has a weight for each label, and all start at 1. `weights` gives the rows w0 and w1.
+
+        predict 1 if (w1 - w0) @ x >= 0
+        after a false 0:  w1[j] *= alpha,  w0[j] *= beta   for each j with x[j] = 1
+        after a false 1:  w1[j] *= beta,   w0[j] *= alpha
+
+    Args:
+        alpha: The rate of promotion, above 1: a number, a `Fraction` or a text such as `"3/2"`.
+        beta: The rate of demotion, strictly between 0 and 1, in the same forms.
+        constant: Whether to add a last attribute that is always on. Without one, the instance of all 0s is a
+            tie for ever.
+        strict: Whether the sum must exceed 0, so that a tie says 0.
 
     >>> learner = BalancedWinnow(alpha=2, beta="1/4")
     >>> state, mistake = learner.step(learner.init(n=2), x=[1, 0], y=0)

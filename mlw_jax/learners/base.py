@@ -52,30 +52,62 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return (self._depth() - layer) & 1
 
     def init(self, n: int, seed: Any = 0) -> State:
-        """The first state for instances of n attributes. The papers' learners need no seed."""
+        """Make the state before the first trial.
+
+        Args:
+            n: The number of attributes, from 1 to 4,000,000.
+            seed: It fixes the coins of a randomised learner. The papers' learners toss none.
+
+        Returns:
+            A named tuple of arrays. The learner itself never changes, so pass this to its other methods.
+        """
         checks.seed(seed)
         n = checks.width(n)
         checks.whole("depth times n", self._depth() * n, 1, MAX_WEIGHTS)
         return self.start(n)
 
     def predict(self, state: State, x: Any) -> Array:
-        """The label, 0 or 1, that the state gives to x."""
+        """Say which label a state gives to an instance, without learning.
+
+        Args:
+            state: From `init`, `step` or a run.
+            x: The instance, 0s and 1s of shape `(n,)`.
+
+        Returns:
+            The label, 0 or 1, as an int32 scalar.
+        """
         return self._predict(state, self._checked(state, x))
 
     def step(self, state: State, x: Any, y: Any, *, n: Any = None) -> tuple[State, Array]:
-        """One trial: the next state, and whether the prediction for x differed from y.
+        """Play one trial: predict, and update if the prediction was wrong.
 
-        `n` is for the engines, as `protocols.LocalUpdates` says.
+        Args:
+            state: From `init`, `step` or a run.
+            x: The instance, 0s and 1s of shape `(n,)`.
+            y: Its true label, 0 or 1.
+            n: For the engines, as `protocols.LocalUpdates` says. Leave it out.
+
+        Returns:
+            The next state, and a flag that is true if the prediction differed from y.
         """
         trial = self._checked(state, x), checks.binary("y", y, ())
         state, mistake = self._step(state, *trial, self._width(state) if n is None else n)
         return count_strays(state, x, y), mistake
 
     def score(self, state: State, x: Any, *, n: Any = None) -> Array:
-        """The least change to every layer's margin that would change the prediction, negative for a 0.
+        """Say how far an instance is from getting the other label.
 
-        A layer's margin is `ln(w @ x / n)` for the Winnows, `ln(w1 @ x / w0 @ x)` for Balanced Winnow, and
-        `w @ x - 1/2` for Rivest's algorithm and the Perceptron. It is a float32, so `predict` settles a tie.
+        A layer's margin is `ln(w @ x / n)` for the Winnows, `ln(w1 @ x / w0 @ x)` for Balanced Winnow,
+        `w @ x - 1/2` for Rivest's algorithm, and `w @ x - learning_rate / 2` for the Perceptron.
+
+        Args:
+            state: From `init`, `step` or a run.
+            x: The instance, 0s and 1s of shape `(n,)`.
+            n: For the engines, as in `step`.
+
+        Returns:
+            The least change to every layer's margin that would change the prediction, negative for a 0. It is
+            a float32, so `predict` settles a tie.
         """
         margins = self._hypothesis(state, self._width(state) if n is None else n).margins(
             self._checked(state, x)
@@ -86,7 +118,15 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return jnp.where(says_one, jnp.minimum(margins, silence), -jnp.inf).max()
 
     def weights(self, state: State) -> Array:
-        """In float32, for looking at, with a column an attribute."""
+        """Show the weights that a state stands for.
+
+        Args:
+            state: From `init`, `step` or a run.
+
+        Returns:
+            A float32 array with a column for each attribute, and for a layered learner a row for each layer,
+            from the top. It is for looking at, since predictions use the exact values.
+        """
         return self._hypothesis(state, self._width(state)).weights()
 
     def rows(self, state: State, *, n: Any = None) -> Rows:

@@ -1,6 +1,6 @@
-"""The mistake bounds of Nevo and El-Yaniv. Logarithms are to base 2 unless they say otherwise.
+"""The mistake bounds of Nevo and El-Yaniv: the most mistakes on any sequence that the target labels.
 
-`n` is the width that the learner sees, `r` the relevant attributes, and `depth` the paper's D.
+In the formulas, D is the depth and a is alpha. Logarithms are to base 2 unless they say otherwise.
 """
 
 import dataclasses
@@ -19,9 +19,13 @@ MAX_DIGITS = 1000
 
 @dataclasses.dataclass(frozen=True)
 class Bound:
-    """`value` is a float below 2^53, then the exact whole part, and `None` past 1,000 digits.
+    """The value of a bound, which may be too large for a float. It prints, and compares with numbers.
 
-    An `order_of_growth` is what stands inside the paper's O(), and bounds nothing by itself.
+    Attributes:
+        value: A float below 2^53, then the exact whole part, and `None` past 1,000 digits.
+        log10: Its logarithm to base 10, which is always there.
+        order_of_growth: Whether it is only what stands inside the paper's O(). Then it bounds nothing by
+            itself, and cannot be compared.
     """
 
     value: float | int | None
@@ -63,7 +67,17 @@ def _size(bound: Bound | float) -> tuple[float, float]:
 
 
 def winnow(n: int, r: int, alpha: RatioLike = 2) -> Bound:
-    """Theorem 5, for a disjunction: `(a + 1) r log_a(a n) + a / (a - 1)`.
+    """Bound Winnow's mistakes on a monotone disjunction (Theorem 5).
+
+        (a + 1) r log_a(a n) + a / (a - 1)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        alpha: a, the rate, above 1.
+
+    Returns:
+        The most mistakes.
 
     >>> print(winnow(n=1024, r=5))
     167
@@ -72,15 +86,26 @@ def winnow(n: int, r: int, alpha: RatioLike = 2) -> Bound:
 
 
 def floored_winnow(n: int, r: int, floor: int, alpha: RatioLike = 2) -> Bound:
-    """For Winnow with a floor, on a disjunction: `u + (a u + a / (a - 1)) / (1 - (1 - r/n) a^-floor)`.
+    """Bound the mistakes of Winnow with a floor on a monotone disjunction.
 
-    Here `u = r log_a(a n)`. This is not in the paper, and it tends to Theorem 5 as the floor sinks.
+        u + (a u + a / (a - 1)) / (1 - (1 - r/n) a^-floor),    where u = r log_a(a n)
+
+    This is not in the paper, and it tends to Theorem 5 as the floor sinks.
 
     Proof. A relevant weight is never demoted, and is promoted only while it is below n, so there are at most
     u promotions. The total weight starts at n, stays positive, and gains less than `(a - 1) n` by each. A
     demotion has active weight n or more, all irrelevant, of which at most `(n - r) a^-floor` lies on the
     floor. The rest loses the share `1 - 1/a`. So d demotions need
     `d (1 - 1/a) (n - (n - r) a^-floor) <= n + u (a - 1) n`.
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes, from 0 to n.
+        floor: The learner's floor, a whole number from 0. It and r cannot both be 0.
+        alpha: a, the rate, above 1.
+
+    Returns:
+        The most mistakes.
 
     >>> print(floored_winnow(n=1024, r=5, floor=1), floored_winnow(n=1024, r=5, floor=20))
     278 167
@@ -100,7 +125,17 @@ def floored_winnow(n: int, r: int, floor: int, alpha: RatioLike = 2) -> Bound:
 
 
 def noisy_winnow(n: int, r: int, attribute_errors: int) -> Bound:
-    """Theorem 7, an order of growth: `r log n + A`.
+    """Say how Winnow's mistakes grow where a disjunction fits only with some bits flipped (Theorem 7).
+
+        O(r log n + A)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        attribute_errors: A, the fewest bits to flip, as `theory.attribute_errors` counts them.
+
+    Returns:
+        An order of growth.
 
     >>> print(noisy_winnow(n=1024, r=5, attribute_errors=3))
     O(53)
@@ -109,7 +144,16 @@ def noisy_winnow(n: int, r: int, attribute_errors: int) -> Bound:
 
 
 def rivest(n: int, depth: int) -> Bound:
-    """Theorem 8: `D n`.
+    """Bound the mistakes of Rivest's algorithm (Theorem 8).
+
+        D n
+
+    Args:
+        n: The number of attributes that the learner sees.
+        depth: D, the number of layers.
+
+    Returns:
+        The most mistakes.
 
     >>> print(rivest(n=20, depth=4))
     80
@@ -118,7 +162,16 @@ def rivest(n: int, depth: int) -> Bound:
 
 
 def rivest_tight(n: int, layer_sizes: Sequence[int]) -> Bound:
-    """The weights that Rivest's algorithm can eliminate: `D (n - r) + sum (i - 1) |R_i|`.
+    """Bound the mistakes of Rivest's algorithm on one list, by the weights that it can eliminate.
+
+        D (n - r) + sum over i = 1..D of (i - 1) |R_i|
+
+    Args:
+        n: The number of attributes that the learner sees, at least r.
+        layer_sizes: |R_i|, the number of nodes in each of the D layers, from the top. Their sum is r.
+
+    Returns:
+        The most mistakes of a learner as deep as the list.
 
     >>> print(rivest_tight(n=20, layer_sizes=[1, 2, 3, 4]))
     60
@@ -129,7 +182,16 @@ def rivest_tight(n: int, layer_sizes: Sequence[int]) -> Bound:
 
 
 def balanced_winnow(n: int, inverse_margin: int) -> Bound:
-    """Theorem 9, at alpha, beta = 1 +- delta / 2: `6 log(2n) / delta^2`. `n` counts the constant.
+    """Bound Balanced Winnow's mistakes on a linear threshold function of margin delta (Theorem 9).
+
+        6 log(2n) / delta^2,    at alpha = 1 + delta / 2 and beta = 1 - delta / 2
+
+    Args:
+        n: The number of attributes that the learner sees, counting the constant one.
+        inverse_margin: 1 / delta, a whole number. `theory.linear_form` gives that of a list.
+
+    Returns:
+        The most mistakes.
 
     >>> print(balanced_winnow(n=20, inverse_margin=156))
     777,087
@@ -138,7 +200,17 @@ def balanced_winnow(n: int, inverse_margin: int) -> Bound:
 
 
 def balanced_winnow_on_lists(n: int, r: int, depth: int) -> Bound:
-    """Theorem 10, an order of growth: `r^(2D) log n`.
+    """Say how Balanced Winnow's mistakes on a decision list grow (Theorem 10).
+
+        O(r^(2D) log n)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+
+    Returns:
+        An order of growth.
 
     >>> print(balanced_winnow_on_lists(n=16, r=10, depth=2))
     O(40,000)
@@ -147,7 +219,17 @@ def balanced_winnow_on_lists(n: int, r: int, depth: int) -> Bound:
 
 
 def valiant(n: int, r: int, depth: int) -> Bound:
-    """Valiant's refinement of Theorem 10, an order of growth: `(2r / D)^(2D) log n`.
+    """Say how Balanced Winnow's mistakes on a decision list grow, by Valiant's refinement of Theorem 10.
+
+        O((2r / D)^(2D) log n)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+
+    Returns:
+        An order of growth.
 
     >>> print(valiant(n=16, r=10, depth=4))
     O(1,562,500)
@@ -156,7 +238,16 @@ def valiant(n: int, r: int, depth: int) -> Bound:
 
 
 def halving(n: int, r: int) -> Bound:
-    """Section 3.3: `floor(log |C|)`, where C holds the distinct lists of at most r nodes, up to 300.
+    """Bound the mistakes of the Halving algorithm (section 3.3).
+
+        floor(log |C|),    where C holds the distinct lists of at most r nodes
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The most nodes in a list, from 0 to 300.
+
+    Returns:
+        The most mistakes.
 
     >>> print(halving(n=20, r=4))
     18
@@ -166,7 +257,19 @@ def halving(n: int, r: int) -> Bound:
 
 
 def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) -> Bound:
-    """Theorem 13, an order of growth: `(log(1/delta) + r^D log n log^D(r/epsilon)) / epsilon` examples.
+    """Say how the sample that `dhagat_hellerstein` needs grows (Theorem 13).
+
+        O((log(1/delta) + r^D log n log^D(r/epsilon)) / epsilon)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+        epsilon: The error that the learned list may have, above 0 and at most 1.
+        delta: The chance that it may have more, above 0 and at most 1.
+
+    Returns:
+        An order of growth of the number of examples.
 
     >>> print(sample_complexity(n=16, r=4, depth=2, epsilon=0.25, delta=0.5))
     O(4,100)
@@ -177,7 +280,18 @@ def sample_complexity(n: int, r: int, depth: int, epsilon: float, delta: float) 
 
 
 def correct_promotions(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
-    """Theorem 24, on the updates of Cases 2, 3 and 5: `2 r^D (log_a n + 1)`.
+    """Bound the updates of MLW that promote a relevant weight (Theorem 24).
+
+        2 r^D (log_a n + 1)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+        alpha: a, the rate, above 1.
+
+    Returns:
+        The most updates of Cases 2, 3 and 5, as `theory.Analysis` describes them.
 
     >>> print(correct_promotions(n=16, r=10, depth=2))
     1,000
@@ -186,7 +300,17 @@ def correct_promotions(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Boun
 
 
 def demotions(depth: int, case5: int, alpha: RatioLike = 2) -> Bound:
-    """Theorem 25, on the updates of Cases 1 to 4, given the number in Case 5.
+    """Bound the updates of MLW that demote a layer, given the number of those that do not (Theorem 25).
+
+        (a^(D + 1) - a) / (a - 1) * (a / (a - 1)^2 + case5)
+
+    Args:
+        depth: D, the number of layers.
+        case5: The number of updates of Case 5, in which no layer fired.
+        alpha: a, the rate, above 1.
+
+    Returns:
+        The most updates of Cases 1 to 4, as `theory.Analysis` describes them.
 
     >>> print(demotions(depth=2, case5=10))
     72
@@ -195,7 +319,18 @@ def demotions(depth: int, case5: int, alpha: RatioLike = 2) -> Bound:
 
 
 def mlw(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
-    """Theorem 26, for MLW and the hybrid: `(D + 1) a^D (2 r^D log_a(a n) + a / (a - 1)^2)`.
+    """Bound the mistakes of Multi-Layered Winnow, and of the hybrid, on a decision list (Theorem 26).
+
+        (D + 1) a^D (2 r^D log_a(a n) + a / (a - 1)^2)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+        alpha: a, the rate, above 1.
+
+    Returns:
+        The most mistakes.
 
     >>> print(mlw(n=20, r=10, depth=4), mlw(n=10**6, r=10**5, depth=1000))
     8,515,245 4.49e+5305
@@ -208,7 +343,20 @@ def mlw(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
 
 
 def mlw_proof(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
-    """The sum of Theorems 24 and 25. It is a line of Theorem 26's proof, and what Table 2 prints.
+    """Bound the mistakes of Multi-Layered Winnow as Table 2 does, by a line of Theorem 26's proof.
+
+    It is the sum of Theorems 24 and 25:
+
+        P + demotions(D, P, a),    where P = correct_promotions(n, r, D, a)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+        alpha: a, the rate, above 1.
+
+    Returns:
+        The most mistakes.
 
     >>> print(mlw_proof(n=20, r=10, depth=4))
     3,299,655
@@ -221,7 +369,18 @@ def mlw_proof(n: int, r: int, depth: int, alpha: RatioLike = 2) -> Bound:
 
 
 def mlw_on_k_lists(n: int, r: int, depth: int, k: int) -> Bound:
-    """Corollary 27, an order of growth: `k r^(kD) log n`. For a true bound, give `mlw` the expanded sizes.
+    """Say how the mistakes of an `Expanded` Multi-Layered Winnow on a k-decision list grow (Corollary 27).
+
+        O(k r^(kD) log n)
+
+    Args:
+        n: The number of attributes before the expansion.
+        r: The number of those that are relevant.
+        depth: D, the number of layers.
+        k: The most literals in a node, from 1 to 20.
+
+    Returns:
+        An order of growth. For a true bound, give `mlw` the expanded sizes.
 
     >>> print(mlw_on_k_lists(n=16, r=10, depth=2, k=2))
     O(80,000)
@@ -231,7 +390,15 @@ def mlw_on_k_lists(n: int, r: int, depth: int, k: int) -> Bound:
 
 
 def mlw_lower(layer_sizes: Sequence[int]) -> Bound:
-    """Theorem 28: where `n >= r a / (a - 1)`, the adversary forces at least the product of the sizes.
+    """Bound from below the mistakes that `theory.adversary` forces on Multi-Layered Winnow (Theorem 28).
+
+        |R_1| |R_2| ... |R_D|,    where n >= r a / (a - 1)
+
+    Args:
+        layer_sizes: |R_i|, the number of nodes in each layer, from the top.
+
+    Returns:
+        The fewest mistakes that the adversary forces.
 
     >>> print(mlw_lower([1, 2, 3, 4]))
     24
@@ -241,7 +408,16 @@ def mlw_lower(layer_sizes: Sequence[int]) -> Bound:
 
 
 def mlw_lower_equal(r: int, depth: int) -> Bound:
-    """Corollary 29, for layers of equal size: `(r / D)^D`.
+    """Give the lower bound of `mlw_lower` for layers of equal size (Corollary 29).
+
+        (r / D)^D
+
+    Args:
+        r: The number of relevant attributes.
+        depth: D, the number of layers.
+
+    Returns:
+        The fewest mistakes that the adversary forces.
 
     >>> print(mlw_lower_equal(r=12, depth=4))
     81
@@ -250,7 +426,17 @@ def mlw_lower_equal(r: int, depth: int) -> Bound:
 
 
 def restart_budget(n: int, r: int, depth: int) -> Bound:
-    """The mistakes that Figure 6 allows one run: `8 (2r)^d log(2n)`.
+    """Give the mistakes that `UnknownDepth` allows one run of Multi-Layered Winnow (Figure 6).
+
+        8 (2r)^d log(2n)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The run's guess at the number of relevant attributes.
+        depth: d, the middle loop's guess at the number of layers.
+
+    Returns:
+        The count that the run's mistakes must exceed for the next run to begin.
 
     >>> print(restart_budget(n=16, r=2, depth=2))
     640
@@ -259,7 +445,17 @@ def restart_budget(n: int, r: int, depth: int) -> Bound:
 
 
 def unknown_depth(n: int, r: int, depth: int) -> Bound:
-    """Theorem 33, for Figure 6: `8 (2r)^(D + 4) log(2n)`.
+    """Bound the mistakes of `UnknownDepth`, over all its restarts (Theorem 33).
+
+        8 (2r)^(D + 4) log(2n)
+
+    Args:
+        n: The number of attributes that the learner sees.
+        r: The number of relevant attributes.
+        depth: D, the number of layers of the target.
+
+    Returns:
+        The most mistakes.
 
     >>> print(unknown_depth(n=16, r=2, depth=2))
     163,840

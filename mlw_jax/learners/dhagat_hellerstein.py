@@ -14,11 +14,23 @@ Node = tuple[int, int]
 
 
 def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = False) -> AnyList:
-    """A short list of at most `depth` layers that fits a sample. This is an offline learner, run on the host.
+    """Find a short decision list that fits a whole sample, by greedy set cover (section 3.4).
 
-    It finds one whenever some list of `depth` layers and `r` nodes fits, though its own may be longer.
-    Otherwise it may raise a `ValueError` that says so. With `negations` it returns a `KDecisionList`, whose
-    default may be 1.
+    This is an offline learner, run on the host. It finds a list whenever one of `depth` layers and `r` nodes
+    fits, though its own may be longer.
+
+    Args:
+        xs: The instances, 0s and 1s of shape `(examples, n)`.
+        ys: Their labels, 0s and 1s of shape `(examples,)`.
+        depth: The most layers, from 1 to 1,000.
+        r: The number of nodes that some list needs to fit the sample, at least 1.
+        negations: Whether nodes may test negated attributes, and the default may be 1.
+
+    Returns:
+        A `DecisionList` that gives every example its label, or with `negations` a `KDecisionList`.
+
+    Raises:
+        ValueError: If it finds none, which shows that no list of `depth` layers and `r` nodes fits.
 
     >>> dhagat_hellerstein([[1, 1, 0], [0, 1, 1], [0, 0, 1]], [0, 1, 0], depth=2, r=2)
     DecisionList.parse('x1:0 x2:1')

@@ -15,10 +15,16 @@ from mlw_jax.pytrees import Frozen, static
 
 
 class Expanded(Frozen):
-    """Shows `learner` the monomials of at most `k` literals in place of the attributes.
+    """Any learner, shown the conjunctions of the attributes in place of the attributes (Lemmas 1 and 2).
 
-    So a learner of monotone lists learns k-decision lists with either default. The state is that learner's
-    own, and `expansion(n).names()` names its columns.
+    A literal is an attribute or its negation, and a monomial is a conjunction of literals, such as
+    `x1 and not x2`. With an attribute for each monomial, a learner of monotone lists learns k-decision lists
+    with either default. The state is that learner's own, and `expansion(n).names()` names its columns.
+
+    Args:
+        learner: The learner that sees the monomials.
+        k: The most literals in a monomial, from 1 to 20. The width grows as n^k.
+        negations: Whether a literal may be a negation.
 
     >>> import mlw_jax as mlw
     >>> target = mlw.KDecisionList.parse("x1 and not x2: 1")
@@ -57,6 +63,7 @@ class Expanded(Frozen):
         return self._with(learner=cast(AwaitsDepth, self.learner).with_depth(depth))
 
     def expansion(self, n: int) -> Expansion:
+        """The `Expansion` through which the learner sees instances of n attributes."""
         return Expansion(n, self.k, self.negations)
 
     def init(self, n: int, seed: Any = 0) -> Any:

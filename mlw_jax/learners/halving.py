@@ -28,10 +28,14 @@ class Consistent(NamedTuple):
 
 
 class Halving(Frozen):
-    """Predicts with the majority of the lists of at most `r` nodes that fit every example so far.
+    """The Halving algorithm, which follows the majority of all short lists that fit every example so far.
 
-    A tie says 0. A mistake halves those lists, so there are at most `log2(size(n))` mistakes. An example that
-    none of them fits is ignored, and from then on the state says `exhausted`.
+    A tie says 0. A mistake removes at least half of those lists, so there are at most `log2(size(n))`
+    mistakes (section 3.3). An example that none of them fits is ignored, and from then on the state says
+    `exhausted`.
+
+    Args:
+        r: The most nodes in a list. `init` refuses more than 50,000,000 lists, or `min(r, n)` above 7.
 
     >>> learner = Halving(r=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 0], y=1)
@@ -47,7 +51,7 @@ class Halving(Frozen):
         self._set(r=checks.whole("r", r, 1, 100))
 
     def size(self, n: int) -> int:
-        """The number of distinct lists."""
+        """The number of distinct lists of at most r nodes on n attributes."""
         return count_lists(checks.width(n), self.r)
 
     def init(self, n: int, seed: Any = 0) -> Consistent:
@@ -66,7 +70,7 @@ class Halving(Frozen):
         return _count(state.lists)
 
     def attributes(self, state: Consistent) -> Any:
-        """Those that some list that is left depends on."""
+        """The indices of the attributes on which some list that is left depends."""
         n, used = len(state.lists[1]), (np.any(words, axis=1) for words in jax.device_get(state.lists))
         return np.unique(np.concatenate([combinations(n, k)[rows].ravel() for k, rows in enumerate(used)]))
 

@@ -27,8 +27,15 @@ class Layers(NamedTuple):
 
 
 class Hybrid(Layered, MistakeDriven[Layers]):
-    """Predicts and updates as `MultiLayeredWinnow` does. When `Rivest`, reading the same weights, would have
-    made the same mistake, it also eliminates as `Rivest` does.
+    """Multi-Layered Winnow that also eliminates attributes, as Rivest's algorithm does (Figure 7).
+
+    It predicts and updates as `MultiLayeredWinnow` does. After a mistake it also finds the first layer k with
+    `w[k] @ x > 0`, which `Rivest` would have used. If that layer's output is wrong too, its weights of the
+    attributes that are on become 0 for good.
+
+    Args:
+        depth: The number of layers, from 1 to 1,000, or `"target"` for as many as the target of each run has.
+        alpha: The rate, above 1: a number, a `Fraction` or a text such as `"3/2"`.
 
     >>> learner = Hybrid(depth=2, alpha=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)

@@ -22,11 +22,19 @@ class Regression(NamedTuple):
 
 
 class Logistic(Frozen):
-    """Weights start at 0, and it says 1 if `w @ x > 0`. Every trial takes one step down the gradient of the
-    log loss, `(sigmoid(w @ x) - y) x`. Instances may hold any values from 0 to 1.
+    """Online logistic regression, a baseline that learns from every trial and gives probabilities.
 
-    `optimiser` is the name of one in optax, or a function from a learning rate to one. With `constant`, it
-    adds a last attribute that is always on. The weights are float32, so this learner is not exact.
+    Every weight starts at 0. Instances may hold any values from 0 to 1.
+
+        predict 1 if w @ x > 0
+        after every trial:  one step of the optimiser on the log loss's gradient, (sigmoid(w @ x) - y) x
+
+    The weights are float32, so this learner is not exact.
+
+    Args:
+        optimiser: The name of one in optax, such as `"sgd"`, or a function from a learning rate to one.
+        learning_rate: A number above 0.
+        constant: Whether to add a last attribute that is always on, whose weight is the bias.
 
     >>> learner = Logistic(optimiser="sgd", learning_rate=0.5)
     >>> state, mistake = learner.step(learner.init(n=2), x=[1, 0], y=1)
@@ -64,7 +72,7 @@ class Logistic(Frozen):
         return (_dot(state.weights, self._instance(state, x)) > 0).astype(jnp.int32)
 
     def probability(self, state: Regression, x: Any) -> Array:
-        """That the label of x is 1."""
+        """The chance that the label of x is 1, `sigmoid(w @ x)`."""
         return jax.nn.sigmoid(_dot(state.weights, self._instance(state, x)))
 
     def score(self, state: Regression, x: Any, *, n: Any = None) -> Array:

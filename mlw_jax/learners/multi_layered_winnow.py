@@ -17,12 +17,21 @@ from mlw_jax.pytrees import added, static
 
 
 class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
-    """A Winnow for each layer of the list. The first layer with `w[i] @ x >= n` gives the output.
+    """Multi-Layered Winnow (MLW), which learns a decision list in O(r^D log n) mistakes (Figure 5).
 
-    After a mistake, that layer's active weights are divided by alpha, and those of the layer above it,
-    which has the right output, are multiplied by alpha. With a whole `floor`, no weight goes below
-    `alpha ** -floor`, so one that noise has pushed down can recover. In `sweep`, `simulate` and
-    `rollout`, `depth="target"` takes each target's own.
+    It keeps a Winnow for each of the D layers, and every weight starts at 1. The last layer says 1, those
+    above it alternate, and the output is 0 if none fires.
+
+        predict the output of the first layer i with w[i] @ x >= n
+        after a mistake, for each j with x[j] = 1:
+            w[i, j]     /= alpha    the layer that fired, if one did
+            w[i - 1, j] *= alpha    the layer above it, or the last layer if none fired
+
+    Args:
+        depth: D, from 1 to 1,000, or `"target"` for as many layers as the target of each run has.
+        alpha: The rate, above 1: a number, a `Fraction` or a text such as `"3/2"`.
+        floor: A whole number from 0, or `None` for no floor. No weight goes below `alpha ** -floor`, so one
+            that noise has pushed down can recover.
 
     >>> learner = MultiLayeredWinnow(depth=2, alpha=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)

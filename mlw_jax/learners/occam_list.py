@@ -32,12 +32,19 @@ class Memory(NamedTuple):
 
 
 class OccamList(Layered):
-    """Rivest's update, replayed after each mistake over the last `buffer` examples until none is wrong.
+    """Rivest's algorithm with a memory, which keeps its list consistent with the recent examples.
+
+    After each mistake it replays Rivest's update over the stored examples until that changes nothing.
 
     Write a list as the vector of its attributes' layers. The lists that fit some examples are closed under
     the pointwise minimum, and the replay finds the least of them, which is also the first in lexicographic
-    order. So this is a strict Occam learner while the buffer holds every example, and `Rivest` at
-    `buffer=0`. An example that repeats the one before it takes no slot.
+    order. So while the buffer holds every example, this is a strict Occam learner (Aldous and Vazirani,
+    section 5): it uses the first list that fits all that it has seen.
+
+    Args:
+        depth: The number of layers, from 1 to 1,000, or `"target"` for as many as the target of each run has.
+        buffer: How many past examples to keep, from 0 to 10,000,000. At 0 this is `Rivest`. An example that
+            repeats the one before it takes no slot.
 
     >>> import mlw_jax as mlw
     >>> walk, target = mlw.HypercubeWalk(n=100, p=0.05), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])

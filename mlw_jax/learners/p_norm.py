@@ -13,11 +13,20 @@ from mlw_jax.learners.perceptron import Steps
 
 
 class PNorm(MistakeDriven[Steps]):
-    """Keeps the Perceptron's steps z, and says 1 if `w @ x > 0`, where `w = sign(z) |z| ** (order - 1)`.
+    """The p-norm algorithm, which moves from the Perceptron towards Winnow as its order grows.
 
-    A false 0 adds x to z, and a false 1 subtracts it. `order` is a whole number from 2 to 64. At 2 this is
-    the Perceptron, and `2 ln n` is the usual choice where few attributes matter. There is no bias, so it says
-    0 to the empty instance, and a monotone list is within its reach only as a score above 0.
+    The steps z start at 0.
+
+        predict 1 if w @ x > 0,  where w = sign(z) * abs(z) ** (order - 1)
+        after a false 0:  z += x
+        after a false 1:  z -= x
+
+    There is no bias, so it says 0 to the instance of all 0s, and a monotone list is within its reach only as
+    a score above 0.
+
+    Args:
+        order: A whole number from 2 to 64. At 2 this is the Perceptron, and `2 ln n` is the usual choice
+            where few attributes matter.
 
     >>> import mlw_jax as mlw
     >>> learner = PNorm(order=4)

@@ -20,10 +20,19 @@ class Steps(NamedTuple):
 
 
 class Perceptron(MistakeDriven[Steps]):
-    """Weights start at 0, and it says 1 if `w @ x > 0`. A false 0 adds x to them, and a false 1 subtracts it.
+    """The Perceptron, a baseline whose updates add where Winnow's multiply.
 
-    This is `optax.sgd` on the perceptron loss. The rate only scales the weights, so they are kept as whole
-    numbers of steps, and every decision is exact.
+    Every weight starts at 0.
+
+        predict 1 if w @ x > 0
+        after a false 0:  w += learning_rate * x
+        after a false 1:  w -= learning_rate * x
+
+    This is `optax.sgd` on the perceptron loss. The weights are kept as whole numbers of steps, so every
+    decision is exact.
+
+    Args:
+        learning_rate: A number above 0. It only scales the weights, and changes no prediction.
 
     >>> learner = Perceptron(learning_rate=0.5)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)

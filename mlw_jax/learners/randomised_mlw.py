@@ -24,15 +24,15 @@ class SeededExponents(NamedTuple):
 
 
 class RandomisedMLW(Layered, MistakeDriven[SeededExponents]):
-    """Predicts as `MultiLayeredWinnow` does. After a mistake, a coin decides on each half of its update.
+    """Multi-Layered Winnow in which a coin decides on each half of an update.
 
     The two coins are independent of each other, and of the instances and the noise that the same seed gives.
     They are tossed only on a mistake, so the learner can leap. It is exact, and with both chances 1 it is
     `MultiLayeredWinnow`.
 
     Args:
-        depth: The number of layers, or `"target"` for as many as the target of each run has.
-        alpha: The rate, above 1.
+        depth: The number of layers, from 1 to 1,000, or `"target"` for as many as the target of each run has.
+        alpha: The rate, above 1: a number, a `Fraction` or a text such as `"3/2"`.
         promote: The chance that the layer above the one that fired is promoted.
         demote: The chance that the layer that fired is demoted.
 

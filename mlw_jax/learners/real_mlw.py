@@ -24,18 +24,18 @@ class RealExponents(NamedTuple):
 
 
 class RealMLW(Layered):
-    """Figure 5 for instances in [0, 1]^n, as Littlestone (1988) extends Winnow to them.
+    """Multi-Layered Winnow for instances in [0, 1]^n, as Littlestone (1988) extends Winnow to them.
 
-    The first layer with `w[i] @ x >= n` gives the output. After a mistake, each weight of that layer is
-    divided by `alpha ** x[j]`, and each weight of the layer above it is multiplied by the same factor.
+        predict the output of the first layer i with w[i] @ x >= n
+        after a mistake:  w[i] /= alpha ** x,  w[i - 1] *= alpha ** x
 
     This learner is **not exact**. It keeps the weights' logarithms in float32, so a sum within about a
     millionth of n may fall on either side, and the rounding of the logarithms adds up over the mistakes.
-    Apart from that, on 0/1 instances it is `MultiLayeredWinnow`.
+    Apart from that, on 0/1 instances it is `MultiLayeredWinnow` (Figure 5).
 
     Args:
-        depth: The number of layers, or `"target"` for as many as the target of each run has.
-        alpha: The rate, above 1.
+        depth: The number of layers, from 1 to 1,000, or `"target"` for as many as the target of each run has.
+        alpha: The rate, above 1: a number, a `Fraction` or a text such as `"3/2"`.
 
     >>> learner = RealMLW(depth=2, alpha=4)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 0.5], y=1)

@@ -23,8 +23,16 @@ class Eliminations(NamedTuple):
 
 
 class Rivest(Layered, MistakeDriven[Eliminations]):
-    """Starts with every attribute in every layer. The first layer with an active attribute gives the output,
-    and after a mistake it loses its active attributes.
+    """Rivest's algorithm, which learns a decision list by elimination in at most `depth * n` mistakes.
+
+    This is Figure 3. Every layer starts with every attribute, at weight 1. The last layer says 1, those above
+    it alternate, and the output is 0 if none fires.
+
+        predict the output of the first layer i with w[i] @ x > 0
+        after a mistake:  w[i, j] = 0  for each j with x[j] = 1
+
+    Args:
+        depth: The number of layers, from 1 to 1,000, or `"target"` for as many as the target of each run has.
 
     >>> learner = Rivest(depth=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)

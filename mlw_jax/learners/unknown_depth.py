@@ -42,10 +42,16 @@ class Attempt(NamedTuple):
 
 
 class UnknownDepth(MistakeDriven[Attempt]):
-    """For r = 1..n, d = 1..r and D = 1..d, runs a fresh MLW(D, 2) until mistakes exceed `8 (2r)^d log2(2n)`.
+    """Multi-Layered Winnow for a list of unknown depth, which restarts with ever larger guesses (Figure 6).
 
-    Where the figure would go deeper than `max_depth`, or past r = n, the last run goes on for ever instead,
-    and the state says `exhausted`. This is slow by design: an MLW that is too deep learns far sooner.
+        for r = 1..n,  d = 1..r,  D = 1..d:
+            run a fresh MLW(depth=D, alpha=2) until its mistakes exceed 8 (2r)^d log2(2n)
+
+    This is slow by design: an MLW that is too deep learns far sooner.
+
+    Args:
+        max_depth: The largest D, from 1 to 1,000. Where the figure would go deeper, or past r = n, the last
+            run goes on for ever instead, and the state says `exhausted`.
 
     >>> UnknownDepth(max_depth=2).schedule(n=4)[:2]
     (Stage(r=1, d=1, depth=1, mistakes=49), Stage(r=2, d=1, depth=1, mistakes=97))
@@ -60,7 +66,15 @@ class UnknownDepth(MistakeDriven[Attempt]):
         self._set(max_depth=check_depth(max_depth, "max_depth"))
 
     def schedule(self, n: int) -> tuple[Stage, ...]:
-        """The runs in order. `state.stage` is an index into this."""
+        """List the runs of MLW in order.
+
+        Args:
+            n: The number of attributes.
+
+        Returns:
+            For each run its `r`, `d` and `depth`, and the count of `mistakes` at which it ends. `state.stage`
+            is an index into this.
+        """
         return _schedule(checks.width(n), self.max_depth)
 
     def start(self, n: int) -> Attempt:

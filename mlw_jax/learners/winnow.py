@@ -26,10 +26,18 @@ class Exponents(NamedTuple):
 
 
 class Winnow(MistakeDriven[Exponents]):
-    """Learns a monotone disjunction. Weights start at 1, and it says 1 if `w @ x >= n`.
+    """Winnow, which learns a monotone disjunction such as `x1 or x7` in O(r log n) mistakes (Figure 2).
 
-    A false 1 divides the active weights by alpha, and a false 0 multiplies them. With a whole `floor`, no
-    weight goes below `alpha ** -floor`, so one that noise has pushed down can recover.
+    Every weight starts at 1. An attribute is active if it is 1 in the instance x.
+
+        predict 1 if w @ x >= n
+        after a false 0:  w[j] *= alpha  for each active j
+        after a false 1:  w[j] /= alpha  for each active j
+
+    Args:
+        alpha: The rate, above 1: a number, a `Fraction` or a text such as `"3/2"`.
+        floor: A whole number from 0, or `None` for no floor. No weight goes below `alpha ** -floor`, so one
+            that noise has pushed down can recover.
 
     >>> learner = Winnow(alpha=2)
     >>> state, mistake = learner.step(learner.init(n=3), x=[1, 0, 1], y=1)
