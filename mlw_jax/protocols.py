@@ -36,13 +36,38 @@ class Learner(Protocol):
         """Whether the state changes only on a mistake."""
 
     def init(self, n: int, seed: Any = 0) -> State:
-        """The first state for instances of n attributes. `seed` may be traced."""
+        """Make the state before the first trial.
+
+        Args:
+            n: The number of attributes.
+            seed: An integer for any coins that the learner tosses. It may be traced.
+
+        Returns:
+            A pytree of arrays.
+        """
 
     def predict(self, state: State, x: Array) -> Array:
-        """The label, 0 or 1, that the state gives to x."""
+        """Say which label a state gives to an instance, without learning.
+
+        Args:
+            state: From `init` or `step`.
+            x: The instance, of shape `(n,)`.
+
+        Returns:
+            The label, 0 or 1.
+        """
 
     def step(self, state: State, x: Array, y: Array) -> tuple[State, Array]:
-        """The next state, of the same shapes and dtypes, and whether `predict` differed from y."""
+        """Play one trial: predict, and then learn from the label.
+
+        Args:
+            state: From `init` or `step`.
+            x: The instance, of shape `(n,)`.
+            y: Its label, 0 or 1.
+
+        Returns:
+            The next state, of the same shapes and dtypes, and whether `predict` differed from y.
+        """
 
 
 class Environment(Protocol):
@@ -57,10 +82,24 @@ class Environment(Protocol):
         """The number of attributes, which is static."""
 
     def init(self, seed: Any) -> State:
-        """The first state. `seed` may be traced."""
+        """Make the state before the first instance.
+
+        Args:
+            seed: An integer that fixes all instances. It may be traced.
+
+        Returns:
+            A pytree of arrays.
+        """
 
     def step(self, state: State) -> tuple[State, Array]:
-        """The next state, and an instance of n 0s and 1s."""
+        """Draw the next instance.
+
+        Args:
+            state: From `init` or `step`.
+
+        Returns:
+            The next state, and an instance of n 0s and 1s.
+        """
 
 
 class Target(Protocol):
@@ -78,7 +117,11 @@ class Rows(NamedTuple):
     """A hypothesis as a list of linear tests: row i fires on x if `weights[i] @ x >= threshold[i]`.
 
     The first row that fires gives the output. The last row says 1, the rows above it alternate, and the
-    output is 0 if none fires. One threshold may serve all rows.
+    output is 0 if none fires.
+
+    Attributes:
+        weights: Of shape `(rows, n)`.
+        threshold: Of shape `(rows,)`, or one number for all rows.
     """
 
     weights: Array
@@ -96,10 +139,17 @@ class Work(Protocol):
 
 
 def offers(part: object, capability: type[Kind]) -> TypeGuard[Kind]:
-    """Whether a part has all members of a capability, none of them false, and they are still about it.
+    """Say whether a part has a capability.
 
     A capability describes some methods, as `rows` describes `predict`. A subclass that overrides one of those
     loses the capability that it inherited, until it defines the members again itself.
+
+    Args:
+        part: A learner, an environment or a target, or its class.
+        capability: One of this module's optional protocols, such as `HasRows`.
+
+    Returns:
+        True if the part has all members of the capability, none of them false, and has not lost it.
 
     >>> import mlw_jax as mlw
     >>> class Contrary(mlw.Winnow):

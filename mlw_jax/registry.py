@@ -18,10 +18,16 @@ _ADDED: list[type] = []
 
 
 def register(kind: Kind) -> Kind:
-    """Make a class of learner, environment or target known by its `name`, and return it.
+    """Make a class of learner, environment or target known by its `name`.
 
     It then works in sweep files, `mlw learn`, `compare`, `Classifier` and saved models. A name that is taken
     is refused, unless the same class is being defined again, as when a notebook's cell is run twice.
+
+    Args:
+        kind: The class, with the methods of its protocol and a text `name` as a class attribute.
+
+    Returns:
+        The same class, so this serves as a decorator.
 
     >>> import mlw_jax as mlw
     >>> @register

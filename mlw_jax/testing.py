@@ -45,14 +45,24 @@ def check_learner(
     """Check that a learner is pure, works under jit and vmap, and has the same runs in every engine.
 
     It also checks that `step` errs exactly where `predict` does, that a `conservative` learner changes only
-    on a mistake, and that its `rows` give its predictions. By default it learns three nodes among eight
-    attributes, and one that `takes_reals` does so on `Graded` instances too. A learner whose instances are
-    not rows of attributes takes `examples=(xs, ys)`, and meets no engine.
+    on a mistake, and that its `rows` give its predictions.
+
+    Args:
+        learner: An instance of your class.
+        environment: The source of its instances, by default `Bernoulli(8, 0.2)`. A learner that `takes_reals`
+            is then checked on `Graded` instances too.
+        target: The function that labels them, by default a list of three nodes among eight attributes.
+        examples: `(xs, ys)`, for a learner whose instances are not rows of attributes. It then meets no
+            engine.
+
+    Raises:
+        AssertionError: It says which promise is broken.
 
     >>> import mlw_jax as mlw
     >>> mlw.testing.check_learner(mlw.Rivest(depth=2))
     """
-    if environment is None and examples is None and offers(learner, protocols.TakesReals):
+    takes_reals = bool(offers(learner, protocols.TakesReals))  # as a guard, it would hide the type Learner
+    if environment is None and examples is None and takes_reals:
         check_learner(learner, Graded(8, 0.2, low=0.1), target)
     environment = Bernoulli(8, 0.2) if environment is None else environment
     target = DecisionList.parse("x3:0 x1:1 x8:1") if target is None else target
@@ -105,6 +115,12 @@ def check_learner(
 def check_environment(environment: Environment) -> None:
     """Check that an environment is pure, gives n values, works under jit and vmap, and serves the engines.
 
+    Args:
+        environment: An instance of your class.
+
+    Raises:
+        AssertionError: It says which promise is broken.
+
     >>> import mlw_jax as mlw
     >>> mlw.testing.check_environment(mlw.Bernoulli(n=8, p=0.2))
     """
@@ -135,7 +151,16 @@ def check_environment(environment: Environment) -> None:
 
 
 def check_target(target: Target, n: int = 20) -> None:
-    """Check that a target is pure, labels n attributes 0 or 1, works under jit and vmap, and offers truly.
+    """Check that a target is pure, gives labels of 0 or 1, and works under jit and vmap.
+
+    It also checks that any `as_list`, `as_threshold` and `attributes_read` agree with its labels.
+
+    Args:
+        target: An instance of your class.
+        n: The number of attributes of the random instances that it is tried on.
+
+    Raises:
+        AssertionError: It says which promise is broken.
 
     >>> import mlw_jax as mlw
     >>> mlw.testing.check_target(mlw.DecisionList.parse("x3:0 x1:1"), n=8)

@@ -61,6 +61,23 @@ def test_each_public_name_is_in_the_reference_and_each_function_has_an_example()
         assert inspect.isclass(value) or ">>>" in value.__doc__, name
 
 
+def section(value, title):
+    return "".join(re.findall(rf"^{title}:\n((?: .+\n)+)", inspect.cleandoc(value.__doc__) + "\n", re.M))
+
+
+def test_each_public_function_and_constructor_documents_its_arguments_and_its_result():
+    lacking = []
+    for name, value in public():
+        if getattr(value, "_is_protocol", False) or not signature(value):  # users make none of those
+            continue
+        named = re.findall(r"^    \**(\w+):", section(value, "Args") + section(value, "Attributes"), re.M)
+        given = inspect.signature(value)
+        lacking += [f"{name}: {one}" for one in given.parameters if one not in named and one[0] != "_"]
+        gives = not inspect.isclass(value) and given.return_annotation not in (None, "None")
+        lacking += [f"{name}: Returns"] * (gives and not section(value, "Returns"))
+    assert not lacking
+
+
 def parse(line):
     _, name, *words = shlex.split(line.partition(" > ")[0], comments=True)
     COMMANDS[name].make_context(name, words)

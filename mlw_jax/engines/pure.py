@@ -24,11 +24,19 @@ _NO_SEED = Default(0)
 def replay(
     learner: Learner, xs: Any, ys: Any, state: State = None, seed: Any = _NO_SEED
 ) -> tuple[State, Array]:
-    """Play the rows of `xs` with labels `ys`, from `state` or from the learner's first state for this `seed`.
+    """Play a learner through given examples, in order. It works under `jit` and `vmap`.
 
-    Returns the last state, and a flag for each trial that is true on a mistake. `xs` may be a SciPy sparse
-    matrix, and the cost then follows its set bits. For a learner that `takes_reals`, a dense `xs` may hold
-    any values from 0 to 1.
+    Args:
+        learner: Any learner.
+        xs: The instances, 0s and 1s of shape `(trials, n)`. It may be a SciPy sparse matrix, whose cost
+            follows its set bits, though not under `jit`. For a learner that `takes_reals`, a dense array may
+            hold any values from 0 to 1.
+        ys: Their labels, 0s and 1s of shape `(trials,)`.
+        state: The state to go on from, by default the learner's first.
+        seed: For the learner's first state, if no `state` is given.
+
+    Returns:
+        The last state, and flags of shape `(trials,)` that are true on a mistake.
 
     >>> import mlw_jax as mlw
     >>> state, mistakes = mlw.replay(mlw.Winnow(), xs=[[1, 0], [1, 0], [0, 1]], ys=[1, 1, 0])
@@ -70,11 +78,22 @@ def rollout(
     trials: int = 10_000,
     state: State = None,
 ) -> tuple[State, Array]:
-    """Play `trials` instances of `environment`, labelled by `target`, from `state` or from the start.
+    """Play a fixed number of trials in an environment. It works under `jit` and `vmap`.
 
-    Returns the last state, and a flag for each trial that is true on a mistake. The learner, environment,
-    target and seed may all be traced; `trials` is a size. Nothing traced can be refused, so a trial with
-    a value other than 0 and 1 counts in the state's `undecided`.
+    All arguments but `trials` may be traced. Nothing traced can be refused, so a trial with a value other
+    than 0 and 1 counts in the state's `undecided`.
+
+    Args:
+        learner: Any learner.
+        environment: The source of the instances, and of any noise.
+        target: The function that labels them.
+        seed: A whole number from 0 to 2^32 - 1. It fixes the instances, the noise and any coins of the
+            learner.
+        trials: How many to play, up to 2^31 - 1. Each new value compiles a new program.
+        state: The state to go on from, by default the learner's first. The environment starts anew.
+
+    Returns:
+        The last state, and flags of shape `(trials,)` that are true on a mistake.
 
     >>> import mlw_jax as mlw
     >>> target = mlw.DecisionList.from_layer_sizes([1, 2])

@@ -25,29 +25,36 @@ _FIRST_BITS = 2**23
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """The result of `simulate`. Trials count from 1."""
+    """The result of `simulate`. Trials count from 1.
+
+    Attributes:
+        mistakes: The number of trials on which the learner's prediction was wrong.
+        last_mistake: The trial of the last mistake, or 0 if there was none.
+        trials: The length of the run.
+        censored: Whether `max_trials` ended the run before it had `patience` clean trials in a row.
+        undecided: The number of trials whose prediction may differ from that of exact arithmetic.
+        engine: The one that played the run: `"scan"`, `"block"` or `"leap"`.
+        state: The learner's last state.
+        exhausted: Whether `UnknownDepth` came to the end of its largest depth, or `Halving` to the end of its
+            lists.
+        loss: With `loss`, its sum over all trials.
+        trace: With `trace`, the `trials`, instances `xs` and labels `ys` of the mistakes.
+        curve_trials: With `curve`, the checkpoints: eight trials to a power of ten, and then the last.
+        curve_mistakes: With `curve`, the mistakes so far at each checkpoint.
+    """
 
     mistakes: int
     last_mistake: int
-    """The trial of the last mistake, or 0 if there was none."""
     trials: int
     censored: bool
-    """Whether `max_trials` ended the run before it had `patience` clean trials in a row."""
     undecided: int
-    """The trials whose prediction may differ from that of exact arithmetic."""
     engine: str
     state: State = dataclasses.field(repr=False, compare=False)
     exhausted: bool = dataclasses.field(default=False, repr=False)
-    """Whether `UnknownDepth` came to the end of its largest depth, or `Halving` to the end of its lists."""
-
     loss: float | None = dataclasses.field(default=None, repr=False)
-    """With `loss`, its sum over all trials."""
     trace: Trace | None = dataclasses.field(default=None, repr=False, compare=False)
-    """With `trace`, the `trials`, instances `xs` and labels `ys` of the mistakes."""
     curve_trials: Integers | None = dataclasses.field(default=None, repr=False, compare=False)
-    """With `curve`, eight trials to a power of ten, and then the last."""
     curve_mistakes: Integers | None = dataclasses.field(default=None, repr=False, compare=False)
-    """The mistakes by each of those."""
 
     def _repr_html_(self) -> str:
         counts: dict[str, float] = {
@@ -77,23 +84,38 @@ def simulate(
     trace: bool = False,
     loss: str | None = None,
 ) -> Run:
-    """Play until `patience` trials in a row are clean, or until `max_trials` in all.
+    """Play one run until the learner stops making mistakes, and count them.
 
-    The latter censors the run, so raise it along with `patience`. In place of both, `trials` plays exactly so
-    many, which suits a run that never converges, as under noise.
-
-    With the `state` of an earlier run, the learner goes on from there. The environment and all counts but
-    `undecided` start anew, so give another `seed` for other instances.
-
-    `curve` keeps the count of mistakes along the way, and `trace` the mistaken trials themselves. `loss` sums
-    the `"absolute"`, `"square"` or `"log"` loss of the learner's probability. None of them changes the run.
-
-    The engines `"scan"` and `"block"` give the same run as `rollout` does. `"leap"` gives another draw from
-    the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from the
-    arguments alone, and `run.engine` says which it chose.
+    On each trial the environment gives an instance, the learner predicts, and it is told the target's label.
+    A trial without a mistake is clean. None of `curve`, `trace` and `loss` changes the run.
 
     One run is faster on a CPU than on an accelerator unless it is very wide, so it goes there. Under
-    `jax.default_device` it goes to that device.
+    `jax.default_device` it goes to that device. It cannot be traced: under `jit` and `vmap`, use `rollout`.
+
+    Args:
+        learner: Any learner.
+        environment: The source of the instances, and of any noise.
+        target: The function that labels them.
+        seed: A whole number from 0 to 2^32 - 1. It fixes the instances, the noise and any coins of the
+            learner.
+        patience: The run ends after so many clean trials in a row, by default 10^7.
+        max_trials: Or else it is cut short, or censored, after so many in all, by default 5 x 10^7. Raise it
+            along with `patience`. Both go up to 10^15.
+        engine: `"scan"` and `"block"` give the same run as `rollout` does. `"leap"` gives another draw from
+            the same law, at a cost that follows the mistakes rather than the trials. `"auto"` chooses from
+            the arguments alone.
+        trials: In place of `patience` and `max_trials`, play exactly so many. That suits a run that never
+            converges, as under noise.
+        state: The state of an earlier run, to go on from. The environment and all counts but `undecided`
+            start anew, so give another `seed` for other instances.
+        curve: Whether to keep the count of mistakes along the way.
+        trace: Whether to keep the mistaken trials themselves.
+        loss: `"absolute"`, `"square"` or `"log"`, to sum `1 - q`, `(1 - q)^2` or `-ln q`, where q is the
+            chance that the learner gave to the label. A learner without a `probability` loses 1 at each
+            mistake, and has no log loss.
+
+    Returns:
+        The counts, the last state, the engine that was used, and whatever was kept.
 
     >>> import mlw_jax as mlw
     >>> target = mlw.DecisionList.from_layer_sizes([1, 2])

@@ -38,14 +38,25 @@ def contrast(
     *,
     reach: float | None = None,
 ) -> pd.DataFrame:
-    """The `ratio` and `difference` of each group's `mean` to its `baseline`, each with `_low` and `_high`.
+    """Compare each group's mean with that of a baseline, such as one learner's.
 
-    A group's baseline is the runs that have the values in `against`, and are otherwise like it. The 95%
-    intervals are `paired` where both sides pool the same targets, or meet the same instances, and else are
-    Welch's. That of the ratio is made on its logarithm.
+        ratio = mean / baseline        difference = mean - baseline
 
-    `censored` and `baseline_censored` count the runs that make a mean a lower bound. A `note` says why
-    anything is blank. `by`, `of` and `reach` are as in `summarise`.
+    The 95% intervals are `paired` where both sides pool the same targets, or meet the same instances, and
+    else are Welch's. That of the ratio is made on its logarithm.
+
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        against: A value for some columns, as in `{"learner": "mlw"}`. A group's baseline is the runs that
+            have these values, and are otherwise like it.
+        by: The columns that keep groups apart, as in `summarise`.
+        of: The column to study, as in `summarise`.
+        reach: An error, to study the trials until it is reached, as in `summarise`.
+
+    Returns:
+        A table with a row for each group but the baselines. It has the `mean`, the `baseline`, and the
+        `ratio` and `difference`, each with `_low` and `_high`. `censored` and `baseline_censored` count the
+        runs that make a mean a lower bound. A `note` says why anything is blank.
 
     >>> runs = pd.DataFrame({"learner": [*"aaabbb"], "seed": [0, 1, 2] * 2, "engine": "scan"})
     >>> runs = runs.assign(mistakes=[10, 20, 30, 21, 40, 59], censored=False)

@@ -52,15 +52,24 @@ def plot_mistakes(
     bound: bool = False,
     fit: bool = False,
 ) -> Axes:
-    """The mean and its 95% interval against the column `x`, by default the number that takes most values.
+    """Plot the mean mistakes and their 95% interval against a parameter.
 
-    There is a line for each value of `by`, by default of every other parameter that varies. A learner without
-    the parameter `x` is a level line, and a triangle marks a mean that includes a censored run. The
-    `error` is drawn on a log scale, by its median and quantiles.
+    A learner without the parameter is a level line, and a triangle marks a mean that includes a censored run.
 
-    `panels` names a column of which each value gets a panel, and then the first panel is returned. By default
-    an axis is logarithmic where its values are geometric or far apart. `bound` draws the theorems' mistake
-    bound, and `fit` draws the better law of `fit_growth` through the points.
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        x: The column along the horizontal axis, by default the numeric parameter that takes most values.
+        by: The columns of which each value gets a line, by default every other parameter that varies.
+        of: The column to plot. The `error` is drawn on a log scale, by its median and quantiles.
+        ax: The matplotlib axes to draw on, by default new ones.
+        panels: A column of which each value gets a panel.
+        log_x: Whether that axis is logarithmic. By default it is if its values are geometric or far apart.
+        log_y: The same for the vertical axis.
+        bound: Whether to draw the theorems' mistake bound.
+        fit: Whether to draw the better law of `fit_growth` through the points.
+
+    Returns:
+        The axes, or with `panels` those of the first panel.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -103,10 +112,19 @@ def plot_heatmap(
     *,
     panels: str | None = None,
 ) -> Axes:
-    """The mean over the columns `x` and `y`. Censored cells are hatched.
+    """Plot the mean mistakes over two parameters as a heat map. Cells with a censored run are hatched.
 
-    Only the seed may vary within a cell, unless `by=[x, y]` asks to pool everything else. `panels` names a
-    column of which each value gets a map, on one scale of colours, and then the first is returned.
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        x: The column along the horizontal axis.
+        y: The column along the vertical axis.
+        by: `[x, y]` pools everything else. By default only the seed may vary within a cell.
+        of: The column to plot. The `error` is shown by its median.
+        ax: The matplotlib axes to draw on, by default new ones.
+        panels: A column of which each value gets a map, on one scale of colours.
+
+    Returns:
+        The axes, or with `panels` those of the first map.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
@@ -148,11 +166,22 @@ def plot_curves(
     log_x: bool | None = None,
     log_y: bool | None = None,
 ) -> Axes:
-    """Mean cumulative mistakes against trials, from a sweep with `curve=True`: a line a value of `by`.
+    """Plot learning curves: the mean of the mistakes so far against the trials.
 
     A run that has ended keeps its last count. Triangles mark the means from where a censored run has ended.
-    With `of="error"`, from a sweep with `error=True` too, it draws the median error and its quantiles.
-    `panels`, `log_x` and `log_y` are as in `plot_mistakes`.
+
+    Args:
+        results: A table of runs or a results folder, from a sweep with `curve=True`.
+        by: The columns of which each value gets a line, by default every parameter that varies.
+        ax: The matplotlib axes to draw on, by default new ones.
+        of: `"mistakes"`, or `"error"` for the median error and its quantiles, from a sweep with `error=True`
+            too.
+        panels: A column of which each value gets a panel.
+        log_x: Whether that axis is logarithmic. By default its values decide, as in `plot_mistakes`.
+        log_y: The same for the vertical axis.
+
+    Returns:
+        The axes, or with `panels` those of the first panel.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")

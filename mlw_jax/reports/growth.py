@@ -24,15 +24,27 @@ _LEVEL = 0.05
 def fit_growth(
     results: Results, x: str, by: Columns = None, of: str = "mistakes", *, reach: float | None = None
 ) -> pd.DataFrame:
-    """Two laws for each group's means along `x`: `intercept + slope * ln x`, and `factor * x**exponent`.
+    """Find whether each group's mean grows as the logarithm of a parameter, or as a power of it.
 
-    Both are lines by least squares, the second on the logarithms of the means. `slope` and `exponent` have
-    95% intervals in `_low` and `_high`, which heed that points may share their seeds or targets.
+        logarithm:  mean = intercept + slope * ln x
+        power:      mean = factor * x**exponent
 
-    `logarithm_miss` and `power_miss` are each law's largest relative miss of a mean, and `logarithm_p` and
-    `power_p` test whether chance explains its misses. `better` is the law that alone passes at 5%, or else
-    the one that can come closer to the means. There is a warning, and a `note`, where neither passes.
-    `by`, `of` and `reach` are as in `summarise`.
+    Both are lines by least squares, the second on the logarithms of the means. There is a warning, and a
+    `note`, where neither passes a test of its misses at 5%.
+
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        x: A column of numbers, such as `"n"`. A fit needs three positive values of it.
+        by: The columns that keep groups apart, as in `summarise`.
+        of: The column to study, as in `summarise`.
+        reach: An error, to study the trials until it is reached, as in `summarise`.
+
+    Returns:
+        A table with a row for each group, and the four coefficients. `slope` and `exponent` have 95%
+        intervals in `_low` and `_high`, which heed that points may share their seeds or targets.
+        `logarithm_miss` and `power_miss` are each law's largest relative miss of a mean, and `logarithm_p`
+        and `power_p` test whether chance explains its misses. `better` is the law that alone passes, or else
+        the one that can come closer to the means.
 
     >>> runs = pd.DataFrame({"n": [1, 1, 4, 4, 16, 16], "mistakes": [9, 11, 19, 21, 39, 41]})
     >>> fit_growth(runs.assign(censored=False), x="n")[["exponent", "better"]]

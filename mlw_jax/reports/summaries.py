@@ -40,23 +40,33 @@ def summarise(
     bound: bool = False,
     reach: float | None = None,
 ) -> pd.DataFrame:
-    """A row a group: `runs`, `censored`, `undecided`, and the `max`, `mean` and `std` of the column `of`.
+    """Give the statistics of each group of runs, with a 95% interval for its mean.
 
-    `low` and `high` bound Student's 95% interval for the mean, and `q10` and `q90` are the quantiles on
-    either side of the `median`. By default the runs of a group differ only in their seeds. A censored run
-    counts with what it had reached, so where `censored` is not 0 the statistics of a count are lower bounds.
-    Where they apply, it also counts the `exhausted`, `equivalent` and `unsettled` runs. `bound` adds the
-    largest mistake bound of the group's runs, or `None` if one has none.
+    A censored run counts with what it had reached, so where `censored` is not 0 the statistics of a count are
+    lower bounds.
 
-    The interval rests on `sampling_units` independent observations. The `sampling_unit` is the target where
-    a group pools several, and then each weighs the same in the mean. Otherwise it is the seed. The
-    interval also heeds the `shared_seeds` of pooled targets, and there is a warning if that is only one.
-    For trials, `km_median` is Kaplan and Meier's median, which allows for censored runs, between `km_low`
-    and `km_high`.
+    The interval is Student's, and rests on `sampling_units` independent observations. The `sampling_unit` is
+    the target where a group pools several, and then each weighs the same in the mean. Otherwise it is the
+    seed. The interval also heeds the `shared_seeds` of pooled targets, and there is a warning if that is only
+    one.
 
-    `of` may also be `"mistake_rate"`, the mistakes a trial. An `error` of which no sample was wrong counts as
-    its `error_high`, and as `unseen`. With `reach`, what is summarised is the first checkpoint at which a
-    run's `curve_error` is that low, and a run that never gets there is censored.
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        by: The column or columns that keep groups apart. By default the runs of a group differ only in their
+            seeds.
+        of: A column of numbers, or `"mistake_rate"`, the mistakes a trial. An `error` of which no sample was
+            wrong counts as its `error_high`, and as `unseen`.
+        bound: Whether to add the column `bound`: the largest mistake bound of the group's runs, or `None` if
+            one has none.
+        reach: An error from 0 to 1. What is summarised is then the first checkpoint at which a run's
+            `curve_error` is that low, and a run that never gets there is censored.
+
+    Returns:
+        A table with a row for each group. It counts the `runs`, the `censored` runs and the `undecided`
+        trials, and where they apply the `exhausted`, `equivalent` and `unsettled` runs. It has the `max`,
+        `mean`, `std` and `median`, the interval from `low` to `high`, and the quantiles `q10` and `q90`. For
+        trials, `km_median` is Kaplan and Meier's median, which allows for censored runs, between `km_low` and
+        `km_high`.
 
     >>> runs = pd.DataFrame({"n": [20, 20, 200], "mistakes": [10, 14, 50], "censored": [False, False, True]})
     >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()

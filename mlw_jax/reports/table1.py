@@ -39,13 +39,22 @@ def table1(
     reconstructed: bool = False,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Table 1 of Nevo and El-Yaniv, as `mlw table1` runs it, with a row for each learner, n and p.
+    """Run Table 1 of Nevo and El-Yaniv, as `mlw table1` does: four learners at three n and three p.
 
-    The columns are our `max`, `mean`, `std`, `count` and `censored`, the `paper`'s mean, and the flags `best`
-    and `differs`, which means by over three standard errors.
+    Args:
+        seeds: The number of runs in each cell.
+        patience: A run ends after so many clean trials in a row.
+        max_trials: Or else it is censored after so many, by default the larger of 5 x 10^7 and five times the
+            patience.
+        engine: `"auto"`, `"scan"`, `"block"` or `"leap"`, as in `simulate`.
+        reconstructed: Whether to run what we infer that the authors ran, in place of what their text says:
+            layer sizes 1, 3, 2 and 4, and `BalancedWinnow(constant=False, strict=True)`.
+        progress: Whether to show a bar in a terminal or a notebook.
 
-    By default it follows the paper's text. `reconstructed` runs what we infer that the authors ran: layer
-    sizes 1, 3, 2 and 4, and `BalancedWinnow(constant=False, strict=True)`.
+    Returns:
+        A table indexed by learner, n and p. It has the `max`, `mean` and `std` of our mistakes, the `count`
+        of runs and of the `censored` ones, and the `paper`'s mean. `best` flags the lowest mean for each n
+        and p, and `differs` one that is over three standard errors from the paper's.
 
     >>> cells = table1()  # doctest: +SKIP
     >>> len(cells), float(cells.paper["rivest", 20, 0.01])  # doctest: +SKIP

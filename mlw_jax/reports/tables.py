@@ -27,13 +27,27 @@ def report(
     best: str | None = None,
     pivot: str | None = None,
 ) -> str:
-    """The table of `summarise`, written out. `results` is a results table or folder.
+    """Write out the table of `summarise`, or of a conclusion, for a terminal or a paper.
 
-    Except in CSV, a group with a censored run has its mean and maximum marked as lower bounds. Errors,
-    and the trials until they `reach` a value, are shown by their quantiles.
+    Except in CSV, a group with a censored run has its mean and maximum marked as lower bounds. Errors, and
+    the trials until they `reach` a value, are shown by their quantiles. Give at most one of `bound`,
+    `against`, `fit`, `best` and `pivot`.
 
-    With `against`, `fit` or `best` it is the table of `contrast`, `fit_growth` or `best`. `pivot` sets the
-    values of a column side by side, as Table 1 does those of n, with the best learner's entry in bold.
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        format: `"text"`, `"markdown"`, `"latex"` or `"csv"`.
+        by: The columns that keep groups apart, as in `summarise`.
+        of: The column to study, as in `summarise`.
+        bound: Whether to show the theorems' mistake bound beside each group.
+        reach: An error, to study the trials until it is reached, as in `summarise`.
+        against: A baseline, to write the table of `contrast`.
+        fit: A column such as `"n"`, to write the table of `fit_growth` along it.
+        best: A column such as `"alpha"`, to write the table of `best` over it.
+        pivot: A column whose values are set side by side, as Table 1 does those of n, with the best learner's
+            entry in bold.
+
+    Returns:
+        The table as one string.
 
     >>> import pandas as pd
     >>> runs = pd.DataFrame({"n": [20, 20, 20], "mistakes": [10, 12, 14], "censored": False})

@@ -21,14 +21,24 @@ _FEWEST_UNITS = 3  # one to choose on, and two for an interval
 def best(
     results: Results, over: str, by: Columns = None, of: str = "mistakes", *, reach: float | None = None
 ) -> pd.DataFrame:
-    """Each group's value of `over` with the lowest mean, chosen on every second seed.
+    """Choose each group's best value of a parameter on half of the seeds, and report it on the others.
 
-    Its `mean`, and the 95% interval from `low` to `high`, come from the other seeds alone. Where a group
-    pools several targets, they are split, and so are the seeds that they share. Only those that all
-    `candidates` have are used, and `chosen_on` and `reported_on` count the targets, or else the seeds.
+    So the luck that made a value win does not flatter its mean. Where a group pools several targets, they are
+    split, and so are the seeds that they share. Only those that all `candidates` have are used, and there
+    must be three.
 
-    `choice_censored` counts the winner's censored runs in the first half, which may be why it won, and
-    `censored` those in the second. `by`, `of` and `reach` are as in `summarise`.
+    Args:
+        results: A table of runs from `sweep`, or a results folder.
+        over: The parameter's column, such as `"alpha"`. The value with the lowest mean wins.
+        by: The columns that keep groups apart, as in `summarise`.
+        of: The column to study, as in `summarise`.
+        reach: An error, to study the trials until it is reached, as in `summarise`.
+
+    Returns:
+        A table with a row for each group. It has the winning value, and from the second half alone its `mean`
+        and the 95% interval from `low` to `high`. `chosen_on` and `reported_on` count each half's targets, or
+        else its seeds. `choice_censored` counts the winner's censored runs in the first half, which may be
+        why it won, and `censored` those in the second.
 
     >>> runs = pd.DataFrame({"alpha": [2] * 4 + [4] * 4, "seed": [0, 1, 2, 3] * 2})
     >>> runs = runs.assign(mistakes=[50, 52, 54, 56, 41, 30, 43, 32], censored=False)

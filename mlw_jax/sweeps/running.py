@@ -51,21 +51,39 @@ def sweep(
     progress: bool = True,
     **measured: bool,
 ) -> pd.DataFrame:
-    """Run `simulate` for every combination, on all local devices, and return a row a run.
+    """Run `simulate` for every combination of some settings, in batches on all local devices.
 
-    A list is an axis, and a number of `seeds` means 0, 1, 2 and so on. `trials` gives runs of a fixed length.
-    Runs already in the folder `out` are not computed again, and new ones are saved there as they end.
-    Long runs leave checkpoints there, from which a later call goes on.
+    Each of the arguments from `learners` to `engine`, and `trials`, may be a list, which is then an axis of
+    the grid. Those from `curve` to `measures` add columns, and change no run.
 
-    A learner with `depth="target"` takes each target's own depth. `zip=["patience", "max_trials"]` makes
-    those two lists one axis; to link other values, make the parts in a comprehension over Python's `zip`.
+    Args:
+        learners: One with `depth="target"` takes each target's own depth.
+        environments: The sources of the instances.
+        targets: The functions that label them.
+        seeds: A list, or a count, which means 0, 1, 2 and so on.
+        patience: A run ends after so many clean trials in a row, by default 10^7.
+        max_trials: Or else it is censored after so many in all, by default 5 x 10^7.
+        engine: `"auto"`, `"scan"`, `"block"` or `"leap"`, as in `simulate`.
+        out: A results folder. Runs that are there are not computed again, and new ones are saved there as
+            they end. Long runs leave checkpoints there, from which a later call goes on.
+        trials: In place of `patience` and `max_trials`, the exact length of each run.
+        zip: `["patience", "max_trials"]` makes those two lists one axis. To link other values, make the parts
+            in a comprehension over Python's `zip`.
+        curve: Whether to keep learning curves.
+        equivalent: Whether to ask `theory.equivalence` if each last state computes its target.
+        error: Whether to give each last state's `theory.error`, and with `curve` that of each checkpoint.
+        loss: `"absolute"`, `"square"` or `"log"`, as in `simulate`.
+        measures: Your own columns: a name for each function from a learner and its last state to a number.
+        shard: `(i, k)` takes only every k-th run, from the i-th, where i is from 0 to k - 1.
+        client: A Dask client to run on.
+        memory: The budget for batches in GB, by default half of the device's.
+        progress: Whether to show a bar in a terminal or a notebook.
+        **measured: Flags that ask for further built-in measures. Each present one has its argument above, so
+            any other name is refused.
 
-    These add columns, and change no run. `curve` keeps learning curves. `equivalent` asks the oracle whether
-    each last state computes its target. `error` gives its `theory.error`, and with `curve` that of each
-    checkpoint. `loss` is as in `simulate`. `measures` names functions of a learner and its last state.
-
-    `shard=(i, k)` takes every k-th run, and `client` is a Dask client to run on. `memory` is the budget for
-    batches in GB, by default half of the device's. `progress` shows a bar in a terminal or a notebook.
+    Returns:
+        A table with a row for each run of this call, whatever else `out` holds. Its columns are the
+        parameters, the `seed`, and outcomes such as `mistakes`, `trials` and `censored`.
 
     >>> import mlw_jax as mlw
     >>> learners = [mlw.Winnow(alpha) for alpha in (1.5, 2, 4)]

@@ -23,7 +23,13 @@ _SETTINGS = ("seeds", "patience", "max_trials", "trials", "engine")
 
 
 def read_sweep(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The checked arguments of a sweep file, as in `mlw.sweep(**mlw.read_sweep(path), out=...)`.
+    """Read a sweep file, which declares the arguments of `sweep` in TOML.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The checked arguments by name, as in `mlw.sweep(**mlw.read_sweep(path), out=...)`.
 
     >>> _ = open("sweep.toml", "w").write('''
     ... learners = [{ name = "winnow", alpha = [2, 4] }]

@@ -36,9 +36,15 @@ _PART = re.compile(r"part-[0-9a-f]{32}.*\.parquet")  # a file manager may add " 
 
 
 def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """Every run in a results folder, a row each, sorted by parameters and then by seed.
+    """Read every run in a results folder.
 
     It changes nothing, so it may be called while a sweep is writing. It warns of a damaged part and skips it.
+
+    Args:
+        folder: The `out` of one or more sweeps.
+
+    Returns:
+        A table like that of `sweep`, with a row for each run, sorted by parameters and then by seed.
 
     >>> import mlw_jax as mlw
     >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")

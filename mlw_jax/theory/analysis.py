@@ -31,22 +31,46 @@ _CASES = {(True, None): 1, (True, True): 2, (False, True): 3, (True, False): 4, 
 
 @display.state
 class Analysis(NamedTuple):
-    """`updates` has a row for the start, at trial 0, and one for each mistake.
+    """The proof of section 4.1 along one run, from `analyse`.
 
-    Its columns are `trial`, `fired` and `dominant` (the layers i* and l_dom, from 1), `case` (0 at the
-    start), `phi` and `psi` after the update, `phi_change`, which is an exact integer, and `psi_change`.
-    `exponents[u, i]` holds row i's exponents for the target's attributes, in its order, and then the largest
-    of all others. An eliminated weight's is -inf.
+    A weight `w[i, j]` is relevant if attribute j belongs to layer i of the target, or to a higher layer with
+    the same output. A promotion is correct if it raises a relevant weight, and a demotion is correct if it
+    lowers none. Each update falls in one case:
+
+        case   demotion    promotion
+        1      correct     none, since the top layer fired
+        2      correct     correct
+        3      incorrect   correct
+        4      correct     incorrect
+        5      none        correct
+
+    With a for alpha and layers i = 1..D, the proof's two potentials are
+
+        phi = sum over relevant w[i, j] of r^(D - i) log_a(a n / w[i, j])
+        psi = sum over all w[i, j] of (a^(i + 1) - a) / (a - 1)^2 * w[i, j] / n
+
+    Attributes:
+        updates: A table with a row for the start, at trial 0 and of case 0, and one for each mistake. Its
+            columns are `trial`, `fired` and `dominant` (the layers i* and l_dom, from 1), `case`, `phi` and
+            `psi` after the update, `phi_change`, which is an exact integer, and `psi_change`.
+        exponents: Of shape `(len(updates), D, r + 1)`. `exponents[u, i]` holds layer i's exponents for the
+            target's attributes, in its order, and then the largest of all others. An eliminated weight's is
+            -inf.
+        target: The target, in its normal form.
+        threshold: The exponent of a weight that fires alone, `log_a n`.
     """
 
     updates: pd.DataFrame
     exponents: Floats
     target: DecisionList
     threshold: float
-    """The exponent of a weight that fires alone."""
 
     def plot(self) -> Any:
-        """The potentials and each row's weights against the updates. Returns a list of matplotlib axes."""
+        """Plot the potentials and each layer's weights against the updates.
+
+        Returns:
+            A list of matplotlib axes.
+        """
         from mlw_jax.plots.potentials import draw
 
         layers = np.repeat(range(self.target.depth), [len(layer.attributes) for layer in self.target.layers])
@@ -61,10 +85,18 @@ def analyse(
     seed: int = 0,
     trials: int = 10_000,
 ) -> Analysis:
-    """Follow MLW or the hybrid along the rows of `instances`, a traced run, or `trials` of an environment.
+    """Follow the proof of Multi-Layered Winnow's bound along a real run (section 4.1).
 
-    The last is the run of `rollout`, scan and block with this `seed`. The labels are the target's.
-    A learner with a floor is refused.
+    Args:
+        learner: A `MultiLayeredWinnow` without a floor, or a `Hybrid`, at least as deep as the target.
+        instances: 0s and 1s of shape `(trials, n)`, a run of `simulate` with `trace=True`, or an environment.
+            There must be no noise.
+        target: The monotone list that labels them.
+        seed: For an environment. The run is that of `rollout`, scan and block with this seed.
+        trials: For an environment, how many to play.
+
+    Returns:
+        The case of each update, and the potentials and weights after it.
 
     >>> import mlw_jax as mlw
     >>> target = DecisionList.parse("x1:0 x2:1")

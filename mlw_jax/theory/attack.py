@@ -23,19 +23,26 @@ MAX_BYTES = 2**31
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Attack:
-    """Instances on every one of which MLW errs. It is not `complete` if `max_mistakes` cut it short."""
+    """A sequence of instances on every one of which Multi-Layered Winnow errs, from `adversary`.
+
+    Attributes:
+        target: The list that labels them.
+        n: The number of attributes.
+        mistakes: The length of the sequence.
+        step2_mistakes: Those that promote a relevant weight. The others clean up.
+        complete: False if `max_mistakes` cut the sequence short.
+    """
 
     target: DecisionList
     n: int
     mistakes: int
     step2_mistakes: int
-    """Those that promote a relevant weight. The others clean up."""
     complete: bool
     _moves: Integers = dataclasses.field(repr=False)
 
     @property
     def xs(self) -> Flags:
-        """A row for each trial, for `replay`."""
+        """The instances, as booleans of shape `(mistakes, n)`, for `replay`."""
         if self.mistakes * self.n > MAX_BYTES:
             raise ValueError(f"xs would take {self.mistakes * self.n:,} bytes: the limit is {MAX_BYTES:,}")
         layers, attributes = self._moves.T
@@ -45,6 +52,7 @@ class Attack:
 
     @property
     def ys(self) -> Integers:
+        """Their labels, of shape `(mistakes,)`."""
         layers, attributes = self._moves.T
         return (self.target.depth - layers - (attributes < 0)) % 2
 
@@ -52,7 +60,19 @@ class Attack:
 def adversary(
     target: DecisionList | Sequence[int], n: int, alpha: RatioLike = 2, max_mistakes: int = MAX_MISTAKES
 ) -> Attack:
-    """Force MLW(D, `alpha`) to err on a list, or on its layer sizes. Needs `n >= r alpha / (alpha - 1)`.
+    """Build instances that force Multi-Layered Winnow to err on each (Theorem 28, Figure 8).
+
+    The learner is as deep as the target. A complete sequence is at least as long as the product of the
+    layers' sizes.
+
+    Args:
+        target: A monotone list, or its layer sizes.
+        n: The number of attributes, at least `r alpha / (alpha - 1)`.
+        alpha: The learner's rate, above 1.
+        max_mistakes: Where to stop, up to 10^8.
+
+    Returns:
+        The sequence and its counts.
 
     >>> import mlw_jax as mlw
     >>> attack = adversary([2, 2], n=8)

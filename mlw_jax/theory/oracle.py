@@ -23,7 +23,13 @@ MAX_WORK = 10**8
 
 
 class Verdict(NamedTuple):
-    """`equivalent` is `None` if the search reached its limit. If it is false, there is a `counterexample`."""
+    """The answer of `equivalence`.
+
+    Attributes:
+        equivalent: Whether the state computes the target, or `None` if the search reached its limit.
+        counterexample: If it does not, an instance on which it errs, as n booleans. Otherwise `None`.
+        work: The operations that the search took, in the units of `max_work`.
+    """
 
     equivalent: bool | None
     counterexample: Any
@@ -35,7 +41,14 @@ class Verdict(NamedTuple):
 
 @display.state
 class Lesson(NamedTuple):
-    """The counterexamples, each of them a mistake. `equivalent` is `None` if the oracle reached its limit."""
+    """A sequence of counterexamples, each of them a mistake, from `teach` or `worst_case`.
+
+    Attributes:
+        xs: The instances, as booleans of shape `(mistakes, n)`.
+        ys: Their labels.
+        state: The learner's state after them.
+        equivalent: Whether that state computes the target, or `None` if the oracle reached its limit.
+    """
 
     xs: Flags
     ys: Integers
@@ -44,15 +57,26 @@ class Lesson(NamedTuple):
 
     @property
     def mistakes(self) -> int:
+        """The length of the sequence."""
         return len(self.ys)
 
 
 def equivalence(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
-    """Whether `state` gives all 2^n instances the labels of `target`, and if not, one on which it fails.
+    """Decide exactly whether a state gives all 2^n instances the target's labels. This is the oracle.
 
     A learner with exact rows, as the papers' have, is compared by branch and bound with a monotone list, a
     threshold, or any target that reads at most 20 attributes. Otherwise each instance is tried, which reaches
-    about n = 20. The default `max_work` takes about a minute.
+    about n = 20.
+
+    Args:
+        learner: Any learner.
+        state: One of its states, such as the `state` of a run.
+        target: Any target. One that shifts stands for its last.
+        n: The number of attributes, which must be the state's.
+        max_work: The most operations before it gives up. The default, 10^8, takes about a minute.
+
+    Returns:
+        The answer, with an instance on which the state errs if it found one.
 
     >>> import mlw_jax as mlw
     >>> learner = mlw.Winnow()
@@ -85,9 +109,21 @@ def teach(
     max_work: int = MAX_WORK,
     seed: int = 0,
 ) -> Lesson:
-    """Give counterexamples until there is none, the learner learns nothing, or it has made `max_mistakes`.
+    """Teach a learner by the oracle's counterexamples, as in Angluin's model of equivalence queries.
 
-    The teacher sees the learner's weights, but not the coins to come of a randomised one, which `seed` fixes.
+    It goes on until there is no counterexample, the learner learns nothing from one, or a limit is reached.
+    The teacher sees the learner's weights, but not the coins to come of a randomised one.
+
+    Args:
+        learner: Any learner. It begins at its first state.
+        target: Any target.
+        n: The number of attributes.
+        max_mistakes: The most counterexamples to give.
+        max_work: The oracle's limit for each counterexample, as in `equivalence`.
+        seed: It fixes the coins of a randomised learner.
+
+    Returns:
+        The counterexamples, the state after them, and whether it computes the target.
 
     >>> import mlw_jax as mlw
     >>> lesson = teach(mlw.Rivest(depth=2), mlw.DecisionList.parse("x1:0 x2:1"), n=5)

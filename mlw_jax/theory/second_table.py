@@ -20,10 +20,18 @@ def table2(
     widths: Sequence[int] = (20, 200, 2000),
     alpha: RatioLike = 2,
 ) -> pd.DataFrame:
-    """A `Bound` for each learner and width n.
+    """Compute Table 2 of Nevo and El-Yaniv: the mistake bounds of four learners on one list.
 
-    Without a `target` it is the paper's table, with the margin of 1/156 that the paper states for its list.
-    A `target` gets its best margin. As in the paper, Balanced Winnow's n leaves out the constant attribute.
+    As in the paper, Balanced Winnow's n leaves out the constant attribute.
+
+    Args:
+        target: A monotone list or its layer sizes, which gets its best margin. By default it is the paper's
+            list, with the margin of 1/156 that the paper states.
+        widths: The numbers of attributes, n.
+        alpha: The rate of Multi-Layered Winnow and the hybrid, above 1.
+
+    Returns:
+        A table of `Bound`s, with a row for each learner and a column for each width.
 
     >>> table2().map(str)[20].tolist()
     ['80', '777,087', '3,299,655', '3,299,655']

@@ -50,7 +50,13 @@ _BATCH = 512  # the states that a program is compiled for, however many there ar
 
 
 class Estimate(NamedTuple):
-    """A chance and its 95% interval. All three are equal where the chance is known exactly."""
+    """A chance and its 95% interval. All three are equal where the chance is known exactly.
+
+    Attributes:
+        estimate: The chance.
+        low: The lower end of the interval.
+        high: The upper end.
+    """
 
     estimate: float
     low: float
@@ -66,16 +72,28 @@ def error(
     seed: int = 0,
     max_samples: int | None = None,
 ) -> Estimate:
-    """The chance that `state` errs on an instance of `environment`, given the target's label without noise.
+    """Find the true error of a state: its chance of a mistake on a fresh instance, however small.
 
-    The interval reaches at most `precision` times the estimate to either side. Where `max_samples` do not
-    suffice, it is as wide as they leave it; by default they take some seconds at the default
-    precision. The error is exact where the state is shown to equal the target, and where at most 16
-    attributes matter.
+        error = P(predict(state, x) != target(x)),    for x from the environment, without label noise
 
-    A learner with rows, on what leap takes, is sampled from leap's mixture, so the work hardly depends on how
-    small the error is. Otherwise it takes about `4 / (error * precision**2)` samples. A walk stands for its
-    stationary law, and any other environment for the law of its first instance.
+    It is exact where the state is shown to equal the target, and where at most 16 attributes matter.
+    Otherwise it is sampled. Where the leap engine applies, the samples come from leap's mixture, which
+    favours mistakes, so the work hardly depends on how small the error is. Elsewhere it takes about
+    `4 / (error * precision**2)` samples.
+
+    Args:
+        learner: Any learner.
+        state: One of its states, such as the `state` of a run.
+        target: Any target. One that shifts stands for its last.
+        environment: A walk stands for its stationary law, and any other environment for the law of its first
+            instance.
+        precision: The interval reaches at most this share of the estimate to either side, from 0.001 to 1.
+        seed: It fixes the samples.
+        max_samples: Up to 500,000,000. Where they do not suffice, the interval is as wide as they leave it.
+            By default they take some seconds at the default precision.
+
+    Returns:
+        The error and its 95% interval.
 
     >>> import mlw_jax as mlw
     >>> learner, target = mlw.Rivest(depth=1), mlw.DecisionList.parse("x1:1")

@@ -1,4 +1,4 @@
-"""The results of Aldous and Vazirani. Logarithms are natural, and `pi` is the start's stationary chance."""
+"""The results of Aldous and Vazirani, which bound the records of `expected_records`."""
 
 import math
 from typing import Any
@@ -17,7 +17,16 @@ MAX_WORK = 10**12
 
 
 def theorem_bound(steps: ArrayLike, pi: float) -> Any:
-    """The main theorem: nested sets have at most `e^2 sqrt(t) (1 + ln 1/pi)` records in t steps, on average.
+    """Bound the mean number of records of nested sets on any graph, by the paper's main theorem.
+
+        e^2 sqrt(t) (1 + ln 1/pi)
+
+    Args:
+        steps: t, the length of the walk, or a list of lengths.
+        pi: The stationary chance of the start, above 0 and at most 1.
+
+    Returns:
+        The bound, as a float, or as an array for a list of `steps`.
 
     >>> round(theorem_bound(steps=100, pi=1 / 80), 1)
     397.7
@@ -26,7 +35,16 @@ def theorem_bound(steps: ArrayLike, pi: float) -> Any:
 
 
 def lemma1_bound(kill: float, pi: float) -> float:
-    """`e (1 + ln 1/pi) / sqrt(kill)`, for nested sets. It bounds the mean records plus 1, for time 0.
+    """Bound the mean number of records of nested sets on a killed walk from one vertex (Lemma 1).
+
+        e (1 + ln 1/pi) / sqrt(kill)
+
+    Args:
+        kill: The chance that the walk ends before each step, from 1e-7 to 1.
+        pi: The stationary chance of the start, above 0 and at most 1.
+
+    Returns:
+        A bound on the mean plus 1, since the paper counts time 0 as a record.
 
     >>> round(lemma1_bound(kill=0.01, pi=1 / 80), 2)
     146.3
@@ -35,9 +53,17 @@ def lemma1_bound(kill: float, pi: float) -> float:
 
 
 def lemma2_bound(kill: float, multiplicity: int = 1) -> float:
-    """`sqrt(multiplicity / kill)` bounds the mean records plus 1, from a stationary start.
+    """Bound the mean number of records of a killed walk from a stationary start (Lemma 2).
 
-    Nested sets have multiplicity 1. Others give the comment that ends section 3, on approximate nesting.
+        sqrt(multiplicity / kill)
+
+    Args:
+        kill: The chance that the walk ends before each step, from 1e-7 to 1.
+        multiplicity: 1 for nested sets. For others, give that of the function `multiplicity`, as in the
+            comment on approximate nesting that ends section 3.
+
+    Returns:
+        A bound on the mean plus 1, since the paper counts time 0 as a record.
 
     >>> round(lemma2_bound(kill=0.01, multiplicity=4), 2)
     20.0
@@ -46,7 +72,18 @@ def lemma2_bound(kill: float, multiplicity: int = 1) -> float:
 
 
 def multiplicity(graph: Walkable, sets: Any) -> int:
-    """The most values that a record at one place can have, time 0 included, in any order of the vertices.
+    """Measure how far some sets are from being nested, for `lemma2_bound`.
+
+    A record's place is the vertex at which it happens, and its value is the index of the set that the learner
+    moves to.
+
+    Args:
+        graph: The graph whose vertices the sets hold.
+        sets: In any form that `expected_records` takes, except `Lexicographic`.
+
+    Returns:
+        The most values that a record at one place can have, time 0 included, in any order of the vertices. It
+        is 1 for nested sets.
 
     >>> from mlw_jax.walks import Line
     >>> multiplicity(Line(3), [[0], [0, 1], [0, 1, 2]]), multiplicity(Line(3), [[0, 1], [0, 2], [0, 1, 2]])
@@ -71,10 +108,20 @@ def multiplicity(graph: Walkable, sets: Any) -> int:
 
 
 def complete_bound(size: int, concepts: int) -> float:
-    """Section 4's `O(log N log k)`, as `(1 + ln k)(1 + ln N) + 2`, for any k sets on `Complete(N)` and any t.
+    """Bound the mean number of records of any sets on the complete graph, however long the walk.
 
-    After t draws a surviving set lacks on average at most `(1 + ln k) / t` of the vertices, and after
-    `N (1 + ln k)` draws only covering sets are likely to be left. The constants come from summing over t.
+        (1 + ln k) (1 + ln N) + 2
+
+    This is section 4's `O(log N log k)`. After t draws a surviving set lacks on average at most
+    `(1 + ln k) / t` of the vertices, and after `N (1 + ln k)` draws only covering sets are likely to be left.
+    The constants come from summing over t.
+
+    Args:
+        size: N, the number of vertices of `Complete(N)`.
+        concepts: k, the number of sets.
+
+    Returns:
+        The bound.
 
     >>> round(complete_bound(size=100, concepts=10), 2)
     20.51
@@ -83,10 +130,20 @@ def complete_bound(size: int, concepts: int) -> float:
 
 
 def conjecture_ratio(records: ArrayLike, steps: ArrayLike, concepts: int, pi: float) -> Any:
-    """`records / (sqrt(t) (1 + ln k) (1 + ln 1/pi))`, which the paper conjectures to be bounded for any sets.
+    """Give the ratio that the paper conjectures to be bounded for any graph and any sets.
 
-    The paper omits the two 1s, and so fails as pi nears 1. `concepts` is k: the kth set is the first
-    that covers the graph.
+        records / (sqrt(t) (1 + ln k) (1 + ln 1/pi))
+
+    The paper omits the two 1s, and so fails as pi nears 1.
+
+    Args:
+        records: The mean number of records, or one for each of `steps`.
+        steps: t, the length of the walk, or a list of lengths.
+        concepts: k, where the kth set is the first that covers the graph.
+        pi: The stationary chance of the start, above 0 and at most 1.
+
+    Returns:
+        The ratio, as a float, or as an array if `records` or `steps` is one.
 
     >>> round(float(conjecture_ratio(records=12, steps=100, concepts=40, pi=1 / 80)), 2)
     0.05

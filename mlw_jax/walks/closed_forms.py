@@ -21,9 +21,19 @@ _TERMS = 64
 
 
 def line_records(radius: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0) -> Any:
-    """With balls, from the middle of `Line(2 * radius + 1)` or from an end of `Line(radius + 1)`.
+    """Give the exact mean number of records on a line, where the sets are the balls around the start.
 
-    On a long line the mean grows as sqrt(pi t / 2).
+    On a long line the mean grows as `1.253 sqrt(t)`.
+
+    Args:
+        radius: The walk starts in the middle of `Line(2 * radius + 1)`, or at an end of `Line(radius + 1)`,
+            which has the same records.
+        steps: t, the length of the walk, or a list of lengths.
+        kill: In place of `steps`, the chance that the walk ends before each step, from 1e-7 to 1.
+        stay: The chance that a step stays where it is, from 0 to below 1.
+
+    Returns:
+        The mean number of records after time 0, as a float, or as an array for a list of `steps`.
 
     >>> round(line_records(10**9, steps=10**6), 1)
     1252.8
@@ -40,7 +50,18 @@ def line_records(radius: int, steps: Steps = None, kill: float | None = None, st
 
 
 def tree_records(height: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0) -> Any:
-    """With balls, from the root of `BinaryTree(height)`. A record comes about every three steps.
+    """Give the exact mean number of records on a binary tree, with the balls around its root as sets.
+
+    Until the walk reaches a leaf, a record comes about every three steps.
+
+    Args:
+        height: From 1 to 30. The walk starts at the root of `BinaryTree(height)`.
+        steps: t, the length of the walk, or a list of lengths.
+        kill: In place of `steps`, the chance that the walk ends before each step, from 1e-7 to 1.
+        stay: The chance that a step stays where it is, from 0 to below 1.
+
+    Returns:
+        The mean number of records after time 0, as a float, or as an array for a list of `steps`.
 
     >>> round(tree_records(30, steps=60) - tree_records(30, steps=30), 1)
     9.7
@@ -64,9 +85,22 @@ def tree_records(height: int, steps: Steps = None, kill: float | None = None, st
 def complete_records(
     levels: ArrayLike, start: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0
 ) -> Any:
-    """With `Nested(levels)`, from the vertex `start` of `Complete(len(levels))`, which has loops.
+    """Give the exact mean number of records of nested sets on a complete graph with loops.
 
-    A level is a record value if the walk meets it before any higher one.
+    A level is the value of a record if the walk meets it before any higher one. So with N_v vertices at level
+    v, T_v at that level or above, and N in all,
+
+        mean = sum over levels v above the start's of N_v / T_v * (1 - (1 - (1 - stay) T_v / N)^t)
+
+    Args:
+        levels: The level of each vertex of `Complete(len(levels))`, as `Nested` takes an array of them.
+        start: The number of the first vertex.
+        steps: t, the length of the walk, or a list of lengths.
+        kill: In place of `steps`, the chance that the walk ends before each step, from 1e-7 to 1.
+        stay: The chance that a step stays where it is, from 0 to below 1.
+
+    Returns:
+        The mean number of records after time 0, as a float, or as an array for a list of `steps`.
 
     >>> round(complete_records(range(4), start=0, steps=1000), 6)  # 1/3 + 1/2 + 1
     1.833333

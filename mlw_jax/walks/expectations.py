@@ -30,7 +30,13 @@ _MOST_TO_FACTOR = 4_000
 
 
 class Expectation(NamedTuple):
-    """Of the records after time 0. The strict Occam learner errs `first_mistake` more times, at time 0."""
+    """The result of `expected_records`.
+
+    Attributes:
+        mean: Of the number of records after time 0. It is a float, or an array for a list of `steps`.
+        variance: Of the same number, in the same form.
+        first_mistake: The chance that the strict Occam learner also errs at time 0, which is no record.
+    """
 
     mean: Any
     variance: Any
@@ -46,11 +52,24 @@ def expected_records(
     *,
     max_states: int = MAX_STATES,
 ) -> Expectation:
-    """The records of a walk from `start`, or by default from the stationary law.
+    """Give the exact mean and variance of the number of records along a random walk.
 
-    `sets` is `Nested(levels)`, a dict from each vertex to its level, a list of lists of vertices, or a table
-    of flags with a row a set. One set must cover the graph. The walk takes `steps` steps, which may be a
-    list, or else is killed before each step with chance `kill`.
+    Concepts come in a fixed order, and the set A_v holds the vertices on which concept v is right. The strict
+    Occam learner uses the first concept that has been right on every vertex so far. A record is a step after
+    time 0 at which that concept changes, which is just when the learner errs.
+
+    Args:
+        graph: The graph to walk on.
+        sets: A_0, A_1, ... as a `Nested` or `Sets`, a dict from each vertex to its level, a list of lists of
+            vertices, or a boolean table with a row for each set. One set must cover the graph.
+        start: The first vertex, or `None` to draw it from the stationary law.
+        steps: t, the length of the walk, or a list of lengths.
+        kill: In place of `steps`, the chance that the walk ends before each step, from 1e-7 to 1.
+        max_states: The most pairs of a vertex and a memory of the learner, up to 10^8. A larger problem is
+            refused.
+
+    Returns:
+        The mean and the variance, computed in float64, and the chance of a mistake at time 0.
 
     >>> from mlw_jax.walks import Line
     >>> expected_records(Line(3), [[0], [0, 1], [0, 1, 2]], start=0, steps=2)

@@ -16,11 +16,12 @@ MAX_LEVEL = 2**31 - 1
 
 
 class Nested(Family):
-    """Increasing sets: A_v holds the vertices whose level is at most v, for v = 0, 1, ...
+    """Increasing sets of vertices: A_v holds those whose level is at most v, for v = 0, 1, ...
 
-    `levels` has a whole number for each vertex, in the order of their numbers. For a graph too large to list,
-    it may be a function that works on arrays of vertices, both NumPy's and JAX's. A level that it gives below
-    0 counts as 0.
+    Args:
+        levels: A whole number from 0 for each vertex, in the order of their numbers. For a graph too large to
+            list, it may be a function that works on arrays of vertices, both NumPy's and JAX's. A level that
+            the function gives below 0 counts as 0.
 
     >>> from mlw_jax.walks import Line, expected_records
     >>> expected_records(Line(3), Nested([0, 1, 2]), start=0, steps=2).mean
@@ -38,10 +39,19 @@ class Nested(Family):
 
     @staticmethod
     def balls(graph: Walkable, centre: Any) -> "Nested":
-        """A_v holds the vertices that are at most v edges from `centre`."""
+        """Make the balls around a vertex.
+
+        Args:
+            graph: The graph in which distances are measured.
+            centre: One of its vertices.
+
+        Returns:
+            The sets in which A_v holds the vertices that are at most v edges from `centre`.
+        """
         return Nested(check_graph(graph).distance_from(graph.number(centre, "centre")))
 
     def level(self, vertex: SameArray) -> SameArray:
+        """The level of a vertex, or of each of an array of them."""
         levels = self.levels
         found = levels(vertex) if callable(levels) else look_up(levels, vertex, levels.ndim)
         return namespace(vertex).asarray(found, np.int32)
@@ -84,6 +94,9 @@ class Lexicographic(Nested):
     """For a product of graphs, the products of one nested set of each factor, in lexicographic order.
 
     They are not nested. A set's index is a vector, and a record is a record in one of the factors.
+
+    Args:
+        *factors: A `Nested` for each factor of the graph, in its order.
 
     >>> from mlw_jax.walks import Line, Product, expected_records
     >>> sets = Lexicographic(Nested([0, 1, 2]), Nested([0, 1]))

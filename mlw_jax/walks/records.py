@@ -41,10 +41,19 @@ class _Run(NamedTuple):
 def simulate_records(
     graph: Walkable, sets: Any, start: Any = None, steps: Any = None, kill: Any = None, seeds: Any = 10_000
 ) -> Any:
-    """The number of records of the walk of each seed, as a NumPy array.
+    """Count the records of many random walks, one for each seed.
 
-    The arguments are those of `expected_records`. `seeds` is a count or a list. A list of `steps` gives a
-    column for each, all from the same walks.
+    Args:
+        graph: The graph to walk on.
+        sets: In any form that `expected_records` takes.
+        start: The first vertex, or `None` to draw it from the stationary law.
+        steps: The length of the walks, or a list of lengths, which are all read off the same walks.
+        kill: In place of `steps`, the chance that the walk ends before each step, from 1e-7 to 1.
+        seeds: A list, or a count, which means 0, 1, 2 and so on.
+
+    Returns:
+        The numbers of records after time 0, as a NumPy array with an entry for each seed. For a list of
+        `steps` it has a row for each seed and a column for each length.
 
     >>> from mlw_jax.walks import Line, Nested
     >>> simulate_records(Line(3), Nested([0, 1, 2]), start=0, steps=[0, 1, 1000], seeds=2).tolist()
@@ -77,9 +86,19 @@ def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
 def trace_records(
     graph: Walkable, sets: Any, start: Any = None, steps: Any = None, kill: Any = None, seed: int = 0
 ) -> pd.DataFrame:
-    """The `time`, `value` and `place` of each record of one walk: the walk that `seed` has everywhere.
+    """List the records of one random walk.
 
-    A value is the index of a set, counted from 0, and a place is a vertex.
+    Args:
+        graph: The graph to walk on.
+        sets: In any form that `expected_records` takes.
+        start: The first vertex, or `None` to draw it from the stationary law.
+        steps: The length of the walk.
+        kill: In place of `steps`, the chance that the walk ends before each step, from 1e-7 to 1.
+        seed: It fixes the walk, which is the one that `walk` and `simulate_records` have for this seed.
+
+    Returns:
+        A table with a row for each record. `time` is its step, `value` the index from 0 of the set that the
+        learner moves to, and `place` its vertex.
 
     >>> from mlw_jax.walks import Line, Nested
     >>> trace_records(Line(2), Nested([0, 5]), start=0, steps=10).values.tolist()

@@ -28,20 +28,33 @@ _LEARNING_RATE = 0.3
 
 
 class WorstGraph(NamedTuple):
-    """What `worst_graph` found. Its first four fields are the arguments of `expected_records`."""
+    """What `worst_graph` found. Its first four fields are the arguments of `expected_records`.
+
+    Attributes:
+        graph: The graph, with its edge weights.
+        sets: Flags with a row for each set and a column for each vertex. Only the last set covers the graph.
+        start: The first vertex of the walk.
+        steps: The length of the walk.
+        records: The exact mean, from `expected_records`.
+        ratio: The `conjecture_ratio` of that mean.
+    """
 
     graph: Graph
     sets: Flags
-    """A row for each set and a column for each vertex. Only the last set covers the graph."""
     start: int
     steps: int
     records: float
-    """The exact mean, from `expected_records`."""
     ratio: float
-    """The `conjecture_ratio` of that mean."""
 
     def plot(self, axes: Sequence[Any] | None = None) -> Any:
-        """The graph and its sets, on the two given matplotlib axes or on new ones, which are returned."""
+        """Draw the graph, and the vertices that each set holds.
+
+        Args:
+            axes: Two matplotlib axes to draw on, by default new ones.
+
+        Returns:
+            The two axes.
+        """
         from mlw_jax.plots.graph_and_sets import draw
 
         return draw(self.graph.transitions().toarray(), self.graph.stationary(), self.sets, self.start, axes)

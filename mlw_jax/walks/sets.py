@@ -21,9 +21,12 @@ MAX_TABLE = 4 * 10**9
 
 
 class Sets(Family):
-    """Any sets, from a table of flags with a row for each set and a column for each vertex.
+    """Any sets of vertices, A_0, A_1, ..., which need not be nested.
 
     For concepts with a table of `predictions`, the paper's sets are `Sets(predictions == labels)`.
+
+    Args:
+        table: Flags of shape `(sets, vertices)`, true where the set holds the vertex, for up to 100,000 sets.
 
     >>> Sets([[True, False, False], [True, True, True]])
     Sets(2 sets of 3 vertices)
@@ -38,7 +41,15 @@ class Sets(Family):
 
     @staticmethod
     def of(graph: Walkable, lists: Iterable[Iterable[Any]]) -> "Sets":
-        """From a list of vertices for each set."""
+        """Make sets from lists of their vertices.
+
+        Args:
+            graph: The graph that has those vertices.
+            lists: A list of vertices for each set, in order.
+
+        Returns:
+            The sets.
+        """
         lists = list(lists)
         count = _checked_count(len(lists), graph.size)
         outside = np.tile(_pack(np.ones(count, bool)), (graph.size, 1))

@@ -12,10 +12,14 @@ from mlw_jax.walks.family import Family
 
 
 class StrictOccam(Frozen):
-    """Predicts with the first concept that fits every example so far. Its instance `x` is a vertex.
+    """The strict Occam learner, which predicts with the first concept that fits every example so far.
 
-    Concept v says 1 on the set A_v of `concepts`. With every label 1, A_v is where the concept is right, as
-    in the paper, and each mistake after time 0 is a record. An example that fits no survivor is ignored.
+    Its instance `x` is a vertex, so it runs in `replay` and in no engine. With every label 1, A_v is where
+    concept v is right, as in the paper, and each mistake after time 0 is a record. An example that fits no
+    surviving concept is ignored.
+
+    Args:
+        concepts: A `Nested`, `Lexicographic` or `Sets`. Concept v says 1 on its set A_v.
 
     >>> import mlw_jax as mlw
     >>> learner = StrictOccam(mlw.walks.Nested([0, 2, 1, 3]))
