@@ -282,7 +282,15 @@ class HasMistakeBound(Protocol):
     """A learner with a theorem, which reports can set beside its runs."""
 
     def mistake_bound(self, n: int, target: "DecisionList") -> "Bound | float | None":
-        """On any sequence without noise, or None where the theorem does not apply."""
+        """Bound the mistakes on any sequence of instances that a target labels without noise.
+
+        Args:
+            n: The number of attributes.
+            target: A monotone list.
+
+        Returns:
+            The most mistakes, or `None` where the theorem does not apply.
+        """
 
 
 @_describes(*_LEARNING)

@@ -77,7 +77,7 @@ class Halving(Frozen):
     attributes_heeded = attributes
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Section 3.3."""
+        """The bound of section 3.3, or `None` if the target has more than r relevant attributes."""
         return bounds.halving(n, min(self.r, n)) if target.r <= self.r else None
 
     def predict(self, state: Consistent, x: Any) -> Array:

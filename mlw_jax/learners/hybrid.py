@@ -72,5 +72,5 @@ class Hybrid(Layered, MistakeDriven[Layers]):
         return ~(x[None] & ~state.eliminated[::-2]).any()
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 34, which gives it the bound of MLW."""
+        """The bound of MLW, by Theorem 34, or `None` if the target is deeper than the learner."""
         return theorem_26(n, target, self._depth(), self.alpha)

@@ -61,7 +61,7 @@ class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
         return state._replace(exponents=raised_to(floor_of(self), exponents, x))
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 26, whose proof does not allow for a floor."""
+        """The bound of Theorem 26, or `None` if the target is too deep or the learner has a floor."""
         return theorem_26(n, target, self._depth(), self.alpha) if floor_of(self) is None else None
 
 

@@ -79,7 +79,7 @@ class OccamList(Layered):
         return Rivest(self.depth).exact_rows(state.rivest, work)
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Rivest's, since each mistake eliminates at least as much."""
+        """The bound of `Rivest`, since each mistake eliminates at least as much."""
         return Rivest(self.depth).mistake_bound(n, target)
 
     @jax.jit

@@ -64,5 +64,5 @@ class Rivest(Layered, MistakeDriven[Eliminations]):
         return ~(x[None] & ~state.eliminated[::-2]).any()
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 8."""
+        """The bound of Theorem 8, or `None` if the target is deeper than the learner."""
         return bounds.rivest(n, self.depth) if target.depth <= self._depth() else None

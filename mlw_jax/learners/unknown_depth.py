@@ -106,7 +106,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
         return Powers(ALPHA, state.exponents[-depth:], n).exact_rows(work)
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 33."""
+        """The bound of Theorem 33, or `None` if the target is deeper than `max_depth`."""
         fits = target.depth <= self.max_depth
         return bounds.unknown_depth(n, max(target.r, 1), max(target.depth, 1)) if fits else None
 

@@ -66,7 +66,7 @@ class Winnow(MistakeDriven[Exponents]):
         return state._replace(exponents=raised_to(floor_of(self), exponents, x))
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
-        """Theorem 5, or with a floor `bounds.floored_winnow`."""
+        """The bound of Theorem 5, or with a floor `bounds.floored_winnow`. `None` for several layers."""
         if target.depth > 1:
             return None
         if (floor := floor_of(self)) is None:

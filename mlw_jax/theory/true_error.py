@@ -76,10 +76,10 @@ def error(
 
         error = P(predict(state, x) != target(x)),    for x from the environment, without label noise
 
-    It is exact where the state is shown to equal the target, and where at most 16 attributes matter.
-    Otherwise it is sampled. Where the leap engine applies, the samples come from leap's mixture, which
-    favours mistakes, so the work hardly depends on how small the error is. Elsewhere it takes about
-    `4 / (error * precision**2)` samples.
+    On 0/1 instances without attribute noise, it is exact where the state is shown to equal the target, and
+    where the attributes are independent and at most 16 of them matter. Otherwise it is sampled. Where the
+    leap engine applies, the samples come from leap's mixture, which favours mistakes, so the work hardly
+    depends on how small the error is. Elsewhere it takes about `4 / (error * precision**2)` samples.
 
     Args:
         learner: Any learner.
