@@ -1,6 +1,7 @@
 site_name: mlw-jax
 strict: true
 exclude_docs: "*.py*"
+hooks: [docs/gallery.py]
 
 theme:
   name: readthedocs
@@ -30,8 +31,11 @@ plugins:
             show_source: false
 
 nav:
-  - index.md
-  - Use:
+  - Tutorials:
+      - Start here: index.md
+      - tutorial.md
+  - How-to guides:
+      - Choosing the parts: choosing.md
       - learners.md
       - targets.md
       - sweeps.md
@@ -42,17 +46,21 @@ nav:
       - records.md
       - theory.md
       - data.md
+      - files.md
       - extending.md
-  - How it works:
+  - Explanation:
+      - Gallery of experiments: experiments/README.md
+      - open-problems.md
+      - table1.md
+      - paper.md
       - exactness.md
       - engines.md
       - performance.md
-      - table1.md
-      - paper.md
       - architecture.md
   - Reference:
+      - glossary.md
+      - api.md
       - command-line.md
       - results.md
       - formats.md
       - limits.md
-      - api.md
