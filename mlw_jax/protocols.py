@@ -302,10 +302,10 @@ class RulesOut(Protocol):
 
 
 @_describes(*_PREDICTION, "step")
-class HeedsFew(Protocol):
+class UsesFew(Protocol):
     """A learner whose predictions depend on few attributes, so that the oracle tries only those."""
 
-    def attributes_heeded(self, state: State) -> Any:
+    def attributes_used(self, state: State) -> Any:
         """Their indices, on the host."""
 
 

@@ -45,17 +45,17 @@ class Shifting(Frozen):
 
     name: ClassVar[str] = "shifting"
     constructors: ClassVar[tuple[str, ...]] = ("parse", "random")
-    stacks: tuple[Any, ...]  # the targets of each shape, so that a program does not grow with their number
-    places: Any  # of each stage's target: its stack, and its row there
+    _stacks: tuple[Any, ...]  # the targets of each shape, so that a program does not grow with their number
+    _places: Any  # of each stage's target: its stack, and its row there
     stages: Any
-    period: Count
+    _period: Count
 
     def __init__(self, targets: Sequence[Target | str], every: int) -> None:
         targets = _checked(targets)
         stacks, places = _grouped([jax.tree.map(_as_stack, one) for one in targets], axis=0)
         checks.whole("the number of different sizes and kinds among targets", len(stacks), 1, MAX_SHAPES)
-        self._set(stacks=stacks, places=places, stages=np.int32(len(targets)))
-        self._set(period=Count.of(checks.whole("every", every, 1, MAX_TRIALS)))
+        self._set(_stacks=stacks, _places=places, stages=np.int32(len(targets)))
+        self._set(_period=Count.of(checks.whole("every", every, 1, MAX_TRIALS)))
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -117,7 +117,7 @@ class Shifting(Frozen):
 
     @property
     def every(self) -> int:
-        return int(self.period)
+        return int(self._period)
 
     @property
     def text(self) -> str:
@@ -125,24 +125,24 @@ class Shifting(Frozen):
         return " | ".join([*map(_text, self.targets), f"every {self.every}"])
 
     def schedule(self) -> tuple[Any, Count]:
-        return self.stages, self.period
+        return self.stages, self._period
 
     def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
         """A target of each stack, and which of them is this stage's."""
         array = array_module((self, stage))
-        stack, row = array.asarray(self.places)[stage]
-        return jax.tree.map(lambda leaf: array.take(leaf, row, axis=0, mode="clip"), self.stacks), stack
+        stack, row = array.asarray(self._places)[stage]
+        return jax.tree.map(lambda leaf: array.take(leaf, row, axis=0, mode="clip"), self._stacks), stack
 
     @property
     def attributes_read(self) -> Callable[[], Any] | None:
         """Those of all its targets, if each names its own."""
 
         def read() -> Any:
-            found = [jax.vmap(lambda one: one.attributes_read(), axis_size=_rows(s))(s) for s in self.stacks]
+            found = [jax.vmap(lambda one: one.attributes_read(), axis_size=_rows(s))(s) for s in self._stacks]
             array = array_module(found)
             return array.concatenate([array.asarray(some).ravel() for some in found])
 
-        return read if all(offers(stack, ReadsFew) for stack in self.stacks) else None
+        return read if all(offers(stack, ReadsFew) for stack in self._stacks) else None
 
     def padded(self, round_up: Callable[[int], int]) -> Self:
         """With padded targets, in fewer stacks, and with room for more stages, which are never reached."""
@@ -151,9 +151,9 @@ class Shifting(Frozen):
         def lengthened(leaf: Any) -> Any:
             return leaf.take(np.minimum(np.arange(round_up(rows := leaf.shape[axis])), rows - 1), axis)
 
-        stacks, starts = _grouped([s.padded(round_up) if offers(s, Pads) else s for s in self.stacks], axis)
-        places = starts[self.places[..., 0]] + self.places * np.array([0, 1], np.int32)
-        return self._with(stacks=jax.tree.map(lengthened, stacks), places=lengthened(places))
+        stacks, starts = _grouped([s.padded(round_up) if offers(s, Pads) else s for s in self._stacks], axis)
+        places = starts[self._places[..., 0]] + self._places * np.array([0, 1], np.int32)
+        return self._with(_stacks=jax.tree.map(lengthened, stacks), _places=lengthened(places))
 
     def result_columns(self) -> dict[str, Any]:
         """The sizes `r` and `depth` are there if all targets agree in them."""
@@ -165,13 +165,13 @@ class Shifting(Frozen):
         return {"name": name, "every": self.every, "stages": int(self.stages)} | shared
 
     def _of_stage(self, stage: Any) -> Any:
-        if checks.is_traced(self.places) or self._is_stacked():
+        if checks.is_traced(self._places) or self._is_stacked():
             raise TypeError("a traced or stacked Shifting has no single list of targets")
-        stack, row = self.places[stage]
-        return take(self.stacks[stack], row)
+        stack, row = self._places[stage]
+        return take(self._stacks[stack], row)
 
     def _is_stacked(self) -> bool:
-        return np.ndim(self.places) != 2
+        return np.ndim(self._places) != 2
 
     def __repr__(self) -> str:
         if checks.is_traced(self) or self._is_stacked():

@@ -82,7 +82,7 @@ class Zipf(Independent):
 
     name: ClassVar[str] = "zipf"
     exponent: Any
-    chances: Any  # made on the host where they can be, since devices differ in the last digit of a power
+    _chances: Any  # made on the host where they can be, since devices differ in the last digit of a power
 
     def __init__(
         self, n: int, p: Any = 0.5, exponent: Any = 1.0, noise: Any = 0.0, attribute_noise: Any = 0.0
@@ -95,15 +95,15 @@ class Zipf(Independent):
             *(array.asarray(value, float)[..., None] for value in (p, exponent)),
             array.arange(1.0, self.n + 1),
         )
-        self._set(chances=(p * ranks**-exponent).astype(np.float32))
+        self._set(_chances=(p * ranks**-exponent).astype(np.float32))
 
     def chance_on(self) -> Any:
-        return self.chances
+        return self._chances
 
     padded = Independent.padded  # said again, since `chance_on` is new
 
     def result_columns(self) -> dict[str, Any]:
-        return {name: value for name, value in stated_fields(self).items() if name != "chances"}
+        return {name: value for name, value in stated_fields(self).items() if name != "_chances"}
 
     def __repr__(self) -> str:
         fields = (f"{name}={value}" for name, value in self.result_columns().items())

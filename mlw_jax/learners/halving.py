@@ -74,7 +74,7 @@ class Halving(Frozen):
         n, used = len(state.lists[1]), (np.any(words, axis=1) for words in jax.device_get(state.lists))
         return np.unique(np.concatenate([combinations(n, k)[rows].ravel() for k, rows in enumerate(used)]))
 
-    attributes_heeded = attributes
+    attributes_used = attributes
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
         """The bound of section 3.3, or `None` if the target has more than r relevant attributes."""

@@ -30,12 +30,12 @@ from mlw_jax.protocols import (
     HasExactRows,
     HasRows,
     HasStationaryLaw,
-    HeedsFew,
     IndependentBits,
     Learner,
     ReadsFew,
     State,
     Target,
+    UsesFew,
     offers,
 )
 from mlw_jax.pytrees import by_shape, stack, take
@@ -190,8 +190,8 @@ def _matters(job: Job) -> Any:
     """Flags for all attributes that the prediction or the label may depend on."""
     learner, target, matters = job.learner, job.target, np.ones(job.environment.n, bool)
     if offers(target, ReadsFew) and len(matters) > _FEW:
-        if offers(learner, HeedsFew):
-            matters = np.isin(np.arange(len(matters)), learner.attributes_heeded(job.state))
+        if offers(learner, UsesFew):
+            matters = np.isin(np.arange(len(matters)), learner.attributes_used(job.state))
         elif offers(learner, HasRows):
             matters = np.array(_weighed(learner, job.state))
         matters[np.asarray(target.attributes_read())] = True

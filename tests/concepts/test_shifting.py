@@ -93,7 +93,7 @@ def test_a_subclass_does_not_hide_behind_the_text_that_it_inherits():
 def test_padding_joins_stacks_and_changes_no_label():
     targets = [mlw.Shifting(TEXTS, 3), mlw.Shifting([*TEXTS[:-1], "x3:1"], 4)]
     padded = stack(targets).padded(lambda size: 10)
-    assert (len(targets[0].stacks), len(padded.stacks)) == (5, 4)
+    assert (len(targets[0]._stacks), len(padded._stacks)) == (5, 4)
     for i, stage in np.ndindex(2, len(TEXTS)):
         some, place = take(padded, i).in_force(stage)
         assert np.array_equal(some[place](CUBE), targets[i].targets[stage](CUBE))
