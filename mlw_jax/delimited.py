@@ -41,7 +41,8 @@ def separator(text: Text, sample: list[str], otherwise: str = ",", alone: bool =
     """The first mark that most lines have, and the first line too. If `alone`, no other may fit as well."""
     if text.separator:
         return text.separator
-    bare = [re.sub(r" *([\t;,|]) *", r"\1", re.sub(r'"[^"]*"', "x", line).strip(" ")) for line in sample]
+    hidden = r'"[^"]*"' + "|, " * all(re.search(";(?! )", line) for line in sample)  # as in `Smith, J;yes`
+    bare = [re.sub(r" *([\t;,|]) *", r"\1", re.sub(hidden, "x", line).strip(" ")) for line in sample]
     usual = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in bare) > len(bare)]
     best, *others = [mark for mark in usual if mark in bare[0]] or usual[:1] or [otherwise]
     bare = [_DECIMAL_COMMA.sub(r"\1.", line) for line in bare]
@@ -57,7 +58,7 @@ def cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(_reader([line[: csv.field_size_limit() - 1]], separator))]
 
 
-def rows(text: Text, first: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+def rows(text: Text, first: int, separator: str, header: list[str] | None) -> Iterator[tuple[int, list[str]]]:
     """The stripped cells of each row from the place `first` on that has any, with its line's number."""
     reader, start = _reader(text.lines[first:], separator), first
     try:
@@ -68,7 +69,9 @@ def rows(text: Text, first: int, separator: str) -> Iterator[tuple[int, list[str
                 if all(line.count(separator) >= len(row) - 1 for line in lines):
                     problem = f"a quoted cell takes in {len(lines) - 1} line(s) that look like rows"
                     warnings.warn(f"{text.path}, line {start + 1}: {problem}. {_FREE_TEXT}", stacklevel=2)
-            if any(row := [cell.strip() for cell in row]):
+            if (row := [cell.strip() for cell in row]) == header and start > first and len(row) > 1:
+                warnings.warn(f"{text.path}, line {start + 1} repeats the header: delete it", stacklevel=2)
+            if any(row):
                 yield start + 1, row
             start += len(lines)
     except csv.Error:

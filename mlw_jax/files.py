@@ -46,7 +46,7 @@ def read_text(path: Path, most: int = MAX_BYTES, *, encoding: str | None = None)
         ) from None
     except UnicodeError:
         text = "\0"
-    if "\0" in text[:100]:
+    if "\0" in text[:2]:  # as in UTF-16 that lacks its byte order mark
         raise ValueError(
             f"{path} is not {encoding or 'UTF-8'} text: save it as {encoding or 'UTF-8'}, "
             "or for a table or a graph give its --encoding, such as cp1252 or utf-16"
@@ -66,12 +66,16 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     return content.getvalue()
 
 
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() in _PACKINGS
+
+
 def suffix(path: Path) -> str:
     """The extension, in lower case, of what a file holds once it is unpacked."""
     if path.suffix.lower() == ".zip":
         with _unpacked(path) as member:
             return (Path(member.name).suffix or Path(path.stem).suffix).lower()
-    return (Path(path.stem) if path.suffix.lower() in _PACKINGS else path).suffix.lower()
+    return (Path(path.stem) if is_packed(path) else path).suffix.lower()
 
 
 @contextlib.contextmanager

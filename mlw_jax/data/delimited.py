@@ -8,12 +8,11 @@ import pandas as pd
 
 from mlw_jax import delimited
 from mlw_jax.data import tables
-from mlw_jax.delimited import SEPARATORS, Text
+from mlw_jax.delimited import Text
 
 _MOST_LINES_ABOVE = 100
 _CELLS_AT_ONCE = 10**6
 _LIBSVM_ROW = re.compile(r"\s*[-+]?[\d.]+(,\d+)*(\s+(0|[1-9]\d*|qid):[-+.\deE]+)+\s*(#.*)?")
-_DECIMAL_COMMA = r"[-+]?\d*,\d+([eE][-+]?\d+)?"
 
 
 def read(text: Text, header: bool | str, advice: str) -> pd.DataFrame:
@@ -28,7 +27,7 @@ def read(text: Text, header: bool | str, advice: str) -> pd.DataFrame:
     sample = [top[place] for place in top if place >= first]
     separator = delimited.separator(text, sample, alone=not isinstance(header, str))
 
-    rows = _even_rows(text, first, separator)
+    rows = _even_rows(text, first, separator, delimited.cells(top[first], separator) if header else None)
     head = next(rows, [""])
     rows = rows if header else itertools.chain([head], rows)
     pieces = []
@@ -73,20 +72,18 @@ def _header_line(text: Text, top: dict[int, str], name: str, advice: str) -> int
     raise ValueError(f"{text.path} has no column {name!r}: its first full row holds {holds}. {advice}")
 
 
-def _even_rows(text: Text, first: int, separator: str) -> Iterator[list[str]]:
-    width, marks = 0, SEPARATORS.get(separator, repr(separator))
-    for number, row in delimited.rows(text, first, separator):
+def _even_rows(text: Text, first: int, separator: str, header: list[str] | None) -> Iterator[list[str]]:
+    width, marks = 0, delimited.SEPARATORS.get(separator, repr(separator))
+    for number, row in delimited.rows(text, first, separator, header):
         if len(row) != (width := width or len(row)):
-            raise ValueError(
-                f"{text.path}, line {number}: it has {len(row)} cells between {marks}, but line {first + 1} "
-                f"has {width}. Give --skip for the lines of a title, or --separator for another mark"
-            )
+            found = f"it has {len(row)} cells between {marks}, but line {first + 1} has {width}"
+            raise ValueError(f"{text.path}, line {number}: {found}. Give --skip for a title, or --separator")
         yield row
 
 
 def _with_decimal_points(column: "pd.Series[str]", sure: bool) -> "pd.Series[str]":
     """Unless every comma may be one of thousands."""
-    decimal = column.str.fullmatch(_DECIMAL_COMMA)
+    decimal = column.str.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
     if not sure and column[decimal].str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():
         return column
     return column.mask(decimal, column.str.replace(",", "."))

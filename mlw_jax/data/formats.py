@@ -14,7 +14,7 @@ from mlw_jax.data.arff import parse as parse_arff
 
 
 def parquet(path: Path) -> pd.DataFrame:
-    with path.open("rb") as file:
+    with io.BytesIO(files.read_bytes(path)) if files.is_packed(path) else path.open("rb") as file:
         try:
             frame = pd.read_parquet(file)
             return tables.named(frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True))

@@ -65,14 +65,14 @@ def read(
     """The features and the labels of a file. The features are a DataFrame, or sparse rows for LIBSVM.
 
     The extension picks the format: `.arff`, `.parquet`, `.libsvm` or `.svm`, and otherwise delimited text.
-    `format="text"` reads lines of a label, a tab and free text. A column is a name or an index, and the label
-    is by default the last. In delimited text a name means that there is a header, and an index that there is
-    none, unless `header` says otherwise.
+    `format="text"` reads lines of a label, a tab and free text. A column is a name or an index. In delimited
+    text a label by name means that there is a header, and one by index that there is none, unless `header`
+    says otherwise.
 
     Args:
         path: The file. Text may be packed as `.gz`, `.bz2`, `.xz` or `.zip`, and an `.xlsx` workbook is read
             as its sheet would be in CSV.
-        label: The column of labels.
+        label: The column of labels, by default the last, or the first in LIBSVM and free text.
         header: Whether the first row names the columns.
         format: `delimited`, `csv`, `tsv`, `parquet`, `arff`, `libsvm` or `text`.
         drop: Columns to leave out.

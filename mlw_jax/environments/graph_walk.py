@@ -79,6 +79,15 @@ class GraphWalk(Frozen):
     holds a draw from `Bernoulli(n, p)`, which depends on the vertex and the seed `placement` alone. Without a
     `start`, X_0 comes from the stationary law. Each trial's label is flipped with chance `noise`.
 
+    Args:
+        graph: One of the graphs of `mlw.walks`.
+        n: The number of attributes of the drawn examples.
+        p: The chance that each of those attributes is on.
+        examples: A row of 0s and 1s for each vertex, in place of `n` and `p`.
+        placement: The seed that decides which drawn example sits on which vertex.
+        start: The first vertex, by its number or name.
+        noise: The chance that a trial's label is flipped.
+
     >>> from mlw_jax.walks import Line
     >>> environment = GraphWalk(Line(2), examples=[[1, 0, 0], [0, 1, 1]], start=0)
     >>> state, x = environment.step(environment.init(seed=0))
@@ -115,7 +124,14 @@ class GraphWalk(Frozen):
 
     @classmethod
     def maker(cls, folder: Path) -> Callable[..., "GraphWalk"]:
-        """For a sweep file. A graph file that it names lies beside it, and is read once."""
+        """For a sweep file. A graph file that it names lies beside it, and is read once.
+
+        Args:
+            folder: The sweep file's folder, from which the path of a graph file starts.
+
+        Returns:
+            A function from the settings of a sweep file to the environment.
+        """
         read = functools.cache(functools.partial(parse_graph, folder=folder))
 
         def make(
@@ -142,32 +158,81 @@ class GraphWalk(Frozen):
         return self.examples.n
 
     def example(self, vertex: Any) -> Array:
-        """The instance on a vertex, which is given as `walk` gives it."""
+        """The instance on a vertex, which is given as `walk` gives it.
+
+        Args:
+            vertex: The number of a vertex, or in a product the vector of its factors' numbers.
+
+        Returns:
+            A Boolean vector of length `n`.
+        """
         return self.examples.at(check_vertices("vertex", vertex, self.graph.shape))
 
     def init(self, seed: Any = 0) -> Visit:
+        """The state before the first trial.
+
+        Args:
+            seed: It decides the walk and the noise.
+
+        Returns:
+            The state, which holds the first vertex.
+        """
         return Visit(Clock.of(seed), Walker.of(self.graph, self.start, seed))
 
     def step(self, state: Visit) -> tuple[Visit, Array]:
+        """One trial, and one step of the walk.
+
+        Args:
+            state: A state from `init` or `step`.
+
+        Returns:
+            The next state, and the instance on the vertex that the walk leaves.
+        """
         clock, walker = state
         return Visit(clock.later(1), walker.moved(self.graph, clock.trials)), self.example(walker.vertex)
 
     def flips(self, state: Visit) -> Array:
+        """Whether noise flips the label of the trial that this state plays next.
+
+        Args:
+            state: A state from `init` or `step`.
+
+        Returns:
+            A Boolean that is true with chance `noise`.
+        """
         return state.clock.flips(self.noise)
 
     def stationary(self) -> "GraphWalk":
-        """On the component of its start, if it has one."""
+        """The same walk from its stationary law, on the component of its start if it has one.
+
+        Returns:
+            An environment with no `start`.
+        """
         if self.start is None:
             return self
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # it has warned already
             return self._with(graph=self.graph.component(self._start_number()), start=None)
 
     def ahead(self, state: Visit, trials: int) -> Visit:
+        """The states before each of the next trials, beginning with this one.
+
+        Args:
+            state: A state from `init` or `step`.
+            trials: The number of states.
+
+        Returns:
+            The states, stacked along a first axis.
+        """
         clocks = jax.vmap(state.clock.later)(jnp.arange(trials, dtype=jnp.int32))
         path = state.walker.path(self.graph, clocks.trials)
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
 
     def result_columns(self) -> dict[str, Any]:
+        """What a sweep's table records of this environment.
+
+        Returns:
+            The graph, the start, the noise, and either `p` and `placement` or a digest of the examples.
+        """
         start = "stationary" if self.start is None else str(self.graph.name(self._start_number()))
         return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples._columns()
 

@@ -79,31 +79,63 @@ class Walkable(Frozen, abc.ABC):
 
     @abc.abstractmethod
     def distance_from(self, centre: int) -> Distances:
-        """The number of edges to each vertex: an array, or a pytree function of NumPy or JAX vertices."""
+        """The number of edges from one vertex to each.
+
+        Args:
+            centre: The number of the vertex from which to count.
+
+        Returns:
+            An array with an entry for each vertex, or a pytree function of NumPy or JAX vertices.
+        """
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def stationary(self, vertex: Any = None) -> Any:
-        """The stationary chance of one vertex, or by default of each."""
+        """The stationary chance of one vertex, or by default of each.
+
+        Args:
+            vertex: A vertex, in any form that `number` takes.
+
+        Returns:
+            A float for one vertex, or else an array with an entry for each.
+        """
         if vertex is None:
             return self._stationary(self._every_vertex())
         return float(self._stationary(np.array([self.number(vertex)]))[0])
 
     def transitions(self) -> sparse.csr_array:
-        """The transition matrix, as a SciPy sparse array."""
+        """The transition matrix.
+
+        Returns:
+            A SciPy sparse array, whose entry (u, v) is the chance of a step from u to v.
+        """
         vertices = self._every_vertex()
         checks.whole(f"the number of arcs of {self} to list", self._count_arcs(vertices), 0, MAX_LISTED)
         sources, targets, chances = self._arcs(vertices)
         return sparse.csr_array((chances, (sources, targets)), shape=(self.size, self.size))
 
     def lazy(self, stay: float = 0.5) -> "Walkable":
-        """The walk that stays where it is with chance `stay`, and else moves like this one."""
+        """The walk that stays where it is with chance `stay`, and else moves like this one.
+
+        Args:
+            stay: The chance that a step stays put, from 0 to below 1.
+
+        Returns:
+            A graph with the same vertices and the same stationary law.
+        """
         return Lazy(self, stay)
 
     def component(self, start: int | None) -> "Walkable":
-        """The part that a walk from `start` can reach, with the same numbers. Warns if that is not all."""
+        """The part that a walk from `start` can reach, with the same numbers. Warns if that is not all.
+
+        Args:
+            start: The number of a vertex, or `None` to keep every component.
+
+        Returns:
+            The graph itself if it is connected, or else one in which the other vertices are isolated.
+        """
         return self
 
     def _reachable(self) -> Flags:
@@ -115,7 +147,15 @@ class Walkable(Frozen, abc.ABC):
         return [(self, 0.0)]
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
-        """The number of a vertex as a user gives it. `role` is the argument's name, for errors."""
+        """The number of a vertex as a user gives it.
+
+        Args:
+            vertex: A number, a name if the graph has names, or in a product a tuple of these.
+            role: What errors call the vertex.
+
+        Returns:
+            An integer from 0 to `size - 1`.
+        """
         if isinstance(vertex, str) and vertex.strip().isdecimal():
             vertex = int(vertex)
         if not isinstance(vertex, numbers.Real | np.ndarray | Array):
@@ -123,11 +163,25 @@ class Walkable(Frozen, abc.ABC):
         return checks.whole(role, vertex, 0, self.size - 1)
 
     def name(self, number: int) -> Any:
-        """The reverse of `number`."""
+        """The reverse of `number`.
+
+        Args:
+            number: The number of a vertex.
+
+        Returns:
+            Its name, a tuple in a product, or else the number itself.
+        """
         return number
 
     def vertices(self, numbers: Integers | int) -> NDArray[np.int32]:
-        """Vertex numbers in the form that the device takes."""
+        """Vertex numbers in the form that the device takes.
+
+        Args:
+            numbers: One number, or an array of them.
+
+        Returns:
+            An int32 array of the same shape. In a product it has a last axis for the factors.
+        """
         coordinates = np.unravel_index(numbers, self.shape)
         return (np.stack(coordinates, axis=-1) if len(self.shape) > 1 else coordinates[0]).astype(np.int32)
 

@@ -20,6 +20,9 @@ class Product(Walkable):
 
     Give a vertex as a tuple or as a text with commas. In sets it may also be its number in row-major order.
 
+    Args:
+        *factors: Two or more graphs. A product among them gives its own factors.
+
     >>> from mlw_jax.walks import BinaryTree, Complete, Line
     >>> graph = Product(Line(101), BinaryTree(20), Complete(1000))
     >>> graph.size, graph.number((0, 1, 2))

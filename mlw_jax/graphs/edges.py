@@ -54,6 +54,11 @@ def headings(names: list[str]) -> list[int] | None:
     return [columns[0] for columns in found if columns] if found[0] and found[1] else None
 
 
+def is_weight(heading: str) -> bool:
+    """Whether a heading can only be one of weights. A lone `w` may be a vertex."""
+    return len(heading) > 1 and bool(re.fullmatch(_HEADINGS[2], heading.lower()))
+
+
 def as_integer(name: Any) -> Any:
     """The integer that a text spells, also as `np.savetxt` does, or else the name as it is."""
     if not (isinstance(name, str) and (match := _INTEGER.fullmatch(name))):

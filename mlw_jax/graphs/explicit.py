@@ -26,8 +26,12 @@ from mlw_jax.pytrees import Shared, static
 class Graph(Walkable, Shared):
     """An undirected graph. The walk takes an edge with a chance in proportion to its weight.
 
-    `Graph(weights)` takes a symmetric matrix, sparse or dense. A loop adds its weight to its vertex's degree
-    once. `weights` and `names` stay on the host, and only the tables for one step are leaves.
+    A loop adds its weight to its vertex's degree once. `weights` and `names` stay on the host, and only the
+    tables for one step are leaves.
+
+    Args:
+        weights: A symmetric matrix, sparse or dense, in which 0 means no edge.
+        names: A distinct name for each vertex. Without them, vertices are known by their numbers.
 
     >>> graph = Graph.from_edges([(0, 1, 3.0), (1, 2, 1.0)])
     >>> graph.stationary().tolist()
@@ -54,6 +58,12 @@ class Graph(Walkable, Shared):
         """From pairs `(u, v)` or triples `(u, v, weight)`. The weights of a repeated edge add up.
 
         Integer vertices keep their numbers. Any others are `names`, numbered as they first appear.
+
+        Args:
+            edge_list: The pairs or triples, as any iterable, an array or a DataFrame.
+
+        Returns:
+            The graph, in which a pair has weight 1.
         """
         return cls(*edges.matrix_and_names(edge_list))
 
@@ -93,12 +103,27 @@ class Graph(Walkable, Shared):
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "Graph":
-        """From a symmetric matrix of weights."""
+        """From a symmetric matrix of weights.
+
+        Args:
+            matrix: A SciPy sparse matrix or array, or a dense one.
+
+        Returns:
+            The graph whose vertex i is row i.
+        """
         return cls(matrix)
 
     @classmethod
     def from_networkx(cls, graph: Any, weight: str | None = "weight") -> "Graph":
-        """From an undirected graph or multigraph. An edge without the attribute `weight` has weight 1."""
+        """From an undirected graph or multigraph. An edge without the attribute `weight` has weight 1.
+
+        Args:
+            graph: The NetworkX graph.
+            weight: The attribute that holds the weights, or `None` to give every edge weight 1.
+
+        Returns:
+            The graph, whose nodes are numbered as in `from_edges`.
+        """
         checks.provides("graph", graph, "edges", "is_directed")
         if graph.is_directed():
             raise ValueError("graph is directed, and the walk must be reversible: pass graph.to_undirected()")
@@ -139,7 +164,14 @@ class Graph(Walkable, Shared):
         return int(np.diff(np.asarray(self._offsets)[[vertices, vertices + 1]], axis=0).sum(dtype=np.int64))
 
     def distance_from(self, centre: int) -> Distances:
-        """What cannot be reached counts as 0, since no walk from the centre meets it."""
+        """The distances from one vertex. What cannot be reached counts as 0, since no walk meets it.
+
+        Args:
+            centre: The number of the vertex from which to count.
+
+        Returns:
+            An array with the number of edges to each vertex.
+        """
         distances = csgraph.dijkstra(self.weights, indices=[centre], unweighted=True)[0]
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
 

@@ -1,7 +1,9 @@
 """The graph files that declare their format in their first line: Matrix Market and KONECT."""
 
 import io
+import itertools
 import re
+import warnings
 from typing import Any
 
 from scipy import sparse
@@ -12,39 +14,66 @@ from mlw_jax.graphs import edge_files, edges
 from mlw_jax.graphs.base import MAX_LISTED
 
 _BANNER = re.compile(r"\s*%+\s*MatrixMarket", re.IGNORECASE)
+_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
+_SIZES = re.compile(r"\s*([1-9]\d{0,9})\s+\1\s+(\d{1,10})\s*")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)(?:\s+(\w*(?:weighted|signed)|positive|dynamic)\b.*)?\s*")
 
 
 def matrix_and_names(text: Text) -> tuple[Any, list[Any] | None]:
     """Any other file is an edge list."""
-    first = next(text.filled(), 0)
-    if banner := _BANNER.match(text.lines[first]):
-        lines = ["%%MatrixMarket" + text.lines[first][banner.end() :], *text.lines[first + 1 :], ""]
-        return _matrix_market(text, "\n".join(lines).encode()), None
-    if files.suffix(text.path) == ".mtx" and text.skip is None:
-        raise ValueError(
-            f"{text.path} has no %%MatrixMarket banner. To read it as an edge list, give --skip "
-            "for the lines above the first edge, among them any line of sizes"
-        )
-    if konect := _KONECT.fullmatch(text.lines[first]):
-        return _konect(text, konect[1], konect[2])
+    for place in itertools.takewhile(lambda place: _is_comment(text, place), text.filled()):
+        if banner := _BANNER.match(text.lines[place]):
+            return _matrix_market(text, place, text.lines[place][banner.end() :].lower()), None
+        if konect := _KONECT.fullmatch(text.lines[place]):
+            return _konect(text, konect[1], konect[2])
+    if text.skip is None:
+        _doubt_matrix_without_banner(text)
     return edges.matrix_and_names(edge_files.read_edges(text))
 
 
-def _matrix_market(text: Text, content: bytes) -> sparse.coo_array:
-    """Row i of the file, which counts from 1, is the vertex i - 1."""
+def _is_comment(text: Text, place: int) -> bool:
+    return text.lines[place].lstrip().startswith(("%", "#"))
+
+
+def _doubt_matrix_without_banner(text: Text) -> None:
+    """Its line of sizes would be read as a loop."""
+    advice = "give --skip for the lines above the first edge, among them any line of sizes"
+    if files.suffix(text.path) == ".mtx":
+        raise ValueError(f"{text.path} has no %%MatrixMarket banner. To read it as an edge list, {advice}")
+    body = (place for place in text.filled() if not _is_comment(text, place))
+    first = next(body, 0)
+    if (sizes := _SIZES.fullmatch(text.lines[first])) and int(sizes[2]) == sum(1 for _ in body):
+        message = f"{text.path}, line {first + 1} is read as a loop, but may give a matrix's sizes: {advice}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:
+    """Row i of the file, which counts from 1, is the vertex i - 1. The banner is at `place`."""
     from scipy.io import mminfo, mmread  # only here, since it is slow to import
 
+    # SciPy would cut 1.5 to 1 in a matrix of integers. The comments keep the numbers of the lines.
+    banner = "%%MatrixMarket" + re.sub(r"\binteger\b", "real", kind)
+    content = "\n".join([banner, *["%"] * place, *text.lines[place + 1 :], ""]).encode()
     try:
-        rows, columns, entries, _, field, _ = mminfo(io.BytesIO(content))
+        rows, columns, entries, form, field, _ = mminfo(io.BytesIO(content))
         if rows != columns or field == "complex":
             raise ValueError(f"it is a {field} matrix of {rows:,} by {columns:,}, not a square real one")
         checks.whole("the number of vertices", rows, 1, MAX_LISTED)
         if entries > 2 * len(content):  # SciPy would make room for them all
             raise ValueError(f"it declares {entries:,} entries, and holds far fewer")
+        _check_entries(text, ["row", "column"] * (form == "coordinate") + ["weight"] * (field != "pattern"))
         return sparse.coo_array(mmread(io.BytesIO(content)))
     except (ValueError, OverflowError, RuntimeError) as error:
         raise ValueError(f"{text.path} cannot be read as a Matrix Market graph: {error}") from None
+
+
+def _check_entries(text: Text, parts: list[str]) -> None:
+    """SciPy passes over the rest of a line, such as the weight in a pattern, or what follows a comma."""
+    entry = re.compile(r"\s+".join(_NUMBER if part == "weight" else r"\d+" for part in parts), re.IGNORECASE)
+    body = (place for place in text.filled() if not _is_comment(text, place))
+    for place in itertools.islice(body, 1, None):
+        if not entry.fullmatch(line := text.lines[place].strip()):
+            raise ValueError(f"by its banner, line {place + 1} must be '{' '.join(parts)}', not {line!r:.60}")
 
 
 def _konect(text: Text, kind: str, weights: str | None) -> tuple[Any, list[Any] | None]:

@@ -21,6 +21,11 @@ class Hypercube(Walkable):
 
     For more than 30 bits, see the environment `HypercubeWalk`.
 
+    Args:
+        bits: The number of bits, from 1 to 30.
+        p: The chance that a redrawn bit is on, above 0 and below 1.
+        resample: The number of bits that a step redraws, from 1 to `bits`.
+
     >>> Hypercube(bits=2).transitions().toarray()[0].tolist()
     [0.5, 0.25, 0.25, 0.0]
     """
@@ -57,7 +62,14 @@ class Hypercube(Walkable):
         return len(vertices) * math.comb(self.bits, self.resample) * 2**self.resample
 
     def distance_from(self, centre: int) -> Distances:
-        """Hamming's, however many bits a step redraws."""
+        """The Hamming distance from one vertex, however many bits a step redraws.
+
+        Args:
+            centre: The number of the vertex from which to count.
+
+        Returns:
+            A pytree function from NumPy or JAX vertices to their distances.
+        """
         return Partial(_hamming, np.int32(centre))
 
     def _stationary(self, vertices: Integers) -> Floats:

@@ -19,13 +19,30 @@ class Unweighted(Walkable):
     """A graph that is given by a formula for the k-th neighbour of a vertex, for the host and the device."""
 
     @abc.abstractmethod
-    def degree(self, vertex: AnyArray | int) -> Any: ...
+    def degree(self, vertex: AnyArray | int) -> Any:
+        """The number of neighbours of a vertex.
+
+        Args:
+            vertex: The number of a vertex, or a NumPy or JAX array of them.
+
+        Returns:
+            The degree of each, or one integer if all vertices of the graph have the same.
+        """
 
     @abc.abstractmethod
     def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray: ...
 
     @abc.abstractmethod
-    def distance(self, centre: Any, vertex: Any) -> Any: ...
+    def distance(self, centre: Any, vertex: Any) -> Any:
+        """The number of edges on a shortest path.
+
+        Args:
+            centre: The number of the vertex from which to count.
+            vertex: A NumPy or JAX array of vertex numbers.
+
+        Returns:
+            The distance of each from the centre.
+        """
 
     def _move(self, vertex: Array, key: bits.Key) -> Array:
         return self._neighbour(vertex, bits.below(key, 0, self.degree(vertex)))
@@ -81,6 +98,9 @@ class Tree(Unweighted):
 class Line(OfSize, Tree):
     """The vertices 0 to `size - 1` in a row. The ends reflect.
 
+    Args:
+        size: The number of vertices, at least 2.
+
     >>> Line(4).stationary().round(3).tolist()
     [0.167, 0.333, 0.333, 0.167]
     """
@@ -99,6 +119,9 @@ class Line(OfSize, Tree):
 
 class BinaryTree(Tree):
     """The complete binary tree with leaves at depth `height`. The parent of u is (u - 1) // 2.
+
+    Args:
+        height: The number of edges from the root to a leaf, from 1 to 30.
 
     >>> BinaryTree(height=2).size
     7
@@ -123,7 +146,7 @@ class BinaryTree(Tree):
         return xp.where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
 
     def distance(self, centre: Any, vertex: Any) -> Any:
-        """Counted from 1, a vertex spells its path from the root in binary."""
+        # Counted from 1, a vertex spells its path from the root in binary.
         xp = namespace(vertex)
         a, b = centre + 1, vertex + 1
         gap = _bit_length(a) - _bit_length(b)
@@ -132,6 +155,9 @@ class BinaryTree(Tree):
 
 class Cycle(OfSize):
     """The vertices 0 to `size - 1` in a ring.
+
+    Args:
+        size: The number of vertices, at least 3.
 
     >>> Cycle(4).transitions().toarray()[0].tolist()
     [0.0, 0.5, 0.0, 0.5]
@@ -151,6 +177,9 @@ class Cycle(OfSize):
 
 class Torus(Unweighted):
     """A square grid whose edges wrap around. A vertex is `row * side + column`.
+
+    Args:
+        side: The number of rows, and of columns, at least 3.
 
     >>> Torus(side=5).stationary(0)
     0.04
@@ -180,6 +209,10 @@ class Torus(Unweighted):
 
 class Complete(Unweighted):
     """Every pair is an edge. With `loops`, the walk draws independent uniform vertices: Valiant's model.
+
+    Args:
+        size: The number of vertices, at least 2.
+        loops: Whether each vertex also has an edge to itself.
 
     >>> Complete(3, loops=False).transitions().toarray()[0].tolist()
     [0.0, 0.5, 0.5]
