@@ -40,7 +40,9 @@ def as_csv(path: Path) -> str:
         )
     text = io.StringIO()
     for sheet in filled.values():
-        csv.writer(text, lineterminator="\n").writerows(map(_shown, row) for row in sheet.to_numpy())
+        margin = (sheet != "").any().argmax()  # the empty columns to the left of the table
+        rows = sheet.to_numpy()[:, margin:]
+        csv.writer(text, lineterminator="\n").writerows(map(_shown, row) for row in rows)
     return text.getvalue()
 
 

@@ -64,7 +64,7 @@ def _lines_above_the_edges(text: delimited.Text, top: list[int], rows: list[list
     pairs = []  # the lines of two unknown words. Only one such line can be a header.
     for index, (cells, below) in enumerate(itertools.pairwise([*rows, []])):
         words, weighted = set(cells[:2]) - {""}, len(cells) > 2 and _NUMBER.fullmatch(cells[-1])
-        if (weighted and len(cells) == 3) or all(map(_NUMBER.fullmatch, words)):
+        if (weighted and len(cells) == 3) or all(map(_NUMBER.fullmatch, words)) or cells == cells[:1] * 2:
             return index
         words = {cell for cell in cells if cell and not _NUMBER.fullmatch(cell)} if weighted else words
         later = (delimited.cells(s, mark) for s in text.lines[top[index] + 1 :] if any(w in s for w in words))

@@ -251,6 +251,10 @@ def test_a_workbook_is_read_as_its_sheet_would_be_in_csv(workbook):
     assert rows_of(path, "y") == rows_of(path, skip=3) == ROWS
 
 
+def test_the_margin_of_a_sheet_is_no_column(workbook):
+    assert rows_of(workbook([[None, None, *row] for row in ROWS])) == ROWS
+
+
 def test_the_cells_of_a_workbook_keep_their_values(workbook):
     row = [1, 2.5, True, datetime.datetime(2024, 1, 31), None, "NA", "007", 'a,"b"\nc', "#DIV/0!", "y"]
     texts = ["1", "2.5", "TRUE", "2024-01-31", "", "NA", "007", 'a,"b"\nc', "#N/A", "y"]

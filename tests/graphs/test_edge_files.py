@@ -81,6 +81,7 @@ def test_a_name_may_hold_spaces_or_quoted_commas(tmp_path):
         ("a,b\nc,d\ne,f\n", tuple("abcdef"), [1] * 6),
         ("x,Apt #2,5\nx,Apt #3,1\n", ("x", "Apt #2", "Apt #3"), [5, 1, 5, 1]),
         ("1.0 2.000000e+00 5e-1\n0.000000e+00 1 2\n", None, [2, 2, 0.5, 0.5]),
+        ("a a\na b\n", ("a", "b"), [1, 1, 1]),
         ("1 49999999\n", (1, 49999999), [1, 1]),
         ("Smith, J;Doe, K\nDoe, K;Lee, M\n", ("Smith, J", "Doe, K", "Lee, M"), [1] * 4),
         ("{1} {} 2\n{} a{} 3\n", ("{1}", "{}", "a{}"), [2, 2, 3, 3]),
