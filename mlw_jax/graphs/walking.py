@@ -48,10 +48,18 @@ def first_vertex(graph: Walkable, start: Any) -> AnyArray | None:
 
 
 def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: ArrayLike = 0) -> Array:
-    """The numbers of the vertices X_0 to X_steps, or in a product their coordinates.
+    """The vertices X_0 to X_steps of one random walk.
 
-    Without a `start`, X_0 comes from the stationary law. The graph and the seed may be traced, and so may
-    a start that is a number.
+    The graph and the seed may be traced, and so may a start that is a number.
+
+    Args:
+        graph: One of the graphs of `mlw.walks`.
+        start: X_0, by its number or name. Without it, X_0 comes from the stationary law.
+        steps: The number of moves.
+        seed: It decides the walk.
+
+    Returns:
+        An int32 array of `steps + 1` vertex numbers, or in a product a row of coordinates for each.
 
     >>> from mlw_jax.walks import Line
     >>> jax.vmap(lambda seed: walk(Line(2), start=0, steps=3, seed=seed))(jnp.arange(2)).tolist()
