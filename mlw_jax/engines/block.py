@@ -1,6 +1,7 @@
 """The block engine scores many trials against a frozen state, and plays only the first that might be wrong.
 
-It meets the same instances as the scan engine, so their runs are identical.
+It meets the same instances as the scan engine, so their runs are identical. It draws every bit: drawing only
+the set ones gains little even at p = 0.01, and would make a program's shapes depend on p.
 """
 
 import functools
