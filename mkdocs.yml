@@ -2,6 +2,7 @@ site_name: mlw-jax
 strict: true
 exclude_docs: "*.py*"
 hooks: [docs/gallery.py]
+extra_css: [style.css]
 
 theme:
   name: readthedocs

@@ -1,6 +1,7 @@
 """The user's labels, and the numbers from 0 that learners see."""
 
 import difflib
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -43,6 +44,9 @@ class Classes(NamedTuple):
             )
         if positive is None:
             checks.whole("the number of classes", len(keys), 2, MAX_CLASSES)
+            if len(keys) > 10 and 2 * len(keys) > (rows := sum(counts.values())):
+                message = f"there are {len(keys):,} classes in {rows:,} rows: is the label a measurement?"
+                warnings.warn(message, stacklevel=3)
             return Classes(tuple(spellings[key] for key in keys))
         if (chosen := _key(positive)) not in keys:
             raise ValueError(f"no row has the positive label {positive!r}: the labels are {found}")
@@ -108,6 +112,14 @@ def are_present(labels: Any) -> Flags:
     return ~np.array(absent, bool)[cells.codes]
 
 
+def check_apart(labels: Any) -> None:
+    """For a caller who takes each of these distinct labels for a class."""
+    seen: dict[Any, Any] = {}
+    for label in labels.tolist():
+        if (twin := seen.setdefault(_key(label), label)) != label:
+            raise ValueError(f"the labels {twin!r} and {label!r} count as one: merge them, or rename one")
+
+
 def _is_misspelt(text: str, label: str) -> bool:
     words = tables.loosely(text), tables.loosely(label)
     return all(map(str.isalpha, words)) and difflib.SequenceMatcher(None, *words).ratio() >= 0.75
@@ -141,4 +153,6 @@ def _cells(labels: Any) -> Cells:
 def _key(label: Any) -> tuple[float, str]:
     """The same for 1, "+1" and "1.0", and for "Yes" and "yes"."""
     text = str(label).strip().casefold()
+    if re.fullmatch(r"[-+]?[0-9]{1,100}", text):  # a float would merge long codes
+        return int(text), ""
     return (np.inf, text) if (number := tables.number_or_flag(text)) is None else (number, "")

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from mlw_jax import checks, extras, registry
+from mlw_jax.data.classes import check_apart
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import Model
 from mlw_jax.data.tables import Numbered
@@ -133,7 +134,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _start(self, X: Any, labels: Any) -> None:
-        classes = np.unique(labels)
+        check_apart(classes := np.unique(labels))
         options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
         encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
         learner = self.learner

@@ -10,8 +10,7 @@ from mlw_jax import delimited
 from mlw_jax.data import tables
 from mlw_jax.delimited import Text
 
-_MOST_LINES_ABOVE = 100
-_CELLS_AT_ONCE = 10**6
+_MOST_LINES_ABOVE, _CELLS_AT_ONCE = 100, 10**6
 _LIBSVM_ROW = re.compile(r"\s*[-+]?[\d.]+(,\d+)*(\s+(0|[1-9]\d*|qid):[-+.\deE]+)+\s*(#.*)?")
 
 
@@ -40,9 +39,10 @@ def read(text: Text, header: bool | str, advice: str) -> pd.DataFrame:
     # A spreadsheet may pad every row with empty cells, and writes decimal commas beside semicolons.
     while not (header and head[frame.shape[1] - 1]) and (frame.iloc[:, -1] == "").all():
         frame = frame.iloc[:, :-1]
-    if separator != ",":
-        frame = frame.apply(_with_decimal_points, sure=separator == ";")
-    return frame.set_axis(tables.distinct((head if header else [""] * len(head))[: frame.shape[1]]), axis=1)
+    frame = frame.set_axis(tables.distinct((head if header else [""] * len(head))[: frame.shape[1]]), axis=1)
+    table = frame if separator == "," else frame.apply(with_decimal_points, sure=separator == ";")
+    table.attrs["decimal_commas"] = [name for name in frame.columns if not frame[name].equals(table[name])]
+    return table
 
 
 def looks_like_header(frame: pd.DataFrame, label: str) -> bool:
@@ -81,7 +81,7 @@ def _even_rows(text: Text, first: int, separator: str, header: list[str] | None)
         yield row
 
 
-def _with_decimal_points(column: "pd.Series[str]", sure: bool) -> "pd.Series[str]":
+def with_decimal_points(column: "pd.Series[str]", sure: bool) -> "pd.Series[str]":
     """Unless every comma may be one of thousands."""
     decimal = column.str.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
     if not sure and column[decimal].str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():

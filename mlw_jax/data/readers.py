@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from mlw_jax import checks, files
 from mlw_jax.data import delimited, formats, tables
 from mlw_jax.data.tables import Column
 from mlw_jax.delimited import Text
+from mlw_jax.delimited import separator as separator_of
 
 _SEPARATORS = {"delimited": None, "csv": ",", "tsv": "\t"}
 FORMATS = (*_SEPARATORS, "parquet", "arff", "libsvm", "text")
@@ -40,6 +41,8 @@ class Layout(NamedTuple):
     skip: int | None = None
     encoding: str | None = None
     skipped: int | None = None  # a checksum of the skipped lines, by which they are known again
+    decimal_commas: Sequence[str] = ()  # the columns that had them
+    first_fit: bool = False  # the file was read by release 0.1.0, which took the first separator that fits
 
     @staticmethod
     def of(features: Any, labels: Any) -> "Layout":
@@ -105,6 +108,7 @@ def read(
         frame = delimited.read(text, str(label).strip() if by_name else bool(header), advice)
         noted |= {"skip": text.skip, "skipped": _checksum(text, text.skip) if text.skip else None}
         noted |= {"separator": None if separator is None else text.separator}
+        noted |= {"decimal_commas": frame.attrs.pop("decimal_commas")}
     else:
         frame = _frame(path, format, bool(header), encoding, labelled=True)
     names = list(frame.columns)
@@ -137,6 +141,8 @@ def read_like(
         raise ValueError("the model learned from a matrix, with no columns, so it reads only LIBSVM files")
     if format in _SEPARATORS:
         frame = _delimited_like(_text(path, format, reading), layout, needed, header)
+        for name in frame.columns.intersection(list(layout.decimal_commas)):  # a few rows may not show it
+            frame[name] = delimited.with_decimal_points(frame[name], sure=True)
     else:
         frame = _frame(path, format, bool(header), reading.encoding, labelled=False)
         frame = frame if _is_named(layout) else _named_like(path, frame, layout, needed)
@@ -181,12 +187,15 @@ def _separated_like(text: Text, layout: Layout, needed: list[str], header: bool 
         return frame if by_name else _named_like(text.path, frame, layout, needed)
 
     bare = [re.sub(r'"[^"]*"|(?<=[\t;,|]) +', "", line) for line in top]  # without quoted text or padding
-    if earlier and not text.separator and 2 * sum(earlier in line for line in bare) > len(bare):
+    needs_none = len(needed) == 1 and not by_name
+    if earlier and not text.separator and (needs_none or 2 * sum(earlier in s for s in bare) > len(bare)):
         try:
             return split(text._replace(separator=earlier))
         except ValueError:
             if not by_name:  # only a header can prove that the file has another
                 raise
+    if layout.first_fit and top and not by_name:
+        text = text._replace(separator=separator_of(text, top, alone=False))
     return split(text)
 
 

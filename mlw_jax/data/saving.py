@@ -118,5 +118,5 @@ def _fields(arrays: Any) -> tuple[Any, ...]:
             raise ValueError
         raise _Unknown(f"a state that does not fit {name!r}, whose class must have changed since")
     counts = int(about["rows"]), int(about["mistakes"])
-    rest = classes, Layout(**about["layout"]), bool(about["collapsed"])
+    rest = classes, Layout(**{"first_fit": version == 1} | about["layout"]), bool(about["collapsed"])
     return learner, encoder, jax.tree.unflatten(structure, leaves), *counts, *rest

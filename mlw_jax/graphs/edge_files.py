@@ -73,7 +73,7 @@ def _lines_above_the_edges(text: delimited.Text, top: list[int], rows: list[list
             return index
         ends = [*zip(cells, below, strict=True)][not cells[0] :][:2] if len(cells) == len(below) else []
         if not headings(cells) and any(is_weight(a) and _NUMBER.fullmatch(b) for a, b in ends):
-            raise ValueError(f"{text.path}: its header has one column of vertices, not two. Else give --skip")
+            raise ValueError(f"{text.path}: it has one column of vertices, not two, or a title needs --skip")
         if headings(cells) or (not cells[0] and len(cells) > 2 and all(cells[1:])):
             return index + 1
         pairs += [index] * (len(cells) == 2 == len(words) and bool(below))

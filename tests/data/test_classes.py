@@ -47,6 +47,22 @@ def test_a_missing_label_is_reported_or_refused():
             data.learn(MLW, frame, labels.where(labels.index != 7, blank), positive="yes")
 
 
+def test_long_codes_are_classes_of_their_own():
+    model = data.Model.start(MLW, [[0], [1]], [str(2**60), str(2**60 + 1)])
+    assert model.is_positive([2**60, 2**60 + 1]).tolist() == [False, True]
+
+
+def test_a_class_for_nearly_every_row_gets_a_warning():
+    with pytest.warns(UserWarning, match="20 classes in 20 rows"):
+        data.Model.start(MLW, np.eye(20), np.arange(20) / 7, one_vs_rest=True)
+
+
+def test_the_classifier_refuses_classes_that_it_would_merge():
+    pytest.importorskip("sklearn")
+    with pytest.raises(ValueError, match="'A' and 'a' count as one"):
+        data.Classifier().fit(np.eye(3), ["a", "A", "b"])
+
+
 @pytest.mark.parametrize("twin", ["blue.", "\uff42\uff4c\uff55\uff45"])
 def test_values_that_look_alike_stay_apart_with_a_warning(twin):
     with pytest.warns(UserWarning, match="'sky' has both 'blue' and"):

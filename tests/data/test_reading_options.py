@@ -12,6 +12,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import data, files, workbooks
+from tests import FORMATS
 
 TABLE = "town,plan,y\nMálaga,pro,yes\nZürich,basic,no\nMálaga,basic,yes\nZürich,pro,no\n"
 ROWS = [line.split(",") for line in TABLE.split()[1:]]
@@ -148,6 +149,25 @@ def test_a_saved_model_reads_a_later_file_as_its_first_was_read(write, tmp_path)
     assert (frame.to_numpy().tolist(), labels.tolist()) == (ROWS, ["yes", "no"] * 2)
 
 
+@pytest.mark.parametrize(("mark", "values"), [(";", ["1,5", "30,5"]), ("\t", ["New York", "Los Angeles"])])
+def test_a_later_file_of_one_column_keeps_the_separator(write, mark, values):
+    path = write("".join(f"{value}{mark}{label}\n" for value, label in zip(values, "ab", strict=True)) * 3)
+    model, first = model_of(path, separator=mark), data.read(path, separator=mark)[0]
+    frame, labels = model.read(write("\n".join(values)))
+    assert (frame.to_numpy().tolist(), labels) == (first[:2].to_numpy().tolist(), None)
+
+
+def test_a_later_file_has_decimal_commas_where_the_first_had(write, tmp_path):
+    model_of(write("kg\tpay\ty\n0,5\t1,250\ta\n9,375\t3,000\tb\n"), "y").save(tmp_path / "model.npz")
+    frame, _ = data.Model.load(tmp_path / "model.npz").read(write("kg\tpay\n9,375\t3,000\n"))
+    assert frame.to_numpy().tolist() == [["9.375", "3,000"]]
+
+
+def test_a_model_of_format_1_takes_the_separator_that_it_always_took(write):
+    frame, labels = data.Model.load(FORMATS / "model-1-semicolons.npz").read(write("Oslo,grey;no\n" * 2))
+    assert (frame.iloc[0, 0], labels.tolist()) == ("Oslo,grey", ["no", "no"])
+
+
 def test_a_later_file_may_be_described_anew(write):
     model = model_of(write(TABLE.replace(",", "/").encode("cp1252")), "y", separator="/", encoding="cp1252")
     later = write("y\n" + TABLE.replace(",", "::"))
@@ -179,7 +199,8 @@ def test_the_commands_learn_and_predict_with_the_options(command, write, tmp_pat
     excel = write(TABLE.replace("\n", "\r\n").encode("cp1252"))
     options = "--label", "y", "--encoding", "cp1252", "--learner", "winnow", "--save", model, "--json"
     assert '"rows": 4' in command("learn", excel, *options).stdout
-    assert len(command("predict", model, excel).stdout.split()) == 4
+    status, out, err = command("predict", model, excel)
+    assert (len(out.split()), "is read as cp1252" in err) == (4, True)
 
 
 # Packed files
