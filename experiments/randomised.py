@@ -25,7 +25,7 @@ runs = {
 }
 figure, panels = pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")
 for ax, (title, frame) in zip(panels, runs.items(), strict=True):
-    mlw.plot_heatmap(frame, x="promote", y="demote", ax=ax).set_title(title, pad=18)
+    mlw.plot_heatmap(frame, x="promote", y="demote", ax=ax).set_title(f"{title}\n")
 figure.savefig(Path(__file__).with_suffix(".png"))
 tables = {title: mlw.summarise(frame, by=["promote", "demote"]) for title, frame in runs.items()}
 table = pd.concat(tables, names=["against"]).droplevel(1)

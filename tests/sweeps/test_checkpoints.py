@@ -1,6 +1,7 @@
 """A run that is stopped again and again ends with the row of an unbroken one."""
 
 import contextlib
+import shutil
 
 import pytest
 from pandas.testing import assert_frame_equal
@@ -8,6 +9,7 @@ from pandas.testing import assert_frame_equal
 import mlw_jax as mlw
 from mlw_jax.engines import Batching, driver, padding, resuming
 from mlw_jax.sweeps import local
+from tests import FORMATS
 from tests.sweeps.test_sweep import SMALL
 from tests.test_testing import Forgetful
 
@@ -59,6 +61,15 @@ def test_a_run_goes_on_from_its_checkpoint(stopped, tmp_path, engine, turns, tri
     assert stops >= 4
     assert_frame_equal(frame, mlw.sweep(**SETTING | arguments))
     assert not list(tmp_path.glob("_checkpoint*"))
+
+
+@pytest.mark.filterwarnings("error:.*damaged")
+def test_a_folder_with_a_checkpoint_of_format_1_ends_with_the_unbroken_rows(tmp_path):
+    folder = shutil.copytree(FORMATS / "results-1-checkpoint", tmp_path / "results")
+    assert list(folder.glob("_checkpoint*"))
+    arguments = SETTING | {"environments": mlw.Bernoulli(8, 0.01, 1e-4), "trials": 20_000, "engine": "block"}
+    assert_frame_equal(mlw.sweep(**arguments, out=folder), mlw.sweep(**arguments))
+    assert not list(folder.glob("_checkpoint*"))
 
 
 @pytest.mark.parametrize("change", ["damage", "seeds", "curve"])
