@@ -86,8 +86,8 @@ FAULTS = {
     STEP: "the second result of step must say whether the trial was a mistake, not give a loss",
     TARGET: "target must give the label 0 or 1",
     ENVIRONMENT: (
-        "environment must give instances that hold only 0 and 1, or, if it has a true `gives_reals`, "
-        "numbers from 0 to 1"
+        "environment must give numbers from 0 to 1 if it has a true `gives_reals`, and else instances that "
+        "hold only 0 and 1"
     ),
 }
 

@@ -62,7 +62,7 @@ def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:
         if entries > 2 * len(content):  # SciPy would make room for them all
             raise ValueError(f"it declares {entries:,} entries, and holds far fewer")
         _check_entries(text, ["row", "column"] * (form == "coordinate") + ["weight"] * (field != "pattern"))
-        return sparse.coo_array(mmread(io.BytesIO(content)))
+        return sparse.coo_array(mmread(io.BytesIO(content), spmatrix=False))
     except (ValueError, OverflowError, RuntimeError) as error:
         raise ValueError(f"{text.path} cannot be read as a Matrix Market graph: {error}") from None
 
