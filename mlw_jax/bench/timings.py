@@ -100,11 +100,11 @@ def wide() -> list[float]:
     """Two runs at each of Table 1's densities, for n = 10,000 and 100,000."""
 
     def seconds(n: int) -> float:
-        mlw.simulate(_MLW, mlw.Bernoulli(n, 0.5), _TARGET, patience=1, engine="leap")
         settings = itertools.product(_DENSITIES, range(2))
         return sum(_timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), _TARGET, seed)[0] for p, seed in settings)
 
-    return [seconds(10_000), seconds(100_000)]
+    # Only the runs themselves compile all that they need, so each is played twice.
+    return [min(seconds(n), seconds(n)) for n in (10_000, 100_000)]
 
 
 def long() -> dict[str, float]:
