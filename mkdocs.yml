@@ -22,6 +22,7 @@ plugins:
       handlers:
         python:
           options:
+            docstring_options: { returns_multiple_items: false }
             extensions: [docs/doctests.py]
             filters: ["!^_"]
             heading_level: 3

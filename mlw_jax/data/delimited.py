@@ -10,7 +10,8 @@ from mlw_jax import delimited
 from mlw_jax.data import tables
 from mlw_jax.delimited import Text
 
-_MOST_LINES_ABOVE, _CELLS_AT_ONCE = 100, 10**6
+_MOST_LINES_ABOVE = 100
+_CELLS_AT_ONCE = 10**6
 _LIBSVM_ROW = re.compile(r"\s*[-+]?[\d.]+(,\d+)*(\s+(0|[1-9]\d*|qid):[-+.\deE]+)+\s*(#.*)?")
 
 
@@ -40,7 +41,9 @@ def read(text: Text, header: bool | str, advice: str) -> pd.DataFrame:
     while not (header and head[frame.shape[1] - 1]) and (frame.iloc[:, -1] == "").all():
         frame = frame.iloc[:, :-1]
     frame = frame.set_axis(tables.distinct((head if header else [""] * len(head))[: frame.shape[1]]), axis=1)
-    table = frame if separator == "," else frame.apply(with_decimal_points, sure=separator == ";")
+    if separator == ",":
+        return frame
+    table = frame.apply(with_decimal_points, sure=separator == ";")
     table.attrs["decimal_commas"] = [name for name in frame.columns if not frame[name].equals(table[name])]
     return table
 

@@ -108,7 +108,7 @@ def read(
         frame = delimited.read(text, str(label).strip() if by_name else bool(header), advice)
         noted |= {"skip": text.skip, "skipped": _checksum(text, text.skip) if text.skip else None}
         noted |= {"separator": None if separator is None else text.separator}
-        noted |= {"decimal_commas": frame.attrs.pop("decimal_commas")}
+        noted |= {"decimal_commas": frame.attrs.pop("decimal_commas", [])}
     else:
         frame = _frame(path, format, bool(header), encoding, labelled=True)
     names = list(frame.columns)

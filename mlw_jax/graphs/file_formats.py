@@ -4,6 +4,7 @@ import io
 import itertools
 import re
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from scipy import sparse
@@ -35,12 +36,17 @@ def _is_comment(text: Text, place: int) -> bool:
     return text.lines[place].lstrip().startswith(("%", "#"))
 
 
+def _body(text: Text) -> Iterator[int]:
+    """The places of the filled lines that are no comments."""
+    return (place for place in text.filled() if not _is_comment(text, place))
+
+
 def _doubt_matrix_without_banner(text: Text) -> None:
     """Its line of sizes would be read as a loop."""
     advice = "give --skip for the lines above the first edge, among them any line of sizes"
     if files.suffix(text.path) == ".mtx":
         raise ValueError(f"{text.path} has no %%MatrixMarket banner. To read it as an edge list, {advice}")
-    body = (place for place in text.filled() if not _is_comment(text, place))
+    body = _body(text)
     first = next(body, 0)
     if (sizes := _SIZES.fullmatch(text.lines[first])) and int(sizes[2]) == sum(1 for _ in body):
         message = f"{text.path}, line {first + 1} is read as a loop, but may give a matrix's sizes: {advice}"
@@ -70,8 +76,7 @@ def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:
 def _check_entries(text: Text, parts: list[str]) -> None:
     """SciPy passes over the rest of a line, such as the weight in a pattern, or what follows a comma."""
     entry = re.compile(r"\s+".join(_NUMBER if part == "weight" else r"\d+" for part in parts), re.IGNORECASE)
-    body = (place for place in text.filled() if not _is_comment(text, place))
-    for place in itertools.islice(body, 1, None):
+    for place in itertools.islice(_body(text), 1, None):
         if not entry.fullmatch(line := text.lines[place].strip()):
             raise ValueError(f"by its banner, line {place + 1} must be '{' '.join(parts)}', not {line!r:.60}")
 

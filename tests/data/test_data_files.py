@@ -17,15 +17,6 @@ def lines(separator=",", rows=(HEADER, *ROWS), end="\n"):
     return "".join(separator.join(row) + end for row in rows)
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
 def cells(features, labels):
     return [[*row, label] for row, label in zip(features.to_numpy().tolist(), labels, strict=True)]
 

@@ -13,25 +13,13 @@ import pytest
 import mlw_jax as mlw
 from mlw_jax import data, files, workbooks
 from tests import FORMATS
+from tests.data.test_data_files import cells
 
 TABLE = "town,plan,y\nMálaga,pro,yes\nZürich,basic,no\nMálaga,basic,yes\nZürich,pro,no\n"
 ROWS = [line.split(",") for line in TABLE.split()[1:]]
 CENSUS = "30, clerk, <=50K\n45, manager, >50K\n28, clerk, <=50K\n51, manager, >50K\n"
 CENSUS_TEST = "|rows kept aside\n" + CENSUS.replace("K", "K.")
 LIBSVM = "-1 1:-0.7 2:0.7\n+1 1:0.5 2:-0.5\n-1 1:-0.0 2:-0.1\n+1 1:0.3 2:0.6\n"
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
-def cells(features, labels):
-    return [[*row, label] for row, label in zip(features.to_numpy().tolist(), labels, strict=True)]
 
 
 def rows_of(path, *label, **options):
