@@ -18,11 +18,11 @@ import hlo_cost
 import jax
 
 from mlw_jax import platforms
-from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.chunk import STRETCH
-from mlw_jax.engines.driver import drive
-from mlw_jax.engines.programs import start_compiling
+from mlw_jax.engines.runtime.chunk import STRETCH
+from mlw_jax.engines.runtime.driver import drive
+from mlw_jax.engines.runtime.programs import start_compiling
 from mlw_jax.reports import table1
 from mlw_jax.sweeps.plan import Plan, Program
 

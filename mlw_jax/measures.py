@@ -37,7 +37,7 @@ class Measure(NamedTuple):
     asked_by: Mapping[str, Any] = {}
     """The arguments of `sweep`, or keys of a sweep file, that ask for it. Without any, all runs have it."""
     keeps: Mapping[str, Any] = {}
-    """What a run must keep for it, as in `Keeping`. Each of the `fields` is None if the state lacks it."""
+    """What a run must keep for it, as in `Keeping`."""
     slow: bool = False
     """It may take long for each run."""
     warn: Callable[[int], None] | None = None
@@ -57,13 +57,13 @@ def _counts(jobs: Job, tallies: Tally) -> Iterable[Any]:
     return *(count.value() for count in counts), tallies.censored(jobs.horizon)
 
 
-@measure({"undecided": pa.int64()}, keeps={"fields": ("undecided",)}, warn=warn_if_undecided)
+@measure({"undecided": pa.int64()}, warn=warn_if_undecided)
 def _undecided(jobs: Job, tallies: Tally) -> Iterable[Any]:
     counts = getattr(tallies.state, "undecided", None)
     return [np.zeros(len(jobs.seed), int) if counts is None else counts]
 
 
-@measure({"exhausted": pa.bool_()}, keeps={"fields": ("exhausted",)}, warn=warn_if_exhausted)
+@measure({"exhausted": pa.bool_()}, warn=warn_if_exhausted)
 def _exhausted(jobs: Job, tallies: Tally) -> Iterable[Any]:
     return [getattr(tallies.state, "exhausted", None)]
 
@@ -174,12 +174,10 @@ def chosen(asked: Mapping[str, Any]) -> list[Measure]:
 
 def horizon(asked: Mapping[str, Any], patience: int | None, max_trials: int) -> Horizon:
     """One that keeps what the measures need."""
-    needs = [one.keeps for one in chosen(asked)]
-    keeps = {name: value for one in needs for name, value in one.items()}
-    fields = tuple(name for one in needs for name in one.get("fields", ()))
+    keeps = {name: value for one in chosen(asked) for name, value in one.keeps.items()}
     if "snapshots" in keeps:  # in a few sizes, so that horizons share programs
         keeps["snapshots"] = 20 * (int(np.searchsorted(CHECKPOINTS, max_trials)) // 20 + 1)
-    return Horizon(patience, max_trials, **keeps | {"fields": fields})
+    return Horizon(patience, max_trials, **keeps)
 
 
 def read(asked: Mapping[str, Any], jobs: Job, tallies: Tally) -> pa.Table:

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mlw_jax import host
+
 
 def chosen() -> Any:
     """The device or platform that `jax.default_device` has set, or None."""
@@ -20,6 +22,12 @@ def current() -> str:
 def devices() -> list[Any]:
     """Those of the current platform, beginning with the chosen one."""
     return sorted(jax.local_devices(backend=current()), key=lambda device: device != chosen())
+
+
+def threads() -> int:
+    """Those that should call a program at once. They share out a CPU, unless the user has done so in devices."""
+    is_whole_cpu = current() == "cpu" and len(devices()) == 1 and jax.config.values["jax_num_cpu_devices"] < 1
+    return host.cores() if is_whole_cpu else 1
 
 
 def check_accuracy() -> None:

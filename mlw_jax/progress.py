@@ -1,55 +1,102 @@
-"""A progress bar for a terminal or a notebook. A log or a pipe gets nothing."""
+"""A line that shows long work to be alive, in a terminal or a notebook. A log or a pipe gets nothing."""
 
 import contextlib
 import html
 import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-Advance = Callable[[int], None]
+_SECONDS_BETWEEN_UPDATES = 0.25
 
-_SECONDS_BETWEEN_UPDATES = 0.5
+
+class Activity(NamedTuple):
+    """What the host and the devices are doing, and the counts of some runs so far."""
+
+    compiling: bool = False
+    running: bool = False
+    mistakes: float = 0
+    trials: float = 0
+
+    def plus(self, mistakes: float, trials: float) -> "Activity":
+        return self._replace(mistakes=self.mistakes + mistakes, trials=self.trials + trials)
+
+    def counts(self) -> str:
+        trials = f"{self.trials:,.0f}" if self.trials < 1e9 else f"{self.trials:.3g}"
+        return f"{self.mistakes:,.0f} mistakes in {trials} trials"
+
+    def __str__(self) -> str:
+        doing = " and ".join(["compiling"] * self.compiling + ["running"] * self.running)
+        return ", ".join(filter(None, [doing, self.counts() if self.trials else ""]))
+
+
+Show = Callable[[int, Activity], None]
+"""It takes the steps that are done, and what is going on."""
+
+
+class _Line(Protocol):
+    def update(self, done: int, text: str) -> None: ...
+
+    def close(self) -> None: ...
 
 
 @contextlib.contextmanager
-def bar(title: str, total: int, done: int = 0, wanted: bool = True) -> Iterator[Advance]:
-    """Gives the function that advances the bar. The bar goes away at the end."""
-    console = Console(stderr=True)
-    if wanted and console.is_jupyter:
-        yield from _in_notebook(title, total, done)
-    elif wanted and sys.stderr is not None and sys.stderr.isatty():
-        columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-        with Progress(
-            *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
-        ) as shown:
-            task = shown.add_task(title, total=total, completed=done)
-            yield lambda steps: shown.advance(task, steps)
-    else:
-        yield lambda steps: None
+def shown(title: str, total: int | None = None, wanted: bool = True) -> Iterator[Show]:
+    """The line appears once the work compiles or has lasted a moment, and goes away at the end."""
+    line: _Line | None = None
+    due, compiling = time.monotonic() + _SECONDS_BETWEEN_UPDATES, False
 
+    def show(done: int, activity: Activity) -> None:
+        nonlocal line, due, compiling
+        if wanted and (time.monotonic() >= due or activity.compiling > compiling):
+            line = line or _open(title, total)
+            if line:
+                line.update(done, f"{done:,}/{total:,} {activity}" if total else str(activity))
+            due, compiling = time.monotonic() + _SECONDS_BETWEEN_UPDATES, activity.compiling
 
-def _in_notebook(title: str, total: int, done: int) -> Iterator[Advance]:
-    """Plain HTML, since Rich's own bar would need ipywidgets."""
-    from IPython.display import display
-
-    updated = time.monotonic()
-
-    def picture() -> dict[str, str]:
-        meter = f'<progress value="{done}" max="{total}"></progress>'
-        return {"text/html": f"{html.escape(title)} {meter} {done:,}/{total:,}", "text/plain": ""}
-
-    def advance(steps: int) -> None:
-        nonlocal done, updated
-        done += steps
-        if time.monotonic() > updated + _SECONDS_BETWEEN_UPDATES:
-            handle.update(picture(), raw=True)
-            updated = time.monotonic()
-
-    handle = display(picture(), raw=True, display_id=True)
     try:
-        yield advance
+        yield show
     finally:
-        handle.update({"text/plain": ""}, raw=True)
+        if line:
+            line.close()
+
+
+def _open(title: str, total: int | None) -> _Line | None:
+    console = Console(stderr=True)
+    if console.is_jupyter:
+        return _InNotebook(title, total)
+    return _InTerminal(title, total, console) if sys.stderr and sys.stderr.isatty() else None
+
+
+class _InTerminal:
+    def __init__(self, title: str, total: int | None, console: Console) -> None:
+        columns = title, BarColumn(bar_width=12), TimeElapsedColumn(), TextColumn("{task.description}")
+        self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4)
+        self._task = self._bar.add_task("", total=total)
+
+    def update(self, done: int, text: str) -> None:
+        self._bar.update(self._task, completed=done, description=text)
+        self._bar.start()
+
+    def close(self) -> None:
+        self._bar.stop()
+
+
+class _InNotebook:
+    """Plain HTML, since Rich's own bar would need ipywidgets."""
+
+    def __init__(self, title: str, total: int | None) -> None:
+        from IPython.display import display
+
+        self._title, self._total = html.escape(title), total
+        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def update(self, done: int, text: str) -> None:
+        meter = f'<progress value="{done}" max="{self._total}">' if self._total else "<progress>"
+        self._handle.update({"text/html": f"{self._title} {meter}</progress> {text}", "text/plain": ""}, raw=True)
+
+    def close(self) -> None:
+        self._handle.update({"text/plain": ""}, raw=True)

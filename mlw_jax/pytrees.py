@@ -6,7 +6,7 @@ import functools
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -169,6 +169,22 @@ def stack(trees: Sequence[Tree]) -> Tree:
 def take(tree: Tree, index: Any) -> Tree:
     """Index every leaf along its leading axis."""
     return jax.tree.map(lambda node: node if _is_shared(node) else node[index], tree, is_leaf=_is_shared)
+
+
+class Shapes(NamedTuple):
+    """All that a compiled program knows of a pytree. It can be hashed."""
+
+    structure: Any
+    leaves: tuple[jax.ShapeDtypeStruct, ...]
+
+    def stand_in(self) -> Any:
+        """The pytree, with the shape and dtype of each leaf in its place."""
+        return self.structure.unflatten(self.leaves)
+
+
+def shapes_of(tree: object) -> Shapes:
+    leaves, structure = jax.tree.flatten(tree)
+    return Shapes(structure, tuple(jax.ShapeDtypeStruct(np.shape(x), jax.dtypes.result_type(x)) for x in leaves))
 
 
 def size_in_bytes(tree: Any) -> int:

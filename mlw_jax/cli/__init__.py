@@ -40,7 +40,7 @@ def _top(
         raise typer.Exit
 
 
-class _Stop(BaseException):
+class _Stop(SystemExit):
     """A signal, on its way through the `finally` blocks that save finished runs."""
 
 
@@ -51,7 +51,7 @@ def main() -> NoReturn:
     try:
         sys.exit(run(sys.argv[1:]))
     except _Stop as stop:
-        _leave(*stop.args)
+        _leave(*stop.args, *getattr(stop, "__notes__", ()))
 
 
 def run(arguments: list[str]) -> int:
@@ -79,8 +79,8 @@ def _stop(number: int, _: object) -> NoReturn:
     raise _Stop(number)
 
 
-def _leave(number: int) -> NoReturn:
-    """A normal exit would wait for the device."""
+def _leave(number: int, *notes: str) -> NoReturn:
+    """A normal exit would wait for the device. The notes say what was kept."""
     stderr.show_cursor()
-    os.write(2, b"\nmlw: interrupted\n")
+    os.write(2, os.fsencode(f"\n{'. '.join(['mlw: interrupted', *notes])}\n"))
     os._exit(128 + number)

@@ -18,7 +18,7 @@ from mlw_jax.data.settings import describe, without_constant
 from mlw_jax.engines import batches, sparse, warn_if_undecided
 from mlw_jax.intervals import interval
 from mlw_jax.parts import check_part, name_of
-from mlw_jax.progress import bar
+from mlw_jax.progress import Activity, shown
 from mlw_jax.protocols import Learner, Tunable, offers
 from mlw_jax.pytrees import by_shape, size_in_bytes, stack
 
@@ -109,8 +109,9 @@ def compare(
     trials = np.unique(np.linspace(1, len(ys), _POINTS).round().astype(int))
     table, curves, rows = sparse.Table(xs, ys), {}, []
 
-    with bar("Learners", len(candidates), wanted=progress) as advance:
+    with shown("Learners", len(candidates), wanted=progress) as show:
         for name, settings in candidates.items():
+            show(len(rows), Activity(compiling=True, running=True))
             best = settings[0]
             if len(settings) > 1:
                 tried = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)
@@ -119,7 +120,6 @@ def compare(
             mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
             low, high = interval(mean, std, len(reported))
             rows.append((name, describe(best), mean, max(low, 0.0), high))
-            advance(1)
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
     runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]

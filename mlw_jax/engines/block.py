@@ -65,22 +65,24 @@ class Block(NamedTuple):
         outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
         trials, suspect = last + 1, Suspect(flagged[last], x, ys[last], outcome)
         if pace is Pace.LOCKSTEP:
-            moving = self.tally.running() & ~self.waiting()
+            moving = self.tally.running() & ~self.doubt.present
             position, trials = select(moving, (position, trials), (self.position, jnp.int32(0)))
             suspect = suspect._replace(present=suspect.present & moving)
         tally, mistake, doubt = suspects.meet(job, self.tally, trials, suspect, self.doubt, pace)
         return Block(tally, position, screen, mistake, doubt)
 
     def waiting(self) -> Array:
-        return self.doubt.present
+        return Rare.EXACT.where(self.doubt.present)
 
     def attend(self, job: Job, rare: Rare) -> "Block":
-        tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt, rare)
+        if Rare.EXACT not in rare & self.rare_work(job):
+            return self
+        tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt)
         return self._replace(tally=tally, stale=self.stale | mistake, doubt=doubt)
 
     @staticmethod
-    def expects(job: Job) -> Rare:
-        return suspects.expected(job.learner) | Rare.REFINING  # it has no refining to leave out
+    def rare_work(job: Job) -> Rare:
+        return Rare.NONE if job.sums_a_loss() else suspects.rare_work(job)
 
     def workspace(self, job: Job) -> int:
         n = seen_width(job.learner, job.environment.n)

@@ -71,10 +71,9 @@ class Stage(NamedTuple):
 
 
 class Keeping(NamedTuple):
-    """What a run keeps beside its counts. Each choice has programs of its own."""
+    """What a run keeps beside its counts. Each choice but the first has programs of its own."""
 
-    state: bool = False
-    fields: tuple[str, ...] = ()  # of the last state, if not all of it is kept
+    state: bool = False  # all of the last one, where otherwise only its scalars are kept
     curve: bool = False
     snapshots: int = 0  # the states at so many points of the curve
     trace: int = 0  # so many mistaken trials

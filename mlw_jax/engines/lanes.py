@@ -1,20 +1,27 @@
 """What an engine must have: a lane, which holds one run and advances it by turns."""
 
 import enum
-from typing import ClassVar, Protocol
+import functools
+from typing import Any, ClassVar, Protocol, Self
 
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.engines.runs import Job, Pace, Tally
 
 
-class Rare(enum.Flag):
-    """Work that a lane waits for. It is half of what there is to compile, so a program may leave it out."""
+class Rare(enum.IntFlag):
+    """Work that a lane waits for. It is half of what there is to compile, so it stays out of the hot loop."""
 
     NONE = 0
     EXACT = enum.auto()
+    SHIFTING = enum.auto()
     REFINING = enum.auto()
-    ALL = EXACT | REFINING
+    ALL = EXACT | SHIFTING | REFINING
+
+    def where(self, needed: Array, otherwise: Array | int = 0) -> Array:
+        return jnp.where(needed, jnp.int32(self.value), otherwise)
 
 
 class Lane(Protocol):
@@ -43,14 +50,23 @@ class Lane(Protocol):
         """One turn: a small, bounded amount of work. In lockstep, an ended or waiting run stands still."""
 
     def waiting(self) -> Array:
-        """Whether the run needs rare and costly work before its next turn."""
+        """The kind of `Rare` work that the run needs before its next turn, as an int32."""
 
-    def attend(self, job: Job, rare: Rare) -> "Lane":
+    def attend(self, job: Job, rare: Rare) -> Self:
         """Do that work, if it is of these kinds."""
 
     @staticmethod
-    def expects(job: Job) -> Rare:
-        """The kinds that a job with these stacked learners usually needs. A wrong guess compiles twice."""
+    def rare_work(job: Job) -> Rare:
+        """The kinds that a job of this shape may need."""
+
+    def _replace(self, **fields: Any) -> Self:
+        """As a named tuple has it."""
 
     def workspace(self, job: Job) -> int:
         """An estimate of the bytes of the engine's own temporary arrays, from the shapes of a lane."""
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def started(engine: type[Lane], job: Job) -> Lane:
+    """`engine.start`, traced once for all who ask about its shapes or compile it."""
+    return engine.start(job)

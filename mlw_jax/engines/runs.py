@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +18,13 @@ from mlw_jax.engines.recording import LossSum, RealTraceBuffer, Snapshots, Trace
 from mlw_jax.parts import check_instances, check_part, check_width, checked_state
 from mlw_jax.protocols import Environment, GivesReals, HasProbability, Learner, Shifts, State, Target, offers
 from mlw_jax.pytrees import Tree, select
+
+
+@runtime_checkable
+class StandsIn(Protocol):
+    """A learner that acts as one of several others."""
+
+    def ask_acting(self, question: Callable[[Learner], Array]) -> Array: ...
 
 
 class Job(NamedTuple):
@@ -49,6 +56,10 @@ class Job(NamedTuple):
 
     def first_state(self) -> State:
         return self.learner.init(self.environment.n, self.seed) if self.state is None else self.state
+
+    def ask_learner(self, question: Callable[[Learner], Array]) -> Array:
+        """Of the learner that really plays, for which another may stand."""
+        return self.learner.ask_acting(question) if isinstance(self.learner, StandsIn) else question(self.learner)
 
     def has_reals(self) -> bool:
         return offers(self.environment, GivesReals)

@@ -14,8 +14,7 @@ from jax import Array
 from mlw_jax import bits
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
-from mlw_jax.engines import suspects
-from mlw_jax.engines.batching import breadth_of
+from mlw_jax.engines.runtime.batching import breadth_of
 from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.leap import candidates, lane, partitions
 from mlw_jax.engines.leap.candidates import Proposal
@@ -90,7 +89,7 @@ class Importance(NamedTuple):
         return self._replace(tally=_counted(job, tally, drawn, suspect.present & sure), doubt=doubt)
 
     def waiting(self) -> Array:
-        return self.doubt.present | (self.pilot.going & ~self.tally.running())
+        return Rare.EXACT.where(self.doubt.present, Rare.REFINING.where(self.pilot.going & ~self.tally.running()))
 
     def attend(self, job: Job, rare: Rare) -> "Importance":
         tally, doubt, no = self.tally, self.doubt, jnp.bool_(False)
@@ -99,12 +98,14 @@ class Importance(NamedTuple):
             tally = _counted(job, tally, 0, rarely(doubt.present, _errs, trial, no))
             doubt = doubt._replace(present=no)
         settled = self._replace(tally=tally, doubt=doubt)
+        if Rare.REFINING not in rare:
+            return settled
         arguments = settled, job._replace(target=None)  # type: ignore[arg-type]
-        return rarely(settled.waiting() & ~doubt.present, Importance._next_round, arguments, settled)
+        return rarely(settled.waiting() == Rare.REFINING.value, Importance._next_round, arguments, settled)
 
     @staticmethod
-    def expects(job: Job) -> Rare:
-        return suspects.expected(job.learner) | Rare.REFINING
+    def rare_work(job: Job) -> Rare:
+        return Rare.EXACT | Rare.REFINING
 
     def workspace(self, job: Job) -> int:
         return lane.workspace(job.environment.n, self.proposal.screen, self.proposal.cells)
@@ -157,14 +158,14 @@ class Plain(NamedTuple):
         return Plain(_counted(job, tally, wanted.sum(dtype=jnp.int32), wrong.sum(dtype=jnp.int32)))
 
     def waiting(self) -> Array:
-        return jnp.bool_(False)
+        return jnp.int32(Rare.NONE)
 
     def attend(self, job: Job, rare: Rare) -> "Plain":
         return self
 
     @staticmethod
-    def expects(job: Job) -> Rare:
-        return Rare.ALL
+    def rare_work(job: Job) -> Rare:
+        return Rare.NONE
 
     def workspace(self, job: Job) -> int:
         return 64 * _at_once(job) * breadth_of(job)

@@ -50,14 +50,14 @@ class Scan(NamedTuple):
         return Scan(tally, if_moving(draw(job.during(tally.stage), position), self.coming))
 
     def waiting(self) -> Array:
-        return jnp.bool_(False)
+        return jnp.int32(Rare.NONE)
 
     def attend(self, job: Job, rare: Rare) -> "Scan":
         return self
 
     @staticmethod
-    def expects(job: Job) -> Rare:
-        return Rare.ALL  # it never waits, so one program serves
+    def rare_work(job: Job) -> Rare:
+        return Rare.NONE
 
     def workspace(self, job: Job) -> int:
         return 0

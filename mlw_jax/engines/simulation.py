@@ -1,17 +1,21 @@
 """One run, to convergence or of a fixed length."""
 
 import dataclasses
+import math
 import warnings
 from typing import Any
 
 import jax
 import numpy as np
 
-from mlw_jax import checks, display
+from mlw_jax import checks, display, progress
 from mlw_jax.arrays import Integers
-from mlw_jax.engines.batching import Batching, device_for_one_run
+from mlw_jax.engines.runtime.batching import device_for_one_run
+from mlw_jax.engines.runtime.borrowing import batching_for
+from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.progress import Activity
 from mlw_jax.engines.choice import ENGINES, choose_engine
-from mlw_jax.engines.driver import drive
+from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, limits
 from mlw_jax.engines.recording import LOSSES, Trace
 from mlw_jax.engines.runs import Job, Tally
@@ -124,7 +128,7 @@ def simulate(
     (10000000, False, 'leap')
     """
     curve, loss = checks.flag("curve", curve), None if loss is None else checks.one_of("loss", loss, LOSSES)
-    horizon = Horizon(*limits(target, patience, max_trials, trials), curve=curve, loss=loss)
+    horizon = Horizon(*limits(target, patience, max_trials, trials), state=True, curve=curve, loss=loss)
     job = Job.checked(suited_to(target, learner), environment, target, horizon, seed, state)
     engine = choose_engine(job, engine)
     tallies = _traced(job, engine) if checks.flag("trace", trace) else _play(job, engine)
@@ -147,11 +151,18 @@ def simulate(
 
 def _play(job: Job, engine: str) -> Tally:
     """As a stack of one."""
-    stacked = stack([job])
-    with device_for_one_run(job):
-        batching = Batching.alone(ENGINES[engine], job)
-        chunks = drive(ENGINES[engine], lambda _: stacked, [np.arange(1)], batching)
-        return next(tallies for ended, tallies in chunks if len(ended))
+    stacked, kind, so_far = stack([job]), ENGINES[engine], Activity()
+    with device_for_one_run(job), progress.shown("Run") as show:
+        task = Task(kind, lambda _: stacked, [np.arange(1)], batching_for(kind, job, 1, math.inf))
+        ended: list[Tally] = []
+        try:
+            for finished, so_far in drive([task]):
+                ended += [some.tallies for some in finished if len(some.tickets)]
+                show(0, so_far)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"Nothing was kept of the run ({so_far.counts()}). A sweep with `out` can be resumed.")
+            raise
+    return ended[0]
 
 
 def _traced(job: Job, engine: str) -> Tally:

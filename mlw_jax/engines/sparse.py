@@ -18,7 +18,7 @@ from scipy import sparse
 from mlw_jax import checks
 from mlw_jax.arrays import Integers
 from mlw_jax.compiler import when
-from mlw_jax.engines.padding import resized
+from mlw_jax.engines.runtime.padding import resized
 from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
 from mlw_jax.pytrees import Frozen, array_module, static, take
 

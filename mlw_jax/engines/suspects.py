@@ -14,8 +14,7 @@ from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Suspect
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.learners.ratio import rates_of
-from mlw_jax.protocols import Learner, State, UpdatesWhenTold, offers
+from mlw_jax.protocols import State, UpdatesWhenTold, offers
 from mlw_jax.pytrees import select
 from mlw_jax.rarely import rarely
 
@@ -25,7 +24,7 @@ def meet(
 ) -> tuple[Tally, Array, Suspect]:
     """Move on by some trials, of which the last may be a suspect. Returns any mistake and any doubt."""
     tally, in_time = tally.wait(trials)
-    present, told = suspect.present & in_time, offers(job.learner, UpdatesWhenTold) and not job.has_reals()
+    present, told = suspect.present & in_time, Rare.EXACT in rare_work(job)
     fault = jnp.where(present, jnp.maximum(-suspect.y, 0), 0)
     if told:  # any other learner gets the instance as it came
         suspect = suspect._replace(x=suspect.x.astype(bool))
@@ -49,21 +48,18 @@ def meet(
     return tally.after(job, state, mistake, fault), mistake, doubt
 
 
-def settle(job: Job, tally: Tally, doubt: Suspect, rare: Rare) -> tuple[Tally, Array, Suspect]:
+def settle(job: Job, tally: Tally, doubt: Suspect) -> tuple[Tally, Array, Suspect]:
     """Play the doubt, if there is one. Returns what `meet` does."""
     no = jnp.bool_(False)
-    if Rare.EXACT not in rare or not offers(job.learner, UpdatesWhenTold):
-        return tally, no, doubt
     arguments = job._replace(environment=None, target=None, state=None), tally.state, doubt.x, doubt.y  # type: ignore[arg-type]
     state, mistake, fault = rarely(doubt.present, Job.step, arguments, (tally.state, no, tally.fault))
     tally = tally.noting(Pace.LOCKSTEP, doubt.x, doubt.y, state, mistake, mistake)
     return tally.after(job, state, mistake, fault), mistake, doubt._replace(present=no)
 
 
-def expected(learner: Learner) -> Rare:
-    """The screen holds powers of a whole power of two exactly, and then doubts almost never arise."""
-    plain = all(rate.is_power_of_two().all() for rate in rates_of(learner))
-    return Rare.NONE if offers(learner, UpdatesWhenTold) and plain else Rare.EXACT
+def rare_work(job: Job) -> Rare:
+    """Any other learner plays each suspect by its own `step`, and so leaves no doubt."""
+    return Rare.EXACT if offers(job.learner, UpdatesWhenTold) and not job.has_reals() else Rare.NONE
 
 
 def obstacle(job: Job) -> str | None:

@@ -83,6 +83,9 @@ class Checkpoints:
             name = f"_checkpoint-{hashlib.sha256(about['row'].encode()).hexdigest()[:32]}.npz"
             files.write_whole(self._paths.setdefault(ticket, self.folder / name), buffer.getvalue())
 
+    def count(self) -> int:
+        return len(self._paths)
+
     def forget(self, tickets: Any) -> None:
         """Once their rows are stored."""
         known = np.array([*self._paths, *self._unwritten], int)

@@ -6,6 +6,7 @@ import functools
 import io
 import itertools
 import math
+import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from types import ModuleType
@@ -15,10 +16,11 @@ import numpy as np
 import pyarrow as pa
 
 from mlw_jax import checks, extras
-from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Batching, Job, Leaves, Resuming, Tickets, job_bytes
+from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Job, Leaves, Resuming, Task, Team, Tickets, batching_for, job_bytes
+from mlw_jax.progress import Activity
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.checkpoints import Checkpoints, Pause
-from mlw_jax.sweeps.local import NOTHING, Local, compute
+from mlw_jax.sweeps.local import NOTHING, Local, Report, compute
 from mlw_jax.sweeps.plan import Plan
 
 with extras.needs("dask", "a Dask cluster"):
@@ -27,6 +29,7 @@ with extras.needs("dask", "a Dask cluster"):
 _TASKS_A_WORKER = 8
 _TASK_BYTES = 2**22
 _POLL_SECONDS = 0.1
+_REMOTE = Activity(running=True)  # the client hears of a run only when it ends
 
 
 def connect(address: str) -> Any:
@@ -38,6 +41,7 @@ def connect(address: str) -> Any:
 
 def share(client: Any, modules: Iterable[ModuleType]) -> None:
     """Have all workers, and those that join later, import each module that is a single file."""
+    _SharesGpu.install(client)
     for module in modules:
         if module.__file__ and not module.__package__:  # a package must be installed there
             try:
@@ -46,12 +50,26 @@ def share(client: Any, modules: Iterable[ModuleType]) -> None:
                 raise ImportError(f"the Dask cluster cannot import {module.__name__}: {error}") from None
 
 
+class _SharesGpu(distributed.WorkerPlugin):
+    """Left to itself, JAX takes 75% of a GPU's memory for each worker when it first touches the device."""
+
+    name, idempotent = "mlw-jax", True
+
+    @classmethod
+    def install(cls, client: Any) -> None:
+        client.register_plugin(cls())
+
+    def setup(self, worker: object) -> None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
 class Cluster:
     """An executor like `Local`. Dask gives a lost worker's task to another, so a run may come twice."""
 
     def __init__(self, client: Any) -> None:
         checks.provides("client", client, "submit", "nthreads")
         self.client = client
+        _SharesGpu.install(client)
 
     def machine(self) -> dict[str, Any]:
         return self.client.submit(Local().machine, pure=False).result()
@@ -61,7 +79,7 @@ class Cluster:
 
     def run(
         self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
-    ) -> Generator[pa.Table | None, None, None]:
+    ) -> Generator[Report, None, None]:
         queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
         tasks = self._tasks(plan, memory)
         running: dict[Any, Any] = {}  # each task's future, and its variable of lanes
@@ -78,10 +96,10 @@ class Cluster:
                 done = [future for future in running if future.done()]
                 for message in queue.get(batch=True):
                     if "ticket" in message:
-                        yield pa.table(message)
+                        yield Report(pa.table(message), _REMOTE)
                     elif checkpoints:
                         checkpoints.keep({ticket: _unpacked(lane) for ticket, lane in message["lanes"]})
-                yield NOTHING  # lets the caller see the clock
+                yield Report(NOTHING, _REMOTE)  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
                     if lanes := running.pop(future):
@@ -115,7 +133,7 @@ class Cluster:
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    yield _Task(program.engine, program.jobs(some), some, size, memory, plan.grid.asked)
+                    yield _Task(program.engine, program.jobs(some), some, size, memory, program.team, plan.grid.asked)
 
 
 @dataclasses.dataclass
@@ -127,17 +145,18 @@ class _Task:
     tickets: Tickets
     size: int  # of the program's tasks, so that its last and shorter one needs no program of its own
     memory: float
+    team: Team | None
     asked: dict[str, Any]
     behaviour_version: int = BEHAVIOUR_VERSION
 
     def run(self, queue: Any, stop: Any, lanes: Any) -> None:
         if self.behaviour_version != BEHAVIOUR_VERSION:
             raise ValueError("a worker's mlw-jax gives other runs than the client's: install the same one")
-        example = take(self.jobs, 0)
-        batching = Batching.of(ENGINES[self.engine], example, self.size, self.memory, self.jobs.learner)
+        engine = ENGINES[self.engine]  # on one thread, since Dask shares out the cores
+        batching = batching_for(engine, take(self.jobs, 0), self.size, self.memory, self.team)
         jobs, places = functools.partial(take, self.jobs), [np.arange(len(self.tickets))]
         resuming = self._resuming(queue, lanes) if lanes and not stop.is_set() else None
-        for outcomes in compute(self.engine, jobs, places, batching, self.asked, resuming):
+        for outcomes, _ in compute([Task(engine, jobs, places, batching, resuming)], self.asked):
             if stop.is_set():
                 return
             if len(outcomes):

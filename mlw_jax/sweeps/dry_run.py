@@ -1,9 +1,11 @@
 """What a plan would take on this machine."""
 
+import math
+
 import pandas as pd
 
 from mlw_jax import platforms
-from mlw_jax.engines import ENGINES, Signature, padded, run_bytes
+from mlw_jax.engines import ENGINES, Signature, run_bytes
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
 
@@ -16,10 +18,11 @@ def describe(plan: Plan, memory: float) -> str:
     for program in plan.programs:
         if runs := plan.count_missing(program):
             engine, job = ENGINES[program.engine], program.example
-            signature, learner = program.signature(runs, memory), of_part("learner", job.learner)
-            batching = signature.batching
-            each = run_bytes(engine, padded(engine, job) if batching.padded else job)
-            lanes, nodes = batching.devices * batching.lanes, len(getattr(job.target, "attributes", ())) or ""
+            batching, learner = program.batching(runs, memory), of_part("learner", job.learner)
+            signature, each = batching.signature(engine, job), run_bytes(engine, batching.compiled_form(engine, job))
+            batches = min(batching.threads, math.ceil(runs / batching.lanes), int(1 / batching.share))
+            lanes = batches * batching.devices * batching.lanes
+            nodes = len(getattr(job.target, "attributes", ())) or ""
             shape = learner["learner"], learner.get("depth", ""), job.environment.n, nodes, program.engine
             number = numbers.setdefault(signature, len(numbers) + 1)
             rows.append((*shape, number, runs, lanes, lanes * each / 1e6))

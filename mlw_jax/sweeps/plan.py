@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks
+from mlw_jax import checks, platforms
 from mlw_jax.arrays import Integers
-from mlw_jax.engines import ENGINES, Batching, Job, Signature, Tickets, choose_engine, suits_leap
+from mlw_jax.engines import ENGINES, Batching, Job, Team, Tickets, choose_engine, suits_leap, teams_of
 from mlw_jax.parts import check_instances, noise_of
 from mlw_jax.protocols import GivesReals, IsList, offers
 from mlw_jax.pytrees import by_shape, stack, take
@@ -57,10 +57,26 @@ class Family:
 
 
 @dataclasses.dataclass(eq=False)
+class Roster:
+    """The families of learners that leap in a grid."""
+
+    families: list[Family] = dataclasses.field(default_factory=list)
+
+    def team_of(self, family: Family) -> Team | None:
+        return self._teams[family]
+
+    @functools.cached_property
+    def _teams(self) -> dict[Family, Team | None]:
+        families = list(dict.fromkeys(self.families))
+        return dict(zip(families, teams_of([family.example for family in families]), strict=True))
+
+
+@dataclasses.dataclass(eq=False)
 class Program:
     """The runs of one engine and one shape: a product of learners, settings, targets and seeds."""
 
     grid: Grid
+    roster: Roster
     engine: str
     families: tuple[Family, ...]  # of the learners, environments, targets and horizons
     settings: Integers  # the places of an environment and a horizon, which together decide the engine
@@ -73,11 +89,15 @@ class Program:
         *places, _, seeds = self.grid.places(tickets)
         return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds], None, None])
 
-    def signature(self, runs: int, memory: float) -> Signature:
-        """What is compiled for so many of its runs. Padding lets several programs of a plan share that."""
-        engine, learners = ENGINES[self.engine], self.families[0].at(self.families[0].places)
-        batching = Batching.of(engine, self.example, runs, memory, learners)
-        return Signature.of(engine, batching, self.jobs(next(self.tickets())[:1]))
+    @property
+    def team(self) -> Team | None:
+        """Only leap has enough to share. The snapshots of a state would need the team's form too."""
+        joins = self.engine == "leap" and not self.families[3].example.keeps.snapshots
+        return self.roster.team_of(self.families[0]) if joins else None
+
+    def batching(self, runs: int, memory: float) -> Batching:
+        """The best for so many of its runs on this machine, whatever has been compiled."""
+        return Batching.of(ENGINES[self.engine], self.example, runs, memory, self.team, platforms.threads())
 
     def tickets(self) -> Iterator[Tickets]:
         learners, _, targets, _ = (family.places for family in self.families)
@@ -135,7 +155,7 @@ class Plan:
 
 
 def programs(grid: Grid) -> list[Program]:
-    found = []
+    found, roster = [], Roster()
     for together in _shapes(grid):
         learners, environments, targets, horizons = together
         settings = defaultdict(list)
@@ -147,7 +167,9 @@ def programs(grid: Grid) -> list[Program]:
             job = Job(learners.example, environment, targets.example, horizon, 0)
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))
-        found += [Program(grid, engine, together, np.array(settings[engine])) for engine in sorted(settings)]
+        found += [Program(grid, roster, engine, together, np.array(settings[engine])) for engine in sorted(settings)]
+        if "leap" in settings:
+            roster.families.append(learners)
     return found
 
 

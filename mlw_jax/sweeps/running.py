@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from mlw_jax import checks
 from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, check_fit
 from mlw_jax.measures import Function, chosen
-from mlw_jax.progress import bar
+from mlw_jax.progress import Activity, shown
 from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.sweeps import behaviours, results
 from mlw_jax.sweeps.checkpoints import Checkpoints
@@ -77,7 +77,7 @@ def sweep(
         shard: `(i, k)` takes only every k-th run, from the i-th, where i is from 0 to k - 1.
         client: A Dask client to run on.
         memory: The budget for batches in GB, by default half of the device's.
-        progress: Whether to show a bar in a terminal or a notebook.
+        progress: Whether to show progress in a terminal or a notebook.
         **measured: Flags that ask for further built-in measures. Each present one has its argument above, so
             any other name is refused.
 
@@ -120,7 +120,7 @@ class Sweep:
         self.executor = Local() if client is None else _cluster(client)
         self.memory = self.executor.memory() if memory is None else checks.positive("memory", memory) * 1e9
         for program in plan.programs:
-            check_fit(ENGINES[program.engine], program.example, self.memory)
+            check_fit(ENGINES[program.engine], program.example, self.memory, program.team)
         self._unstored: list[pa.Table] = []
         self._behaviours: list[behaviours.Record] = []
         self._checkpoints: Checkpoints | None = None
@@ -145,25 +145,11 @@ class Sweep:
         if self.store:
             self.store.record({"spec": self.plan.grid.spec(), **machine})
             self._checkpoints = Checkpoints(self.store.path, self.plan, machine, self._behaviours)
-        unsaved, total = _Unsaved(), int(self.plan.wanted.sum())
         try:
-            with (
-                bar("Runs", total, total - int(self.plan.missing.sum()), progress) as on_runs,
-                contextlib.closing(self.executor.run(self.plan, self.memory, self._checkpoints)) as stream,
-            ):
-                for outcomes in stream:
-                    if outcomes is not None:
-                        tickets = outcomes["ticket"].to_numpy()
-                        new = self.plan.missing[tickets]  # a cluster may send a run twice
-                        self.plan.missing[tickets] = False
-                        unsaved.add(outcomes.filter(new))
-                        on_runs(int(new.sum()))
-                    if outcomes is None or unsaved.is_due():
-                        self._save(unsaved, machine)
-        finally:
-            self._save(unsaved, machine)
-            if self._checkpoints:
-                self._checkpoints.write()
+            self._compute(machine, progress)
+        except (KeyboardInterrupt, SystemExit) as interrupt:
+            interrupt.add_note(self._what_is_kept())
+            raise
         for measure in chosen(self.plan.grid.asked):
             if measure.warn:
                 measure.warn(self.totals[list(measure.columns)[-1]])
@@ -176,6 +162,37 @@ class Sweep:
             rows = rows.filter(np.logical_and(tickets >= 0, self.plan.wanted[tickets]))
             tables.append(rows.select(self.plan.grid.column_names()))
         return results.as_frame(tables)
+
+    def _compute(self, machine: dict[str, Any], shows_progress: bool) -> None:
+        unsaved, total = _Unsaved(), int(self.plan.wanted.sum())
+        done, ended = total - int(self.plan.missing.sum()), Activity()
+        try:
+            with (
+                shown("Runs", total, shows_progress) as show,
+                contextlib.closing(self.executor.run(self.plan, self.memory, self._checkpoints)) as reports,
+            ):
+                for outcomes, activity in reports:
+                    if len(outcomes):
+                        tickets = outcomes["ticket"].to_numpy()
+                        new = outcomes.filter(self.plan.missing[tickets])  # a cluster may send a run twice
+                        unsaved.add(new)
+                        self.plan.missing[tickets] = False
+                        done, ended = done + len(new), ended.plus(_total(new, "mistakes"), _total(new, "trials"))
+                    show(done, activity.plus(ended.mistakes, ended.trials))
+                    if unsaved.is_due():
+                        self._save(unsaved, machine)
+        finally:
+            self._save(unsaved, machine)
+            if self._checkpoints:
+                self._checkpoints.write()
+
+    def _what_is_kept(self) -> str:
+        total = int(self.plan.wanted.sum())
+        done = f"{total - int(self.plan.missing.sum()):,} of {total:,} runs"
+        if not (self.store and self._checkpoints):
+            return f"{done} had ended, and none is kept. A sweep with a results folder can be resumed."
+        kept = f"{self.store.path} keeps {done}, and checkpoints of {self._checkpoints.count():,} more"
+        return f"{kept}. The same sweep goes on from there."
 
     def _save(self, unsaved: "_Unsaved", machine: dict[str, Any]) -> None:
         if not unsaved.outcomes:
@@ -214,6 +231,10 @@ class _Unsaved:
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._deadline or self._rows >= ROWS_AT_ONCE
+
+
+def _total(outcomes: pa.Table, name: str) -> float:
+    return outcomes[name].to_numpy().sum(dtype=float)
 
 
 def _cluster(client: Any) -> Any:

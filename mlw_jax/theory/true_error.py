@@ -9,10 +9,11 @@ import numpy as np
 from jax import Array
 from scipy import special
 
-from mlw_jax import checks
+from mlw_jax import checks, platforms
 from mlw_jax.arrays import Floats
 from mlw_jax.engines import (
     Batching,
+    Task,
     Horizon,
     Importance,
     Job,
@@ -20,7 +21,7 @@ from mlw_jax.engines import (
     breadth_of,
     default_memory,
     device_for_one_run,
-    drive,
+    play,
 )
 from mlw_jax.parts import target_at
 from mlw_jax.protocols import (
@@ -135,12 +136,12 @@ def sampled(engine: Any, jobs: Sequence[Job], precision: float, samples: int | N
     """Sample until enough mistakes are found. The interval is Clopper and Pearson's."""
     goal = _enough_mistakes(precision)
     samples = samples or min(goal * min(max(5 * 10**6 // breadth_of(jobs[0]), 10), 2500), MAX_SAMPLES)
-    horizon = Horizon(goal, samples, fields=("log_mass",))
+    horizon = Horizon(goal, samples)
     jobs = [job._replace(horizon=horizon) for job in jobs]
-    batching = Batching.of(engine, jobs[0], batch, default_memory())
+    batching = Batching.of(engine, jobs[0], batch, default_memory(), threads=platforms.threads())
     batching = batching._replace(queue=min(batching.queue, 16 * batching.lanes))  # each place holds a state
     found, stacked = np.zeros((len(jobs), 3)), stack(jobs)
-    for ended, tallies in drive(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching):
+    for ended, tallies in play(Task(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching)):
         wrong, drawn = tallies.mistakes.value(), np.maximum(tallies.trials.value(), 1)
         low = np.where(wrong > 0, special.betaincinv(wrong, drawn - wrong + 1, 0.025), 0)
         high = np.where(wrong < drawn, special.betaincinv(wrong + 1, drawn - wrong, 0.975), 1)

@@ -11,8 +11,8 @@ from scipy import stats
 
 import mlw_jax as mlw
 from mlw_jax import bits
-from mlw_jax.engines.batching import Batching
-from mlw_jax.engines.driver import drive
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.leap import candidates, chernoff, partitions
 from mlw_jax.engines.leap.chances import Coin, sum_in_any_order

@@ -5,9 +5,9 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax.engines import padding, programs
-from mlw_jax.engines.batching import Batching
+from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.driver import drive
+from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
 from mlw_jax.pytrees import stack

@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax.engines.batching import Batching, run_bytes
+from mlw_jax.engines.runtime.batching import Batching, run_bytes
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.sweeps import local
 from mlw_jax.sweeps.grid import Grid

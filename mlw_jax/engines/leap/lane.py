@@ -22,7 +22,7 @@ from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.ratio import rates_of
 from mlw_jax.parts import noise_of
-from mlw_jax.protocols import Corrupts, HasRows, IndependentBits, offers
+from mlw_jax.protocols import Corrupts, HasRows, IndependentBits, Learner, Shifts, offers
 from mlw_jax.pytrees import size_in_bytes
 from mlw_jax.rarely import rarely
 
@@ -121,30 +121,30 @@ class Leaping(NamedTuple):
         return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
 
     def waiting(self) -> Array:
-        due = (self.age == _BEFORE_REFINING) | self._has_shifted()
-        return self.doubt.present | (due & self.tally.running())
+        running = self.tally.running()
+        due = Rare.REFINING.where(running & (self.age == _BEFORE_REFINING))
+        return Rare.EXACT.where(self.doubt.present, Rare.SHIFTING.where(running & self._has_shifted(), due))
 
     def attend(self, job: Job, rare: Rare) -> "Leaping":
-        lane = self._after(*suspects.settle(job, self.tally, self.doubt, rare))
-        if self.tally.stage:
-            lane = when(
-                lane._has_shifted() & ~lane.doubt.present, lambda old: old._of_stage(job, old.tally), lane
-            )
-        if Rare.REFINING not in rare:
-            return lane
-        due = lane.waiting() & ~lane.doubt.present
-        arguments = lane.parts, lane.refined, lane.roots, lane.screen, lane.cells
-        parts = rarely(due, Parts.refined, arguments, lane.parts)
-        return lane._replace(parts=parts, refined=lane.refined | due, age=jnp.where(due, 0, lane.age))
+        lane, rare = self, rare & self.rare_work(job)
+        if Rare.EXACT in rare:
+            lane = lane._after(*suspects.settle(job, lane.tally, lane.doubt))
+        if Rare.SHIFTING in rare:
+            lane = when(lane.waiting() == Rare.SHIFTING.value, lambda old: old._of_stage(job, old.tally), lane)
+        return lane._refined() if Rare.REFINING in rare else lane
 
     @staticmethod
-    def expects(job: Job) -> Rare:
-        return suspects.expected(job.learner) | (
-            Rare.REFINING if np.any(_usually_refines(job)) else Rare.NONE
-        )
+    def rare_work(job: Job) -> Rare:
+        return suspects.rare_work(job) | Rare.REFINING | (Rare.SHIFTING if offers(job.target, Shifts) else Rare.NONE)
 
     def workspace(self, job: Job) -> int:
         return workspace(job.environment.n, self.screen, self.cells)
+
+    def _refined(self) -> "Leaping":
+        due = self.waiting() == Rare.REFINING.value
+        arguments = self.parts, self.refined, self.roots, self.screen, self.cells
+        parts = rarely(due, Parts.refined, arguments, self.parts)
+        return self._replace(parts=parts, refined=self.refined | due, age=jnp.where(due, 0, self.age))
 
     def _has_shifted(self) -> Any:
         return self.stage != self.tally.stage.number if self.tally.stage else np.False_
@@ -180,11 +180,14 @@ def workspace(n: int, screen: Screen, cells: Cells) -> int:
 
 def _usually_refines(job: Job) -> Any:
     """As at a rate between 1/2 and 2, where narrow rows share their heavy attributes, or for a threshold."""
-    usual: Any = job.environment.n <= NARROW and getattr(job.learner, "overlapping_rows", False)
-    usual |= partitions.needs_joint_tilts(job.target)
-    for rate in rates_of(job.learner):
-        usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
-    return usual
+
+    def by_itself(learner: Learner) -> Any:
+        usual: Any = job.environment.n <= NARROW and getattr(learner, "overlapping_rows", False)
+        for rate in rates_of(learner):
+            usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
+        return usual
+
+    return job.ask_learner(by_itself) | partitions.needs_joint_tilts(job.target)
 
 
 @jax.jit

@@ -59,16 +59,19 @@ def resized(states: State, old: int, new: int, axes: int = 1) -> Any:
 
 def pays(engine: type[Lane], job: Job, runs: int) -> bool:
     """Whether padding these runs is likely to cost less than to compile a program of their own size."""
-    extra = _size(padded(engine, job)) - _size(job)
-    limit, noisy = (
-        int(job.horizon.max_trials),
-        np.any(noise_of(job.environment)) or offers(job.environment, Corrupts),
-    )
-    trials = limit if noisy else min(last_shift(job.target) + int(job.horizon.patience), limit)
-    return runs * trials * extra <= engine.most_padding
+    extra = size(padded(engine, job)) - size(job)
+    return runs * likely_trials(job) * extra <= engine.most_padding
 
 
-def _size(job: Job) -> int:
+def likely_trials(job: Job) -> int:
+    """A noisy run never meets its patience."""
+    limit = int(job.horizon.max_trials)
+    if np.any(noise_of(job.environment)) or offers(job.environment, Corrupts):
+        return limit
+    return min(last_shift(job.target) + int(job.horizon.patience), limit)
+
+
+def size(job: Job) -> int:
     """The attributes and the nodes."""
     return job.environment.n + max(map(np.size, jax.tree.leaves(job.target)), default=0)
 
@@ -79,5 +82,5 @@ def _width(engine: type[Lane], job: Job) -> int | None:
     return _round_up(WIDTHS, max(n, engine.least_width)) if fits and n <= WIDTHS[-1] else None
 
 
-def _round_up(sizes: tuple[int, ...], size: int) -> int:
-    return next((larger for larger in sizes if larger >= size), size)
+def _round_up(sizes: tuple[int, ...], least: int) -> int:
+    return next((larger for larger in sizes if larger >= least), least)

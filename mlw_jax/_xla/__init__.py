@@ -1,0 +1,1 @@
+"""Compiling with XLA, and keeping what was compiled."""

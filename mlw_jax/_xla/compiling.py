@@ -1,0 +1,89 @@
+"""Compile a program on a thread of its own, with the options that suit its device, unless it is on disk."""
+
+import contextlib
+import functools
+import gc
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from threading import Thread
+
+import jax
+from jax.stages import Compiled, Lowered
+
+from mlw_jax._xla import cache
+
+Options = dict[str, str | int | bool]
+
+_OPTIONS: dict[str, Options] = {
+    # These cut the time to compile by half, and the time to run by more.
+    "cpu": {
+        # They would split sums into passes, undo `compiler.barrier`, share tiny loops among threads, and
+        # make a kernel of each small value that a loop does not change.
+        "xla_disable_hlo_passes": "tree_reduction_rewriter,cse_barrier_expander,cpu-parallel-task-assigner,"
+        "while-loop-invariant-code-motion",
+        "xla_cpu_use_fusion_emitters": False,
+        "xla_cpu_experimental_ynn_fusion_type": "",
+        "xla_cpu_parallel_codegen_split_count": 1,
+        "xla_cpu_prefer_vector_width": 512,
+        "xla_cpu_enable_fast_min_max": True,
+        # LLVM still vectorises loops. Its higher levels take a third longer, and Table 1 runs no faster.
+        "xla_backend_optimization_level": 1,
+    },
+    # The autotuner would compile and time each of hundreds of small kernels in several forms.
+    "gpu": {"xla_gpu_autotune_level": 0, "xla_gpu_experimental_enable_fusion_autotuner": False},
+}
+
+
+def start(lowered: Lowered, devices: Sequence[jax.Device]) -> Future[Compiled]:
+    """The future is done at once if the cache has the program.
+
+    Compiling leaves Python free, so other programs can compile and run meanwhile, and Ctrl-C is heard.
+    """
+    future: Future[Compiled] = Future()
+    chosen = options(devices[0].platform)
+    entry = cache.Entry(lowered, chosen, devices)
+    if kept := entry.load():
+        future.set_result(kept)
+        return future
+
+    def serve() -> None:
+        try:
+            compiled = lowered.compile(chosen)
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            entry.save(compiled)
+            future.set_result(compiled)
+
+    Thread(target=serve).start()  # no daemon: the process would abort if it ended in mid-compilation
+    return future
+
+
+@functools.cache
+def options(platform: str) -> Options:
+    """Those that this version of JAX knows. They come and go, and only speed depends on them."""
+    wanted = _OPTIONS.get(platform, {})
+    return wanted if _are_known(wanted) else {name: wanted[name] for name in wanted if _are_known({name: wanted[name]})}
+
+
+def _are_known(some: Options) -> bool:
+    def probe() -> None:
+        """An empty program, which the benchmarks leave out of their count by its name."""
+
+    try:
+        jax.jit(probe).lower().compile(some)
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """For tracing, which makes many objects and little garbage."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()

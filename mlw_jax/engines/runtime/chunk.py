@@ -1,0 +1,141 @@
+"""The compiled code of one device: advance its lanes, refill them from a queue, and attend to those that wait.
+
+The jobs here have holes where the `shared` tables belong.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax import checks
+from mlw_jax.compiler import when
+from mlw_jax.engines.lanes import Lane, Rare, started
+from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.pytrees import Shared, Tree, join_shared, select, take
+
+STRETCH = 16
+"""The turns that lanes in lockstep take between two questions to the host."""
+
+
+class Pool(NamedTuple):
+    """The runs in progress, one along the first axis for each lane. A run that has ended stays until refilled."""
+
+    busy: Any
+    tickets: Any
+    jobs: Job
+    lanes: Lane
+
+
+class Queue(NamedTuple):
+    """Jobs that wait for a lane, and the host's number for each."""
+
+    tickets: Any
+    jobs: Job
+
+
+class Results(NamedTuple):
+    """Runs that have ended, with their tallies `in_brief`."""
+
+    tickets: Any
+    tallies: Tally
+
+
+class Ledger(NamedTuple):
+    """What the host allows a device, and what that has done so far. It travels as one array."""
+
+    offered: Any  # jobs of the queue
+    budget: Any  # turns
+    taken: Any = 0
+    turns: Any = 0
+    ended: Any = 0
+    needs: Any = 0  # the `Rare` work for which some lane waits
+
+
+Carry = tuple[Pool, Results, Ledger]
+
+
+def chunk(engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]) -> Carry:
+    """Work until the turns are spent, no run is left, or a lane waits for other work than this `rare` work."""
+
+    def unfinished(carry: Carry) -> Array:
+        pool, _, ledger = carry
+        has_runs = pool.busy.any() | (ledger.taken < ledger.offered)
+        return has_runs & (ledger.turns < ledger.budget) & (ledger.needs == 0)
+
+    def refill_and_advance(carry: Carry) -> Carry:
+        pool, results, ledger = carry
+        place = ledger.taken + _rank(~pool.busy)
+        fresh = ~pool.busy & (place < ledger.offered)
+        tickets, jobs = jax.vmap(select)(fresh, take(queue, place), Queue(pool.tickets, pool.jobs))
+
+        def stretch(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array, Array]:
+            job = join_shared(job, shared)
+            lane = when(fresh, lambda _: started(engine, job), lane)
+            lane, spent = _advance(lane, job, pace, ledger.budget - ledger.turns)
+            lane = lane.attend(job, rare)
+            return lane, spent, lane.waiting()
+
+        lanes, spent, waiting = _each_lane(pace, stretch, jobs, pool.lanes, fresh)
+        busy = lanes.tally.running() | (waiting != 0)
+        ended = (pool.busy | fresh) & ~busy
+        slots = jnp.where(ended, ledger.ended + _rank(ended), len(results.tickets) - 1)
+        results = _written(results, slots, Results(tickets, in_brief(lanes.tally)))
+        ledger = ledger._replace(
+            taken=ledger.taken + _count(fresh),
+            turns=ledger.turns + spent[0],
+            ended=ledger.ended + _count(ended),
+            needs=jax.lax.reduce(waiting, np.int32(0), jax.lax.bitwise_or, [0]),
+        )
+        return Pool(busy, tickets, jobs, lanes), results, ledger
+
+    return jax.lax.while_loop(unfinished, refill_and_advance, carry)
+
+
+def attend(pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]) -> Carry:
+    """Do this rare work for the lanes that wait for it."""
+    pool, results, ledger = carry
+    lanes = _each_lane(pace, lambda job, lane: lane.attend(join_shared(job, shared), rare), pool.jobs, pool.lanes)
+    return pool._replace(lanes=lanes), results, ledger
+
+
+def in_brief(tallies: Tally) -> Tally:
+    """Stacked tallies without what is large, which the host reads from the pool. A state keeps its numbers."""
+    state = jax.tree.map(lambda leaf: leaf if leaf.ndim == 1 and not checks.is_key(leaf) else None, tallies.state)
+    return tallies._replace(state=state, snapshots=None, trace=None)
+
+
+def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Array]:
+    """One stretch, and the turns that it took."""
+    if pace is Pace.LOCKSTEP:  # an accelerator needs no word with the host for a loop of fixed length
+        return jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane), jnp.int32(STRETCH)
+    return jax.lax.while_loop(
+        lambda carry: carry[0].tally.running() & (carry[0].waiting() == 0) & (carry[1] < turns),
+        lambda carry: (carry[0].advance(job, pace), carry[1] + 1),
+        (lane, jnp.int32(0)),
+    )
+
+
+def _each_lane(pace: Pace, function: Callable[..., Tree], *stacks: object) -> Tree:
+    if pace is Pace.LOCKSTEP:
+        return jax.vmap(function)(*stacks)
+    alone = function(*jax.tree.map(lambda leaf: jax.lax.squeeze(leaf, [0]), stacks))
+    return jax.tree.map(lambda leaf: jax.lax.expand_dims(leaf, [0]), alone)
+
+
+def _written(results: Results, slots: Array, new: Results) -> Results:
+    """The last slot is spare, for the lanes that have nothing to write."""
+    if len(slots) == 1:
+        return jax.tree.map(lambda all, one: jax.lax.dynamic_update_slice_in_dim(all, one, slots[0], 0), results, new)
+    return jax.tree.map(lambda all, some: all.at[slots].set(some, mode="promise_in_bounds"), results, new)
+
+
+def _rank(flags: Array) -> Array:
+    return jnp.cumsum(flags, dtype=jnp.int32) - 1
+
+
+def _count(flags: Array) -> Array:
+    return flags.sum(dtype=jnp.int32)
