@@ -18,8 +18,8 @@ import hlo_cost
 import jax
 
 from mlw_jax import platforms
-from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.chunk import STRETCH
 from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.runtime.programs import start_compiling

@@ -49,6 +49,7 @@ def key(seed: ArrayLike, purpose: Purpose) -> Key:
     return fold(Key(_WORD(0x243F6A88), _WORD(0x85A308D3 + purpose)), upper, word)
 
 
+@jax.jit
 def fold(key: Key, high: ArrayLike, low: ArrayLike) -> Key:
     """A new key for each two-word counter, by four Feistel rounds. No two counters share a key."""
     left, right = jnp.asarray(high).astype(_WORD), jnp.asarray(low).astype(_WORD)
@@ -57,6 +58,7 @@ def fold(key: Key, high: ArrayLike, low: ArrayLike) -> Key:
     return Key(left, right)
 
 
+@jax.jit
 def words(key: Key, counter: ArrayLike) -> Array:
     """A random word for each counter. The shifts and multipliers are those of Wellons's `triple32`."""
     word = jnp.asarray(counter).astype(_WORD) + key.first

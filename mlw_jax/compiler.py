@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax import platforms
 from mlw_jax.pytrees import Tree
 
 _LARGE = 256
@@ -29,6 +30,11 @@ def barrier(tree: Tree) -> Tree:
     It must not stand in a loop over little data, which XLA makes one kernel of and then refuses the barrier.
     """
     return jax.tree.map(jax.lax.optimization_barrier, tree)
+
+
+def barrier_on_cpu(tree: Tree) -> Tree:
+    """`barrier`, where an accelerator does better to fuse."""
+    return barrier(tree) if platforms.current() == "cpu" else tree
 
 
 def barrier_if_large(values: Array) -> Array:

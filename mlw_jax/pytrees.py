@@ -184,7 +184,9 @@ class Shapes(NamedTuple):
 
 def shapes_of(tree: object) -> Shapes:
     leaves, structure = jax.tree.flatten(tree)
-    return Shapes(structure, tuple(jax.ShapeDtypeStruct(np.shape(x), jax.dtypes.result_type(x)) for x in leaves))
+    return Shapes(
+        structure, tuple(jax.ShapeDtypeStruct(np.shape(x), jax.dtypes.result_type(x)) for x in leaves)
+    )
 
 
 def size_in_bytes(tree: Any) -> int:

@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax import platforms
+
 Operation = Callable[[Array, Array], Array]
 Reduction = tuple[Array, Operation, float]
 """The values, how two combine, and the result for none."""
@@ -67,13 +69,13 @@ def running_totals(counts: Array) -> Array:
     rows = jnp.pad(counts, (0, -length % 16)).reshape(-1, 16)
     earlier = np.arange(rows.size)[None] < 16 * np.arange(len(rows))[:, None]
     before = jnp.where(earlier, rows.ravel()[None], 0).sum(axis=1, dtype=jnp.int32)
-    within = (jnp.where(np.arange(16)[None] >= k, rows[:, k : k + 1], 0) for k in range(16))
-    return jax.lax.optimization_barrier(sum(within, before[:, None])).ravel()[:length]
+    within = jnp.where(np.tri(16, dtype=bool)[None], rows[:, None], 0).sum(axis=2, dtype=jnp.int32)
+    return jax.lax.optimization_barrier(within + before[:, None]).ravel()[:length]
 
 
 def total(terms: Array) -> Array:
-    """The sum along a short first axis, which is vectorised only where it is written out."""
-    return sum(terms[1:], terms[0])
+    """The sum of integers along a short first axis. A CPU vectorises it only where it is written out."""
+    return sum(terms[1:], terms[0]) if platforms.current() == "cpu" else terms.sum(axis=0, dtype=terms.dtype)
 
 
 def reproducible_sum(terms: Array) -> Array:

@@ -32,7 +32,9 @@ _OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 class Entry:
     """The place of one program, if there is a cache."""
 
-    def __init__(self, lowered: Lowered, options: Mapping[str, object], devices: Sequence[jax.Device]) -> None:
+    def __init__(
+        self, lowered: Lowered, options: Mapping[str, object], devices: Sequence[jax.Device]
+    ) -> None:
         self._lowered, self._devices = lowered, devices
         home = folder()
         self._path = home and home / f"{_digest(lowered, options, devices)}.program"
@@ -73,7 +75,9 @@ def folder() -> Path | None:
         named = os.environ.get("MLW_CACHE_DIR", _usual_folder())
         if not named:
             return None
-        own = Path(named).expanduser() / f"programs-{os.getuid() if os.name == 'posix' else getpass.getuser()}"
+        own = (
+            Path(named).expanduser() / f"programs-{os.getuid() if os.name == 'posix' else getpass.getuser()}"
+        )
         own.mkdir(mode=0o700, parents=True, exist_ok=True)
         return own if _is_private(own.stat()) else None
     except (OSError, RuntimeError):  # the last is for a user without a home
@@ -116,4 +120,6 @@ def _machine() -> str:
     described = _CPU_INFO.read_text() if _CPU_INFO.exists() else ""
     features = re.search(r"^(flags|Features)\s*:.*", described, re.MULTILINE)
     processor = features[0] if features else platform.node()
-    return f"{platform.machine()} {processor} {platform.python_version()} {version('jax')} {version('jaxlib')}"
+    return (
+        f"{platform.machine()} {processor} {platform.python_version()} {version('jax')} {version('jaxlib')}"
+    )

@@ -63,7 +63,11 @@ def start(lowered: Lowered, devices: Sequence[jax.Device]) -> Future[Compiled]:
 def options(platform: str) -> Options:
     """Those that this version of JAX knows. They come and go, and only speed depends on them."""
     wanted = _OPTIONS.get(platform, {})
-    return wanted if _are_known(wanted) else {name: wanted[name] for name in wanted if _are_known({name: wanted[name]})}
+    return (
+        wanted
+        if _are_known(wanted)
+        else {name: wanted[name] for name in wanted if _are_known({name: wanted[name]})}
+    )
 
 
 def _are_known(some: Options) -> bool:

@@ -14,7 +14,7 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.engines import increments, suspects
-from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.scan import Scan
 from mlw_jax.engines.screen import Screen, Suspect
@@ -75,14 +75,14 @@ class Block(NamedTuple):
         return Rare.EXACT.where(self.doubt.present)
 
     def attend(self, job: Job, rare: Rare) -> "Block":
-        if Rare.EXACT not in rare & self.rare_work(job):
+        if Rare.EXACT not in rare:
             return self
         tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt)
         return self._replace(tally=tally, stale=self.stale | mistake, doubt=doubt)
 
     @staticmethod
-    def rare_work(job: Job) -> Rare:
-        return Rare.NONE if job.sums_a_loss() else suspects.rare_work(job)
+    def rare_work(job: Job) -> RareWork:
+        return RareWork() if job.sums_a_loss() else suspects.rare_work(job)
 
     def workspace(self, job: Job) -> int:
         n = seen_width(job.learner, job.environment.n)

@@ -1,5 +1,6 @@
 """What an engine must have: a lane, which holds one run and advances it by turns."""
 
+import dataclasses
 import enum
 import functools
 from typing import Any, ClassVar, Protocol, Self
@@ -12,7 +13,7 @@ from mlw_jax.engines.runs import Job, Pace, Tally
 
 
 class Rare(enum.IntFlag):
-    """Work that a lane waits for. It is half of what there is to compile, so it stays out of the hot loop."""
+    """Work that a lane waits for. It is half of what there is to compile, so most of it is compiled apart."""
 
     NONE = 0
     EXACT = enum.auto()
@@ -22,6 +23,15 @@ class Rare(enum.IntFlag):
 
     def where(self, needed: Array, otherwise: Array | int = 0) -> Array:
         return jnp.where(needed, jnp.int32(self.value), otherwise)
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class RareWork:
+    """The kinds that a job may need, whatever its values. The `usual` ones are compiled with the hot loop."""
+
+    possible: Rare = Rare.NONE
+    usual: Rare = Rare.NONE
 
 
 class Lane(Protocol):
@@ -53,11 +63,10 @@ class Lane(Protocol):
         """The kind of `Rare` work that the run needs before its next turn, as an int32."""
 
     def attend(self, job: Job, rare: Rare) -> Self:
-        """Do that work, if it is of these kinds."""
+        """Do that work, if it is of these kinds, which are possible ones."""
 
     @staticmethod
-    def rare_work(job: Job) -> Rare:
-        """The kinds that a job of this shape may need."""
+    def rare_work(job: Job) -> RareWork: ...
 
     def _replace(self, **fields: Any) -> Self:
         """As a named tuple has it."""

@@ -14,14 +14,14 @@ from jax import Array
 from mlw_jax import bits
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
-from mlw_jax.engines.runtime.batching import breadth_of
-from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.leap import candidates, lane, partitions
 from mlw_jax.engines.leap.candidates import Proposal
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.runtime.batching import breadth_of
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.engines.trials import as_seen, or_fault
 from mlw_jax.protocols import IndependentBits
@@ -89,7 +89,9 @@ class Importance(NamedTuple):
         return self._replace(tally=_counted(job, tally, drawn, suspect.present & sure), doubt=doubt)
 
     def waiting(self) -> Array:
-        return Rare.EXACT.where(self.doubt.present, Rare.REFINING.where(self.pilot.going & ~self.tally.running()))
+        return Rare.EXACT.where(
+            self.doubt.present, Rare.REFINING.where(self.pilot.going & ~self.tally.running())
+        )
 
     def attend(self, job: Job, rare: Rare) -> "Importance":
         tally, doubt, no = self.tally, self.doubt, jnp.bool_(False)
@@ -104,8 +106,8 @@ class Importance(NamedTuple):
         return rarely(settled.waiting() == Rare.REFINING.value, Importance._next_round, arguments, settled)
 
     @staticmethod
-    def rare_work(job: Job) -> Rare:
-        return Rare.EXACT | Rare.REFINING
+    def rare_work(job: Job) -> RareWork:
+        return RareWork(Rare.EXACT | Rare.REFINING, usual=Rare.REFINING)
 
     def workspace(self, job: Job) -> int:
         return lane.workspace(job.environment.n, self.proposal.screen, self.proposal.cells)
@@ -164,8 +166,8 @@ class Plain(NamedTuple):
         return self
 
     @staticmethod
-    def rare_work(job: Job) -> Rare:
-        return Rare.NONE
+    def rare_work(job: Job) -> RareWork:
+        return RareWork()
 
     def workspace(self, job: Job) -> int:
         return 64 * _at_once(job) * breadth_of(job)

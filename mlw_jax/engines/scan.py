@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax.compiler import fresh_buffer, unfused
-from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.trials import draw
 from mlw_jax.protocols import Conservative, HasProbability, State, offers
@@ -56,8 +56,8 @@ class Scan(NamedTuple):
         return self
 
     @staticmethod
-    def rare_work(job: Job) -> Rare:
-        return Rare.NONE
+    def rare_work(job: Job) -> RareWork:
+        return RareWork()
 
     def workspace(self, job: Job) -> int:
         return 0

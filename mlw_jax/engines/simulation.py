@@ -10,16 +10,16 @@ import numpy as np
 
 from mlw_jax import checks, display, progress
 from mlw_jax.arrays import Integers
-from mlw_jax.engines.runtime.batching import device_for_one_run
-from mlw_jax.engines.runtime.borrowing import batching_for
-from mlw_jax.engines.runtime.tasks import Task
-from mlw_jax.progress import Activity
 from mlw_jax.engines.choice import ENGINES, choose_engine
-from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, limits
 from mlw_jax.engines.recording import LOSSES, Trace
 from mlw_jax.engines.runs import Job, Tally
+from mlw_jax.engines.runtime.batching import device_for_one_run
+from mlw_jax.engines.runtime.borrowing import batching_for
+from mlw_jax.engines.runtime.driver import drive
+from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.learners.depths import suited_to
+from mlw_jax.progress import Activity
 from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import stack, take
 
@@ -160,7 +160,9 @@ def _play(job: Job, engine: str) -> Tally:
                 ended += [some.tallies for some in finished if len(some.tickets)]
                 show(0, so_far)
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"Nothing was kept of the run ({so_far.counts()}). A sweep with `out` can be resumed.")
+            interrupt.add_note(
+                f"Nothing was kept of the run ({so_far.counts()}). A sweep with `out` can be resumed."
+            )
             raise
     return ended[0]
 

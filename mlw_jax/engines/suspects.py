@@ -10,11 +10,11 @@ from jax import Array
 
 from mlw_jax.compiler import fresh_buffer
 from mlw_jax.counts import Count
-from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Suspect
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.protocols import State, UpdatesWhenTold, offers
+from mlw_jax.protocols import NonnegativeRows, State, UpdatesWhenTold, offers
 from mlw_jax.pytrees import select
 from mlw_jax.rarely import rarely
 
@@ -24,7 +24,7 @@ def meet(
 ) -> tuple[Tally, Array, Suspect]:
     """Move on by some trials, of which the last may be a suspect. Returns any mistake and any doubt."""
     tally, in_time = tally.wait(trials)
-    present, told = suspect.present & in_time, Rare.EXACT in rare_work(job)
+    present, told = suspect.present & in_time, Rare.EXACT in rare_work(job).possible
     fault = jnp.where(present, jnp.maximum(-suspect.y, 0), 0)
     if told:  # any other learner gets the instance as it came
         suspect = suspect._replace(x=suspect.x.astype(bool))
@@ -57,9 +57,11 @@ def settle(job: Job, tally: Tally, doubt: Suspect) -> tuple[Tally, Array, Suspec
     return tally.after(job, state, mistake, fault), mistake, doubt._replace(present=no)
 
 
-def rare_work(job: Job) -> Rare:
-    """Any other learner plays each suspect by its own `step`, and so leaves no doubt."""
-    return Rare.EXACT if offers(job.learner, UpdatesWhenTold) and not job.has_reals() else Rare.NONE
+def rare_work(job: Job) -> RareWork:
+    """A learner that is not told plays each suspect itself. Weights of both signs often cancel exactly."""
+    if not offers(job.learner, UpdatesWhenTold) or job.has_reals():
+        return RareWork()
+    return RareWork(Rare.EXACT, usual=Rare.NONE if offers(job.learner, NonnegativeRows) else Rare.EXACT)
 
 
 def obstacle(job: Job) -> str | None:

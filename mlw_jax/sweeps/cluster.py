@@ -16,7 +16,18 @@ import numpy as np
 import pyarrow as pa
 
 from mlw_jax import checks, extras
-from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Job, Leaves, Resuming, Task, Team, Tickets, batching_for, job_bytes
+from mlw_jax.engines import (
+    BEHAVIOUR_VERSION,
+    ENGINES,
+    Job,
+    Leaves,
+    Resuming,
+    Task,
+    Team,
+    Tickets,
+    batching_for,
+    job_bytes,
+)
 from mlw_jax.progress import Activity
 from mlw_jax.pytrees import take
 from mlw_jax.sweeps.checkpoints import Checkpoints, Pause
@@ -133,7 +144,9 @@ class Cluster:
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    yield _Task(program.engine, program.jobs(some), some, size, memory, program.team, plan.grid.asked)
+                    yield _Task(
+                        program.engine, program.jobs(some), some, size, memory, program.team, plan.grid.asked
+                    )
 
 
 @dataclasses.dataclass

@@ -167,7 +167,9 @@ def programs(grid: Grid) -> list[Program]:
             job = Job(learners.example, environment, targets.example, horizon, 0)
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))
-        found += [Program(grid, roster, engine, together, np.array(settings[engine])) for engine in sorted(settings)]
+        found += [
+            Program(grid, roster, engine, together, np.array(settings[engine])) for engine in sorted(settings)
+        ]
         if "leap" in settings:
             roster.families.append(learners)
     return found

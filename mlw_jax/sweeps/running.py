@@ -177,7 +177,10 @@ class Sweep:
                         new = outcomes.filter(self.plan.missing[tickets])  # a cluster may send a run twice
                         unsaved.add(new)
                         self.plan.missing[tickets] = False
-                        done, ended = done + len(new), ended.plus(_total(new, "mistakes"), _total(new, "trials"))
+                        done, ended = (
+                            done + len(new),
+                            ended.plus(_total(new, "mistakes"), _total(new, "trials")),
+                        )
                     show(done, activity.plus(ended.mistakes, ended.trials))
                     if unsaved.is_due():
                         self._save(unsaved, machine)

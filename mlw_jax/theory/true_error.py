@@ -13,11 +13,11 @@ from mlw_jax import checks, platforms
 from mlw_jax.arrays import Floats
 from mlw_jax.engines import (
     Batching,
-    Task,
     Horizon,
     Importance,
     Job,
     Plain,
+    Task,
     breadth_of,
     default_memory,
     device_for_one_run,
@@ -141,7 +141,9 @@ def sampled(engine: Any, jobs: Sequence[Job], precision: float, samples: int | N
     batching = Batching.of(engine, jobs[0], batch, default_memory(), threads=platforms.threads())
     batching = batching._replace(queue=min(batching.queue, 16 * batching.lanes))  # each place holds a state
     found, stacked = np.zeros((len(jobs), 3)), stack(jobs)
-    for ended, tallies in play(Task(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching)):
+    for ended, tallies in play(
+        Task(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching)
+    ):
         wrong, drawn = tallies.mistakes.value(), np.maximum(tallies.trials.value(), 1)
         low = np.where(wrong > 0, special.betaincinv(wrong, drawn - wrong + 1, 0.025), 0)
         high = np.where(wrong < drawn, special.betaincinv(wrong + 1, drawn - wrong, 0.975), 1)

@@ -12,12 +12,12 @@ from pandas.testing import assert_frame_equal
 import mlw_jax as mlw
 from mlw_jax import platforms
 from mlw_jax.engines import batching, driver, padding
-from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.runtime.chunk import STRETCH
 from mlw_jax.engines.horizon import Horizon
-from mlw_jax.engines.runtime.programs import Signature
 from mlw_jax.engines.runs import Job, Pace
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.chunk import STRETCH
+from mlw_jax.engines.runtime.programs import Signature
 from mlw_jax.pytrees import stack, take
 from mlw_jax.rarely import rarely
 

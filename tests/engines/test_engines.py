@@ -9,12 +9,12 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax.engines import driver
-from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.choice import ENGINES, choose_engine
-from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.pytrees import stack, take
 from tests import reference, slow_except, thorough
 

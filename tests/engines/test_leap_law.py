@@ -11,8 +11,6 @@ from scipy import stats
 
 import mlw_jax as mlw
 from mlw_jax import bits
-from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.leap import candidates, chernoff, partitions
 from mlw_jax.engines.leap.chances import Coin, sum_in_any_order
@@ -20,6 +18,8 @@ from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Job, Pace
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.screen import Screen
 from mlw_jax.pytrees import stack
 from tests import reference, thorough

@@ -5,11 +5,11 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax.engines import padding, programs
-from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.pytrees import stack
 from mlw_jax.sweeps.dry_run import describe
 from mlw_jax.sweeps.grid import Grid

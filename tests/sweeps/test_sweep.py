@@ -13,8 +13,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax.engines.runtime.batching import Batching, run_bytes
 from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.runtime.batching import Batching, run_bytes
 from mlw_jax.sweeps import local
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.parameters import of_part

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier
+from mlw_jax.compiler import barrier, barrier_on_cpu
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import LOG_UNIT, Coin, cost, rounding_allowance
 from mlw_jax.engines.screen import Screen
@@ -58,7 +58,7 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
         of_nodes = jnp.broadcast_to(cells.coin.of_attributes(cells.nodes).p.T, links.shape)
         p = barrier(jnp.concatenate([of_nodes, p]))[..., None]
     costs = cost(p, weights[..., None] * _TILTS[None, None]) * counts[..., None]
-    costs = barrier(jnp.ceil(costs / unit).astype(jnp.int32))
+    costs = barrier_on_cpu(jnp.ceil(costs / unit).astype(jnp.int32))
 
     # A cell has some nodes on, and leaves free some others and the bulk.
     free = cells.sum_if_free(jnp.maximum(links, 0), bulk_slack - screen.least)

@@ -12,7 +12,7 @@ from mlw_jax import bits
 from mlw_jax.compiler import barrier, when
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
-from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.leap import candidates, partitions
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
@@ -126,16 +126,21 @@ class Leaping(NamedTuple):
         return Rare.EXACT.where(self.doubt.present, Rare.SHIFTING.where(running & self._has_shifted(), due))
 
     def attend(self, job: Job, rare: Rare) -> "Leaping":
-        lane, rare = self, rare & self.rare_work(job)
+        lane = self
         if Rare.EXACT in rare:
             lane = lane._after(*suspects.settle(job, lane.tally, lane.doubt))
         if Rare.SHIFTING in rare:
-            lane = when(lane.waiting() == Rare.SHIFTING.value, lambda old: old._of_stage(job, old.tally), lane)
+            lane = when(
+                lane.waiting() == Rare.SHIFTING.value, lambda old: old._of_stage(job, old.tally), lane
+            )
         return lane._refined() if Rare.REFINING in rare else lane
 
     @staticmethod
-    def rare_work(job: Job) -> Rare:
-        return suspects.rare_work(job) | Rare.REFINING | (Rare.SHIFTING if offers(job.target, Shifts) else Rare.NONE)
+    def rare_work(job: Job) -> RareWork:
+        doubts = suspects.rare_work(job)
+        shifts = Rare.SHIFTING if offers(job.target, Shifts) else Rare.NONE
+        refines = Rare.REFINING if _shape_refines(job, job.learner) else Rare.NONE
+        return RareWork(doubts.possible | shifts | Rare.REFINING, usual=doubts.usual | shifts | refines)
 
     def workspace(self, job: Job) -> int:
         return workspace(job.environment.n, self.screen, self.cells)
@@ -178,16 +183,22 @@ def workspace(n: int, screen: Screen, cells: Cells) -> int:
     return drawing + 4 * conditions * (count + 32) * (128 + conditions) + 64 * AT_ONCE * n
 
 
-def _usually_refines(job: Job) -> Any:
-    """As at a rate between 1/2 and 2, where narrow rows share their heavy attributes, or for a threshold."""
+def _usually_refines(job: Job) -> Array:
+    """By its shape, or by a rate between 1/2 and 2."""
 
-    def by_itself(learner: Learner) -> Any:
-        usual: Any = job.environment.n <= NARROW and getattr(learner, "overlapping_rows", False)
+    def with_learner(learner: Learner) -> Array:
+        usual = jnp.bool_(_shape_refines(job, learner))
         for rate in rates_of(learner):
             usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
         return usual
 
-    return job.ask_learner(by_itself) | partitions.needs_joint_tilts(job.target)
+    return job.ask_learner(with_learner)
+
+
+def _shape_refines(job: Job, learner: Learner) -> bool:
+    """Where narrow rows share their heavy attributes, and for a threshold."""
+    overlap = job.environment.n <= NARROW and getattr(learner, "overlapping_rows", False)
+    return overlap or partitions.needs_joint_tilts(job.target)
 
 
 @jax.jit

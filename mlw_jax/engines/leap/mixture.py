@@ -6,6 +6,7 @@ and its mass is the cell's chance times that condition's bound. The parts of a r
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -66,6 +67,7 @@ class Shares(NamedTuple):
     log_unit: Array  # the mass of one
 
     @staticmethod
+    @jax.jit
     def of(log_mass: Array) -> "Shares":
         most = 2 ** min(30 - len(log_mass).bit_length(), 20)
         top = jnp.maximum(log_mass.max(), -1e30)

@@ -19,7 +19,7 @@ from mlw_jax.pytrees import array_module, size_in_bytes, split_shared, stack, ta
 
 SHIFT_SECONDS = 0.2
 
-_WAITS_FOR_A_PROGRAM = 10_000  # on a CPU, so many calls of rare parts cost as much as to compile them inside
+_WAITS_FOR_A_PROGRAM = 5_000  # on a CPU, so many calls of rare parts cost as much as to compile them inside
 _MOST_KEPT = 2**24  # a shift ends once it has kept so many bytes of last states
 
 
@@ -65,7 +65,10 @@ class Batch:
             jobs, shared = split_shared(self._jobs(tickets))
             self._queued = self.program.dealt(take(Queue(tickets, jobs), order))
             if not self._carried:
-                self._shared, self._carried = self.program.copied(shared), self.program.dealt(self._first(jobs))
+                self._shared, self._carried = (
+                    self.program.copied(shared),
+                    self.program.dealt(self._first(jobs)),
+                )
         self._lengths = np.bincount(np.arange(len(self._dealt)) % devices, minlength=devices)
         self._ledger = Ledger(self._lengths, self._turns)
         self._kept: list[Results] = []
@@ -93,7 +96,11 @@ class Batch:
         self._dealt = self._dealt[:0]
 
         job, tallies = self.task.example, self._own(tallies)
-        return Finished(self.task, ended, padding.trimmed(self.task.engine, job, tallies) if self.batching.padded else tallies)
+        return Finished(
+            self.task,
+            ended,
+            padding.trimmed(self.task.engine, job, tallies) if self.batching.padded else tallies,
+        )
 
     def give_up(self) -> None:
         """After a lack of memory. Its runs go back to the task, the long ones with their latest lanes."""
@@ -120,7 +127,7 @@ class Batch:
         ledger = np.empty((self.batching.devices, len(Ledger._fields)), np.int32)
         for column, values in enumerate(self._ledger):
             ledger[:, column] = values
-        self._carried, after = self.program.compiled(rare)(self._carried, self._queued, self._shared, ledger)
+        self._carried, after = self.program.call(rare, self._carried, (self._queued, self._shared), ledger)
         return after
 
     def _goes_on(self, seconds: float) -> bool:
@@ -146,7 +153,9 @@ class Batch:
         busy, tickets, *counts = jax.device_get((pool.busy, pool.tickets, tally.mistakes, tally.trials))
         self.mistakes, self.trials = (count.value()[busy].sum(dtype=float) for count in counts)
         if self.task.resuming and self._copies.is_due():
-            self._copies.renew(np.flatnonzero(busy), tickets[busy], pool.lanes._replace(tally=self._own(tally)))
+            self._copies.renew(
+                np.flatnonzero(busy), tickets[busy], pool.lanes._replace(tally=self._own(tally))
+            )
             self.task.resuming.keep(dict(self._copies.latest))
         self._running = tickets[busy]
 
@@ -155,7 +164,9 @@ class Batch:
 
         An idle lane still computes, so it gets a real job. With rates of 0/0, each trial would need exact sums.
         """
-        pool, results = jax.tree.map(lambda leaf: array_module(leaf).zeros(leaf.shape, leaf.dtype), self.program.carried)
+        pool, results = jax.tree.map(
+            lambda leaf: array_module(leaf).zeros(leaf.shape, leaf.dtype), self.program.carried
+        )
         pool = pool._replace(tickets=pool.tickets - 1, jobs=take(jobs, np.zeros(len(pool.busy), int)))
         if self.is_idle():
             return pool, results
@@ -177,7 +188,11 @@ class Batch:
     def _own(self, tallies: Tally) -> Tally:
         """With the states of the task's own learner."""
         team = self.batching.team
-        return tallies._replace(state=team.own_state(self.task.example.learner, tallies.state)) if team else tallies
+        return (
+            tallies._replace(state=team.own_state(self.task.example.learner, tallies.state))
+            if team
+            else tallies
+        )
 
     def _jobs(self, tickets: Tickets) -> Job:
         return self.batching.compiled_form(self.task.engine, self.task.jobs(tickets))

@@ -12,10 +12,10 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks
-from mlw_jax.compiler import when
+from mlw_jax.compiler import barrier, when
 from mlw_jax.engines.lanes import Lane, Rare, started
 from mlw_jax.engines.runs import Job, Pace, Tally
-from mlw_jax.pytrees import Shared, Tree, join_shared, select, take
+from mlw_jax.pytrees import Shared, Tree, join_shared, select
 
 STRETCH = 16
 """The turns that lanes in lockstep take between two questions to the host."""
@@ -58,7 +58,9 @@ class Ledger(NamedTuple):
 Carry = tuple[Pool, Results, Ledger]
 
 
-def chunk(engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]) -> Carry:
+def chunk(
+    engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]
+) -> Carry:
     """Work until the turns are spent, no run is left, or a lane waits for other work than this `rare` work."""
 
     def unfinished(carry: Carry) -> Array:
@@ -70,7 +72,8 @@ def chunk(engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue
         pool, results, ledger = carry
         place = ledger.taken + _rank(~pool.busy)
         fresh = ~pool.busy & (place < ledger.offered)
-        tickets, jobs = jax.vmap(select)(fresh, take(queue, place), Queue(pool.tickets, pool.jobs))
+        place, fresh = barrier((jnp.minimum(place, len(queue.tickets) - 1).astype(jnp.uint32), fresh))
+        tickets, jobs = jax.vmap(select)(fresh, _read(queue, place), Queue(pool.tickets, pool.jobs))
 
         def stretch(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array, Array]:
             job = join_shared(job, shared)
@@ -83,7 +86,9 @@ def chunk(engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue
         busy = lanes.tally.running() | (waiting != 0)
         ended = (pool.busy | fresh) & ~busy
         slots = jnp.where(ended, ledger.ended + _rank(ended), len(results.tickets) - 1)
-        results = _written(results, slots, Results(tickets, in_brief(lanes.tally)))
+        results = _written(
+            results, barrier(slots.astype(jnp.uint32)), Results(tickets, in_brief(lanes.tally))
+        )
         ledger = ledger._replace(
             taken=ledger.taken + _count(fresh),
             turns=ledger.turns + spent[0],
@@ -98,20 +103,26 @@ def chunk(engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue
 def attend(pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]) -> Carry:
     """Do this rare work for the lanes that wait for it."""
     pool, results, ledger = carry
-    lanes = _each_lane(pace, lambda job, lane: lane.attend(join_shared(job, shared), rare), pool.jobs, pool.lanes)
+    lanes = _each_lane(
+        pace, lambda job, lane: lane.attend(join_shared(job, shared), rare), pool.jobs, pool.lanes
+    )
     return pool._replace(lanes=lanes), results, ledger
 
 
 def in_brief(tallies: Tally) -> Tally:
     """Stacked tallies without what is large, which the host reads from the pool. A state keeps its numbers."""
-    state = jax.tree.map(lambda leaf: leaf if leaf.ndim == 1 and not checks.is_key(leaf) else None, tallies.state)
+    state = jax.tree.map(
+        lambda leaf: leaf if leaf.ndim == 1 and not checks.is_key(leaf) else None, tallies.state
+    )
     return tallies._replace(state=state, snapshots=None, trace=None)
 
 
 def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Array]:
     """One stretch, and the turns that it took."""
     if pace is Pace.LOCKSTEP:  # an accelerator needs no word with the host for a loop of fixed length
-        return jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane), jnp.int32(STRETCH)
+        return jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane), jnp.int32(
+            STRETCH
+        )
     return jax.lax.while_loop(
         lambda carry: carry[0].tally.running() & (carry[0].waiting() == 0) & (carry[1] < turns),
         lambda carry: (carry[0].advance(job, pace), carry[1] + 1),
@@ -122,14 +133,23 @@ def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Arra
 def _each_lane(pace: Pace, function: Callable[..., Tree], *stacks: object) -> Tree:
     if pace is Pace.LOCKSTEP:
         return jax.vmap(function)(*stacks)
-    alone = function(*jax.tree.map(lambda leaf: jax.lax.squeeze(leaf, [0]), stacks))
-    return jax.tree.map(lambda leaf: jax.lax.expand_dims(leaf, [0]), alone)
+    leaves, structure = jax.tree.flatten(stacks)
+    singles = [jax.lax.squeeze(leaf, [0]) for leaf in leaves]
+    unchanged = dict(zip(map(id, singles), leaves, strict=True))
+    results = function(*jax.tree.unflatten(structure, singles))
+    return jax.tree.map(lambda leaf: unchanged[id(leaf)] if id(leaf) in unchanged else leaf[None], results)
+
+
+def _read(queue: Queue, places: Array) -> Queue:
+    return jax.tree.map(lambda leaf: leaf.at[places].get(mode="promise_in_bounds"), queue)
 
 
 def _written(results: Results, slots: Array, new: Results) -> Results:
     """The last slot is spare, for the lanes that have nothing to write."""
     if len(slots) == 1:
-        return jax.tree.map(lambda all, one: jax.lax.dynamic_update_slice_in_dim(all, one, slots[0], 0), results, new)
+        return jax.tree.map(
+            lambda all, one: jax.lax.dynamic_update_slice_in_dim(all, one, slots[0], 0), results, new
+        )
     return jax.tree.map(lambda all, some: all.at[slots].set(some, mode="promise_in_bounds"), results, new)
 
 

@@ -33,7 +33,9 @@ class _Part(NamedTuple):
     rare: Rare
 
 
-def drive(tasks: Iterable[Task], turns: int | None = None) -> Generator[tuple[list[Finished], Activity], None, None]:
+def drive(
+    tasks: Iterable[Task], turns: int | None = None
+) -> Generator[tuple[list[Finished], Activity], None, None]:
     """Play all runs. A few times a second, yield those that have ended and what is going on.
 
     If the device runs out of memory, the unfinished runs of a batch go to one of half the size.
@@ -60,7 +62,9 @@ class _Driver:
         order: dict[Signature, int] = {}  # the tasks of one program go together
         self.tasks = sorted(tasks, key=lambda task: order.setdefault(task.signature, len(order)))
         self.spares: list[_Part] = []  # rare parts that are compiled ahead of need
-        self.threads = futures.ThreadPoolExecutor(max((task.batching.threads for task in self.tasks), default=1))
+        self.threads = futures.ThreadPoolExecutor(
+            max((task.batching.threads for task in self.tasks), default=1)
+        )
         self._is_small, self._turns = len(order) <= FEW_PROGRAMS, turns
         self._batches: list[Batch] = []
         self._working: dict[Batch, futures.Future[None]] = {}
@@ -103,7 +107,7 @@ class _Driver:
             program, rare = unstarted[0]
             was_on_disk = program.start_compiling(rare).done()
             if rare == Rare.NONE and self._is_small and not was_on_disk:
-                self.spares += [_Part(program, kind) for kind in program.rare_work]
+                self.spares += [_Part(program, kind) for kind in program.apart]
         else:
             futures.wait([*compiling, *self._working.values()], SHIFT_SECONDS, futures.FIRST_COMPLETED)
         self.spares = [part for part in self.spares if not part.program.is_ready(part.rare)]

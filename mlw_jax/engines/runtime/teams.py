@@ -27,89 +27,107 @@ from mlw_jax.protocols import (
     UpdatesWhenTold,
     offers,
 )
-from mlw_jax.pytrees import Frozen, Tree, shapes_of, static, take
+from mlw_jax.pytrees import Frozen, Shapes, Tree, shapes_of, static, take
 
 _MOST_MEMBERS = 4
 _NEEDS = Conservative, HasRows, HasRounding, LocalUpdates, UpdatesWhenTold
 
 
+class _Member(NamedTuple):
+    """What a learner is apart from its values."""
+
+    shapes: Shapes
+    settings: tuple[str, ...]  # a name for each of its leaves
+    kind: Any  # the named tuple that is its state
+
+    def own_state(self, state: State) -> State:
+        return self.kind._make(getattr(state, name) for name in self.kind._fields)
+
+
 class Team(Frozen):
     """A learner that acts as the member at the place `which`.
 
-    Its state has each field that some member's has. Fields of one name share their memory.
+    It has each setting, and each field of a state, that some member has. Those of one name are one array, so
+    the compiler merges what members compute alike.
     """
 
     conservative: ClassVar[bool] = True
     local_updates: ClassVar[bool] = True
     which: Array
-    members: tuple[Any, ...]
-    kinds: tuple[Any, ...] = static()  # the named tuples that are the members' states
+    settings: dict[str, Array]
+    members: tuple[_Member, ...] = static()
 
-    def __init__(self, members: Sequence[Learner], kinds: Sequence[type]) -> None:
-        self._set(which=np.int32(0), members=tuple(members), kinds=tuple(kinds))
+    def __init__(self, recruits: Sequence["_Recruit"]) -> None:
+        members, settings = [], {}
+        for learner, state in recruits:
+            own = _settings_of(learner)
+            members.append(_Member(shapes_of(learner), tuple(own), type(state)))
+            settings |= own
+        self._set(which=np.int32(0), settings=settings, members=tuple(members))
 
     def acting_as(self, learners: Learner, axes: tuple[int, ...]) -> "Team":
         """On the host, for one learner or a stack of them along these axes."""
         which = self._place(take(learners, (0,) * len(axes)) if axes else learners)
-        stacked = jax.tree.map(lambda leaf: np.broadcast_to(leaf, axes + np.shape(leaf)), self)
-        members = (*stacked.members[:which], learners, *stacked.members[which + 1 :])
-        return stacked._with(which=np.full(axes, which, np.int32), members=members)
+        own = dict(zip(self.members[which].settings, jax.tree.leaves(learners), strict=True))
+        stacked = jax.tree.map(lambda leaf: np.broadcast_to(leaf, axes + np.shape(leaf)), self.settings)
+        return self._with(which=np.full(axes, which, np.int32), settings=stacked | own)
 
     def own_state(self, learner: Learner, state: State) -> State:
         """The part of the team's state that is this member's."""
-        return _as_kind(self.kinds[self._place(learner)], state)
+        return self.members[self._place(learner)].own_state(state)
 
-    def ask_acting(self, question: Callable[[Learner], Array]) -> Array:
-        """The acting member's answer."""
-        return jax.lax.select_n(self.which, *(jnp.asarray(question(member)) for member in self.members))
+    def ask_acting(self, question: Callable[[Any], Tree]) -> Tree:
+        """Every member answers, with no branch, and the acting one's answer is selected."""
+        return self._selected([question(learner) for learner in self._learners()])
 
     @property
     def nonnegative_rows(self) -> bool:
-        return offers(self.members[0], NonnegativeRows)
+        return offers(self._learners()[0], NonnegativeRows)
+
+    @property
+    def overlapping_rows(self) -> bool:
+        return any(getattr(learner, "overlapping_rows", False) for learner in self._learners())
 
     @property
     def strict_rows(self) -> bool:
-        return getattr(self.members[0], "strict_rows", False)
+        return getattr(self._learners()[0], "strict_rows", False)
 
     def init(self, n: int, seed: Any = 0) -> State:
-        firsts = [member.init(n, seed)._asdict() for member in self.members]
+        firsts = [learner.init(n, seed)._asdict() for learner in self._learners()]
         fields = dict(collections.ChainMap(*firsts))
-        states = [_record(tuple(sorted(fields)))(**fields | own) for own in firsts]
-        return jax.tree.map(functools.partial(jax.lax.select_n, self.which), *states)
+        return self._selected([_record(tuple(sorted(fields)))(**fields | own) for own in firsts])
 
     def rows(self, state: State, **width: Any) -> Rows:
-        return self._branch(state, lambda member, own: _in_full(member.rows(own, **width)))
+        return self._branch(state, lambda learner, own: _in_full(learner.rows(own, **width)))
 
     def rounding(self, state: State) -> Rows:
-        """Without a branch, so that it is fused into its use."""
         like = jax.eval_shape(self.rows, state)
-        errors = [member.rounding(_as_kind(kind, state)) for member, kind in self._pairs()]
-        errors = [Rows(*map(_spread, one, like)) for one in errors]
-        return jax.tree.map(functools.partial(jax.lax.select_n, self.which), *errors)
+        return self._branch(state, lambda learner, own: Rows(*map(_spread, learner.rounding(own), like)))
 
     def after_mistake(self, state: State, x: Array, fired: Array) -> State:
-        def update(member: Any, own: State) -> State:
-            return state._replace(**member.after_mistake(own, x, fired)._asdict())
-
-        states = [update(member, _as_kind(kind, state)) for member, kind in self._pairs()]
-        return jax.tree.map(functools.partial(jax.lax.select_n, self.which), *states)
+        return self._branch(state, lambda learner, own: _merged(state, learner.after_mistake(own, x, fired)))
 
     def step(self, state: State, x: Array, y: Array, **width: Any) -> tuple[State, Array]:
-        def play(member: Any, own: State) -> tuple[State, Array]:
-            own, mistake = member.step(own, x, y, **width)
-            return state._replace(**own._asdict()), mistake
+        def play(learner: Learner, own: State) -> tuple[State, Array]:
+            own, mistake = learner.step(own, x, y, **width)
+            return _merged(state, own), mistake
 
         return self._branch(state, play)
 
     def _branch(self, state: State, act: Callable[[Any, State], Tree]) -> Tree:
-        branches = [functools.partial(act, member, _as_kind(kind, state)) for member, kind in self._pairs()]
-        return jax.lax.switch(self.which, branches)
+        return jax.lax.switch(self.which, [functools.partial(act, *pair) for pair in self._each(state)])
 
-    def _pairs(self) -> list[tuple[Any, Any]]:
-        return list(zip(self.members, self.kinds, strict=True))
+    def _selected(self, answers: Sequence[Tree]) -> Tree:
+        return jax.tree.map(lambda *leaves: jax.lax.select_n(self.which, *map(jnp.asarray, leaves)), *answers)
+
+    def _each(self, state: State) -> list[tuple[Any, State]]:
+        return list(zip(self._learners(), (member.own_state(state) for member in self.members), strict=True))
+
+    def _learners(self) -> list[Any]:
+        return [one.shapes.structure.unflatten(map(self.settings.get, one.settings)) for one in self.members]
 
     def _place(self, learner: Learner) -> int:
-        return [shapes_of(member) for member in self.members].index(shapes_of(learner))
+        return [member.shapes for member in self.members].index(shapes_of(learner))
 
 
 class _Recruit(NamedTuple):
@@ -118,25 +136,16 @@ class _Recruit(NamedTuple):
 
 
 def teams_of(learners: Sequence[Learner]) -> list[Team | None]:
-    """For each of some learners of different shapes, its team if it has one."""
-    able = [learner for learner in learners if all(offers(learner, need) for need in _NEEDS)]
+    """For each of some learners, its team if it has one. Their order does not matter."""
+    able = {shapes_of(one): one for one in learners if all(offers(one, need) for need in _NEEDS)}
     groups: dict[tuple[object, ...], list[list[_Recruit]]] = collections.defaultdict(list)
-    for learner in sorted(able, key=lambda one: str(shapes_of(one))) if len(able) > 1 else ():
-        recruit = _Recruit(learner, jax.eval_shape(lambda one: one.init(2), learner))
-        if not hasattr(recruit.state, "_fields"):
-            continue
-        alike = groups[_what_leap_sees(recruit)]
-        group = next((group for group in alike if _may_join(recruit, group)), None)
-        if group is None:
-            alike.append([recruit])
-        else:
-            group.append(recruit)
-
-    found = {}
-    for group in (group for alike in groups.values() for group in alike if len(group) > 1):
-        team = Team([one.learner for one in group], [type(one.state) for one in group])
-        found |= {id(one.learner): team for one in group}
-    return [found.get(id(learner)) for learner in learners]
+    for shapes in sorted(able, key=str) if len(able) > 1 else ():
+        recruit = _Recruit(able[shapes], jax.eval_shape(lambda learner: learner.init(2), able[shapes]))
+        if hasattr(recruit.state, "_fields"):
+            _enlist(recruit, groups[_what_leap_sees(recruit)])
+    teams = [Team(group) for alike in groups.values() for group in alike if len(group) > 1]
+    found = {member.shapes: team for team in teams for member in team.members}
+    return [found.get(shapes_of(learner)) for learner in learners]
 
 
 def _what_leap_sees(recruit: _Recruit) -> tuple[object, ...]:
@@ -147,15 +156,25 @@ def _what_leap_sees(recruit: _Recruit) -> tuple[object, ...]:
     return rows, offers(learner, NonnegativeRows), getattr(learner, "strict_rows", False), scalars
 
 
-def _may_join(recruit: _Recruit, group: list[_Recruit]) -> bool:
-    """Fields of one name must have one shape."""
+def _enlist(recruit: _Recruit, groups: list[list[_Recruit]]) -> None:
+    """In the first group that has room, and in which fields of one name have one shape."""
     fields = recruit.state._asdict().items()
-    agree = all(getattr(other.state, name, field) == field for other in group for name, field in fields)
-    return agree and len(group) < _MOST_MEMBERS
+    for group in groups:
+        agree = all(getattr(other.state, name, field) == field for other in group for name, field in fields)
+        if agree and len(group) < _MOST_MEMBERS:
+            group.append(recruit)
+            return
+    groups.append([recruit])
 
 
-def _as_kind(kind: Any, state: State) -> State:
-    return kind._make(getattr(state, name) for name in kind._fields)
+def _settings_of(learner: Learner) -> dict[str, Any]:
+    """Its leaves, each named by its place and its type."""
+    leaves = zip(jax.tree.leaves_with_path(learner), shapes_of(learner).leaves, strict=True)
+    return {f"{jax.tree_util.keystr(path)} {kind.dtype}{kind.shape}": leaf for (path, leaf), kind in leaves}
+
+
+def _merged(state: State, own: State) -> State:
+    return state._replace(**own._asdict())
 
 
 def _in_full(rows: Rows) -> Rows:

@@ -30,6 +30,7 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     return value, jnp.where(binary | whole, 0, SLACK * (jnp.abs(logs) + 1))
 
 
+@jax.jit
 def clipped_powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     """`powers`, kept above 0 and at most n, which changes no comparison of a sum with n."""
     n, logs = exponents.shape[-1], exponents.astype(jnp.float32) * alpha.log()
@@ -38,6 +39,7 @@ def clipped_powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     return jnp.clip(value, math.exp(_LOG_TINY), n), jnp.where(clipped, 0, error)
 
 
+@jax.jit
 def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tuple[Array, Array]:
     """Balanced Winnow's `w1 - w0`, scaled so that the largest is about 1 or less.
 
