@@ -108,6 +108,16 @@ def _compile_brief_work_without_optimising(request):
     gc.freeze()  # what is left is mostly in JAX's caches, and need not be searched again
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _compile_rare_work_only_when_it_is_needed():
+    """As a large sweep does. The tests of what a small call compiles ahead put the limit back."""
+    from mlw_jax.engines.runtime import driver
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(driver, "_FEW_PROGRAMS", 0)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _run_examples_in_an_empty_folder(request, monkeypatch):
     if isinstance(request.node, pytest.DoctestItem):

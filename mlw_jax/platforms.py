@@ -25,7 +25,7 @@ def devices() -> list[Any]:
 
 
 def threads() -> int:
-    """Those that should call a program at once. They share out a CPU, unless the user has done so in devices."""
+    """Those that call a program at once. They share out a CPU, unless the user has done so in devices."""
     is_whole_cpu = current() == "cpu" and len(devices()) == 1 and jax.config.values["jax_num_cpu_devices"] < 1
     return host.cores() if is_whole_cpu else 1
 

@@ -74,9 +74,7 @@ def _open(title: str, total: int | None) -> _Line | None:
 class _InTerminal:
     def __init__(self, title: str, total: int | None, console: Console) -> None:
         columns = title, BarColumn(bar_width=12), TimeElapsedColumn(), TextColumn("{task.description}")
-        self._bar = Progress(
-            *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4
-        )
+        self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
         self._task = self._bar.add_task("", total=total)
 
     def update(self, done: int, text: str) -> None:
@@ -98,9 +96,8 @@ class _InNotebook:
 
     def update(self, done: int, text: str) -> None:
         meter = f'<progress value="{done}" max="{self._total}">' if self._total else "<progress>"
-        self._handle.update(
-            {"text/html": f"{self._title} {meter}</progress> {text}", "text/plain": ""}, raw=True
-        )
+        line = f"{self._title} {meter}</progress> {text}"
+        self._handle.update({"text/html": line, "text/plain": ""}, raw=True)
 
     def close(self) -> None:
         self._handle.update({"text/plain": ""}, raw=True)

@@ -184,9 +184,8 @@ class Shapes(NamedTuple):
 
 def shapes_of(tree: object) -> Shapes:
     leaves, structure = jax.tree.flatten(tree)
-    return Shapes(
-        structure, tuple(jax.ShapeDtypeStruct(np.shape(x), jax.dtypes.result_type(x)) for x in leaves)
-    )
+    kinds = (jax.ShapeDtypeStruct(np.shape(leaf), jax.dtypes.result_type(leaf)) for leaf in leaves)
+    return Shapes(structure, tuple(kinds))
 
 
 def size_in_bytes(tree: Any) -> int:

@@ -1,6 +1,7 @@
 """Each refusal names its argument, in Python and on the command line."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -125,5 +126,5 @@ def test_ctrl_c_ends_a_long_table_without_a_traceback():
         finally:
             child.kill()
     assert child.returncode == 130
-    assert shown.endswith(b"mlw: interrupted\r\n")
+    assert re.search(rb"mlw: interrupted. \d+ of 360 runs had ended, and none is kept.*\r\n$", shown)
     assert b"Traceback" not in shown

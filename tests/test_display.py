@@ -10,6 +10,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import progress, walks
+from mlw_jax.engines.runtime import batch, programs
 
 HOSTILE = "<script>&"
 
@@ -82,24 +83,51 @@ def test_a_bar_shows_only_on_a_terminal(monkeypatch, terminal, wanted):
         sys, "stderr", stream := type("Stream", (io.StringIO,), {"isatty": lambda _: terminal})()
     )
     monkeypatch.setenv("TERM", "xterm")
-    with progress.bar("Runs", 7, 2, wanted) as advance:
-        advance(3)
-    assert "5/7" in stream.getvalue() if terminal and wanted else stream.getvalue() == ""
+    with progress.shown("Runs", 7, wanted) as show:
+        show(5, progress.Activity(compiling=True, running=True, mistakes=1234, trials=4.5e9))
+    line = "5/7 compiling and running, 1,234 mistakes in 4.5e+09 trials"
+    assert line in stream.getvalue() if terminal and wanted else stream.getvalue() == ""
 
 
-def test_a_bar_in_a_notebook_advances_and_then_goes_away(monkeypatch):
+@pytest.fixture
+def notebook(monkeypatch):
+    """The HTML of each update of a cell's output."""
     display, shown = pytest.importorskip("IPython.display"), []
-    handle = type("Handle", (), {"update": lambda self, picture, raw: shown.append(picture)})()
-    monkeypatch.setattr(display, "display", lambda picture, **_: shown.append(picture) or handle)
+    handle = type(
+        "Handle", (), {"update": lambda self, picture, raw: shown.append(picture.get("text/html"))}
+    )()
+    monkeypatch.setattr(display, "display", lambda picture, **_: handle)
     monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    return shown
+
+
+def test_a_bar_in_a_notebook_advances_and_then_goes_away(notebook, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_UPDATES", -1)
-    with progress.bar("Runs", 7, 2) as advance:
-        advance(3)
-    assert [re.findall(r'value="(\d)"', picture.get("text/html", "")) for picture in shown] == [
-        ["2"],
-        ["5"],
-        [],
-    ]
+    with progress.shown("Runs", 7) as show:
+        show(2, progress.Activity())
+        show(5, progress.Activity())
+    assert [line and re.findall(r'value="(\d)"', line) for line in notebook] == [["2"], ["5"], None]
+
+
+def test_brief_work_shows_nothing(notebook, monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_UPDATES", 3600)
+    with progress.shown("Run") as show:
+        show(0, progress.Activity(running=True))
+    assert notebook == []
+
+
+@pytest.mark.slow
+def test_simulate_shows_that_it_compiles_and_then_its_counts_so_far(notebook, monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_UPDATES", -1)
+    monkeypatch.setattr(batch, "SHIFT_SECONDS", 1e-4)
+    programs.program_for.cache_clear()
+    setting = mlw.Rivest(2), mlw.Bernoulli(8, 0.1, 0.1), mlw.DecisionList.parse("x1:1")
+    run = mlw.simulate(*setting, trials=999, engine="scan")
+    counts = [tuple(map(int, pair)) for pair in re.findall(r"(\d+) mistakes in (\d+) trials", str(notebook))]
+    flags = np.asarray(mlw.rollout(*setting, trials=999)[1])
+    assert "compiling" in notebook[0]
+    assert 0 < counts[0][1] < counts[-1][1] < run.trials
+    assert all(mistakes == flags[:trials].sum() for mistakes, trials in counts)
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ from jax.experimental import serialize_executable
 from jax.stages import Compiled, Lowered
 
 from mlw_jax import files
+from mlw_jax._xla import NO_UNROLLING
 
 MAX_BYTES = 2**29
 
@@ -68,20 +69,24 @@ class Entry:
 
 def folder() -> Path | None:
     """A folder that only this user can write to, since an entry is code. JAX's own settings come first."""
-    settings = jax.config.values
-    if settings["jax_compilation_cache_dir"] is not None or not settings["jax_enable_compilation_cache"]:
+    if _jax_decides():
         return None
     try:
         named = os.environ.get("MLW_CACHE_DIR", _usual_folder())
         if not named:
             return None
-        own = (
-            Path(named).expanduser() / f"programs-{os.getuid() if os.name == 'posix' else getpass.getuser()}"
-        )
+        user = os.getuid() if os.name == "posix" else getpass.getuser()
+        own = Path(named).expanduser() / f"programs-{user}"
         own.mkdir(mode=0o700, parents=True, exist_ok=True)
         return own if _is_private(own.stat()) else None
     except (OSError, RuntimeError):  # the last is for a user without a home
         return None
+
+
+def _jax_decides() -> bool:
+    """Whether the user has given JAX a cache of its own, or has turned caching off."""
+    settings = jax.config.values
+    return settings["jax_compilation_cache_dir"] is not None or not settings["jax_enable_compilation_cache"]
 
 
 def _usual_folder() -> str:
@@ -93,7 +98,7 @@ def _is_private(status: os.stat_result) -> bool:
 
 
 def _trim(home: Path) -> None:
-    """Keep the most recently used entries. What a killed writer left counts among them, and so goes in time."""
+    """Keep the most recently used entries. What a killed writer left counts among them."""
     found = []
     for path in [*home.glob("*.program"), *home.glob(".*.unfinished")]:
         with contextlib.suppress(FileNotFoundError):  # another process trims too
@@ -109,7 +114,8 @@ def _trim(home: Path) -> None:
 def _digest(lowered: Lowered, options: Mapping[str, object], devices: Sequence[jax.Device]) -> str:
     """Of all that the compiler is given, and of all that its code then needs."""
     settings = {name: value for name, value in jax.config.values.items() if "optimization" in name}
-    compiler = options, settings, os.environ.get("XLA_FLAGS"), devices[0].client.platform_version
+    flags = os.environ.get("XLA_FLAGS", "").replace(NO_UNROLLING, "")  # which only the command sets
+    compiler = options, settings, flags, devices[0].client.platform_version
     hardware = [(device.id, device.device_kind) for device in devices]
     return hashlib.sha256(f"{_machine()} {compiler} {hardware} {lowered.as_text()}".encode()).hexdigest()[:40]
 
@@ -120,6 +126,5 @@ def _machine() -> str:
     described = _CPU_INFO.read_text() if _CPU_INFO.exists() else ""
     features = re.search(r"^(flags|Features)\s*:.*", described, re.MULTILINE)
     processor = features[0] if features else platform.node()
-    return (
-        f"{platform.machine()} {processor} {platform.python_version()} {version('jax')} {version('jaxlib')}"
-    )
+    software = platform.python_version(), version("jax"), version("jaxlib")
+    return f"{platform.machine()} {processor} {software}"

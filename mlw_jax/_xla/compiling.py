@@ -3,16 +3,20 @@
 import contextlib
 import functools
 import gc
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from threading import Thread
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
-from jax.stages import Compiled, Lowered
+from jax.stages import Compiled, Lowered, Wrapped
 
+from mlw_jax import platforms
 from mlw_jax._xla import cache
 
-Options = dict[str, str | int | bool]
+Options = dict[str, Any]
 
 _OPTIONS: dict[str, Options] = {
     # These cut the time to compile by half, and the time to run by more.
@@ -34,16 +38,15 @@ _OPTIONS: dict[str, Options] = {
 }
 
 
-def start(lowered: Lowered, devices: Sequence[jax.Device]) -> Future[Compiled]:
+def start(lowered: Lowered, devices: Sequence[jax.Device], chosen: Options) -> Future[Compiled]:
     """The future is done at once if the cache has the program.
 
     Compiling leaves Python free, so other programs can compile and run meanwhile, and Ctrl-C is heard.
     """
     future: Future[Compiled] = Future()
-    chosen = options(devices[0].platform)
     entry = cache.Entry(lowered, chosen, devices)
-    if kept := entry.load():
-        future.set_result(kept)
+    if stored := entry.load():
+        future.set_result(stored)
         return future
 
     def serve() -> None:
@@ -59,15 +62,35 @@ def start(lowered: Lowered, devices: Sequence[jax.Device]) -> Future[Compiled]:
     return future
 
 
-@functools.cache
+def kept(jitted: Wrapped) -> Callable[..., Any]:
+    """The same function for calls from the host, with its programs on disk. Its keywords must be static."""
+    programs: WeakKeyDictionary[object, dict[jax.Device, Compiled]] = WeakKeyDictionary()
+
+    def call(*arguments: object, **static: object) -> Any:
+        traced, device = jitted.trace(*arguments, **static), platforms.devices()[0]
+        by_device = programs.setdefault(traced.jaxpr, {})  # JAX traces once for each shape
+        if device not in by_device:
+            by_device[device] = start(traced.lower(), [device], {}).result()
+        return by_device[device](*arguments)
+
+    return call
+
+
 def options(platform: str) -> Options:
-    """Those that this version of JAX knows. They come and go, and only speed depends on them."""
+    """Ours, less those on which the user has decided."""
+    decided = os.environ.get("XLA_FLAGS", "")
+    if jax.config.values["jax_disable_most_optimizations"]:
+        decided += " xla_backend_optimization_level"
+    return {name: value for name, value in _known_options(platform).items() if name not in decided}
+
+
+@functools.cache
+def _known_options(platform: str) -> Options:
+    """They come and go with the versions of JAX, and only speed depends on them."""
     wanted = _OPTIONS.get(platform, {})
-    return (
-        wanted
-        if _are_known(wanted)
-        else {name: wanted[name] for name in wanted if _are_known({name: wanted[name]})}
-    )
+    if _are_known(wanted):
+        return wanted
+    return {name: value for name, value in wanted.items() if _are_known({name: value})}
 
 
 def _are_known(some: Options) -> bool:

@@ -11,8 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 
 import mlw_jax as mlw
+from mlw_jax import platforms
+from mlw_jax._xla import compiling
 from mlw_jax.bench import plain_scan
-from mlw_jax.engines import ENGINES, Batching, Horizon, Job, Pace, compiler_options, drive
+from mlw_jax.engines import ENGINES, Batching, Horizon, Job, Pace, Task, play
 from mlw_jax.engines.block import block_length, draw_block
 from mlw_jax.pytrees import stack, take
 from mlw_jax.reports import table1
@@ -51,7 +53,8 @@ def lanes() -> dict[str, list[float]]:
         horizon = Horizon(patience, 5 * patience)
         jobs = stack([Job.checked(_MLW, mlw.Bernoulli(n, p), _TARGET, horizon, seed) for seed, p in settings])
         tickets, batching = [np.arange(len(jobs.seed))], Batching(lanes=lanes, queue=128)
-        return _timed(list, drive(ENGINES["leap"], functools.partial(take, jobs), tickets, batching))[0]
+        task = Task(ENGINES["leap"], functools.partial(take, jobs), tickets, batching)
+        return _timed(list, play(task))[0]
 
     return {
         str(n): [[seconds(n, lanes, patience) for patience in (1, 10**7)][-1] for lanes in (1, 16)]
@@ -78,7 +81,7 @@ def programs() -> list[int]:
         targets = [mlw.DecisionList.from_layer_sizes([1, 1, 1, r - 3]) for r in lengths]
         environments = [mlw.Bernoulli(n, 0.05) for n in widths]
         plan = Plan(Grid(_MLW, environments, targets, 1, 10**7, 5 * 10**7, "auto"))
-        return len({program.signature(1, 1e10) for program in plan.programs})
+        return len({one.batching(1, 1e10).signature(ENGINES["leap"], one.example) for one in plan.programs})
 
     return [count(np.geomspace(10, 100_000, 40).round(), [10]), count([200], range(5, 101, 5))]
 
@@ -205,7 +208,9 @@ def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
         return jax.lax.fori_loop(0, blocks, one, one(0, None))
 
     job = Job.checked(_MLW, mlw.Bernoulli(n, 0.05), _TARGET, Horizon(), 0)
-    return _compiled(draw, job, compiler_options()) / (blocks * block_length(n, Pace.ALONE))
+    return _compiled(draw, job, compiling.options(platforms.current())) / (
+        blocks * block_length(n, Pace.ALONE)
+    )
 
 
 def _compiled(function: Callable[..., Any], argument: Any, options: dict[str, Any] | None = None) -> float:

@@ -93,7 +93,7 @@ class Shifting(Frozen):
         """
         stages = checks.whole("stages", stages, 1, MAX_STAGES)
         seeds = bits.words(bits.key(seed, bits.Purpose.TARGET), np.arange(stages))
-        seeds = seeds if checks.is_traced(seeds) else np.asarray(seeds)  # type: ignore[assignment]
+        seeds = seeds if checks.is_traced(seeds) else np.asarray(seeds)
         return cls([DecisionList.random(n, r, depth, one) for one in seeds], every)
 
     def __call__(self, x: ArrayLike) -> Array:

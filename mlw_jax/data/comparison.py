@@ -110,8 +110,8 @@ def compare(
     table, curves, rows = sparse.Table(xs, ys), {}, []
 
     with shown("Learners", len(candidates), wanted=progress) as show:
-        for name, settings in candidates.items():
-            show(len(rows), Activity(compiling=True, running=True))
+        for done, (name, settings) in enumerate(candidates.items()):
+            show(done, Activity(compiling=True, running=True))
             best = settings[0]
             if len(settings) > 1:
                 tried = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)

@@ -25,5 +25,5 @@ from mlw_jax.engines.runtime.resuming import Resuming
 from mlw_jax.engines.runtime.tasks import Task, Tickets
 from mlw_jax.engines.runtime.teams import Team, teams_of
 from mlw_jax.engines.sampling import Importance, Plain
-from mlw_jax.engines.simulation import Run, warn_if_exhausted, warn_if_undecided
+from mlw_jax.engines.simulation import RESUMABLE, Run, warn_if_exhausted, warn_if_undecided
 from mlw_jax.engines.trials import draw_several

@@ -59,11 +59,8 @@ class Job(NamedTuple):
 
     def ask_learner(self, question: Callable[[Learner], Array]) -> Array:
         """Of the learner that really plays, for which another may stand."""
-        return (
-            self.learner.ask_acting(question)
-            if isinstance(self.learner, StandsIn)
-            else question(self.learner)
-        )
+        learner = self.learner
+        return learner.ask_acting(question) if isinstance(learner, StandsIn) else question(learner)
 
     def has_reals(self) -> bool:
         return offers(self.environment, GivesReals)

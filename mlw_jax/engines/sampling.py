@@ -89,9 +89,8 @@ class Importance(NamedTuple):
         return self._replace(tally=_counted(job, tally, drawn, suspect.present & sure), doubt=doubt)
 
     def waiting(self) -> Array:
-        return Rare.EXACT.where(
-            self.doubt.present, Rare.REFINING.where(self.pilot.going & ~self.tally.running())
-        )
+        due = Rare.REFINING.where(self.pilot.going & ~self.tally.running())
+        return Rare.EXACT.where(self.doubt.present, due)
 
     def attend(self, job: Job, rare: Rare) -> "Importance":
         tally, doubt, no = self.tally, self.doubt, jnp.bool_(False)

@@ -24,6 +24,7 @@ from mlw_jax.protocols import Environment, Learner, State, Target
 from mlw_jax.pytrees import stack, take
 
 MAX_TRACED, MAX_TRACED_BITS = 10**7, 2**30
+RESUMABLE = "A sweep with a results folder can be resumed."
 _FIRST_BITS = 2**23
 
 
@@ -160,9 +161,7 @@ def _play(job: Job, engine: str) -> Tally:
                 ended += [some.tallies for some in finished if len(some.tickets)]
                 show(0, so_far)
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(
-                f"Nothing was kept of the run ({so_far.counts()}). A sweep with `out` can be resumed."
-            )
+            interrupt.add_note(f"The run had made {so_far.counts()}, and is not kept. {RESUMABLE}")
             raise
     return ended[0]
 

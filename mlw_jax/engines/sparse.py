@@ -16,6 +16,7 @@ from jax import Array
 from scipy import sparse
 
 from mlw_jax import checks
+from mlw_jax._xla import compiling
 from mlw_jax.arrays import Integers
 from mlw_jax.compiler import when
 from mlw_jax.engines.runtime.padding import resized
@@ -120,11 +121,11 @@ def play(
     """
     width = _padded(n, 128) if offers(learners, LocalUpdates) else n
     states, lanes = resized(states, n, width), (learners, positives)
-    pieces = []
+    pieces, static = [], {"learning": learning, "width": width, "reading": reading}
     for start in range(0, max(orders.shape[1], 1), _STEPS):
         order = orders[:, start : start + _STEPS].astype(np.int32)
         padded = np.pad(order.T, [(0, _STEPS - order.shape[1]), (0, 0)])
-        states, results = _play(lanes, states, table, padded, order.shape[1], learning, width, reading)
+        states, results = _play(lanes, states, table, padded, order.shape[1], **static)
         pieces.append(jax.tree.map(array_module(results).asarray, results))
     codes, readings = jax.tree.map(
         lambda *all: array_module(all).concatenate(all)[: orders.shape[1]].T, *pieces
@@ -132,6 +133,7 @@ def play(
     return resized(states, width, n), Trials(codes & 1 > 0, codes > 1, readings)
 
 
+@compiling.kept
 @functools.partial(jax.jit, static_argnames=("learning", "width", "reading"))
 def _play(
     lanes: Any,

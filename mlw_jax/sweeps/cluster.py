@@ -144,9 +144,8 @@ class Cluster:
             for tickets in plan.missing_tickets(program):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    yield _Task(
-                        program.engine, program.jobs(some), some, size, memory, program.team, plan.grid.asked
-                    )
+                    jobs = program.jobs(some)
+                    yield _Task(program.engine, jobs, some, size, memory, program.team, plan.grid.asked)
 
 
 @dataclasses.dataclass

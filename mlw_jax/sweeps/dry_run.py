@@ -19,10 +19,8 @@ def describe(plan: Plan, memory: float) -> str:
         if runs := plan.count_missing(program):
             engine, job = ENGINES[program.engine], program.example
             batching, learner = program.batching(runs, memory), of_part("learner", job.learner)
-            signature, each = (
-                batching.signature(engine, job),
-                run_bytes(engine, batching.compiled_form(engine, job)),
-            )
+            signature = batching.signature(engine, job)
+            each = run_bytes(engine, batching.compiled_form(engine, job))
             batches = min(batching.threads, math.ceil(runs / batching.lanes), int(1 / batching.share))
             lanes = batches * batching.devices * batching.lanes
             nodes = len(getattr(job.target, "attributes", ())) or ""

@@ -15,7 +15,7 @@ from mlw_jax.arrays import Integers
 from mlw_jax.engines import ENGINES, Batching, Job, Team, Tickets, choose_engine, suits_leap, teams_of
 from mlw_jax.parts import check_instances, noise_of
 from mlw_jax.protocols import GivesReals, IsList, offers
-from mlw_jax.pytrees import by_shape, stack, take
+from mlw_jax.pytrees import Shapes, by_shape, shapes_of, stack, take
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import MAX_RUNS, Grid
 
@@ -60,15 +60,14 @@ class Family:
 class Roster:
     """The families of learners that leap in a grid."""
 
-    families: list[Family] = dataclasses.field(default_factory=list)
+    families: set[Family] = dataclasses.field(default_factory=set)
 
     def team_of(self, family: Family) -> Team | None:
-        return self._teams[family]
+        return self._teams.get(shapes_of(family.example))
 
     @functools.cached_property
-    def _teams(self) -> dict[Family, Team | None]:
-        families = list(dict.fromkeys(self.families))
-        return dict(zip(families, teams_of([family.example for family in families]), strict=True))
+    def _teams(self) -> dict[Shapes, Team]:
+        return teams_of(family.example for family in self.families)
 
 
 @dataclasses.dataclass(eq=False)
@@ -167,11 +166,10 @@ def programs(grid: Grid) -> list[Program]:
             job = Job(learners.example, environment, targets.example, horizon, 0)
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))
-        found += [
-            Program(grid, roster, engine, together, np.array(settings[engine])) for engine in sorted(settings)
-        ]
+        for engine in sorted(settings):
+            found.append(Program(grid, roster, engine, together, np.array(settings[engine])))
         if "leap" in settings:
-            roster.families.append(learners)
+            roster.families.add(learners)
     return found
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlw_jax import checks
-from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, check_fit
+from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, RESUMABLE, check_fit
 from mlw_jax.measures import Function, chosen
 from mlw_jax.progress import Activity, shown
 from mlw_jax.protocols import Environment, Learner, Target
@@ -177,10 +177,8 @@ class Sweep:
                         new = outcomes.filter(self.plan.missing[tickets])  # a cluster may send a run twice
                         unsaved.add(new)
                         self.plan.missing[tickets] = False
-                        done, ended = (
-                            done + len(new),
-                            ended.plus(_total(new, "mistakes"), _total(new, "trials")),
-                        )
+                        done += len(new)
+                        ended = ended.plus(_total(new, "mistakes"), _total(new, "trials"))
                     show(done, activity.plus(ended.mistakes, ended.trials))
                     if unsaved.is_due():
                         self._save(unsaved, machine)
@@ -193,7 +191,7 @@ class Sweep:
         total = int(self.plan.wanted.sum())
         done = f"{total - int(self.plan.missing.sum()):,} of {total:,} runs"
         if not (self.store and self._checkpoints):
-            return f"{done} had ended, and none is kept. A sweep with a results folder can be resumed."
+            return f"{done} had ended, and none is kept. {RESUMABLE}"
         kept = f"{self.store.path} keeps {done}, and checkpoints of {self._checkpoints.count():,} more"
         return f"{kept}. The same sweep goes on from there."
 

@@ -141,9 +141,8 @@ def sampled(engine: Any, jobs: Sequence[Job], precision: float, samples: int | N
     batching = Batching.of(engine, jobs[0], batch, default_memory(), threads=platforms.threads())
     batching = batching._replace(queue=min(batching.queue, 16 * batching.lanes))  # each place holds a state
     found, stacked = np.zeros((len(jobs), 3)), stack(jobs)
-    for ended, tallies in play(
-        Task(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching)
-    ):
+    task = Task(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching)
+    for ended, tallies in play(task):
         wrong, drawn = tallies.mistakes.value(), np.maximum(tallies.trials.value(), 1)
         low = np.where(wrong > 0, special.betaincinv(wrong, drawn - wrong + 1, 0.025), 0)
         high = np.where(wrong < drawn, special.betaincinv(wrong + 1, drawn - wrong, 0.975), 1)

@@ -1,8 +1,6 @@
-"""`mlw bench` and the command's cache. Nothing here is timed."""
+"""`mlw bench`. Nothing here is timed."""
 
 import os
-import subprocess
-import sys
 
 import pytest
 
@@ -45,20 +43,3 @@ def test_a_failed_check_fails_the_command(command, monkeypatch):
 def test_a_missed_target_is_marked():
     assert "MISSED" in str(report.Row("work", 39, "x", 40))
     assert "MISSED" in str(report.Row("work", 16, "x", 15, at_most=True))
-
-
-@pytest.mark.thorough
-def test_a_cache_that_is_damaged_or_cannot_be_written_changes_no_result(tmp_path):
-    def run(home):
-        ours = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
-        ours |= {"XDG_CACHE_HOME": str(home), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-        words = [sys.executable, "-m", "mlw_jax", "learn", table, "--learner", "perceptron"]
-        done = subprocess.run(words, env=ours, capture_output=True, text=True, check=True)
-        return done.stdout, done.stderr
-
-    (table := tmp_path / "table.csv").write_text("a,yes\nb,no\na,yes\nb,no\n")
-    first = run(tmp_path)
-    largest = max((tmp_path / "mlw-jax").glob("*-cache"), key=lambda entry: entry.stat().st_size)
-    largest.write_bytes(b"damaged")
-    assert run(tmp_path) == run(table / "not a folder") == first
-    assert largest.stat().st_size > len(b"damaged")

@@ -102,6 +102,7 @@ def test_killed_at_random_moments_and_resumed(start, whole, tmp_path):
             child.send_signal(number)
             assert child.wait() in (0, -9 if number == signal.SIGKILL else 128 + number)
             kept.append(len(mlw.read_results(tmp_path / "out")))
+            assert child.returncode <= 0 or f"keeps {kept[-1]:,} of {RUNS:,} runs" in child.stderr.read()
     assert 0 < kept[0] < kept[1] < RUNS
     assert f"{RUNS - kept[-1]:,} computed, {kept[-1]:,} already there" in finish(start())
     assert_each_run_is_stored_once(tmp_path, whole)
@@ -157,6 +158,24 @@ def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):
 
         setting = mlw.Rivest(2), mlw.Bernoulli(4, 0.5), mlw.DecisionList.parse("x1:1"), 3, 100
         assert_frame_equal(mlw.sweep(*setting, client=client), mlw.sweep(*setting))
+
+
+def test_dask_workers_leave_a_shared_gpu_free_and_play_teams(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE")
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        assert list(client.run(os.getenv, "XLA_PYTHON_CLIENT_PREALLOCATE").values()) == [None]
+        setting = [mlw.Rivest(2), mlw.Hybrid(2)], mlw.Bernoulli(4, 0.5), mlw.DecisionList.parse("x1:1"), 3
+        assert_frame_equal(mlw.sweep(*setting, client=client), mlw.sweep(*setting))
+        assert list(client.run(os.getenv, "XLA_PYTHON_CLIENT_PREALLOCATE").values()) == ["false"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What an accelerator needs, as far as a CPU can show it."""
 
+import collections
 import re
 from types import SimpleNamespace
 
@@ -11,14 +12,18 @@ from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
 from mlw_jax import platforms
-from mlw_jax.engines import batching, driver, padding
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runs import Job, Pace
+from mlw_jax.engines.runtime import batch, batching, borrowing, padding
 from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.chunk import STRETCH
-from mlw_jax.engines.runtime.programs import Signature
-from mlw_jax.pytrees import stack, take
+from mlw_jax.engines.runtime.chunk import STRETCH, Ledger
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.programs import Program
+from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.engines.runtime.teams import teams_of
+from mlw_jax.pytrees import shapes_of, stack, take
 from mlw_jax.rarely import rarely
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
@@ -30,7 +35,7 @@ TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 )
 def test_every_engine_lowers_for_cuda_and_tpu_with_no_callback_or_matrix_product(engine, learner):
     job = Job.checked(learner, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), 0)
-    traced, _ = Signature.of(ENGINES[engine], Batching(lanes=2048, queue=2), stack([job])).traced()
+    traced = Program(Batching(lanes=2048, queue=2).signature(ENGINES[engine], job)).traced(Rare.ALL)
     text = traced.lower(lowering_platforms=("cuda", "tpu")).as_text()
     assert "stablehlo.while" in text
     assert not re.search(r"custom_call @\S*callback|dot_general", text)
@@ -55,27 +60,28 @@ def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
 
 
 @pytest.mark.slow
+def test_a_team_in_lockstep_selects_its_member_and_does_not_branch():
+    team = teams_of([mlw.Rivest(), mlw.Hybrid()])[shapes_of(mlw.Rivest())]
+    job = Job(team, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), np.uint32(0))
+    assert branches("leap", job, Pace.LOCKSTEP) == []
+
+
+@pytest.mark.slow
 def test_a_chunk_grows_from_the_stretch_that_it_ran_and_not_from_its_budget(monkeypatch):
     """On a clock by which one stretch takes half of the time that a chunk should."""
-    prepare, budgets, clock = driver.prepare, [], [0.0]
+    call, budgets, clock = Program.call, [], [0.0]
 
     def timed(*arguments):
-        program, pool = prepare(*arguments)
+        carried, ledger = call(*arguments)
+        before, after = Ledger(*arguments[-1][0]), Ledger(*ledger[0])
+        budgets.append(before.budget)
+        clock[0] += int(after.turns - before.turns) / STRETCH * batch.SHIFT_SECONDS * 0.51
+        return carried, ledger
 
-        def run(pool, queue, turns):
-            pool, report = program(pool, queue, turns)
-            budgets.append(turns)
-            clock[0] += int(report.turns[0]) / STRETCH * driver.CHUNK_SECONDS * 0.51
-            return pool, report
-
-        return run, pool
-
-    monkeypatch.setattr(driver, "prepare", timed)
-    monkeypatch.setattr(driver, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(Program, "call", timed)
+    monkeypatch.setattr(batch, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
     jobs = stack([Job.checked(mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, Horizon(500), 0)])
-    list(
-        driver.drive(ENGINES["scan"], lambda some: take(jobs, 0 * some), [np.arange(4)], Batching(1, 4, 4096))
-    )
+    list(play(Task(ENGINES["scan"], lambda some: take(jobs, 0 * some), [np.arange(4)], Batching(1, 4, 4096))))
     assert budgets[:3] == [1, 2 * STRETCH, 2 * STRETCH]
 
 
@@ -117,23 +123,21 @@ def test_a_lone_run_leaves_an_accelerator_unless_it_is_wide_or_a_device_is_chose
 
 @pytest.fixture
 def small_device(monkeypatch):
-    """A device that runs out of memory in its third chunk, for any batch of over `most` lanes."""
-    prepare, batches = driver.prepare, []
+    """A device that runs out of memory in its third call, for any batch of over `most` lanes."""
+    call, calls = Program.call, collections.Counter()
+    monkeypatch.setattr(platforms, "threads", lambda: 1)
+    borrowing._history.cache_clear()
 
     def limit(most):
-        def prepare_within(signature, *rest):
-            (program, pool), calls = prepare(signature, *rest), iter(range(10**9))
-            batches.append(lanes := signature.batching.lanes)
+        def call_within(program, *arguments):
+            lanes = program.signature.lanes
+            calls[lanes] += 1
+            if lanes > most and calls[lanes] == 1 + 2 * bool(most):
+                raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+            return call(program, *arguments)
 
-            def run(*arguments):
-                if lanes > most and next(calls) == 2 * bool(most):
-                    raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-                return program(*arguments)
-
-            return run, pool
-
-        monkeypatch.setattr(driver, "prepare", prepare_within)
-        return batches
+        monkeypatch.setattr(Program, "call", call_within)
+        return calls
 
     return limit
 
@@ -143,7 +147,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_rows(small
     setting = mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, 4 * jax.local_device_count(), 500
     whole, batches = mlw.sweep(*setting), small_device(most=2)
     assert_frame_equal(mlw.sweep(*setting), whole)
-    assert batches == [4, 2]
+    assert list(batches) == [4, 2]
 
 
 @pytest.mark.slow
@@ -151,4 +155,4 @@ def test_a_run_that_cannot_fit_alone_says_so_at_once(small_device):
     batches = small_device(most=0)
     with pytest.raises(MemoryError, match="even one run"):
         mlw.sweep(mlw.Rivest(2), mlw.Bernoulli(8, 0.1), TARGET, seeds=1, patience=500)
-    assert batches == [1]
+    assert batches == {1: 1}

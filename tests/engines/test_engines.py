@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax.engines import driver
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.horizon import Horizon
-from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.driver import drive
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.pytrees import stack, take
 from tests import reference, slow_except, thorough
 
@@ -162,7 +161,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
     ("engine", "kind"),
     [("scan", "mlw"), thorough("block", "mlw"), ("leap", "mlw"), ("block", "ties"), thorough("leap", "ties")],
 )
-def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
+def test_batch_size_and_chunk_length_change_no_run(engine, kind):
     """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""
     horizon = Horizon({"leap": 10**9, "block": 300, "scan": 30}[engine], 10**10, curve=True)
     settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (1.125, 0.05), (1.25, 0.1)]
@@ -177,9 +176,11 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
         ]
     )
 
-    def tallies(tickets, lanes, turns, rare=Rare.ALL):
-        batching = Batching(lanes=lanes, queue=2, keep_state=True, rare=rare)
-        chunks = drive(ENGINES[engine], lambda some: take(jobs, some), [np.array(tickets)], batching, turns)
+    def tallies(tickets, lanes, turns):
+        batching = Batching(lanes=lanes, queue=2, keep_state=True)
+        chunks = play(
+            Task(ENGINES[engine], lambda some: take(jobs, some), [np.array(tickets)], batching), turns
+        )
         return {ticket: take(tally, i) for ended, tally in chunks for i, ticket in enumerate(ended.tolist())}
 
     alone = {ticket: tallies([ticket], 1, None)[ticket] for ticket in range(5)}
@@ -187,11 +188,6 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind, monkeypatch):
     for lanes, turns in [(1, 1), (1, 7), (1, None), (3, None), (3, 5)]:
         assert same(tallies([4, 0, 2, 1, 3], lanes, turns), alone)
     assert same(tallies([1], 3, None), {1: alone[1]})
-    if (engine, kind) in [("leap", "mlw"), ("block", "ties")]:  # these need a second, whole program
-        asked, prepare = [], driver.prepare
-        monkeypatch.setattr(driver, "prepare", lambda *given: asked.append(given[0]) or prepare(*given))
-        assert same(tallies([4, 0, 2, 1, 3], 1, None, Rare.NONE), alone)
-        assert [signature.batching.rare for signature in asked] == [Rare.NONE, Rare.ALL]
 
 
 @pytest.mark.slow

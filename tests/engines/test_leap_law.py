@@ -19,7 +19,8 @@ from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
 from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.driver import drive
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.engines.screen import Screen
 from mlw_jax.pytrees import stack
 from tests import reference, thorough
@@ -226,7 +227,7 @@ def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha, p):
     setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, p)
     target = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4] if p < 0.5 else [2, 3, 2, 3])
     job = Job.checked(*setting, target, Horizon(10**12), 0)
-    chunks = drive(Leaping, lambda _: stack([job]), [np.arange(1)], Batching(keep_state=True), turns=160)
+    chunks = play(Task(Leaping, lambda _: stack([job]), [np.arange(1)], Batching(keep_state=True)), turns=160)
     *earlier, (ended, tally) = itertools.islice(chunks, 100)
     assert len(ended) == 1
     assert 160 * len(earlier) < 6 * tally.mistakes.value()[0] + 1500

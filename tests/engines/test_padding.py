@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax.engines import padding, programs
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime import borrowing, padding, programs
 from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.driver import drive
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.pytrees import stack
 from mlw_jax.sweeps.dry_run import describe
 from mlw_jax.sweeps.grid import Grid
@@ -34,9 +35,10 @@ def test_few_programs_serve_many_widths_and_lengths(engine):
 @pytest.mark.slow
 def test_the_dry_run_counts_the_programs_that_are_compiled():
     grid, counted = dry_run([8, 20, 31, 40, 100], [2, 3, 7], "scan")
-    programs.start_compiling.cache_clear()
+    programs.program_for.cache_clear()
+    borrowing._history.cache_clear()
     assert len(mlw.sweep(**grid.arguments)) == 15
-    assert programs.start_compiling.cache_info().misses == counted == 2
+    assert programs.program_for.cache_info().misses == counted == 2
 
 
 @pytest.mark.slow
@@ -46,7 +48,7 @@ def test_padding_changes_no_run(engine):
 
     def tally(padded):
         batching = Batching(keep_state=True, padded=padded)
-        return list(drive(ENGINES[engine], lambda _: stack([job]), [np.arange(1)], batching))[-1][1]
+        return list(play(Task(ENGINES[engine], lambda _: stack([job]), [np.arange(1)], batching)))[-1][1]
 
     assert tally(True).mistakes.value() > 50
     assert same(tally(True), tally(False))

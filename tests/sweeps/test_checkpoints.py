@@ -1,13 +1,17 @@
 """A run that is stopped again and again ends with the row of an unbroken one."""
 
 import contextlib
+import itertools
 import shutil
 
 import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax.engines import Batching, driver, padding, resuming
+from mlw_jax import platforms
+from mlw_jax.engines import Batching
+from mlw_jax.engines.runtime import borrowing, driver, padding, resuming
+from mlw_jax.engines.runtime.programs import Program
 from mlw_jax.sweeps import local
 from tests import FORMATS
 from tests.sweeps.test_sweep import SMALL
@@ -23,9 +27,11 @@ def stopped(monkeypatch, tmp_path):
     """Sweeps for at most so many short chunks, and says what came of it."""
 
     def stopped(chunks, turns, **arguments):
-        def drive(*given, resuming):
-            for done, chunk in enumerate(driver.drive(*given, turns, resuming), 1):
-                yield chunk
+        def drive(tasks):
+            done = 0
+            for finished, activity in driver.drive(tasks, turns):
+                yield finished, activity
+                done += len(finished)
                 if done == chunks:
                     raise KeyboardInterrupt
 
@@ -33,6 +39,7 @@ def stopped(monkeypatch, tmp_path):
             patch.setattr(resuming, "_LEAST_SECONDS", 0)
             patch.setattr(resuming, "_THRIFT", 0)
             patch.setattr(local, "drive", drive)
+            patch.setattr(platforms, "threads", lambda: 1)
             try:
                 return mlw.sweep(**SETTING | arguments, out=tmp_path)
             except KeyboardInterrupt:
@@ -61,6 +68,46 @@ def test_a_run_goes_on_from_its_checkpoint(stopped, tmp_path, engine, turns, tri
     assert stops >= 4
     assert_frame_equal(frame, mlw.sweep(**SETTING | arguments))
     assert not list(tmp_path.glob("_checkpoint*"))
+
+
+def test_a_run_of_a_team_goes_on_alone_and_the_reverse(stopped, tmp_path):
+    """Hybrid's runs come first, and are all stored before Rivest's are stopped."""
+    arguments = {
+        "environments": mlw.Bernoulli(8, 0.01, 1e-4),
+        "trials": 200_000,
+        "engine": "leap",
+        "seeds": 1,
+    }
+    team, alone = {"learners": [mlw.Hybrid(2), mlw.Rivest(2)]}, {"learners": mlw.Rivest(2)}
+    mlw.sweep(**SETTING | arguments | {"learners": mlw.Hybrid(2)}, out=tmp_path)
+    for stops, learners in enumerate(itertools.cycle([team, alone])):
+        borrowing._history.cache_clear()
+        assert stops < 100, "the run starts anew each time"
+        if stopped(3, 8, **arguments | learners) is not None:
+            break
+    assert stops >= 3
+    assert_frame_equal(mlw.read_results(tmp_path), mlw.sweep(**SETTING | arguments | team))
+
+
+def test_an_interrupt_says_what_was_kept(monkeypatch, tmp_path):
+    def drive(tasks):
+        for finished, activity in driver.drive(tasks, turns=6):
+            yield finished, activity
+            if any(len(some.tickets) for some in finished):
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(local, "drive", drive)
+    monkeypatch.setattr(platforms, "threads", lambda: 1)
+    monkeypatch.setattr(resuming, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(resuming, "_THRIFT", 0)
+    arguments = SETTING | {"environments": mlw.Bernoulli(8, 0.01, 1e-4), "trials": 20_000, "engine": "block"}
+    with pytest.raises(KeyboardInterrupt, match="1 of 2 runs had ended, and none is kept"):
+        mlw.sweep(**arguments | {"learners": mlw.Rivest(2)})
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        mlw.sweep(**arguments | {"learners": mlw.Rivest(2)}, out=tmp_path)
+    rows, checkpoints = len(mlw.read_results(tmp_path)), len(list(tmp_path.glob("_checkpoint*")))
+    assert rows == 1
+    assert f"keeps 1 of 2 runs, and checkpoints of {checkpoints} more" in interrupt.value.__notes__[0]
 
 
 @pytest.mark.filterwarnings("error:.*damaged")
@@ -100,20 +147,17 @@ def test_a_run_goes_on_after_its_padding_would_change_and_after_a_lack_of_memory
     }
     whole = mlw.sweep(**SETTING | arguments)
     assert stopped(5, 6, **arguments) is None
-    prepare, failures, played = driver.prepare, [1], []
+    call, failures, played = Program.call, [1], []
 
-    def failing_once(*given):
-        program, pool = prepare(*given)
+    def failing_once(program, rare, carried, *rest):
+        pool, _ = program.structure.unflatten(carried)
+        played.append(int(pool.lanes.tally.trials.value()[0]))
+        if failures and failures.pop():
+            raise ValueError("RESOURCE_EXHAUSTED")
+        return call(program, rare, carried, *rest)
 
-        def chunk(pool, *rest):
-            played.append(int(pool.lanes.tally.trials.value()[0]))
-            if failures and failures.pop():
-                raise ValueError("RESOURCE_EXHAUSTED")
-            return program(pool, *rest)
-
-        return chunk, pool
-
-    monkeypatch.setattr(driver, "prepare", failing_once)
+    borrowing._history.cache_clear()
+    monkeypatch.setattr(Program, "call", failing_once)
     monkeypatch.setattr(Batching, "halved", lambda batching: batching)
     monkeypatch.setattr(padding, "pays", lambda *_: False)
     assert_frame_equal(mlw.sweep(**SETTING | arguments, out=tmp_path), whole)

@@ -130,9 +130,8 @@ class Leaping(NamedTuple):
         if Rare.EXACT in rare:
             lane = lane._after(*suspects.settle(job, lane.tally, lane.doubt))
         if Rare.SHIFTING in rare:
-            lane = when(
-                lane.waiting() == Rare.SHIFTING.value, lambda old: old._of_stage(job, old.tally), lane
-            )
+            has_shifted = lane.waiting() == Rare.SHIFTING.value
+            lane = when(has_shifted, lambda old: old._of_stage(job, old.tally), lane)
         return lane._refined() if Rare.REFINING in rare else lane
 
     @staticmethod

@@ -160,9 +160,7 @@ def _after(terms: Array, last: Array) -> Array:
         return jax.vmap(_after)(barrier(tens), later)[:, :-1].reshape(-1, *last.shape)[: len(terms) + 1]
     cell = jnp.expand_dims(jnp.arange(len(terms) + 1, dtype=jnp.int32), range(1, terms.ndim))
     if platforms.current() != "cpu":  # where each slice would be a kernel
-        later = cell[:, None] < jnp.expand_dims(
-            jnp.arange(len(terms), dtype=jnp.int32), (0, *range(2, terms.ndim + 1))
-        )
-        return last[None] + jnp.where(later, terms[None], 0).sum(axis=1, dtype=terms.dtype)
+        is_later = cell[:, None] < cell[None, :-1]
+        return last[None] + jnp.where(is_later, terms[None], 0).sum(axis=1, dtype=terms.dtype)
     masked = (jnp.where(cell < node, terms[node : node + 1], 0) for node in range(1, len(terms)))
     return barrier(sum(masked, jnp.broadcast_to(barrier(last), (len(cell), *last.shape))))

@@ -1,4 +1,4 @@
-"""One pool of lanes on its devices. The driver's thread fills and empties it, and another calls its program."""
+"""One pool of lanes on its devices. The driver's thread fills and empties it, and another makes it work."""
 
 import math
 import time
@@ -41,7 +41,7 @@ class Batch:
         self._turns, self._is_timed = turns or 1, turns is None
         self._copies = Copies(task.deal_pending())
         self._running = np.array(list(self._copies.latest), np.int32)
-        self._dealt = self._running[:0]
+        self._dealt: Tickets = self._running[:0]
         self._needs = Rare.NONE  # the work for which its lanes wait
         self._carried: Leaves = []
 
@@ -65,10 +65,8 @@ class Batch:
             jobs, shared = split_shared(self._jobs(tickets))
             self._queued = self.program.dealt(take(Queue(tickets, jobs), order))
             if not self._carried:
-                self._shared, self._carried = (
-                    self.program.copied(shared),
-                    self.program.dealt(self._first(jobs)),
-                )
+                self._shared = self.program.copied(shared)
+                self._carried = self.program.dealt(self._first(jobs))
         self._lengths = np.bincount(np.arange(len(self._dealt)) % devices, minlength=devices)
         self._ledger = Ledger(self._lengths, self._turns)
         self._kept: list[Results] = []
@@ -88,19 +86,17 @@ class Batch:
         """The runs that have ended. Jobs that no lane has taken go back to the task."""
         ended, tallies = jax.tree.map(_joined, *self._kept) if self._kept else self._results(since=0)
         for run in np.flatnonzero(tallies.fault):
-            trial, fault = tallies.trials.value()[run], tallies.fault[run]
+            trial, fault = int(take(tallies.trials, run)), int(tallies.fault[run])
             raise ValueError(f"{FAULTS[fault]}, but at trial {trial:,} there was another value")
         self._look_at_pool()
         places, devices = np.arange(len(self._dealt)), self.batching.devices
         self.task.take_back(self._dealt[places // devices >= self._ledger.taken[places % devices]])
         self._dealt = self._dealt[:0]
 
-        job, tallies = self.task.example, self._own(tallies)
-        return Finished(
-            self.task,
-            ended,
-            padding.trimmed(self.task.engine, job, tallies) if self.batching.padded else tallies,
-        )
+        tallies = self._own(tallies)
+        if self.batching.padded:
+            tallies = padding.trimmed(self.task.engine, self.task.example, tallies)
+        return Finished(self.task, ended, tallies)
 
     def give_up(self) -> None:
         """After a lack of memory. Its runs go back to the task, the long ones with their latest lanes."""
@@ -127,11 +123,11 @@ class Batch:
         ledger = np.empty((self.batching.devices, len(Ledger._fields)), np.int32)
         for column, values in enumerate(self._ledger):
             ledger[:, column] = values
-        self._carried, after = self.program.call(rare, self._carried, (self._queued, self._shared), ledger)
+        self._carried, after = self.program.call(rare, self._carried, self._queued, self._shared, ledger)
         return after
 
     def _goes_on(self, seconds: float) -> bool:
-        """Whether the shift does, after so long. Its turns grow from those that it took, which a stretch rounds up."""
+        """After so long. The turns allowed grow from those spent, which a stretch rounds up."""
         spent = int(self._ledger.turns.max())
         if spent < self._turns:
             may_refill = np.any(self._ledger.taken < self._lengths) and size_in_bytes(self._kept) < _MOST_KEPT
@@ -153,20 +149,17 @@ class Batch:
         busy, tickets, *counts = jax.device_get((pool.busy, pool.tickets, tally.mistakes, tally.trials))
         self.mistakes, self.trials = (count.value()[busy].sum(dtype=float) for count in counts)
         if self.task.resuming and self._copies.is_due():
-            self._copies.renew(
-                np.flatnonzero(busy), tickets[busy], pool.lanes._replace(tally=self._own(tally))
-            )
+            lanes = pool.lanes._replace(tally=self._own(tally))
+            self._copies.renew(np.flatnonzero(busy), tickets[busy], lanes)
             self.task.resuming.keep(dict(self._copies.latest))
         self._running = tickets[busy]
 
     def _first(self, jobs: Job) -> tuple[Pool, Results]:
         """The earlier lanes, and then idle ones.
 
-        An idle lane still computes, so it gets a real job. With rates of 0/0, each trial would need exact sums.
+        An idle lane still computes, so it gets a real job: at rates of 0/0, each trial needs exact sums.
         """
-        pool, results = jax.tree.map(
-            lambda leaf: array_module(leaf).zeros(leaf.shape, leaf.dtype), self.program.carried
-        )
+        pool, results = jax.tree.map(_zeros, self.program.carried)
         pool = pool._replace(tickets=pool.tickets - 1, jobs=take(jobs, np.zeros(len(pool.busy), int)))
         if self.is_idle():
             return pool, results
@@ -187,18 +180,19 @@ class Batch:
 
     def _own(self, tallies: Tally) -> Tally:
         """With the states of the task's own learner."""
-        team = self.batching.team
-        return (
-            tallies._replace(state=team.own_state(self.task.example.learner, tallies.state))
-            if team
-            else tallies
-        )
+        if not self.batching.team:
+            return tallies
+        return tallies._replace(state=self.batching.team.own_state(self.task.example.learner, tallies.state))
 
     def _jobs(self, tickets: Tickets) -> Job:
         return self.batching.compiled_form(self.task.engine, self.task.jobs(tickets))
 
     def _unflattened(self) -> tuple[Pool, Results]:
-        return self.program.structure.unflatten(self._carried)
+        return jax.tree.unflatten(self.program.structure, self._carried)
+
+
+def _zeros(leaf: jax.ShapeDtypeStruct) -> Any:
+    return array_module(leaf).zeros(leaf.shape, leaf.dtype)
 
 
 def _joined(*leaves: Any) -> Any:

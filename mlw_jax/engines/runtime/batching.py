@@ -76,9 +76,8 @@ class Batching(NamedTuple):
         devices = tuple(platforms.devices()[: self.devices])
         pace = Pace.ALONE if self.lanes == 1 and platforms.current() == "cpu" else Pace.LOCKSTEP
         shapes = shapes_of(self.compiled_form(engine, job))
-        return Signature(
-            engine, shapes, devices, self.lanes, self.queue, pace, jax.config.read("jax_enable_x64")
-        )
+        x64 = jax.config.read("jax_enable_x64")
+        return Signature(engine, shapes, devices, self.lanes, self.queue, pace, x64)
 
     def fit(self, engine: type[Lane], job: Job, memory: float) -> int:
         """How many such runs fit in memory at once."""
@@ -129,10 +128,8 @@ def job_bytes(job: Job) -> int:
 
 def run_bytes(engine: type[Lane], job: Job) -> int:
     """An estimate of the memory of one lane: its own arrays, and the temporary ones of a turn."""
-    lane, n = (
-        started.eval_shape(engine, shapes_of(job).stand_in()),
-        seen_width(job.learner, job.environment.n),
-    )
+    lane = started.eval_shape(engine, shapes_of(job).stand_in())
+    n = seen_width(job.learner, job.environment.n)
     return 3 * size_in_bytes(lane) + 4 * size_in_bytes(lane.tally.state) + 64 * n + lane.workspace(job)
 
 

@@ -1,7 +1,7 @@
 """Play runs in a program that an earlier call compiled, though another would suit them better.
 
-The best batching depends on the number of runs, their length and the other learners of a sweep. An earlier one
-serves instead, until the work that it has wasted would have paid for a compilation.
+The best batching depends on the number of runs, their length and the other learners of a sweep. An earlier
+one serves instead, until the work that it has wasted would have paid for a compilation.
 """
 
 import dataclasses

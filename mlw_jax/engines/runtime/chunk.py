@@ -1,4 +1,4 @@
-"""The compiled code of one device: advance its lanes, refill them from a queue, and attend to those that wait.
+"""The compiled code of one device: advance its lanes, refill them, and attend to those that wait.
 
 The jobs here have holes where the `shared` tables belong.
 """
@@ -22,7 +22,7 @@ STRETCH = 16
 
 
 class Pool(NamedTuple):
-    """The runs in progress, one along the first axis for each lane. A run that has ended stays until refilled."""
+    """The runs, one along the first axis for each lane. One that has ended stays until the next comes."""
 
     busy: Any
     tickets: Any
@@ -61,7 +61,7 @@ Carry = tuple[Pool, Results, Ledger]
 def chunk(
     engine: type[Lane], pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]
 ) -> Carry:
-    """Work until the turns are spent, no run is left, or a lane waits for other work than this `rare` work."""
+    """Work until the turns are spent, no run is left, or a lane waits for more than this `rare` work."""
 
     def unfinished(carry: Carry) -> Array:
         pool, _, ledger = carry
@@ -86,9 +86,8 @@ def chunk(
         busy = lanes.tally.running() | (waiting != 0)
         ended = (pool.busy | fresh) & ~busy
         slots = jnp.where(ended, ledger.ended + _rank(ended), len(results.tickets) - 1)
-        results = _written(
-            results, barrier(slots.astype(jnp.uint32)), Results(tickets, in_brief(lanes.tally))
-        )
+        slots = barrier(slots.astype(jnp.uint32))
+        results = _written(results, slots, Results(tickets, in_brief(lanes.tally)))
         ledger = ledger._replace(
             taken=ledger.taken + _count(fresh),
             turns=ledger.turns + spent[0],
@@ -103,26 +102,27 @@ def chunk(
 def attend(pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shared]) -> Carry:
     """Do this rare work for the lanes that wait for it."""
     pool, results, ledger = carry
-    lanes = _each_lane(
-        pace, lambda job, lane: lane.attend(join_shared(job, shared), rare), pool.jobs, pool.lanes
-    )
-    return pool._replace(lanes=lanes), results, ledger
+
+    def serve(job: Job, lane: Lane) -> Lane:
+        return lane.attend(join_shared(job, shared), rare)
+
+    return pool._replace(lanes=_each_lane(pace, serve, pool.jobs, pool.lanes)), results, ledger
 
 
 def in_brief(tallies: Tally) -> Tally:
-    """Stacked tallies without what is large, which the host reads from the pool. A state keeps its numbers."""
-    state = jax.tree.map(
-        lambda leaf: leaf if leaf.ndim == 1 and not checks.is_key(leaf) else None, tallies.state
-    )
-    return tallies._replace(state=state, snapshots=None, trace=None)
+    """Stacked tallies without what is large, which the host reads from the pool."""
+
+    def if_a_number(leaf: Array) -> Array | None:
+        return leaf if leaf.ndim == 1 and not checks.is_key(leaf) else None
+
+    return tallies._replace(state=jax.tree.map(if_a_number, tallies.state), snapshots=None, trace=None)
 
 
 def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Array]:
     """One stretch, and the turns that it took."""
     if pace is Pace.LOCKSTEP:  # an accelerator needs no word with the host for a loop of fixed length
-        return jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane), jnp.int32(
-            STRETCH
-        )
+        lane = jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane)
+        return lane, jnp.int32(STRETCH)
     return jax.lax.while_loop(
         lambda carry: carry[0].tally.running() & (carry[0].waiting() == 0) & (carry[1] < turns),
         lambda carry: (carry[0].advance(job, pace), carry[1] + 1),
@@ -131,6 +131,7 @@ def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Arra
 
 
 def _each_lane(pace: Pace, function: Callable[..., Tree], *stacks: object) -> Tree:
+    """As vmap, which it is in lockstep. A leaf that the function leaves alone comes back as itself."""
     if pace is Pace.LOCKSTEP:
         return jax.vmap(function)(*stacks)
     leaves, structure = jax.tree.flatten(stacks)
@@ -146,11 +147,13 @@ def _read(queue: Queue, places: Array) -> Queue:
 
 def _written(results: Results, slots: Array, new: Results) -> Results:
     """The last slot is spare, for the lanes that have nothing to write."""
-    if len(slots) == 1:
-        return jax.tree.map(
-            lambda all, one: jax.lax.dynamic_update_slice_in_dim(all, one, slots[0], 0), results, new
-        )
-    return jax.tree.map(lambda all, some: all.at[slots].set(some, mode="promise_in_bounds"), results, new)
+
+    def write(table: Array, rows: Array) -> Array:
+        if len(slots) == 1:  # on a CPU, a scatter would be a loop
+            return jax.lax.dynamic_update_slice_in_dim(table, rows, slots[0], axis=0)
+        return table.at[slots].set(rows, mode="promise_in_bounds")
+
+    return jax.tree.map(write, results, new)
 
 
 def _rank(flags: Array) -> Array:

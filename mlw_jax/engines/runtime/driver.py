@@ -1,14 +1,14 @@
 """The host's loop: keep a batch working on each core or set of devices, and compile what is needed next.
 
-All that traces or reads results happens on the caller's thread, which so hears Ctrl-C and keeps its settings of
-JAX. Other threads only compile, and call what has been compiled.
+All that traces or reads results happens on the caller's thread, which so hears Ctrl-C and keeps its
+settings of JAX. Other threads only compile, and call what has been compiled.
 """
 
 import contextlib
 import itertools
 from collections.abc import Generator, Iterable, Iterator
 from concurrent import futures
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 
@@ -20,7 +20,7 @@ from mlw_jax.engines.runtime.programs import Program, Signature
 from mlw_jax.engines.runtime.tasks import Task, Tickets
 from mlw_jax.progress import Activity
 
-FEW_PROGRAMS = 3
+_FEW_PROGRAMS = 3
 """A call that needs no more also compiles their rare parts, side by side with the hot ones, so that no later
 value has to. A larger call saves more than a whole program by waiting until a lane needs them."""
 
@@ -62,10 +62,9 @@ class _Driver:
         order: dict[Signature, int] = {}  # the tasks of one program go together
         self.tasks = sorted(tasks, key=lambda task: order.setdefault(task.signature, len(order)))
         self.spares: list[_Part] = []  # rare parts that are compiled ahead of need
-        self.threads = futures.ThreadPoolExecutor(
-            max((task.batching.threads for task in self.tasks), default=1)
-        )
-        self._is_small, self._turns = len(order) <= FEW_PROGRAMS, turns
+        most = max((task.batching.threads for task in self.tasks), default=1)
+        self.threads = futures.ThreadPoolExecutor(most)
+        self._is_small, self._turns = len(order) <= _FEW_PROGRAMS, turns
         self._batches: list[Batch] = []
         self._working: dict[Batch, futures.Future[None]] = {}
 
@@ -109,7 +108,8 @@ class _Driver:
             if rare == Rare.NONE and self._is_small and not was_on_disk:
                 self.spares += [_Part(program, kind) for kind in program.apart]
         else:
-            futures.wait([*compiling, *self._working.values()], SHIFT_SECONDS, futures.FIRST_COMPLETED)
+            awaited: list[futures.Future[Any]] = [*compiling, *self._working.values()]
+            futures.wait(awaited, SHIFT_SECONDS, futures.FIRST_COMPLETED)
         self.spares = [part for part in self.spares if not part.program.is_ready(part.rare)]
 
     def _missing_parts(self) -> list[_Part]:

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -11,20 +11,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding, SingleDeviceSharding
-from jax.stages import Compiled, Traced
+from jax.stages import Compiled, Traced, Wrapped
 
 from mlw_jax._xla import compiling
 from mlw_jax.arrays import Integers
 from mlw_jax.engines.lanes import Lane, Rare, started
-from mlw_jax.engines.runs import Job, Pace
-from mlw_jax.engines.runtime.chunk import Ledger, Pool, Queue, Results, attend, chunk, in_brief
-from mlw_jax.pytrees import Shapes, Tree, split_shared
+from mlw_jax.engines.runs import Pace
+from mlw_jax.engines.runtime.chunk import Carry, Ledger, Pool, Queue, Results, attend, chunk, in_brief
+from mlw_jax.pytrees import Shapes, Shared, Tree, split_shared
 
 _SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
+_ARGUMENTS = _SPLIT, _SPLIT, _WHOLE, _SPLIT
 
 Leaves = list[Any]
-Given = tuple[Leaves, Leaves]
-"""Those of the queue, and of the shared tables."""
 
 
 class Signature(NamedTuple):
@@ -40,33 +39,32 @@ class Signature(NamedTuple):
 
 
 class Program:
-    """Each part maps `(carried, queued, shared, ledger)` to `(carried, ledger)`.
+    """Its parts are known by a kind of `Rare` work.
 
-    The first three are flat lists, since a call would otherwise spend most of its time on pytrees. `carried`
-    has the pool and the results. The part for `Rare.NONE` is the hot one, which has the usual rare work inside. Each
-    other kind is `apart`. The part for `Rare.ALL` is the hot one with everything inside.
+    That for `NONE` is the hot part, which has the usual rare work inside. Each other kind is `apart`. The
+    part for `ALL` is the hot one again, with everything inside.
     """
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
         self.parts: dict[Rare, Future[Compiled]] = {}
         self.waits = 0  # the times that a batch has left the hot part for another
-        self._changed: dict[Rare, list[bool]] = {}  # a flag for each carried leaf
+        self._changed: dict[Rare, list[bool]] = {}  # for each part, a flag for each carried leaf
         self._lock = threading.Lock()  # the threads of a Dask worker share programs
 
-        whole: Job = signature.job.stand_in()
-        job, self._shared = split_shared(whole)
-        lanes, queue = signature.lanes, signature.queue
+        whole = signature.job.stand_in()
         work = jax.eval_shape(signature.engine.rare_work, whole)
         self.apart = work.possible & ~work.usual
         self._inside = {Rare.NONE: work.usual, Rare.ALL: work.possible}
-        ticket = jax.ShapeDtypeStruct((), np.int32)
+
+        job, self._shared = split_shared(whole)
         lane = started.eval_shape(signature.engine, whole)
-        pool = self._stacked(Pool(jax.ShapeDtypeStruct((), bool), ticket, job, lane), lanes)
-        results = self._stacked(Results(ticket, lane.tally), lanes + queue + 1)
-        self.carried = pool, results._replace(tallies=in_brief(results.tallies))
+        flag, ticket = jax.ShapeDtypeStruct((), bool), jax.ShapeDtypeStruct((), np.int32)
+        pool = self._stacked(Pool(flag, ticket, job, lane), signature.lanes)
+        tickets, tallies = self._stacked((ticket, lane.tally), signature.lanes + signature.queue + 1)
+        self.carried = pool, Results(tickets, in_brief(tallies))
         self.structure = jax.tree.structure(self.carried)
-        self._queued = self._stacked(Queue(ticket, job), queue)
+        self._queued = self._stacked(Queue(ticket, job), signature.queue)
 
     def start_compiling(self, rare: Rare) -> Future[Compiled]:
         """It is traced on this thread, under the caller's settings of JAX."""
@@ -74,63 +72,44 @@ class Program:
             if rare not in self.parts:
                 with compiling.without_collecting():
                     lowered = self.traced(rare).lower()
-                self.parts[rare] = compiling.start(lowered, self.signature.devices)
+                devices = self.signature.devices
+                self.parts[rare] = compiling.start(lowered, devices, compiling.options(devices[0].platform))
             return self.parts[rare]
 
     def is_ready(self, rare: Rare) -> bool:
-        return rare in self.parts and self.parts[rare].done()
+        part = self.parts.get(rare)
+        return part is not None and part.done()
 
-    def call(self, rare: Rare, carried: Leaves, given: Given, ledger: Integers) -> tuple[Leaves, Array]:
-        """Call a part that is ready. The leaves of `carried` that it changes are used up."""
+    def call(
+        self, rare: Rare, carried: Leaves, queued: Leaves, shared: Leaves, ledger: Integers
+    ) -> tuple[Leaves, Array]:
+        """The next `carried` leaves and ledger, from a part that is ready. It uses up those that it changes.
+
+        The lists are flat, and only changed leaves come back, since a call costs by its nodes and leaves.
+        """
         try:
             compiled = self.parts[rare].result()
         except Exception:
             self.parts.pop(rare, None)  # the cause may pass, as a lack of memory does
             raise
         changed = self._changed[rare]
-        new, after = compiled(*_split(carried, changed), *given, ledger)
-        return _merged(carried, changed, new), after
+        new, counts = compiled(*_split(carried, changed), queued, shared, ledger)
+        return _merged(carried, changed, new), counts
 
     def traced(self, rare: Rare) -> Traced:
-        """Rare work changes few leaves, and a call costs by the leaves that it returns."""
-        engine, pace = self.signature.engine, self.signature.pace
-        is_chunk = rare in self._inside
-        work = (
-            functools.partial(chunk, engine, pace, self._inside[rare])
-            if is_chunk
-            else functools.partial(attend, pace, rare)
-        )
-        shapes = self.carried, self._queued, self._shared
-        carried, queued, shared = map(jax.tree.leaves, shapes)
+        carried, queued, shared = map(jax.tree.leaves, (self.carried, self._queued, self._shared))
         ledger = jax.ShapeDtypeStruct((len(self.signature.devices), len(Ledger._fields)), np.int32)
-
-        @jax.jit
-        def on_one(before: Leaves, queued: Leaves, shared: Leaves, ledger: Array) -> tuple[Leaves, Array]:
-            pair, queue, tables = map(
-                jax.tree.unflatten, map(jax.tree.structure, shapes), (before, queued, shared)
-            )
-            *pair, counts = work((*pair, Ledger(*jnp.unstack(ledger[0]))), queue, tables)
-            after = jax.tree.leaves(pair)
-            self._changed[rare] = [new is not old for new, old in zip(after, before, strict=True)]
-            return _split(after, self._changed[rare])[0], jnp.stack(counts)[None]
-
-        on_all: Any = on_one
-        specs = _SPLIT, _SPLIT, _WHOLE, _SPLIT
-        if len(self.signature.devices) > 1:
-            on_all = jax.jit(
-                jax.shard_map(on_one, mesh=self._mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
-            )
-        on_all.eval_shape(carried, queued, shared, ledger)  # which finds what is changed
+        on_all = self._on_all_devices(rare)
+        jax.eval_shape(on_all, carried, queued, shared, ledger)  # which finds what is changed
         changed = self._changed[rare]
 
-        def part(changing: Leaves, fixed: Leaves, *rest: object) -> tuple[Leaves, Array]:
-            return on_all(_merged(_merged(carried, changed, changing), np.logical_not(changed), fixed), *rest)
+        def part(changing: Leaves, fixed: Leaves, *others: object) -> tuple[Leaves, Array]:
+            before = _merged(_merged(carried, changed, changing), np.logical_not(changed), fixed)
+            return on_all(before, *others)
 
-        part.__name__ = "chunk" if is_chunk else str(rare.name).lower()
-        shardings = list(
-            map(self._sharding, (_SPLIT, *specs))
-        )  # or JAX would give back an empty leaf unsplit
-        program = jax.jit(part, in_shardings=shardings, out_shardings=shardings[0], donate_argnums=0)
+        part.__name__ = "chunk" if rare in self._inside else str(rare.name).lower()
+        given = list(map(self._sharding, (_SPLIT, *_ARGUMENTS)))  # or an empty leaf would come back unsplit
+        program = jax.jit(part, in_shardings=given, out_shardings=given[0], donate_argnums=0)
         return program.trace(*_split(carried, changed), queued, shared, ledger)
 
     def dealt(self, tree: object) -> Leaves:
@@ -141,18 +120,41 @@ class Program:
         """Its leaves on each device."""
         return jax.device_put(jax.tree.leaves(tree), self._sharding(_WHOLE))
 
+    def _on_all_devices(self, rare: Rare) -> Wrapped:
+        def on_one(before: Leaves, queued: Leaves, shared: Leaves, ledger: Array) -> tuple[Leaves, Array]:
+            pool, results = jax.tree.unflatten(self.structure, before)
+            counts = Ledger(*jnp.unstack(ledger[0]))
+            queue = jax.tree.unflatten(jax.tree.structure(self._queued), queued)
+            tables = jax.tree.unflatten(jax.tree.structure(self._shared), shared)
+            pool, results, counts = self._work(rare)((pool, results, counts), queue, tables)
+            after = jax.tree.leaves((pool, results))
+            self._changed[rare] = [new is not old for new, old in zip(after, before, strict=True)]
+            return _split(after, self._changed[rare])[0], jnp.stack(counts)[None]
+
+        if len(self.signature.devices) == 1:
+            return jax.jit(on_one)
+        specs: dict[str, Any] = {"in_specs": _ARGUMENTS, "out_specs": _SPLIT}
+        return jax.jit(jax.shard_map(on_one, mesh=self._mesh(), check_vma=False, **specs))
+
+    def _work(self, rare: Rare) -> Callable[[Carry, Queue, list[Shared]], Carry]:
+        if rare in self._inside:
+            return functools.partial(chunk, self.signature.engine, self.signature.pace, self._inside[rare])
+        return functools.partial(attend, self.signature.pace, rare)
+
     def _stacked(self, one: Tree, count: int) -> Tree:
         """The shapes of so many on each device."""
         length = len(self.signature.devices) * count
         return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((length, *leaf.shape), leaf.dtype), one)
 
-    @property
     def _mesh(self) -> Mesh:
         return Mesh(np.array(self.signature.devices), ("runs",))
 
     def _sharding(self, spec: PartitionSpec) -> Sharding:
         devices = self.signature.devices
-        return NamedSharding(self._mesh, spec) if len(devices) > 1 else SingleDeviceSharding(devices[0])
+        return NamedSharding(self._mesh(), spec) if len(devices) > 1 else SingleDeviceSharding(devices[0])
+
+
+program_for = functools.lru_cache(maxsize=64)(Program)
 
 
 def _split(leaves: Leaves, flags: list[bool]) -> tuple[Leaves, Leaves]:
@@ -165,6 +167,3 @@ def _merged(leaves: Leaves, flags: Iterable[bool], new: Leaves) -> Leaves:
     """With new ones in place of the flagged leaves."""
     supply = iter(new)
     return [next(supply) if flag else leaf for leaf, flag in zip(leaves, flags, strict=True)]
-
-
-program_for = functools.lru_cache(maxsize=64)(Program)

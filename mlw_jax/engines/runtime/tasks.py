@@ -1,5 +1,6 @@
 """Runs of one engine and one shape, and which of them no batch has at present."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable
 
@@ -18,7 +19,7 @@ Tickets = Integers
 
 
 class Task:
-    """A run for each ticket. `jobs` gives the stacked jobs of some tickets, and is asked only for the next few.
+    """A run for each ticket. `jobs` gives the stacked jobs of some, and is asked only for the next few.
 
     With `resuming`, runs go on from their earlier lanes before any other starts, and the lanes of long runs
     are handed out now and then.
@@ -42,11 +43,9 @@ class Task:
         self._supply = (some[~np.isin(some, resumed)] for some in itertools.chain([first], supply))
         self._waiting: Tickets = np.zeros(0, np.int32)
 
-    @property
+    @functools.cached_property
     def program(self) -> Program:
-        if self._program is None:
-            self._program = program_for(self.signature)
-        return self._program
+        return program_for(self.signature)
 
     def has_runs(self) -> bool:
         return bool(self.pending) or self._stock(1) > 0
@@ -78,7 +77,7 @@ class Task:
 
     def _use(self, batching: Batching) -> None:
         self.batching, self.signature = batching, batching.signature(self.engine, self.example)
-        self._program: Program | None = None
+        vars(self).pop("program", None)
 
     def _stock(self, wanted: int) -> int:
         """How many tickets wait, once there are so many or no more are to come."""

@@ -7,7 +7,7 @@ computes every member's rows and update, and selects.
 
 import collections
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -58,7 +58,7 @@ class Team(Frozen):
     members: tuple[_Member, ...] = static()
 
     def __init__(self, recruits: Sequence["_Recruit"]) -> None:
-        members, settings = [], {}
+        members, settings = [], dict[str, Array]()
         for learner, state in recruits:
             own = _settings_of(learner)
             members.append(_Member(shapes_of(learner), tuple(own), type(state)))
@@ -135,8 +135,8 @@ class _Recruit(NamedTuple):
     state: State  # its shapes
 
 
-def teams_of(learners: Sequence[Learner]) -> list[Team | None]:
-    """For each of some learners, its team if it has one. Their order does not matter."""
+def teams_of(learners: Iterable[Learner]) -> dict[Shapes, Team]:
+    """The team of each of these learners that has one, by its shapes. Their order does not matter."""
     able = {shapes_of(one): one for one in learners if all(offers(one, need) for need in _NEEDS)}
     groups: dict[tuple[object, ...], list[list[_Recruit]]] = collections.defaultdict(list)
     for shapes in sorted(able, key=str) if len(able) > 1 else ():
@@ -144,8 +144,7 @@ def teams_of(learners: Sequence[Learner]) -> list[Team | None]:
         if hasattr(recruit.state, "_fields"):
             _enlist(recruit, groups[_what_leap_sees(recruit)])
     teams = [Team(group) for alike in groups.values() for group in alike if len(group) > 1]
-    found = {member.shapes: team for team in teams for member in team.members}
-    return [found.get(shapes_of(learner)) for learner in learners]
+    return {member.shapes: team for team in teams for member in team.members}
 
 
 def _what_leap_sees(recruit: _Recruit) -> tuple[object, ...]:
