@@ -6,6 +6,7 @@ import sys
 from xml.etree import ElementTree
 
 import jax
+import numpy as np
 import pytest
 
 import mlw_jax as mlw

@@ -13,9 +13,12 @@ import os
 import platform
 import re
 import stat
+import threading
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+from weakref import WeakSet
 
 import jax
 from jax.experimental import serialize_executable
@@ -33,10 +36,8 @@ _OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 class Entry:
     """The place of one program, if there is a cache."""
 
-    def __init__(
-        self, lowered: Lowered, options: Mapping[str, object], devices: Sequence[jax.Device]
-    ) -> None:
-        self._lowered, self._devices = lowered, devices
+    def __init__(self, lowered: Lowered, options: dict[str, Any], devices: Sequence[jax.Device]) -> None:
+        self._lowered, self._options, self._devices = lowered, options, devices
         home = folder()
         self._path = home and home / f"{_digest(lowered, options, devices)}.program"
 
@@ -52,19 +53,24 @@ class Entry:
             trees = self._lowered.in_tree, self._lowered.out_tree
             client = self._devices[0].client
             compiled = serialize_executable.deserialize_and_load(serialised, *trees, client, self._devices)
-        except Exception:  # it is compiled instead, and `save` replaces it
+        except Exception:  # it is compiled instead, and replaced
             return None
         with contextlib.suppress(OSError):
             os.utime(self._path)
         return compiled
 
-    def save(self, compiled: Compiled) -> None:
+    def compile(self) -> Compiled:
+        """The program, which is saved if that is possible."""
         if not self._path:
-            return
-        with contextlib.suppress(Exception):  # a full disk, or a program that JAX cannot serialise
-            serialised, *_ = serialize_executable.serialize(compiled)
-            files.write_whole(self._path, gzip.compress(serialised, compresslevel=1), mode=0o600)
-            _trim(self._path.parent)
+            return self._lowered.compile(self._options)
+        borrowed = _threads_served_by_jax()
+        compiled = self._lowered.compile(self._options)
+        if threading.current_thread() not in borrowed:
+            with contextlib.suppress(Exception):  # a full disk, or a program that JAX cannot serialise
+                serialised, *_ = serialize_executable.serialize(compiled)
+                files.write_whole(self._path, gzip.compress(serialised, compresslevel=1), mode=0o600)
+                _trim(self._path.parent)
+        return compiled
 
 
 def folder() -> Path | None:
@@ -87,6 +93,19 @@ def _jax_decides() -> bool:
     """Whether the user has given JAX a cache of its own, or has turned caching off."""
     settings = jax.config.values
     return settings["jax_compilation_cache_dir"] is not None or not settings["jax_enable_compilation_cache"]
+
+
+@functools.cache
+def _threads_served_by_jax() -> WeakSet[threading.Thread]:
+    """JAX's cache may stay in use after its setting is gone. What it loads is serialised without its code."""
+    threads: WeakSet[threading.Thread] = WeakSet()
+
+    def note(event: str, **_: object) -> None:
+        if event == "/jax/compilation_cache/cache_hits":
+            threads.add(threading.current_thread())
+
+    jax.monitoring.register_event_listener(note)
+    return threads
 
 
 def _usual_folder() -> str:

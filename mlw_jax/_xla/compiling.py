@@ -51,12 +51,9 @@ def start(lowered: Lowered, devices: Sequence[jax.Device], chosen: Options) -> F
 
     def serve() -> None:
         try:
-            compiled = lowered.compile(chosen)
+            future.set_result(entry.compile())
         except Exception as error:
             future.set_exception(error)
-        else:
-            entry.save(compiled)
-            future.set_result(compiled)
 
     Thread(target=serve).start()  # no daemon: the process would abort if it ended in mid-compilation
     return future

@@ -13,7 +13,7 @@ from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.driver import play as play_task
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.pytrees import stack, take
 from tests import reference
@@ -120,7 +120,9 @@ def test_a_leaping_run_through_shifts_does_not_depend_on_its_batch():
 
     def tallies(lanes, turns):
         batching = Batching(lanes=lanes, queue=2, keep_state=True)
-        chunks = play(Task(ENGINES["leap"], functools.partial(take, jobs), [np.arange(5)], batching), turns)
+        chunks = play_task(
+            Task(ENGINES["leap"], functools.partial(take, jobs), [np.arange(5)], batching), turns
+        )
         return {ticket: take(tally, i) for ended, tally in chunks for i, ticket in enumerate(ended.tolist())}
 
     assert same(tallies(1, 3), tallies(2, None))

@@ -19,6 +19,8 @@ from mlw_jax.sweeps.plan import Plan
 from tests.engines.test_engines import TARGET, LeapingPerceptron, same
 
 LAYERED = [mlw.Rivest(2), mlw.MultiLayeredWinnow(2, 1.5), mlw.Hybrid(2, 3)]
+PAIR = mlw.DecisionList.parse("x7:1 x4:1")
+NOISY = mlw.Bernoulli(8, 0.8, 0.3)  # at alpha = 3, thirds may sum to exactly n
 SHALLOW = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 
 
@@ -54,11 +56,11 @@ def test_no_value_compiles_after_one_sweep_and_neither_does_simulate(compiled, m
 
     called, call = set(), programs.Program.call
     monkeypatch.setattr(programs.Program, "call", lambda *given: called.add(given[1]) or call(*given))
-    learners, target = [mlw.Winnow(3), mlw.Winnow("21/20")], mlw.DecisionList.parse("x7:1 x4:1")
+    learners, target = [mlw.Winnow(3), mlw.Winnow("21/20")], PAIR
     frame = mlw.sweep(
-        learners, mlw.Bernoulli(20, 0.4, 1e-7), target, range(50, 70), 2 * patience, 9 * patience
+        learners, mlw.Bernoulli(20, 0.9, 1e-7), target, range(50, 70), 2 * patience, 9 * patience
     )
-    run = mlw.simulate(learners[0], mlw.Bernoulli(20, 0.4, 1e-7), target, 55, 2 * patience, 9 * patience)
+    run = mlw.simulate(learners[0], mlw.Bernoulli(20, 0.9, 1e-7), target, 55, 2 * patience, 9 * patience)
     assert compiled == []
     assert run.mistakes == frame.query("alpha == 3 and seed == 55").mistakes.item()
     assert called - {Rare.NONE} or run.engine == "scan", "these values needed no rare work"
@@ -68,7 +70,7 @@ def test_no_value_compiles_after_one_sweep_and_neither_does_simulate(compiled, m
 def test_a_team_gives_each_learner_its_own_runs_and_states(compiled):
     setting = mlw.Bernoulli(12, 0.1), SHALLOW
     together = mlw.sweep(LAYERED, *setting, 6, curve=True, equivalent=True)
-    borrowed = [mlw.simulate(learner, *setting, seed=3) for learner in LAYERED]
+    borrowed = [mlw.simulate(learner, *setting, seed=3, curve=True) for learner in LAYERED]
     assert compiled.count("jit(chunk)") == 1
 
     borrowing._history.cache_clear()
@@ -79,7 +81,7 @@ def test_a_team_gives_each_learner_its_own_runs_and_states(compiled):
             ours[alone.columns].drop(columns="alpha", errors="ignore"),
             alone.drop(columns="alpha", errors="ignore"),
         )
-        assert same(run.state, mlw.simulate(learner, *setting, seed=3).state)
+        assert same(run.state, mlw.simulate(learner, *setting, seed=3, curve=True).state)
     assert compiled.count("jit(chunk)") == 4
 
 
@@ -99,9 +101,7 @@ def test_table_1_has_four_programs():
 @pytest.mark.slow
 def test_rare_work_is_compiled_when_first_needed_and_goes_inside_once_it_is_frequent(compiled, monkeypatch):
     def tallies(alpha):
-        jobs = stack(
-            [Job.checked(mlw.Winnow(alpha), mlw.Bernoulli(9, 0.5, 0.1), TARGET, Horizon(None, 2000), 0)]
-        )
+        jobs = stack([Job.checked(mlw.Winnow(alpha), NOISY, PAIR, Horizon(None, 2000), 0)])
         task = Task(
             ENGINES["block"], lambda some: take(jobs, 0 * some), [np.arange(1)], Batching(keep_state=True)
         )
@@ -110,10 +110,7 @@ def test_rare_work_is_compiled_when_first_needed_and_goes_inside_once_it_is_freq
     assert list(tallies(2)[1].parts) == [Rare.NONE]
     apart, program = tallies(3)
     assert list(program.parts) == [Rare.NONE, Rare.EXACT]
-    assert (
-        int(apart.mistakes.value()[0])
-        == mlw.rollout(mlw.Winnow(3), mlw.Bernoulli(9, 0.5, 0.1), TARGET, 0, 2000)[1].sum()
-    )
+    assert int(apart.mistakes.value()[0]) == mlw.rollout(mlw.Winnow(3), NOISY, PAIR, 0, 2000)[1].sum()
 
     monkeypatch.setattr(batch, "_WAITS_FOR_A_PROGRAM", 0)
     tallies(3)

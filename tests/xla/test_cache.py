@@ -8,6 +8,7 @@ import sys
 import jax
 import numpy as np
 import pytest
+from jax.experimental.compilation_cache import compilation_cache
 
 from mlw_jax import files
 from mlw_jax._xla import cache, compiling
@@ -19,8 +20,15 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sets owners and mode
 def home(tmp_path, monkeypatch):
     """Ours, in place of JAX's own cache, which the other tests use."""
     monkeypatch.setenv("MLW_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(cache, "_jax_decides", lambda: False)
-    return cache.folder()
+    earlier = jax.config.jax_compilation_cache_dir
+    give_jax_a_cache(None)
+    yield cache.folder()
+    give_jax_a_cache(earlier)
+
+
+def give_jax_a_cache(folder):
+    jax.config.update("jax_compilation_cache_dir", folder)
+    compilation_cache.reset_cache()
 
 
 def was_on_disk(factor):
@@ -104,11 +112,12 @@ def test_a_cache_that_is_off_or_cannot_be_made_costs_only_time(home, monkeypatch
     assert [was_on_disk(2), was_on_disk(2)] == [False, False]
 
 
-def test_jaxs_own_cache_comes_first(tmp_path, monkeypatch):
-    monkeypatch.setenv("MLW_CACHE_DIR", str(tmp_path))
-    assert jax.config.jax_compilation_cache_dir
+def test_jaxs_own_cache_comes_first_and_what_it_loads_is_not_stored_again(home):
+    give_jax_a_cache(str(home.parent / "jax"))
     was_on_disk(2)
-    assert not list(tmp_path.iterdir())
+    assert (bool(list(home.parent.glob("jax/*"))), list(home.iterdir())) == (True, [])
+    jax.config.update("jax_compilation_cache_dir", None)  # which leaves that cache in use
+    assert [was_on_disk(2), was_on_disk(2)] == [False, False]
 
 
 SWEEP = """

@@ -157,10 +157,12 @@ class Batch:
     def _first(self, jobs: Job) -> tuple[Pool, Results]:
         """The earlier lanes, and then idle ones.
 
-        An idle lane still computes, so it gets a real job: at rates of 0/0, each trial needs exact sums.
+        An idle lane has a horizon of 0, but still computes. So it gets a real learner: at rates of 0/0, each
+        trial would need exact sums.
         """
         pool, results = jax.tree.map(_zeros, self.program.carried)
-        pool = pool._replace(tickets=pool.tickets - 1, jobs=take(jobs, np.zeros(len(pool.busy), int)))
+        learners = take(jobs.learner, np.zeros(len(pool.busy), int))
+        pool = pool._replace(tickets=pool.tickets - 1, jobs=pool.jobs._replace(learner=learners))
         if self.is_idle():
             return pool, results
         slots = [take(pool, slot) for slot in range(len(pool.busy))]
