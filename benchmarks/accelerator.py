@@ -18,11 +18,11 @@ import hlo_cost
 import jax
 
 from mlw_jax import platforms
-from mlw_jax.engines.choice import ENGINES
-from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax._xla import compiling
+from mlw_jax.engines import ENGINES, Batching, Task, play
+from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runtime.chunk import STRETCH
-from mlw_jax.engines.runtime.driver import drive
-from mlw_jax.engines.runtime.programs import start_compiling
+from mlw_jax.engines.runtime.programs import program_for
 from mlw_jax.reports import table1
 from mlw_jax.sweeps.plan import Plan, Program
 
@@ -38,8 +38,9 @@ def name(program: Program) -> str:
 def turns_per_mistake(program: Program) -> float:
     """Measured here, in lockstep. A run holds its lane for whole stretches, so turns of waiting count."""
     left, turns, mistakes = sum(map(len, program.tickets())), 0, 0
-    batching = Batching(lanes=SAMPLED_LANES, queue=SAMPLED_LANES)
-    for ended, tallies in drive(ENGINES[program.engine], program.jobs, program.tickets(), batching, STRETCH):
+    batching = Batching(lanes=SAMPLED_LANES, queue=SAMPLED_LANES, team=program.team)
+    task = Task(ENGINES[program.engine], program.jobs, program.tickets(), batching)
+    for ended, tallies in play(task, STRETCH):
         turns += min(left, SAMPLED_LANES) * STRETCH
         left, mistakes = left - len(ended), mistakes + int(tallies.mistakes.value().sum())
     return turns / mistakes
@@ -60,6 +61,22 @@ def counts(text: str, lanes: int, turns: float) -> dict[str, Any]:
     }
 
 
+def compile_for(device: jax.Device, with_apart: bool = False) -> dict[str, tuple[int, str]]:
+    """The lanes and the text of the hot part for each shape. The rare parts may be compiled too."""
+    plan, texts, found = Plan(table1.grid(SEEDS)), {}, {}
+    as_h100 = {"current": lambda: "gpu", "devices": lambda: [device], "check_accuracy": lambda: None}
+    with mock.patch.multiple(platforms, **as_h100):
+        for shape in plan.programs:
+            batching = shape.batching(plan.count_missing(shape), BUDGET)
+            program = program_for(batching.signature(ENGINES[shape.engine], shape.example))
+            if program not in texts:
+                parts = [Rare.NONE, *program.apart] if with_apart else [Rare.NONE]
+                compiled = [program.traced(rare).lower().compile(compiling.options("gpu")) for rare in parts]
+                texts[program] = compiled[0].as_text()
+            found[name(shape)] = batching.lanes, texts[program]
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--dump", metavar="DIR", type=Path, help="write ENGINE-LEARNER-N.hlo and .json there")
@@ -76,23 +93,19 @@ def main() -> None:
 
     measured = {name(one): turns_per_mistake(one) for one in Plan(table1.grid(SAMPLED_SEEDS)).programs}
     jax.clear_caches()  # what was traced for this machine
-    plan, as_h100 = Plan(table1.grid(SEEDS)), {"current": lambda: "gpu", "devices": lambda: [device]}
-    with mock.patch.multiple(platforms, **as_h100, check_accuracy=lambda: None):
-        signatures = [program.signature(plan.count_missing(program), BUDGET) for program in plan.programs]
-        compiling = [start_compiling(signature)[0] for signature in signatures]
+    compiled = compile_for(device)
 
     print(f"Compiled for an H100 by jax {jax.__version__}. Bytes are those written, for one lane.\n")
     heads = "Program,Lanes,Kernels,Questions,Turns a,MB a,MB a", ",,a turn,a stretch,mistake,turn,mistake"
     print(*itertools.starmap(COLUMNS.format, (head.split(",") for head in heads)), sep="\n")
-    for program, signature, future in zip(plan.programs, signatures, compiling, strict=True):
-        text = future.result().as_text()
-        found = counts(text, signature.batching.lanes, measured[name(program)])
+    for shape, (lanes, text) in compiled.items():
+        found = counts(text, lanes, measured[shape])
         figures = found["turns_per_mistake"], found["bytes_per_turn"] / 1e6, found["bytes_per_mistake"] / 1e6
         whole = found["lanes"], round(found["kernels_per_turn"]), found["questions_in_a_stretch"]
-        print(COLUMNS.format(name(program), *whole, *(f"{figure:.2f}" for figure in figures)), flush=True)
+        print(COLUMNS.format(shape, *whole, *(f"{figure:.2f}" for figure in figures)), flush=True)
         if folder:
-            (folder / f"{name(program)}.hlo").write_text(text)
-            (folder / f"{name(program)}.json").write_text(json.dumps(found, indent=2) + "\n")
+            (folder / f"{shape}.hlo").write_text(text)
+            (folder / f"{shape}.json").write_text(json.dumps(found, indent=2) + "\n")
 
 
 if __name__ == "__main__":

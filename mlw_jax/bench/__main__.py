@@ -1,16 +1,18 @@
-"""Runs one of the checks or timings in a process of its own, and prints its result as JSON."""
+"""Runs the checks or a timing in a process of its own: `NAME CORES ARGUMENT...`. It prints lines of JSON."""
 
 import json
 import os
 import sys
 
 if __name__ == "__main__":
-    name = sys.argv[1]
-    # Single runs get one core, as their baselines do. With more, XLA's idle threads spend time spinning.
-    if name not in ("checks", "device", "further_seeds", "programs") and hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        os.environ["JAX_NUM_CPU_DEVICES"] = "1"  # or two threads would hand the work to and fro on that core
+    name, cores, *arguments = sys.argv[1:]
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
 
-    from mlw_jax.bench import exactness, timings
+    from mlw_jax.bench import exactness, first_answer, timings
 
-    print(json.dumps(getattr(exactness if name == "checks" else timings, name)()))
+    if name == "checks":
+        for verdict in exactness.checks():
+            print(json.dumps(verdict), flush=True)
+    else:
+        print(json.dumps(getattr(first_answer if hasattr(first_answer, name) else timings, name)(*arguments)))

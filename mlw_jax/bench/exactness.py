@@ -1,6 +1,7 @@
 """Whether this back end keeps the promises that exact results rest on."""
 
 import itertools
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -18,17 +19,16 @@ _ACCURACY = "exp, log and log1p err by under 8 units of 2^-24"
 _ON_A_CPU = 65, 3672  # the mistakes of one run, and the trial of the last
 
 
-def checks() -> dict[str, bool]:
-    accurate = {_ACCURACY: platforms.is_accurate(platforms.current())}
-    if not all(accurate.values()):  # the learners then refuse to run
-        return accurate
-    with jax.default_device(platforms.devices()[0]):  # or lone runs would leave an accelerator
-        return accurate | {
-            "the filter's sums stay within their error bound": sums_keep_their_bound(),
-            "MLW and Balanced Winnow predict as fractions do": learners_follow_fractions(),
-            "scan and block give a CPU's run": runs_are_a_cpus(),
-            "leap has the law of block": leap_has_the_law_of_block(),
-        }
+def checks() -> Iterator[tuple[str, bool]]:
+    """Each promise and whether it is kept, as soon as that is known."""
+    is_accurate = platforms.is_accurate(platforms.current())
+    yield _ACCURACY, is_accurate
+    if is_accurate:  # or the learners refuse to run
+        with jax.default_device(platforms.devices()[0]):  # or lone runs would leave an accelerator
+            yield "the filter's sums stay within their error bound", sums_keep_their_bound()
+            yield "MLW and Balanced Winnow predict as fractions do", learners_follow_fractions()
+            yield "scan and block give a CPU's run", runs_are_a_cpus()
+            yield "leap has the law of block", leap_has_the_law_of_block()
 
 
 def sums_keep_their_bound() -> bool:
@@ -73,6 +73,6 @@ def runs_are_a_cpus() -> bool:
 
 def leap_has_the_law_of_block() -> bool:
     setting = mlw.MultiLayeredWinnow(4, "3/2"), mlw.Bernoulli(30, 0.1), _TARGET, 500, 8_000, 24_000
-    runs = mlw.sweep(*setting, engine=["leap", "block"]).groupby("engine")
+    runs = mlw.sweep(*setting, engine=["leap", "block"], progress=False).groupby("engine")
     samples = ([values for _, values in runs[name]] for name in ("mistakes", "last_mistake"))
     return all(stats.mannwhitneyu(*pair).pvalue > 1e-3 for pair in samples)

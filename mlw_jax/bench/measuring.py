@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -14,11 +15,7 @@ from typing import NamedTuple
 from mlw_jax import __version__
 
 _CPU_INFO = Path("/proc/cpuinfo")
-_COLD = {
-    "JAX_ENABLE_COMPILATION_CACHE": "false",
-    "JAX_LOG_COMPILES": "true",
-    "PYTHONPATH": os.pathsep.join([str(Path(__file__).resolve().parents[2]), *sys.path[1:]]),
-}
+_PATH = os.pathsep.join([str(Path(__file__).resolve().parents[2]), *sys.path[1:]])
 
 
 class Cost(NamedTuple):
@@ -29,12 +26,14 @@ class Cost(NamedTuple):
     output: str = ""
 
 
-def measure(*command: object) -> Cost:
-    """The peak of memory is never below this process's own."""
+def measure(*command: object, cache: str = "") -> Cost:
+    """With no compiled programs but those in the folder `cache`. Its memory is never below this process's."""
     words, began = list(map(str, command)), time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
-        Popen(words, stdout=PIPE, stderr=log, text=True, env=os.environ | _COLD) as child,
+        Popen(
+            words, stdout=PIPE, stderr=log, text=True, env=_environment(cache) | {"JAX_LOG_COMPILES": "true"}
+        ) as child,
     ):
         output = child.stdout.read() if child.stdout else ""
         _, status, usage = os.wait4(child.pid, 0)
@@ -46,6 +45,20 @@ def measure(*command: object) -> Cost:
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     programs = len(re.findall(r"Finished XLA compilation of (?!jit\(probe\))", messages))
     return Cost(usage.ru_utime + usage.ru_stime, megabytes, wall_seconds, programs, output)
+
+
+def lines_of(*command: object) -> Iterator[str]:
+    """What it prints, as it comes."""
+    words = list(map(str, command))
+    with Popen(words, stdout=PIPE, text=True, env=_environment("")) as child:
+        yield from child.stdout or ()
+    if child.returncode:
+        raise OSError(f"{' '.join(words)} failed")
+
+
+def _environment(cache: str) -> dict[str, str]:
+    plain = {name: value for name, value in os.environ.items() if "COMPILATION_CACHE" not in name}
+    return plain | {"MLW_CACHE_DIR": cache, "PYTHONPATH": _PATH}
 
 
 def machine() -> str:

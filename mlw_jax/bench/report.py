@@ -3,6 +3,7 @@
 import csv
 import functools
 import json
+import operator
 import sys
 import tempfile
 from collections import Counter
@@ -10,8 +11,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mlw_jax import host
 from mlw_jax.bench import direct
-from mlw_jax.bench.measuring import Cost, machine, measure
+from mlw_jax.bench.measuring import Cost, lines_of, machine, measure
 
 FAILED = "FAILED"
 
@@ -49,7 +51,9 @@ def chosen(names: list[str]) -> list[str]:
 def lines(parts: list[str]) -> Iterator[str]:
     yield f"{machine()}\nDevice: {_device()['kind']}. Times are {'CPU' if _on_cpu() else 'wall'} seconds.\n"
     if "checks" in parts:
-        for check, passed in _job("checks")[0].items():
+        for check, passed in map(
+            json.loads, lines_of(sys.executable, "-m", __package__, "checks", host.cores())
+        ):
             yield f"{'ok' if passed else FAILED:7}{check}"
     if timed := [_TIMINGS[part] for part in parts if part in _TIMINGS]:
         yield "\n" * ("checks" in parts) + f"{'Work':44}{'Figure':>9}{'Target':>12}"
@@ -57,17 +61,41 @@ def lines(parts: list[str]) -> Iterator[str]:
 
 
 def _table1() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        cold, trials = _mlw("table1", "--csv", Path(folder, "runs.csv")), Counter[Any]()
-        for run in csv.DictReader(Path(folder, "runs.csv").read_text().splitlines()):
+    with tempfile.TemporaryDirectory() as cache:
+        cold, trials = _mlw("table1", "--csv", Path(cache, "runs.csv"), cache=cache), Counter[Any]()
+        yield Row("mlw table1, cold", cold.wall_seconds, " s", note="of wall time")
+        yield Row("  its peak memory", cold.megabytes, " MB", 1000 if _on_cpu() else None, at_most=True)
+        for run in csv.DictReader(Path(cache, "runs.csv").read_text().splitlines()):
             trials[run["learner"], run["n"], run["p"]] += int(run["trials"])
-    baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
-    yield _against_c("mlw table1, cold", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 60)
-    yield Row("  its peak memory", cold.megabytes, " MB", 2000, at_most=True)
-    times, _ = _job("further_seeds")
-    yield _against_c("Each further seed, 10 to 110", times["each"], baseline and baseline / 10, 500)
-    yield Row("  MLW's cells, over their mistakes alone", times["usual"] / times["alone"], "x")
-    yield Row("  those at patience 1e12, over 1e7", times["patient"] / times["usual"], "x")
+        baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
+        yield _against_c("  against direct.c", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 80)
+        each, _ = _job("further_seeds", cores=host.cores(), cache=cache)
+        yield _against_c("Each further seed, 10 to 40", each, baseline and baseline / 10, 500)
+
+
+def _reuse() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+        first, _ = _job("notebook", cores=host.cores(), cache=cache)
+        yield Row("Programs for another alpha, p or list", first["compiled"], "", 0, at_most=True)
+        again, _ = _job("notebook", cores=host.cores(), cache=cache)
+    ratio, note = (
+        again["seconds"] / first["seconds"],
+        f"{again['seconds']:.1f} s and {first['seconds']:.1f} s",
+    )
+    yield Row("A sweep in a new process, over the first", ratio, "x", 0.5, at_most=True, note=note)
+
+
+def _cores() -> Iterator[Row]:
+    work = "A long sweep on two cores, over one"
+    if not _on_cpu() or host.cores() < 2 or sys.platform != "linux":
+        yield Row(
+            work, None, "x", 0.6, at_most=True, note="it needs two cores under Linux, and no accelerator"
+        )
+        return
+    (one, _), (two, _) = (_job("long_sweep", cores=cores) for cores in (1, 2))
+    note = f"{two['seconds']:.1f} s and {one['seconds']:.1f} s of wall time"
+    yield Row(work, two["seconds"] / one["seconds"], "x", 0.6, at_most=True, note=note)
+    yield Row("  rows that differ", sum(map(operator.ne, one["rows"], two["rows"])), "", 0, at_most=True)
 
 
 def _lanes() -> Iterator[Row]:
@@ -77,9 +105,10 @@ def _lanes() -> Iterator[Row]:
 
 
 def _rates() -> Iterator[Row]:
-    for alpha, (usual, patient) in _job("rates")[0].items():
+    for alpha in ("9/8", "5/4"):
+        (usual, _), (patient, _) = (_job("patient", alpha, patience) for patience in (10**7, 10**12))
         work, note = f"Patience 1e12 over 1e7, alpha = {alpha}", f"{patient:.2f} s and {usual:.2f} s"
-        yield Row(work, patient / usual, "x", 10, at_most=True, note=note)
+        yield Row(work, patient / usual, "x", 5, at_most=True, note=note)
 
 
 def _programs() -> Iterator[Row]:
@@ -155,12 +184,13 @@ def _against_c(work: str, ours: float, theirs: float | None, target: float) -> R
     return Row(work, theirs and theirs / ours, "x", target, note=note)
 
 
-def _mlw(*words: object) -> Cost:
-    return measure(sys.executable, "-m", "mlw_jax", *words)
+def _mlw(*words: object, cache: str = "") -> Cost:
+    return measure(sys.executable, "-m", "mlw_jax", *words, cache=cache)
 
 
-def _job(name: str) -> tuple[Any, Cost]:
-    cost = measure(sys.executable, "-m", __package__, name)
+def _job(name: str, *arguments: object, cores: int = 1, cache: str = "") -> tuple[Any, Cost]:
+    """Single runs get one core, as their baselines do. With more, XLA's idle threads spend time spinning."""
+    cost = measure(sys.executable, "-m", __package__, name, cores, *arguments, cache=cache)
     return json.loads(cost.output), cost
 
 
@@ -177,6 +207,8 @@ _TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
     rows.__name__[1:]: rows
     for rows in (
         _table1,
+        _reuse,
+        _cores,
         _lanes,
         _rates,
         _programs,
@@ -191,3 +223,4 @@ _TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
     )
 }
 PARTS = ["checks", *_TIMINGS]
+QUICK = ["checks", "table1", "reuse"]

@@ -21,7 +21,7 @@ from mlw_jax.reports import table1
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
 
-_MLW, _TARGET = mlw.MultiLayeredWinnow(), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
+_MLW, TARGET = mlw.MultiLayeredWinnow(), mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
 _WINNOW, _THRESHOLD = mlw.Winnow("11/10"), mlw.Threshold.at_least(10, 20)
 _WIDTHS, _DENSITIES = (20, 200, 2000), (0.01, 0.05, 0.5)
 
@@ -30,19 +30,11 @@ def device() -> dict[str, Any]:
     return {"kind": jax.local_devices()[0].device_kind, "backend": jax.default_backend()}
 
 
-def further_seeds() -> dict[str, float]:
-    """Seeds 10 to 109 of Table 1. Then MLW's cells at two patiences, and its mistakes played alone."""
+def further_seeds() -> float:
+    """The seconds for each of seeds 10 to 39 of Table 1."""
     arguments: Any = table1.grid().arguments
-    arguments |= {"seeds": range(10, 110)}
-    mlw.sweep(**arguments | {"patience": 1, "engine": "leap"})
-    each = _timed(lambda: mlw.sweep(**arguments))[0] / 100
-
-    arguments |= {"learners": _MLW}
-    usual, runs = _timed(lambda: mlw.sweep(**arguments))
-    patient, _ = _timed(lambda: mlw.sweep(**arguments | {"patience": 10**12, "max_trials": 5 * 10**12}))
-    mistakes = runs.groupby("n").mistakes.sum()
-    alone = sum(_per_trial(mlw.Bernoulli(n, 0.05), _TARGET, "scan", 10_000) * mistakes[n] for n in _WIDTHS)
-    return {"each": each, "usual": usual, "patient": patient, "alone": alone}
+    mlw.sweep(**arguments | {"seeds": 1})
+    return timed(lambda: mlw.sweep(**arguments | {"seeds": range(10, 40)}))[0] / 30
 
 
 def lanes() -> dict[str, list[float]]:
@@ -51,27 +43,15 @@ def lanes() -> dict[str, list[float]]:
     def seconds(n: int, lanes: int, patience: int) -> float:
         settings = itertools.product(range(32), _DENSITIES)
         horizon = Horizon(patience, 5 * patience)
-        jobs = stack([Job.checked(_MLW, mlw.Bernoulli(n, p), _TARGET, horizon, seed) for seed, p in settings])
+        jobs = stack([Job.checked(_MLW, mlw.Bernoulli(n, p), TARGET, horizon, seed) for seed, p in settings])
         tickets, batching = [np.arange(len(jobs.seed))], Batching(lanes=lanes, queue=128)
         task = Task(ENGINES["leap"], functools.partial(take, jobs), tickets, batching)
-        return _timed(list, play(task))[0]
+        return timed(list, play(task))[0]
 
     return {
         str(n): [[seconds(n, lanes, patience) for patience in (1, 10**7)][-1] for lanes in (1, 16)]
         for n in _WIDTHS[1:]
     }
-
-
-def rates() -> dict[str, list[float]]:
-    """For rates near 1, the seconds of five runs at a patience of 10^7 and of 10^12."""
-
-    def seconds(alpha: str, patience: int) -> float:
-        setting = mlw.MultiLayeredWinnow(4, alpha), mlw.Bernoulli(200, 0.05), _TARGET
-        runs = ((*setting, seed, patience, 5 * patience, "leap") for seed in range(5))
-        return sum(_timed(mlw.simulate, *run)[0] for run in runs)
-
-    seconds("4/3", 1)
-    return {alpha: [seconds(alpha, 10**7), seconds(alpha, 10**12)] for alpha in ("11/10", "4/3")}
 
 
 def programs() -> list[int]:
@@ -90,10 +70,10 @@ def block() -> dict[str, Any]:
     """One whole run of each of MLW's nine cells, and the same number of instances drawn and not scored."""
     cells, seconds, drawing = [], 0.0, 0.0
     for n in _WIDTHS:
-        mlw.simulate(_MLW, mlw.Bernoulli(n, 0.5), _TARGET, patience=1, engine="block")
+        mlw.simulate(_MLW, mlw.Bernoulli(n, 0.5), TARGET, patience=1, engine="block")
         rate = _drawing_per_trial(n)
         for p in _DENSITIES:
-            cost, run = _timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), _TARGET, engine="block")
+            cost, run = timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), TARGET, engine="block")
             cells.append(["mlw", n, p, run.trials])
             seconds, drawing = seconds + cost, drawing + rate * run.trials
     return {"cells": cells, "seconds": seconds, "drawing": drawing}
@@ -104,7 +84,7 @@ def wide() -> list[float]:
 
     def seconds(n: int) -> float:
         settings = itertools.product(_DENSITIES, range(2))
-        return sum(_timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), _TARGET, seed)[0] for p, seed in settings)
+        return sum(timed(mlw.simulate, _MLW, mlw.Bernoulli(n, p), TARGET, seed)[0] for p, seed in settings)
 
     # Only the runs themselves compile all that they need, so each is played twice.
     return [min(seconds(n), seconds(n)) for n in (10_000, 100_000)]
@@ -116,7 +96,7 @@ def long() -> dict[str, float]:
     for p in (0.01, 0.5):
         environment = mlw.Bernoulli(2000, p)
         mlw.simulate(_MLW, environment, target, patience=1, engine="leap")
-        seconds, run = _timed(mlw.simulate, _MLW, environment, target)
+        seconds, run = timed(mlw.simulate, _MLW, environment, target)
         ratios[str(p)] = _per_trial(environment, target, "block", 10**6) * run.trials / seconds
     return ratios
 
@@ -127,11 +107,11 @@ def insight() -> dict[str, float]:
     cells = list(itertools.product(arguments["learners"], arguments["environments"], arguments["targets"]))
 
     def first_seed(trace: bool) -> float:
-        return sum(_timed(mlw.simulate, *cell, trace=trace)[0] for cell in cells)
+        return sum(timed(mlw.simulate, *cell, trace=trace)[0] for cell in cells)
 
     def sweep(**asked: Any) -> tuple[float, Any]:
         mlw.sweep(**arguments | asked)
-        return _timed(lambda: mlw.sweep(**arguments | asked))
+        return timed(lambda: mlw.sweep(**arguments | asked))
 
     plain, traced = (
         min(times) for times in zip(*(map(first_seed, (False, True)) for _ in range(4)), strict=True)
@@ -146,8 +126,8 @@ def problems() -> dict[str, float]:
     sparse, horizon = mlw.Bernoulli(2000, 0.05), {"trials": 10**7}
     shifting = mlw.Shifting.random(n=2000, r=10, depth=4, stages=5, every=2 * 10**6)
     return {
-        "zipf": _gain("auto", _MLW, mlw.Zipf(2000), _TARGET),
-        "noise": _gain("auto", _MLW, mlw.Bernoulli(2000, 0.05, 1e-6), _TARGET, **horizon),
+        "zipf": _gain("auto", _MLW, mlw.Zipf(2000), TARGET),
+        "noise": _gain("auto", _MLW, mlw.Bernoulli(2000, 0.05, 1e-6), TARGET, **horizon),
         "shifts": _gain("auto", _MLW, sparse, shifting),
         "fixed shifts": _gain("auto", _MLW, sparse, shifting, **horizon),
         "threshold": _gain("auto", _WINNOW, mlw.Bernoulli(200, 0.5), _THRESHOLD),
@@ -158,7 +138,7 @@ def frequent() -> dict[str, float]:
     """The same for leap, where mistakes never become rare."""
     parity, horizon = mlw.Junta.parity(3), {"trials": 10**6}
     return {
-        "noise 0.001, n = 20": _gain("leap", _MLW, mlw.Bernoulli(20, 0.05, 1e-3), _TARGET, **horizon),
+        "noise 0.001, n = 20": _gain("leap", _MLW, mlw.Bernoulli(20, 0.05, 1e-3), TARGET, **horizon),
         "a parity, n = 2000": _gain("leap", _MLW, mlw.Bernoulli(2000, 0.05), parity, **horizon),
         "10 of 20, noise 0.001": _gain("leap", _WINNOW, mlw.Bernoulli(200, 0.5, 1e-3), _THRESHOLD, **horizon),
     }
@@ -168,8 +148,8 @@ def _gain(engine: str, *setting: Any, **horizon: Any) -> float:
     """In trials a second, since the runs of two engines differ in length. The first pass compiles."""
 
     def speed(engine: str, seeds: int, **horizon: Any) -> float:
-        timed = [_timed(mlw.simulate, *setting, seed, engine=engine, **horizon) for seed in range(seeds)]
-        return sum(run.trials for _, run in timed) / sum(seconds for seconds, _ in timed)
+        runs = [timed(mlw.simulate, *setting, seed, engine=engine, **horizon) for seed in range(seeds)]
+        return sum(run.trials for _, run in runs) / sum(seconds for seconds, _ in runs)
 
     speed(engine, 5, **horizon)
     speed("block", 1, trials=10**6)
@@ -190,13 +170,13 @@ def rollout() -> dict[str, list[list[float]]]:
 
 
 def _mistakes(learner: Any, n: int, trials: int, seed: Any) -> Any:
-    return mlw.rollout(learner, mlw.Bernoulli(n, 0.05), _TARGET, seed, trials)[1].sum()
+    return mlw.rollout(learner, mlw.Bernoulli(n, 0.05), TARGET, seed, trials)[1].sum()
 
 
 def _per_trial(environment: Any, target: Any, engine: str, trials: int) -> float:
     """The difference of two lengths of one run leaves out its start and its early mistakes."""
     setting, lengths = (_MLW, environment, target, 0), (1, trials, 2 * trials)
-    _, short, longer = (_timed(mlw.simulate, *setting, length, length, engine)[0] for length in lengths)
+    _, short, longer = (timed(mlw.simulate, *setting, length, length, engine)[0] for length in lengths)
     return (longer - short) / trials
 
 
@@ -207,7 +187,7 @@ def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
 
         return jax.lax.fori_loop(0, blocks, one, one(0, None))
 
-    job = Job.checked(_MLW, mlw.Bernoulli(n, 0.05), _TARGET, Horizon(), 0)
+    job = Job.checked(_MLW, mlw.Bernoulli(n, 0.05), TARGET, Horizon(), 0)
     return _compiled(draw, job, compiling.options(platforms.current())) / (
         blocks * block_length(n, Pace.ALONE)
     )
@@ -215,10 +195,10 @@ def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
 
 def _compiled(function: Callable[..., Any], argument: Any, options: dict[str, Any] | None = None) -> float:
     program = jax.jit(function).lower(argument).compile(options)
-    return min(_timed(lambda: jax.block_until_ready(program(argument)))[0] for _ in range(2))
+    return min(timed(lambda: jax.block_until_ready(program(argument)))[0] for _ in range(2))
 
 
-def _timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
     """CPU seconds, or on an accelerator wall seconds."""
     clock = time.process_time if jax.default_backend() == "cpu" else time.perf_counter
     began, result = clock(), work(*arguments, **options)

@@ -5,24 +5,31 @@ from typing import Annotated
 import typer
 
 from mlw_jax.cli.console import stderr
-from mlw_jax.cli.options import listed, option
+from mlw_jax.cli.options import flag, listed, option
 
 _PARTS = (
-    "Some of checks, table1, lanes, rates, programs, block, wide, long, problems, insight, rollout, help "
-    "and accelerator."
+    "Some of checks, table1, reuse, cores, lanes, rates, programs, block, wide, long, problems, insight, "
+    "rollout, help and accelerator."
 )
 
 
-def bench(only: Annotated[list[str] | None, option("PARTS", _PARTS, "all")] = None) -> None:
+def bench(
+    only: Annotated[list[str] | None, option("PARTS", _PARTS, "all")] = None,
+    quick: Annotated[bool, flag("--quick", "Only the checks and the headline rows.")] = False,
+) -> None:
     """Check that results are exact on this machine, then time the engines beside their targets.
 
-    It takes 12 to 20 minutes. The ratios to direct.c need a C compiler named cc.
+    On two cores it takes about 15 minutes, and with --quick 3. The ratios to direct.c need a C compiler
+    named cc.
 
-    Example: mlw bench --only checks,table1
+    Example: mlw bench --quick
     """
+    if quick and only:
+        raise ValueError("--quick is short for --only checks,table1,reuse: give one of them")
+
     from mlw_jax.bench import report
 
-    parts = report.chosen(listed(only or report.PARTS))
+    parts = report.chosen(listed(only or (report.QUICK if quick else report.PARTS)))
     lines, passed = report.lines(parts), True
     while True:
         with stderr.status("Measuring"):  # which would take over stdout

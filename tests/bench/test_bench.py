@@ -10,7 +10,7 @@ from mlw_jax.learners.exact import thresholds
 
 @pytest.mark.thorough
 def test_this_back_end_passes_the_checks():
-    assert [check for check, passed in exactness.checks().items() if not passed] == []
+    assert [check for check, passed in exactness.checks() if not passed] == []
 
 
 def test_the_check_of_the_filter_fails_on_a_band_that_is_too_narrow(monkeypatch):
@@ -34,10 +34,27 @@ def test_the_command_prints_the_device_and_a_row_beside_its_target(command):
 
 
 def test_a_failed_check_fails_the_command(command, monkeypatch):
-    answers = {"device": {"kind": "cpu", "backend": "cpu"}, "checks": {"sums are right": False}}
-    monkeypatch.setattr(report, "_job", lambda name: (answers[name], None))
+    monkeypatch.setattr(report, "_device", lambda: {"kind": "cpu", "backend": "cpu"})
+    monkeypatch.setattr(report, "lines_of", lambda *_: ['["sums are right", false]'])
     status, out, _ = command("bench", "--only", "checks")
     assert (status, out.splitlines()[-1]) == (1, "FAILED sums are right")
+
+
+def test_quick_prints_the_checks_and_then_each_headline_row_before_it_measures_the_next(
+    command, monkeypatch, capsys
+):
+    printed = []
+
+    def rows():
+        printed.append(capsys.readouterr().out.splitlines()[-1].split()[0])
+        yield report.Row("headline", 1, "x")
+
+    monkeypatch.setattr(report, "_device", lambda: {"kind": "cpu", "backend": "cpu"})
+    monkeypatch.setattr(report, "lines_of", lambda *_: ['["sums are right", true]'])
+    monkeypatch.setattr(report, "_TIMINGS", dict.fromkeys(report._TIMINGS, rows))
+    assert command("bench", "--quick").returncode == 0
+    assert printed == ["Work", "headline"]
+    assert command("bench", "--quick", "--only", "help").returncode == 2
 
 
 def test_a_missed_target_is_marked():

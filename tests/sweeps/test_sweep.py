@@ -47,9 +47,9 @@ def computed(monkeypatch):
     tickets, compute = [], local.compute
 
     def spy(*arguments):
-        for outcomes in compute(*arguments):
-            tickets.extend(outcomes["ticket"].to_pylist())
-            yield outcomes
+        for report in compute(*arguments):
+            tickets.extend(report.outcomes["ticket"].to_pylist())
+            yield report
 
     monkeypatch.setattr(local, "compute", spy)
     return tickets

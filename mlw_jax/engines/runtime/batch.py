@@ -66,7 +66,7 @@ class Batch:
             self._queued = self.program.dealt(take(Queue(tickets, jobs), order))
             if not self._carried:
                 self._shared = self.program.copied(shared)
-                self._carried = self.program.dealt(self._first(jobs))
+                self._carried = jax.tree.leaves(self._first(jobs))
         self._lengths = np.bincount(np.arange(len(self._dealt)) % devices, minlength=devices)
         self._ledger = Ledger(self._lengths, self._turns)
         self._kept: list[Results] = []
@@ -74,13 +74,14 @@ class Batch:
     def work(self) -> None:
         """Call the program until the shift is over, or a lane waits for a part that is not ready."""
         began = time.perf_counter()
-        while self.can_work():
-            for rare in self._needs:
-                self._call(rare)
-                self.program.waits += 1
-            self._advance()
-            if not self._goes_on(time.perf_counter() - began):
-                return
+        with jax.enable_x64(self.program.signature.x64):  # which each thread has for itself
+            while self.can_work():
+                for rare in self._needs:
+                    self._call(rare)
+                    self.program.waits += 1
+                self._advance()
+                if not self._goes_on(time.perf_counter() - began):
+                    return
 
     def collect(self) -> Finished:
         """The runs that have ended. Jobs that no lane has taken go back to the task."""

@@ -18,7 +18,7 @@ from mlw_jax.engines.runtime.teams import Team
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import shapes_of, size_in_bytes, split_shared
 
-_MOST_LANES = 4096
+_MOST_LANES, _ANY_NUMBER = 4096, 2**62
 _ATTRIBUTES_AT_ONCE = 2**22  # on an accelerator, in all lanes together
 _FILLS_AN_ACCELERATOR = 2**14  # a lone run of this breadth is faster there than on a CPU
 
@@ -81,8 +81,10 @@ class Batching(NamedTuple):
 
     def fit(self, engine: type[Lane], job: Job, memory: float) -> int:
         """How many such runs fit in memory at once."""
+        if memory == math.inf:
+            return _ANY_NUMBER
         room = memory - size_in_bytes(split_shared(job)[1])
-        return int(np.clip(room / run_bytes(engine, self.compiled_form(engine, job)), 0, 2**62))
+        return max(int(room // run_bytes(engine, self.compiled_form(engine, job))), 0)
 
     def halved(self) -> "Batching":
         if self.lanes == 1:
