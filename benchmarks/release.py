@@ -21,6 +21,7 @@ TABLE = "import sys; from mlw_jax.cli import main; sys.argv[1:] = ['table1']; ma
 FURTHER_SEEDS = """
 import sys, time
 from mlw_jax.cli import settings
+sys.argv[1:] = ["table1"]
 settings.apply()
 import mlw_jax as mlw
 from mlw_jax.reports import table1

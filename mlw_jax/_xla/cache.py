@@ -25,7 +25,6 @@ from jax.experimental import serialize_executable
 from jax.stages import Compiled, Lowered
 
 from mlw_jax import files
-from mlw_jax._xla import NO_UNROLLING
 
 MAX_BYTES = 2**29
 
@@ -133,8 +132,7 @@ def _trim(home: Path) -> None:
 def _digest(lowered: Lowered, options: Mapping[str, object], devices: Sequence[jax.Device]) -> str:
     """Of all that the compiler is given, and of all that its code then needs."""
     settings = {name: value for name, value in jax.config.values.items() if "optimization" in name}
-    flags = os.environ.get("XLA_FLAGS", "").replace(NO_UNROLLING, "")  # which only the command sets
-    compiler = options, settings, flags, devices[0].client.platform_version
+    compiler = options, settings, os.environ.get("XLA_FLAGS"), devices[0].client.platform_version
     hardware = [(device.id, device.device_kind) for device in devices]
     return hashlib.sha256(f"{_machine()} {compiler} {hardware} {lowered.as_text()}".encode()).hexdigest()[:40]
 

@@ -30,12 +30,12 @@ _OPTIONS: dict[str, Options] = {
         "xla_cpu_parallel_codegen_split_count": 1,
         "xla_cpu_prefer_vector_width": 512,
         "xla_cpu_enable_fast_min_max": True,
-        # LLVM still vectorises loops. Its higher levels take a third longer, and Table 1 runs no faster.
-        "xla_backend_optimization_level": 1,
     },
     # The autotuner would compile and time each of hundreds of small kernels in several forms.
     "gpu": {"xla_gpu_autotune_level": 0, "xla_gpu_experimental_enable_fusion_autotuner": False},
 }
+_LIGHTLY: dict[str, Options] = {"cpu": {"xla_backend_optimization_level": 1}}
+"""LLVM then vectorises loops, and does not unroll them. That saves a quarter of the time to compile."""
 
 
 def start(lowered: Lowered, devices: Sequence[jax.Device], chosen: Options) -> Future[Compiled]:
@@ -73,18 +73,17 @@ def kept(jitted: Wrapped) -> Callable[..., Any]:
     return call
 
 
-def options(platform: str) -> Options:
+def options(platform: str, lightly: bool = False) -> Options:
     """Ours, less those on which the user has decided."""
+    lightly &= not jax.config.values["jax_disable_most_optimizations"]
     decided = os.environ.get("XLA_FLAGS", "")
-    if jax.config.values["jax_disable_most_optimizations"]:
-        decided += " xla_backend_optimization_level"
-    return {name: value for name, value in _known_options(platform).items() if name not in decided}
+    return {name: value for name, value in _known_options(platform, lightly).items() if name not in decided}
 
 
 @functools.cache
-def _known_options(platform: str) -> Options:
+def _known_options(platform: str, lightly: bool) -> Options:
     """They come and go with the versions of JAX, and only speed depends on them."""
-    wanted = _OPTIONS.get(platform, {})
+    wanted = _OPTIONS.get(platform, {}) | (_LIGHTLY.get(platform, {}) if lightly else {})
     if _are_known(wanted):
         return wanted
     return {name: value for name, value in wanted.items() if _are_known({name: value})}

@@ -67,10 +67,10 @@ def _table1() -> Iterator[Row]:
         yield Row("  its peak memory", cold.megabytes, " MB", 1000 if _on_cpu() else None, at_most=True)
         for run in csv.DictReader(Path(cache, "runs.csv").read_text().splitlines()):
             trials[run["learner"], run["n"], run["p"]] += int(run["trials"])
-        baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
-        yield _against_c("  against direct.c", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 80)
-        each, _ = _job("further_seeds", cores=host.cores(), cache=cache)
-        yield _against_c("Each further seed, 10 to 40", each, baseline and baseline / 10, 500)
+    baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
+    yield _against_c("  against direct.c", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 80)
+    each, _ = _job("further_seeds", cores=host.cores())
+    yield _against_c("Each further seed, 10 to 40", each, baseline and baseline / 10, 500)
 
 
 def _reuse() -> Iterator[Row]:

@@ -37,7 +37,8 @@ class Block(NamedTuple):
     stale: Array  # the state has changed since the screen was made
     doubt: Suspect
 
-    behaviour_version, fills_a_core, least_width, most_padding = 1, True, 1, 2.0**32  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 1, False, True  # type: ignore[misc]
+    least_width, most_padding = 1, 2.0**32  # type: ignore[misc]
 
     @staticmethod
     def obstacle(job: Job) -> str | None:

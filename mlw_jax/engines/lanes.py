@@ -39,6 +39,8 @@ class Lane(Protocol):
 
     behaviour_version: ClassVar[int]
     """It takes the largest of all engines plus one when the same parameters and seed give it another run."""
+    leaps: ClassVar[bool]
+    """Whether its cost follows the mistakes. To compile it then usually takes longer than to run it."""
     fills_a_core: ClassVar[bool]
     """Whether one run keeps a CPU core busy, so that lanes gain nothing there."""
     least_width: ClassVar[int]

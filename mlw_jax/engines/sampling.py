@@ -58,7 +58,8 @@ class Importance(NamedTuple):
     pilot: Pilot
     doubt: Suspect
 
-    behaviour_version, fills_a_core, least_width, most_padding = 1, True, lane.NARROW, math.inf  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 1, True, True  # type: ignore[misc]
+    least_width, most_padding = lane.NARROW, math.inf  # type: ignore[misc]
 
     @staticmethod
     def obstacle(job: Job) -> str | None:
@@ -134,7 +135,8 @@ class Plain(NamedTuple):
 
     tally: Tally
 
-    behaviour_version, fills_a_core, least_width, most_padding = 1, True, 1, -1.0  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 1, False, True  # type: ignore[misc]
+    least_width, most_padding = 1, -1.0  # type: ignore[misc]
 
     @staticmethod
     def obstacle(job: Job) -> str | None:

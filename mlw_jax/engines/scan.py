@@ -17,7 +17,8 @@ class Scan(NamedTuple):
     tally: Tally
     coming: tuple[State, Array, Array]  # drawn a turn early, or the compiler would draw it again in each use
 
-    behaviour_version, fills_a_core, least_width, most_padding = 1, False, 1, 2.0**27  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 1, False, False  # type: ignore[misc]
+    least_width, most_padding = 1, 2.0**27  # type: ignore[misc]
 
     @staticmethod
     def obstacle(job: Job) -> str | None:

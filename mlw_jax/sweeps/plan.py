@@ -91,7 +91,7 @@ class Program:
     @property
     def team(self) -> Team | None:
         """Only leap has enough to share. The snapshots of a state would need the team's form too."""
-        joins = self.engine == "leap" and not self.families[3].example.keeps.snapshots
+        joins = ENGINES[self.engine].leaps and not self.families[3].example.keeps.snapshots
         return self.roster.team_of(self.families[0]) if joins else None
 
     def batching(self, runs: int, memory: float) -> Batching:
@@ -168,8 +168,8 @@ def programs(grid: Grid) -> list[Program]:
                 settings[engine].append((e, h))
         for engine in sorted(settings):
             found.append(Program(grid, roster, engine, together, np.array(settings[engine])))
-        if "leap" in settings:
-            roster.families.add(learners)
+            if ENGINES[engine].leaps:
+                roster.families.add(learners)
     return found
 
 

@@ -64,7 +64,8 @@ class Leaping(NamedTuple):
     refined: Array  # the parts have been refined for this state
     doubt: Suspect
 
-    behaviour_version, fills_a_core, least_width, most_padding = 3, True, NARROW, math.inf  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 3, True, True  # type: ignore[misc]
+    least_width, most_padding = NARROW, math.inf  # type: ignore[misc]
 
     @staticmethod
     def obstacle(job: Job) -> str | None:

@@ -73,7 +73,8 @@ class Program:
                 with compiling.without_collecting():
                     lowered = self.traced(rare).lower()
                 devices = self.signature.devices
-                self.parts[rare] = compiling.start(lowered, devices, compiling.options(devices[0].platform))
+                options = compiling.options(devices[0].platform, lightly=self.signature.engine.leaps)
+                self.parts[rare] = compiling.start(lowered, devices, options)
             return self.parts[rare]
 
     def is_ready(self, rare: Rare) -> bool:
