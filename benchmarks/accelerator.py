@@ -24,22 +24,22 @@ from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runtime.chunk import STRETCH
 from mlw_jax.engines.runtime.programs import program_for
 from mlw_jax.reports import table1
-from mlw_jax.sweeps.plan import Plan, Program
+from mlw_jax.sweeps.plan import Group, Plan
 
 SEEDS, SAMPLED_SEEDS, SAMPLED_LANES = 1000, 10, 4
 BUDGET = hlo_cost.H100_MEMORY * 0.75 / 2  # the default: half of what JAX may take
 COLUMNS = "{:22}{:>7}{:>9}{:>11}{:>9}{:>11}{:>11}"
 
 
-def name(program: Program) -> str:
-    return f"{program.engine}-{program.example.learner.name}-{program.example.environment.n}"
+def name(group: Group) -> str:
+    return f"{group.engine}-{group.example.learner.name}-{group.example.environment.n}"
 
 
-def turns_per_mistake(program: Program) -> float:
+def turns_per_mistake(group: Group) -> float:
     """Measured here, in lockstep. A run holds its lane for whole stretches, so turns of waiting count."""
-    left, turns, mistakes = sum(map(len, program.tickets())), 0, 0
-    batching = Batching(lanes=SAMPLED_LANES, queue=SAMPLED_LANES, team=program.team)
-    task = Task(ENGINES[program.engine], program.jobs, program.tickets(), batching)
+    left, turns, mistakes = sum(map(len, group.tickets())), 0, 0
+    batching = Batching(lanes=SAMPLED_LANES, queue=SAMPLED_LANES, team=group.team)
+    task = Task(ENGINES[group.engine], group.jobs, group.tickets(), batching)
     for ended, tallies in play(task, STRETCH):
         turns += min(left, SAMPLED_LANES) * STRETCH
         left, mistakes = left - len(ended), mistakes + int(tallies.mistakes.value().sum())
@@ -66,7 +66,7 @@ def compile_for(device: jax.Device, with_apart: bool = False) -> dict[str, tuple
     plan, texts, found = Plan(table1.grid(SEEDS)), {}, {}
     as_h100 = {"current": lambda: "gpu", "devices": lambda: [device], "check_accuracy": lambda: None}
     with mock.patch.multiple(platforms, **as_h100):
-        for shape in plan.programs:
+        for shape in plan.groups:
             batching = shape.batching(plan.count_missing(shape), BUDGET)
             program = program_for(batching.signature(ENGINES[shape.engine], shape.example))
             if program not in texts:
@@ -91,7 +91,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"--dump cannot write to {folder}: {error.strerror}")
 
-    measured = {name(one): turns_per_mistake(one) for one in Plan(table1.grid(SAMPLED_SEEDS)).programs}
+    measured = {name(one): turns_per_mistake(one) for one in Plan(table1.grid(SAMPLED_SEEDS)).groups}
     jax.clear_caches()  # what was traced for this machine
     compiled = compile_for(device)
 

@@ -45,9 +45,9 @@ class _Line(Protocol):
 
 @contextlib.contextmanager
 def shown(title: str, total: int | None = None, wanted: bool = True) -> Iterator[Show]:
-    """The line appears once the work compiles or has lasted a moment, and goes away at the end."""
+    """The line goes away at the end. Without a `total`, it appears once the work compiles or has lasted."""
     line: _Line | None = None
-    due, compiling = time.monotonic() + _SECONDS_BETWEEN_UPDATES, False
+    due, compiling = 0 if total else time.monotonic() + _SECONDS_BETWEEN_UPDATES, False
 
     def show(done: int, activity: Activity) -> None:
         nonlocal line, due, compiling

@@ -127,7 +127,7 @@ def test_simulate_shows_that_it_compiles_and_then_its_counts_so_far(notebook, mo
     counts = [tuple(map(int, pair)) for pair in re.findall(r"(\d+) mistakes in (\d+) trials", str(notebook))]
     flags = np.asarray(mlw.rollout(*setting, trials=999)[1])
     assert "compiling" in notebook[0]
-    assert 0 < counts[0][1] < counts[-1][1] < run.trials
+    assert 0 < counts[0][1] < counts[-1][1] == run.trials
     assert all(mistakes == flags[:trials].sum() for mistakes, trials in counts)
 
 

@@ -11,9 +11,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import jax
-from jax.stages import Compiled, Lowered, Wrapped
+from jax.stages import Compiled, Lowered
 
-from mlw_jax import platforms
+from mlw_jax import checks, platforms
 from mlw_jax._xla import cache
 
 Options = dict[str, Any]
@@ -37,9 +37,12 @@ _OPTIONS: dict[str, Options] = {
 _LIGHTLY: dict[str, Options] = {"cpu": {"xla_backend_optimization_level": 1}}
 """LLVM then vectorises loops, and does not unroll them. That saves a quarter of the time to compile."""
 
+jit = functools.partial(jax.jit, keep_unused=True)
+"""For all that is compiled here. With unused arguments left out, a text would not say which ones it reads."""
+
 
 def start(lowered: Lowered, devices: Sequence[jax.Device], chosen: Options) -> Future[Compiled]:
-    """The future is done at once if the cache has the program.
+    """For a function of our `jit`. The future is done at once if the cache has the program.
 
     Compiling leaves Python free, so other programs can compile and run meanwhile, and Ctrl-C is heard.
     """
@@ -59,18 +62,25 @@ def start(lowered: Lowered, devices: Sequence[jax.Device], chosen: Options) -> F
     return future
 
 
-def kept(jitted: Wrapped) -> Callable[..., Any]:
-    """The same function for calls from the host, with its programs on disk. Its keywords must be static."""
-    programs: WeakKeyDictionary[object, dict[jax.Device, Compiled]] = WeakKeyDictionary()
+def kept(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """As `jit`, with programs that are kept on disk. The `static` arguments must be given by keyword."""
 
-    def call(*arguments: object, **static: object) -> Any:
-        traced, device = jitted.trace(*arguments, **static), platforms.devices()[0]
-        by_device = programs.setdefault(traced.jaxpr, {})  # JAX traces once for each shape
-        if device not in by_device:
-            by_device[device] = start(traced.lower(), [device], {}).result()
-        return by_device[device](*arguments)
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        jitted = jit(function, static_argnames=static)
+        programs: WeakKeyDictionary[object, dict[jax.Device, Compiled]] = WeakKeyDictionary()
 
-    return call
+        def call(*arguments: object, **keywords: object) -> Any:
+            if checks.is_traced(arguments) or jax.config.values["jax_disable_jit"]:
+                return jitted(*arguments, **keywords)
+            traced, device = jitted.trace(*arguments, **keywords), platforms.devices()[0]
+            by_device = programs.setdefault(traced.jaxpr, {})  # JAX traces once for each shape
+            if device not in by_device:
+                by_device[device] = start(traced.lower(), [device], {}).result()
+            return by_device[device](*arguments)
+
+        return call
+
+    return decorate
 
 
 def options(platform: str, lightly: bool = False) -> Options:

@@ -61,7 +61,7 @@ def programs() -> list[int]:
         targets = [mlw.DecisionList.from_layer_sizes([1, 1, 1, r - 3]) for r in lengths]
         environments = [mlw.Bernoulli(n, 0.05) for n in widths]
         plan = Plan(Grid(_MLW, environments, targets, 1, 10**7, 5 * 10**7, "auto"))
-        return len({one.batching(1, 1e10).signature(ENGINES["leap"], one.example) for one in plan.programs})
+        return len({one.batching(1, 1e10).signature(ENGINES["leap"], one.example) for one in plan.groups})
 
     return [count(np.geomspace(10, 100_000, 40).round(), [10]), count([200], range(5, 101, 5))]
 

@@ -111,7 +111,7 @@ def compare(
 
     with shown("Learners", len(candidates), wanted=progress) as show:
         for done, (name, settings) in enumerate(candidates.items()):
-            show(done, Activity(compiling=True, running=True))
+            show(done, Activity())
             best = settings[0]
             if len(settings) > 1:
                 tried = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)

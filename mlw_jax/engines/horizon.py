@@ -73,7 +73,7 @@ class Stage(NamedTuple):
 class Keeping(NamedTuple):
     """What a run keeps beside its counts. Each choice but the first has programs of its own."""
 
-    state: bool = False  # all of the last one, where otherwise only its scalars are kept
+    state: bool = False  # all of the last one, and not only its `Brief`
     curve: bool = False
     snapshots: int = 0  # the states at so many points of the curve
     trace: int = 0  # so many mistaken trials

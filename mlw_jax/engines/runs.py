@@ -117,6 +117,18 @@ class Pace(enum.Enum):
         return when(needed, change, tree) if self is Pace.ALONE else change(tree)
 
 
+class Brief(NamedTuple):
+    """What the host hears of a last state that is not kept. Each is `None` if the state lacks it."""
+
+    undecided: Array | None
+    exhausted: Array | None
+    log_mass: Array | None  # of a sampler of the true error
+
+    @staticmethod
+    def of(state: State) -> "Brief":
+        return Brief._make(getattr(state, name, None) for name in Brief._fields)
+
+
 class Tally(NamedTuple):
     """A run so far."""
 

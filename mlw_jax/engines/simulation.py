@@ -157,8 +157,11 @@ def _play(job: Job, engine: str) -> Tally:
         task = Task(kind, lambda _: stacked, [np.arange(1)], batching_for(kind, job, 1, math.inf))
         ended: list[Tally] = []
         try:
-            for finished, so_far in drive([task]):
+            for finished, activity in drive([task]):
                 ended += [some.tallies for some in finished if len(some.tickets)]
+                so_far = activity
+                for tally in ended:  # rare parts may still be compiling
+                    so_far = so_far.plus(tally.mistakes.value().item(), tally.trials.value().item())
                 show(0, so_far)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"The run had made {so_far.counts()}, and is not kept. {RESUMABLE}")

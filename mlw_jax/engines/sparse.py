@@ -133,8 +133,7 @@ def play(
     return resized(states, width, n), Trials(codes & 1 > 0, codes > 1, readings)
 
 
-@compiling.kept
-@functools.partial(jax.jit, static_argnames=("learning", "width", "reading"))
+@compiling.kept("learning", "width", "reading")
 def _play(
     lanes: Any,
     states: State,

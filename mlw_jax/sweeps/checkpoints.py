@@ -51,6 +51,7 @@ class Checkpoints:
         self._setting = [*made_by, keeps]
         self._unwritten: dict[int, Leaves] = {}
         self._paths: dict[int, Path] = {}
+        self._sound: set[int] = set()
         for path in sorted(folder.glob("_checkpoint-*.npz")):
             if found := _read(path):
                 rows = pa.Table.from_pylist([json.loads(found[0])])
@@ -65,6 +66,7 @@ class Checkpoints:
             for ticket in some[np.isin(some, list(self._paths))].tolist():
                 if (kept := _read(self._paths[ticket])) and kept[1] == self._about(ticket)["setting"]:
                     found[ticket] = kept[2]
+        self._sound |= found.keys()
         return found
 
     def resuming(self, tickets: Iterable[Tickets]) -> Resuming:
@@ -82,9 +84,11 @@ class Checkpoints:
             np.savez(buffer, *leaves, **about)
             name = f"_checkpoint-{hashlib.sha256(about['row'].encode()).hexdigest()[:32]}.npz"
             files.write_whole(self._paths.setdefault(ticket, self.folder / name), buffer.getvalue())
+            self._sound.add(ticket)
 
     def count(self) -> int:
-        return len(self._paths)
+        """Those from which this sweep can go on."""
+        return len(self._sound & self._paths.keys())
 
     def forget(self, tickets: Any) -> None:
         """Once their rows are stored."""

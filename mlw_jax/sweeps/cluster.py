@@ -40,7 +40,6 @@ with extras.needs("dask", "a Dask cluster"):
 _TASKS_A_WORKER = 8
 _TASK_BYTES = 2**22
 _POLL_SECONDS = 0.1
-_REMOTE = Activity(running=True)  # the client hears of a run only when it ends
 
 
 def connect(address: str) -> Any:
@@ -107,10 +106,10 @@ class Cluster:
                 done = [future for future in running if future.done()]
                 for message in queue.get(batch=True):
                     if "ticket" in message:
-                        yield Report(pa.table(message), _REMOTE)
+                        yield Report(pa.table(message), Activity())
                     elif checkpoints:
                         checkpoints.keep({ticket: _unpacked(lane) for ticket, lane in message["lanes"]})
-                yield Report(NOTHING, _REMOTE)  # lets the caller see the clock
+                yield Report(NOTHING, Activity())  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
                     if lanes := running.pop(future):
@@ -138,14 +137,14 @@ class Cluster:
     def _tasks(self, plan: Plan, memory: float) -> Iterator["_Task"]:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
         total = np.count_nonzero(plan.missing)
-        for program in plan.programs:
-            runs, most = plan.count_missing(program), _TASK_BYTES // job_bytes(program.example)
+        for group in plan.groups:
+            runs, most = plan.count_missing(group), _TASK_BYTES // job_bytes(group.example)
             size = max(min(math.ceil(total / (_TASKS_A_WORKER * self._workers())), runs, most), 1)
-            for tickets in plan.missing_tickets(program):
+            for tickets in plan.missing_tickets(group):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
-                    jobs = program.jobs(some)
-                    yield _Task(program.engine, jobs, some, size, memory, program.team, plan.grid.asked)
+                    jobs = group.jobs(some)
+                    yield _Task(group.engine, jobs, some, size, memory, group.team, plan.grid.asked)
 
 
 @dataclasses.dataclass
@@ -155,7 +154,7 @@ class _Task:
     engine: str
     jobs: Job
     tickets: Tickets
-    size: int  # of the program's tasks, so that its last and shorter one needs no program of its own
+    size: int  # of the group's tasks, so that its last and shorter one needs no program of its own
     memory: float
     team: Team | None
     asked: dict[str, Any]

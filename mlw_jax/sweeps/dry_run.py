@@ -15,16 +15,16 @@ _COLUMNS = ["learner", "depth", "n", "nodes", "engine", "program", "runs", "at o
 def describe(plan: Plan, memory: float) -> str:
     """A line for each shape that has runs to compute, with the number of its program, and the totals."""
     rows, numbers = [], dict[Signature, int]()
-    for program in plan.programs:
-        if runs := plan.count_missing(program):
-            engine, job = ENGINES[program.engine], program.example
-            batching, learner = program.batching(runs, memory), of_part("learner", job.learner)
+    for group in plan.groups:
+        if runs := plan.count_missing(group):
+            engine, job = ENGINES[group.engine], group.example
+            batching, learner = group.batching(runs, memory), of_part("learner", job.learner)
             signature = batching.signature(engine, job)
             each = run_bytes(engine, batching.compiled_form(engine, job))
             batches = min(batching.threads, math.ceil(runs / batching.lanes), int(1 / batching.share))
             lanes = batches * batching.devices * batching.lanes
             nodes = len(getattr(job.target, "attributes", ())) or ""
-            shape = learner["learner"], learner.get("depth", ""), job.environment.n, nodes, program.engine
+            shape = learner["learner"], learner.get("depth", ""), job.environment.n, nodes, group.engine
             number = numbers.setdefault(signature, len(numbers) + 1)
             rows.append((*shape, number, runs, lanes, lanes * each / 1e6))
     total, missing = plan.wanted.sum(), plan.missing.sum()

@@ -43,12 +43,12 @@ class Local:
         self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
     ) -> Generator[Report, None, None]:
         tasks = []
-        for program in plan.programs:
-            if runs := plan.count_missing(program):
-                engine, threads = ENGINES[program.engine], platforms.threads()
-                batching = batching_for(engine, program.example, runs, memory, program.team, threads)
-                resuming = checkpoints.resuming(plan.missing_tickets(program)) if checkpoints else None
-                tasks.append(Task(engine, program.jobs, plan.missing_tickets(program), batching, resuming))
+        for group in plan.groups:
+            if runs := plan.count_missing(group):
+                engine, threads = ENGINES[group.engine], platforms.threads()
+                batching = batching_for(engine, group.example, runs, memory, group.team, threads)
+                resuming = checkpoints.resuming(plan.missing_tickets(group)) if checkpoints else None
+                tasks.append(Task(engine, group.jobs, plan.missing_tickets(group), batching, resuming))
         return compute(tasks, plan.grid.asked)
 
 
@@ -56,10 +56,10 @@ def compute(tasks: Iterable[Task], asked: Mapping[str, Any]) -> Generator[Report
     """The outcomes of the runs as they end, and empty ones meanwhile."""
     is_slow = any(measure.slow for measure in measures.chosen(asked))
     for finished, activity in drive(tasks):
-        yield Report(NOTHING, activity)
         for task, ended, tallies in finished:
             size = 1 if is_slow else max(len(ended), 1)
             for start in range(0, len(ended), size):
                 some, theirs = take((ended, tallies), slice(start, start + size))
                 outcomes = measures.read(asked, task.jobs(some), theirs).append_column("ticket", [some])
                 yield Report(outcomes, activity)
+        yield Report(NOTHING, activity)

@@ -1,4 +1,4 @@
-"""The planner sorts a grid's runs into compiled programs, and keeps track of which runs are missing."""
+"""The planner sorts a grid's runs into groups of one shape, and keeps track of which runs are missing."""
 
 import dataclasses
 import functools
@@ -71,7 +71,7 @@ class Roster:
 
 
 @dataclasses.dataclass(eq=False)
-class Program:
+class Group:
     """The runs of one engine and one shape: a product of learners, settings, targets and seeds."""
 
     grid: Grid
@@ -118,12 +118,12 @@ class Plan:
 
     def __init__(self, grid: Grid, shard: tuple[int, int] | None = None) -> None:
         index, count = _check_shard((0, 1) if shard is None else shard)
-        self.grid, self.programs = grid, programs(grid)
+        self.grid, self.groups = grid, groups(grid)
         # Zeros take no memory until they are written, and a copy would write them all.
         self.wanted, self.missing = (np.zeros(math.prod(grid.shape), bool) for _ in range(2))
         before = 0
-        for program in self.programs:
-            for tickets in program.tickets():
+        for group in self.groups:
+            for tickets in group.tickets():
                 own = tickets[(index - before) % count :: count]
                 self.wanted[own] = self.missing[own] = True
                 before += len(tickets)
@@ -146,14 +146,14 @@ class Plan:
                 False,
             )
 
-    def missing_tickets(self, program: Program) -> Iterator[Tickets]:
-        return (tickets[self.missing[tickets]] for tickets in program.tickets())
+    def missing_tickets(self, group: Group) -> Iterator[Tickets]:
+        return (tickets[self.missing[tickets]] for tickets in group.tickets())
 
-    def count_missing(self, program: Program) -> int:
-        return sum(map(len, self.missing_tickets(program)))
+    def count_missing(self, group: Group) -> int:
+        return sum(map(len, self.missing_tickets(group)))
 
 
-def programs(grid: Grid) -> list[Program]:
+def groups(grid: Grid) -> list[Group]:
     found, roster = [], Roster()
     for together in _shapes(grid):
         learners, environments, targets, horizons = together
@@ -167,7 +167,7 @@ def programs(grid: Grid) -> list[Program]:
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))
         for engine in sorted(settings):
-            found.append(Program(grid, roster, engine, together, np.array(settings[engine])))
+            found.append(Group(grid, roster, engine, together, np.array(settings[engine])))
             if ENGINES[engine].leaps:
                 roster.families.add(learners)
     return found

@@ -119,8 +119,8 @@ class Sweep:
         self.plan, self.store = plan, None if out is None else Store(out)
         self.executor = Local() if client is None else _cluster(client)
         self.memory = self.executor.memory() if memory is None else checks.positive("memory", memory) * 1e9
-        for program in plan.programs:
-            check_fit(ENGINES[program.engine], program.example, self.memory, program.team)
+        for group in plan.groups:
+            check_fit(ENGINES[group.engine], group.example, self.memory, group.team)
         self._unstored: list[pa.Table] = []
         self._behaviours: list[behaviours.Record] = []
         self._checkpoints: Checkpoints | None = None

@@ -65,7 +65,7 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
     targets = _make(makers["targets"], lambda target: check_width(target, narrowest))
     with top.blamed():
         grid = Grid(learners, environments, targets, **settings)
-        plan.programs(grid)  # refuses an engine that does not apply
+        plan.groups(grid)  # refuses an engine that does not apply
     return grid
 
 

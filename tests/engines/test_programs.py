@@ -1,6 +1,7 @@
 """Few programs serve many runs, and how the runs share programs and threads changes none of them."""
 
 import threading
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -151,6 +152,32 @@ def test_several_threads_work_at_once_and_give_the_rows_of_one(monkeypatch, engi
     monkeypatch.setattr(batch.Batch, "work", work_together)
     assert_frame_equal(mlw.sweep(*setting, engine=engine), alone)
     assert sorted(met) == [0, 1, 2]
+
+
+@pytest.mark.slow
+def test_a_sweep_reads_a_count_that_a_state_computes():
+    class State(NamedTuple):
+        ones: jax.Array
+
+        @property
+        def exhausted(self):
+            return self.ones.sum() > 8
+
+    class Counting(NamedTuple):
+        name, conservative = "counting", False
+
+        def init(self, n, seed=0):
+            return State(jax.numpy.zeros(n, int))
+
+        def predict(self, state, x):
+            return 0
+
+        def step(self, state, x, y):
+            return State(state.ones + x), y == 1
+
+    with pytest.warns(RuntimeWarning, match="2 run.s. exhausted"):
+        frame = mlw.sweep(Counting(), mlw.Bernoulli(8, 1), PAIR, seeds=2, trials=[1, 2])
+    assert frame.exhausted.tolist() == (frame.trials == 2).tolist()
 
 
 def test_a_cpu_gets_a_thread_for_each_core(monkeypatch):

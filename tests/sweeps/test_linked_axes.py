@@ -32,7 +32,7 @@ def grid(learners, targets=TARGETS, seeds=2):
 
 
 def tickets(plan):
-    return np.concatenate([some for program in plan.programs for some in plan.missing_tickets(program)])
+    return np.concatenate([some for group in plan.groups for some in plan.missing_tickets(group)])
 
 
 def rows(plan):
@@ -75,10 +75,10 @@ def test_a_mix_plans_each_run_once_and_gives_it_the_parts_that_its_row_names():
     found = [(row["depth"], row["alpha"], row["target"]) for row in rows(plan).to_pylist()]
     assert sorted(found) == sorted([*expected] * 2)
     assert plan.wanted.sum() == len(found)
-    for program in plan.programs:
-        [some] = program.tickets()
+    for group in plan.groups:
+        [some] = group.tickets()
         for place, row in enumerate(plan.grid.rows(pa.table({"ticket": some})).to_pylist()):
-            job = take(program.jobs(some), place)
+            job = take(group.jobs(some), place)
             assert job.learner == Hybrid(row["depth"], row["alpha"])
             assert (job.target.text, job.seed) == (row["target"], row["seed"])
     assert [one["depth"] for one in plan.grid.spec()["learners"]] == [2, "target", "target"]

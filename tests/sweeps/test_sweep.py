@@ -97,16 +97,16 @@ def test_only_sizes_and_engines_need_programs_of_their_own():
     learners = [mlw.Hybrid(depth, 1 + k / 7) for depth in (3, 4) for k in range(1, 30)]
     environments = [mlw.Bernoulli(8, p, noise) for p in (0.1, 0.2, 1) for noise in (0, 0.1, 0.2)]
     plan = Plan(Grid(learners, environments, TARGETS, 5, [10**5, 10**6], 10**7, "auto"))
-    assert sorted(program.engine for program in plan.programs) == ["leap", "leap", "scan", "scan"]
+    assert sorted(group.engine for group in plan.groups) == ["leap", "leap", "scan", "scan"]
     assert plan.missing.sum() == 58 * 9 * 2 * 5 * 2
 
 
 @pytest.mark.slow
 def test_batches_shrink_to_the_memory_budget_and_give_the_same_rows():
-    [program] = Plan(Grid(**SMALL, engine="scan")).programs
-    one_run = run_bytes(ENGINES["scan"], program.example)
-    batching = Batching.of(ENGINES["scan"], program.example, 16, 2.5 * one_run)
-    assert batching.lanes == 2 < Batching.of(ENGINES["scan"], program.example, 16, 1e9).lanes
+    [group] = Plan(Grid(**SMALL, engine="scan")).groups
+    one_run = run_bytes(ENGINES["scan"], group.example)
+    batching = Batching.of(ENGINES["scan"], group.example, 16, 2.5 * one_run)
+    assert batching.lanes == 2 < Batching.of(ENGINES["scan"], group.example, 16, 1e9).lanes
     assert_frame_equal(sweep(engine="scan", memory=2.5 * one_run / 1e9), sweep(engine="scan"))
 
 
@@ -284,7 +284,7 @@ def test_a_folder_and_a_sweep_file_of_format_1_still_open(tmp_path, computed):
         ({"seeds": [1, -1]}, "each of seeds"),
         ({"seeds": 20_000_000}, "80,000,000 runs, and the limit is 50,000,000"),
         ({"seeds": range(10**12)}, "seeds has over"),
-        ({"environments": [mlw.Bernoulli(n, 0.5) for n in range(8, 10_009)]}, "10,001 programs"),
+        ({"environments": [mlw.Bernoulli(n, 0.5) for n in range(8, 10_009)]}, "10,001 groups"),
         ({"engine": "leap", "environments": mlw.Bernoulli(8, 0.5, 0, 0.1)}, "engine 'leap' does not apply"),
         ({"environments": mlw.Bernoulli(4_000_000, 0.5), "memory": 0.1}, "one run of Rivest.* needs about"),
         ({"memory": 0}, "memory must be"),

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from jax.experimental.compilation_cache import compilation_cache
 
+import mlw_jax as mlw
 from mlw_jax import files
 from mlw_jax._xla import cache, compiling
+from mlw_jax.engines.runtime import programs
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sets owners and modes")
 
@@ -33,7 +35,7 @@ def give_jax_a_cache(folder):
 
 def was_on_disk(factor):
     """Compiles a product as a new process would, and checks it."""
-    lowered, loads = jax.jit(lambda x: x * factor).lower(np.int32(0)), []
+    lowered, loads = compiling.jit(lambda x: x * factor).lower(np.int32(0)), []
     load = cache.Entry.load
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cache.Entry, "load", lambda entry: loads.append(load(entry)) or loads[-1])
@@ -44,6 +46,32 @@ def was_on_disk(factor):
 
 def test_a_program_is_known_by_what_it_computes(home):
     assert [was_on_disk(factor) for factor in (2, 3, 2, 3)] == [False, False, True, True]
+
+
+def test_programs_that_differ_only_in_the_argument_that_they_read_stay_apart(home):
+    def reader(place):
+        return compiling.kept()(lambda *arguments: 2 * arguments[place])
+
+    assert [int(reader(place)(np.int32(3), np.int32(4))) for place in (0, 1, 0, 1)] == [6, 8, 6, 8]
+    assert len(list(home.iterdir())) == 2
+
+
+def test_a_kept_function_is_loaded_once_and_works_under_jit(home, monkeypatch):
+    double = compiling.kept("factor")(lambda x, factor: x * factor)
+    assert double(np.int32(3), factor=2) == 6
+    monkeypatch.delattr(compiling, "start")
+    assert double(np.int32(4), factor=2) == jax.jit(lambda x: double(x, factor=2))(4) == 8
+
+
+@pytest.mark.slow
+def test_rare_parts_that_compute_the_same_serve_programs_of_other_shapes(home):
+    """The exact step never reads the target, whose length is all that differs here."""
+    setting = mlw.Winnow("4/3"), mlw.Bernoulli(8, 0.8, 0.01)
+    programs.program_for.cache_clear()
+    targets = (mlw.DecisionList([6, 3] * (nodes // 2), [1] * nodes) for nodes in (2, 12))
+    short, long = (mlw.sweep(*setting, target, 20, trials=2000, engine="block") for target in targets)
+    assert short.mistakes.equals(long.mistakes)
+    assert len(list(home.iterdir())) == 4
 
 
 def test_another_processor_compiles_its_own(home, monkeypatch):

@@ -12,7 +12,7 @@ from mlw_jax.engines.lanes import Lane, Rare
 from mlw_jax.engines.runs import FAULTS, Job, Pace, Tally
 from mlw_jax.engines.runtime import padding
 from mlw_jax.engines.runtime.chunk import Ledger, Pool, Queue, Results
-from mlw_jax.engines.runtime.programs import Leaves
+from mlw_jax.engines.runtime.programs import HOT, WHOLE, Leaves
 from mlw_jax.engines.runtime.resuming import Copies, as_lane
 from mlw_jax.engines.runtime.tasks import Task, Tickets
 from mlw_jax.pytrees import array_module, size_in_bytes, split_shared, stack, take
@@ -41,9 +41,16 @@ class Batch:
         self._turns, self._is_timed = turns or 1, turns is None
         self._copies = Copies(task.deal_pending())
         self._running = np.array(list(self._copies.latest), np.int32)
-        self._dealt: Tickets = self._running[:0]
         self._needs = Rare.NONE  # the work for which its lanes wait
+        # What is on the devices, from the first `fill` on.
         self._carried: Leaves = []
+        self._queued: Leaves = []
+        self._shared: Leaves = []
+        # The present shift's tickets, how many each device got, their account, and any whole tallies.
+        self._dealt: Tickets = self._running[:0]
+        self._lengths = np.zeros(self.batching.devices, int)
+        self._ledger = Ledger(self._lengths, self._turns)
+        self._kept: list[Results] = []
 
     def is_idle(self) -> bool:
         return not len(self._running)
@@ -54,7 +61,7 @@ class Batch:
     def wanted_parts(self) -> list[Rare]:
         """Those of its program that it waits for, or would gain by."""
         waits_often = self.program.signature.pace is Pace.ALONE and self.program.waits > _WAITS_FOR_A_PROGRAM
-        return [*self._needs, Rare.ALL] if waits_often else list(self._needs)
+        return [*self._needs, WHOLE] if waits_often else list(self._needs)
 
     def fill(self) -> None:
         """Deal the queues like cards, so that the last few jobs spread over all devices."""
@@ -69,7 +76,7 @@ class Batch:
                 self._carried = jax.tree.leaves(self._first(jobs))
         self._lengths = np.bincount(np.arange(len(self._dealt)) % devices, minlength=devices)
         self._ledger = Ledger(self._lengths, self._turns)
-        self._kept: list[Results] = []
+        self._kept = []
 
     def work(self) -> None:
         """Call the program until the shift is over, or a lane waits for a part that is not ready."""
@@ -85,7 +92,7 @@ class Batch:
 
     def collect(self) -> Finished:
         """The runs that have ended. Jobs that no lane has taken go back to the task."""
-        ended, tallies = jax.tree.map(_joined, *self._kept) if self._kept else self._results(since=0)
+        ended, tallies = self._whole_results() if self._kept else self._results(since=0)
         for run in np.flatnonzero(tallies.fault):
             trial, fault = int(take(tallies.trials, run)), int(tallies.fault[run])
             raise ValueError(f"{FAULTS[fault]}, but at trial {trial:,} there was another value")
@@ -94,9 +101,6 @@ class Batch:
         self.task.take_back(self._dealt[places // devices >= self._ledger.taken[places % devices]])
         self._dealt = self._dealt[:0]
 
-        tallies = self._own(tallies)
-        if self.batching.padded:
-            tallies = padding.trimmed(self.task.engine, self.task.example, tallies)
         return Finished(self.task, ended, tallies)
 
     def give_up(self) -> None:
@@ -109,10 +113,10 @@ class Batch:
         """One call of the hot part."""
         before, offered = self._ledger, self._lengths
         if self.batching.keep_state:  # a lane is refilled only once its last state has been read
-            idle = ~np.asarray(self._carried[0]).reshape(self.batching.devices, -1)
+            idle = ~np.asarray(self._unflattened()[0].busy).reshape(self.batching.devices, -1)
             offered = np.minimum(offered, before.taken + idle.sum(axis=1))
         self._ledger = before._replace(offered=offered, budget=self._turns, needs=0)
-        after = self._call(Rare.ALL if self.program.is_ready(Rare.ALL) else Rare.NONE)
+        after = self._call(WHOLE if self.program.is_ready(WHOLE) else HOT)
         self._ledger = Ledger(*np.asarray(after).T)
         self._needs = Rare(int(np.bitwise_or.reduce(self._ledger.needs)))
         if self.batching.keep_state and np.any(self._ledger.ended > before.ended):
@@ -143,6 +147,14 @@ class Batch:
         slots = np.arange(len(results.tickets) // self.batching.devices)
         wanted = (slots >= np.reshape(since, (-1, 1))) & (slots < self._ledger.ended[:, None])
         return take(results, np.flatnonzero(wanted))
+
+    def _whole_results(self) -> Results:
+        """Those that the shift has kept, with the states of the task's own learner and width."""
+        tickets, tallies = jax.tree.map(_joined, *self._kept)
+        tallies = self._own(tallies)
+        if self.batching.padded:
+            tallies = padding.trimmed(self.task.engine, self.task.example, tallies)
+        return Results(tickets, tallies)
 
     def _look_at_pool(self) -> None:
         pool = self._unflattened()[0]

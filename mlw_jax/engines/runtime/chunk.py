@@ -11,10 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
 from mlw_jax.compiler import barrier, when
 from mlw_jax.engines.lanes import Lane, Rare, started
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.runs import Brief, Job, Pace, Tally
 from mlw_jax.pytrees import Shared, Tree, join_shared, select
 
 STRETCH = 16
@@ -87,7 +86,7 @@ def chunk(
         ended = (pool.busy | fresh) & ~busy
         slots = jnp.where(ended, ledger.ended + _rank(ended), len(results.tickets) - 1)
         slots = barrier(slots.astype(jnp.uint32))
-        results = _written(results, slots, Results(tickets, in_brief(lanes.tally)))
+        results = _written(results, slots, Results(tickets, jax.vmap(in_brief)(lanes.tally)))
         ledger = ledger._replace(
             taken=ledger.taken + _count(fresh),
             turns=ledger.turns + spent[0],
@@ -109,13 +108,9 @@ def attend(pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shar
     return pool._replace(lanes=_each_lane(pace, serve, pool.jobs, pool.lanes)), results, ledger
 
 
-def in_brief(tallies: Tally) -> Tally:
-    """Stacked tallies without what is large, which the host reads from the pool."""
-
-    def if_a_number(leaf: Array) -> Array | None:
-        return leaf if leaf.ndim == 1 and not checks.is_key(leaf) else None
-
-    return tallies._replace(state=jax.tree.map(if_a_number, tallies.state), snapshots=None, trace=None)
+def in_brief(tally: Tally) -> Tally:
+    """Without what is large, which the host reads from the pool."""
+    return tally._replace(state=Brief.of(tally.state), snapshots=None, trace=None)
 
 
 def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Array]:

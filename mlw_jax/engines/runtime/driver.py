@@ -16,7 +16,7 @@ from mlw_jax import host
 from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runs import Tally
 from mlw_jax.engines.runtime.batch import SHIFT_SECONDS, Batch, Finished
-from mlw_jax.engines.runtime.programs import Program, Signature
+from mlw_jax.engines.runtime.programs import HOT, Program, Signature
 from mlw_jax.engines.runtime.tasks import Task, Tickets
 from mlw_jax.progress import Activity
 
@@ -88,7 +88,7 @@ class _Driver:
             if batch not in self._working and batch.can_work() and self._has_thread(batch.task):
                 self._start_shift(batch)
         for task in self.tasks[:_TASKS_IN_VIEW]:
-            while self._has_room(task) and task.program.is_ready(Rare.NONE) and task.has_runs():
+            while self._has_room(task) and task.program.is_ready(HOT) and task.has_runs():
                 self._batches.append(Batch(task, self._turns))
                 self._start_shift(self._batches[-1])
 
@@ -105,7 +105,7 @@ class _Driver:
         if unstarted and len(compiling) < min(host.cores(), _MOST_COMPILED_AT_ONCE):
             program, rare = unstarted[0]
             was_on_disk = program.start_compiling(rare).done()
-            if rare == Rare.NONE and self._is_small and not was_on_disk:
+            if rare == HOT and self._is_small and not was_on_disk:
                 self.spares += [_Part(program, kind) for kind in program.apart]
         else:
             awaited: list[futures.Future[Any]] = [*compiling, *self._working.values()]
@@ -115,7 +115,7 @@ class _Driver:
     def _missing_parts(self) -> list[_Part]:
         """Those that are wanted and not ready, the most urgent first."""
         awaited = (_Part(batch.program, rare) for batch in self._batches for rare in batch.wanted_parts())
-        coming = (_Part(task.program, Rare.NONE) for task in self.tasks[:_TASKS_IN_VIEW])
+        coming = (_Part(task.program, HOT) for task in self.tasks[:_TASKS_IN_VIEW])
         wanted = dict.fromkeys(itertools.chain(awaited, coming, self.spares))
         return [part for part in wanted if not part.program.is_ready(part.rare)]
 

@@ -20,8 +20,11 @@ from mlw_jax.engines.runs import Pace
 from mlw_jax.engines.runtime.chunk import Carry, Ledger, Pool, Queue, Results, attend, chunk, in_brief
 from mlw_jax.pytrees import Shapes, Shared, Tree, split_shared
 
-_SPLIT, _WHOLE = PartitionSpec("runs"), PartitionSpec()
-_ARGUMENTS = _SPLIT, _SPLIT, _WHOLE, _SPLIT
+_SPLIT, _COPIED = PartitionSpec("runs"), PartitionSpec()
+_ARGUMENTS = _SPLIT, _SPLIT, _COPIED, _SPLIT
+
+HOT, WHOLE = Rare.NONE, Rare.ALL
+"""The parts that advance lanes: with the usual rare work inside, and with all of it."""
 
 Leaves = list[Any]
 
@@ -39,11 +42,7 @@ class Signature(NamedTuple):
 
 
 class Program:
-    """Its parts are known by a kind of `Rare` work.
-
-    That for `NONE` is the hot part, which has the usual rare work inside. Each other kind is `apart`. The
-    part for `ALL` is the hot one again, with everything inside.
-    """
+    """Its parts are `HOT`, one for each kind of rare work that is `apart` from that, and `WHOLE`."""
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
@@ -55,14 +54,14 @@ class Program:
         whole = signature.job.stand_in()
         work = jax.eval_shape(signature.engine.rare_work, whole)
         self.apart = work.possible & ~work.usual
-        self._inside = {Rare.NONE: work.usual, Rare.ALL: work.possible}
+        self._inside = {HOT: work.usual, WHOLE: work.possible}
 
         job, self._shared = split_shared(whole)
         lane = started.eval_shape(signature.engine, whole)
         flag, ticket = jax.ShapeDtypeStruct((), bool), jax.ShapeDtypeStruct((), np.int32)
         pool = self._stacked(Pool(flag, ticket, job, lane), signature.lanes)
-        tickets, tallies = self._stacked((ticket, lane.tally), signature.lanes + signature.queue + 1)
-        self.carried = pool, Results(tickets, in_brief(tallies))
+        result = Results(ticket, jax.eval_shape(in_brief, lane.tally))
+        self.carried = pool, self._stacked(result, signature.lanes + signature.queue + 1)
         self.structure = jax.tree.structure(self.carried)
         self._queued = self._stacked(Queue(ticket, job), signature.queue)
 
@@ -91,7 +90,7 @@ class Program:
         try:
             compiled = self.parts[rare].result()
         except Exception:
-            self.parts.pop(rare, None)  # the cause may pass, as a lack of memory does
+            program_for.cache_clear()  # the cause may pass, as a lack of memory does
             raise
         changed = self._changed[rare]
         new, counts = compiled(*_split(carried, changed), queued, shared, ledger)
@@ -110,7 +109,7 @@ class Program:
 
         part.__name__ = "chunk" if rare in self._inside else str(rare.name).lower()
         given = list(map(self._sharding, (_SPLIT, *_ARGUMENTS)))  # or an empty leaf would come back unsplit
-        program = jax.jit(part, in_shardings=given, out_shardings=given[0], donate_argnums=0)
+        program = compiling.jit(part, in_shardings=given, out_shardings=given[0], donate_argnums=0)
         return program.trace(*_split(carried, changed), queued, shared, ledger)
 
     def dealt(self, tree: object) -> Leaves:
@@ -119,7 +118,7 @@ class Program:
 
     def copied(self, tree: object) -> Leaves:
         """Its leaves on each device."""
-        return jax.device_put(jax.tree.leaves(tree), self._sharding(_WHOLE))
+        return jax.device_put(jax.tree.leaves(tree), self._sharding(_COPIED))
 
     def _on_all_devices(self, rare: Rare) -> Wrapped:
         def on_one(before: Leaves, queued: Leaves, shared: Leaves, ledger: Array) -> tuple[Leaves, Array]:

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax.engines.runs import Brief
 from mlw_jax.protocols import (
     Conservative,
     HasRounding,
@@ -141,18 +142,24 @@ def teams_of(learners: Iterable[Learner]) -> dict[Shapes, Team]:
     groups: dict[tuple[object, ...], list[list[_Recruit]]] = collections.defaultdict(list)
     for shapes in sorted(able, key=str) if len(able) > 1 else ():
         recruit = _Recruit(able[shapes], jax.eval_shape(lambda learner: learner.init(2), able[shapes]))
-        if hasattr(recruit.state, "_fields"):
+        if _is_plain(type(recruit.state)):
             _enlist(recruit, groups[_what_leap_sees(recruit)])
     teams = [Team(group) for alike in groups.values() for group in alike if len(group) > 1]
     return {member.shapes: team for team in teams for member in team.members}
+
+
+def _is_plain(kind: Any) -> bool:
+    """Whether a state is a named tuple, with all that a result may show among its fields."""
+    shown = {name for name in Brief._fields if hasattr(kind, name)}
+    return hasattr(kind, "_fields") and shown <= set(kind._fields)
 
 
 def _what_leap_sees(recruit: _Recruit) -> tuple[object, ...]:
     """The rows, and the numbers of a state that a result may show."""
     learner: Any = recruit.learner
     rows = jax.eval_shape(lambda one, state: jnp.asarray(one.rows(state)[0]), learner, recruit.state).shape
-    scalars = frozenset(name for name, field in recruit.state._asdict().items() if not np.shape(field))
-    return rows, offers(learner, NonnegativeRows), getattr(learner, "strict_rows", False), scalars
+    shown = tuple(name in recruit.state._fields for name in Brief._fields)
+    return rows, offers(learner, NonnegativeRows), getattr(learner, "strict_rows", False), shown
 
 
 def _enlist(recruit: _Recruit, groups: list[list[_Recruit]]) -> None:
