@@ -16,7 +16,7 @@ from mlw_jax.engines.runtime import padding
 from mlw_jax.engines.runtime.programs import Signature
 from mlw_jax.engines.runtime.teams import Team
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.pytrees import shapes_of, size_in_bytes, split_shared
+from mlw_jax.pytrees import shapes_of, size_in_bytes, split_shared, stack, take
 
 _MOST_LANES, _ANY_NUMBER = 4096, 2**62
 _ATTRIBUTES_AT_ONCE = 2**22  # on an accelerator, in all lanes together
@@ -75,7 +75,7 @@ class Batching(NamedTuple):
     def signature(self, engine: type[Lane], job: Job) -> Signature:
         devices = tuple(platforms.devices()[: self.devices])
         pace = Pace.ALONE if self.lanes == 1 and platforms.current() == "cpu" else Pace.LOCKSTEP
-        shapes = shapes_of(self.compiled_form(engine, job))
+        shapes = shapes_of(take(self.compiled_form(engine, stack([job])), 0))  # a stack may get other dtypes
         x64 = jax.config.read("jax_enable_x64")
         return Signature(engine, shapes, devices, self.lanes, self.queue, pace, x64)
 

@@ -12,7 +12,7 @@ from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.programs import Leaves, Program, program_for
 from mlw_jax.engines.runtime.resuming import Resuming, fits
-from mlw_jax.pytrees import shapes_of, take
+from mlw_jax.pytrees import take
 
 Tickets = Integers
 """The caller's numbers for its runs, below 2^31."""
@@ -88,8 +88,8 @@ class Task:
     def _fitting(self, resuming: Resuming) -> dict[int, Leaves]:
         """The earlier lanes that can go on. Their padding depended on how many runs there then were."""
         for padded in (self.batching.padded, not self.batching.padded) if resuming.earlier else ():
-            job = Batching(padded=padded).compiled_form(self.engine, self.example)
-            lane = started.eval_shape(self.engine, shapes_of(job).stand_in())
+            job = Batching(padded=padded).signature(self.engine, self.example).job
+            lane = started.eval_shape(self.engine, job.stand_in())
             if found := {ticket: leaves for ticket, leaves in resuming.earlier.items() if fits(leaves, lane)}:
                 self._use(self.batching._replace(padded=padded))
                 return found
