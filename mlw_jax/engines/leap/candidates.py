@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import bits
-from mlw_jax.compiler import barrier
+from mlw_jax.compiler import barrier, barrier_on_cpu
 from mlw_jax.counts import Count
 from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.mixture import Roots, Shares
@@ -89,9 +89,9 @@ class Leap(NamedTuple):
 def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pace: Pace) -> Leap:
     """Leap to the first candidate that may be kept, or to the last of the first `allowed` keys."""
     screen, direct, coin = proposal.screen, proposal.direct, proposal.cells.coin
-    keys, length, n = barrier(keys), len(keys.first), screen.weights.shape[1]
+    keys, length, n = barrier_on_cpu(keys), len(keys.first), screen.weights.shape[1]
     index = barrier(proposal.pick(bits.words(keys, n), bits.uniforms(keys, n + 3)))
-    components = barrier(proposal.components(index))
+    components = barrier_on_cpu(proposal.components(index))
     each_key, attributes = take(keys, np.s_[:, None]), jnp.arange(n, dtype=jnp.uint32)[None]
 
     def tilted() -> Array:
@@ -99,14 +99,14 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pac
         usual, chance = select(index[:, None] == FLIPPED, plain, proposal.law(components))
         return usual ^ (bits.uniforms(each_key, attributes) <= chance)
 
-    xs = jax.lax.cond(direct, lambda: bits.coins(each_key, attributes, coin.p), tilted)
-    labels = jax.vmap(lambda x: jnp.int32(target(x)))(barrier(xs))
-    ys, margins = barrier((jnp.where(index == FLIPPED, 1 - labels, labels), screen.margins(xs)))
+    xs = barrier(jax.lax.cond(direct, lambda: bits.coins(each_key, attributes, coin.p), tilted))
+    labels = jax.vmap(lambda x: jnp.int32(target(x)))(xs)
+    ys, margins = barrier_on_cpu((jnp.where(index == FLIPPED, 1 - labels, labels), screen.margins(xs)))
 
     log_uniforms = jnp.log(bits.uniforms(keys, n + 1))
     promising = barrier(log_uniforms <= proposal.log_keep_bound(index, components, margins, ys))
-    last = barrier(jnp.clip(jnp.minimum(first(promising), allowed - 1), 0, length - 1))
-    x, found = barrier(xs[last]), promising[last] & (allowed > 0)
+    last = barrier_on_cpu(jnp.clip(jnp.minimum(first(promising), allowed - 1), 0, length - 1))
+    x, found = barrier_on_cpu(xs[last]), promising[last] & (allowed > 0)
     is_plain = proposal.is_plain(index[last])
 
     def thin(found: Array) -> Array:

@@ -47,13 +47,13 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
     """The best bound of each condition in each cell, with a row a cell."""
     n, nodes = len(cells.place), len(cells.nodes)
     links = screen.weights.at[:, cells.nodes].get(mode="promise_in_bounds").T
-    links = barrier(jnp.where(cells.is_first[:, None], links, 0))
+    links = barrier_on_cpu(jnp.where(cells.is_first[:, None], links, 0))
     bulk_slack, knots, counts, p = _bulk(screen, cells.place > nodes, links, cells.coin)
 
     # The nodes and then the knots, each of which stands for some attributes of one weight.
     unit = 2.0 ** (n.bit_length() - 26)  # n costs fit int32 in these units
     weights = jnp.concatenate([links.astype(jnp.float32), knots])
-    weights, counts = barrier((weights, jnp.concatenate([jnp.ones(links.shape, jnp.float32), counts])))
+    weights, counts = barrier_on_cpu((weights, jnp.concatenate([jnp.ones(links.shape, jnp.float32), counts])))
     if not cells.coin.is_common:
         of_nodes = jnp.broadcast_to(cells.coin.of_attributes(cells.nodes).p.T, links.shape)
         p = barrier(jnp.concatenate([of_nodes, p]))[..., None]
@@ -62,7 +62,7 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
 
     # A cell has some nodes on, and leaves free some others and the bulk.
     free = cells.sum_if_free(jnp.maximum(links, 0), bulk_slack - screen.least)
-    slacks = barrier(free + cells.sum_if_on(links))[..., None]
+    slacks = barrier_on_cpu(free + cells.sum_if_on(links))[..., None]
     costs = cells.sum_if_free(costs[:nodes], total(costs[nodes:]))
 
     gains = jnp.ceil(slacks.astype(jnp.float32) * (_TILTS * (1 + _MARGIN) / LOG_UNIT)[None, None])
@@ -93,13 +93,13 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array, coin: Coin) -> tuple[Arr
     masked = sizes(jnp.where(in_bulk[None], screen.weights, 0))
     whole, largest = together((masked, jax.lax.add, 0), (masked, jax.lax.max, 0))
     top = jnp.maximum(32 - jax.lax.clz(jnp.maximum(largest - 1, 0)), octaves - 1)
-    knots = barrier(1 << top[None] - np.arange(octaves, dtype=np.int32)[::-1, None, None])
+    knots = barrier_on_cpu(1 << top[None] - np.arange(octaves, dtype=np.int32)[::-1, None, None])
 
     def reach(weights: Array) -> Array:
         return jnp.minimum(sizes(weights)[None], knots[..., None]).sum(axis=-1, dtype=jnp.int32)
 
     # A knot's share, times its size, is a second difference of how far the weights reach toward each.
-    reached = barrier(reach(screen.weights) - reach(links.T))
+    reached = barrier_on_cpu(reach(screen.weights) - reach(links.T))
     stencil = np.diag(np.full(octaves, 3)) - 2 * np.eye(octaves, k=-1) - np.eye(octaves, k=1)
     stencil[[0, -1], [0, -1]] = 2
     shares = (reached[None] * stencil.astype(np.int32)[..., None, None]).sum(axis=1, dtype=jnp.int32)

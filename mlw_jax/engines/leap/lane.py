@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import bits
-from mlw_jax.compiler import barrier, when
+from mlw_jax.compiler import barrier_on_cpu, when
 from mlw_jax.counts import Count
 from mlw_jax.engines import suspects
 from mlw_jax.engines.lanes import Rare, RareWork
@@ -204,4 +204,4 @@ def _shape_refines(job: Job, learner: Learner) -> bool:
 @jax.jit
 def _mixture(screen: Screen, cells: Cells, parts: Parts, refined: Array) -> tuple[Roots, Shares]:
     roots = Roots.of(screen, cells)
-    return roots, Shares.of(barrier(parts.masses(roots, refined)))
+    return roots, Shares.of(barrier_on_cpu(parts.masses(roots, refined)))

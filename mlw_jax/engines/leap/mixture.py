@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier
+from mlw_jax.compiler import barrier, barrier_on_cpu
 from mlw_jax.engines.leap import chernoff
 from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.chernoff import Bound
@@ -88,7 +88,7 @@ class Shares(NamedTuple):
 
     def pick(self, words: Array) -> Array:
         """A component for each random word. The few words left over are void, and pick one past the last."""
-        share = barrier((words // self._words_each()).astype(jnp.int32))
+        share = barrier_on_cpu((words // self._words_each()).astype(jnp.int32))
         return (self.ends[None] <= share[:, None]).sum(axis=1, dtype=jnp.int32)
 
     def log_mass(self, index: Array) -> Array:

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier, when
+from mlw_jax.compiler import barrier_on_cpu, when
 from mlw_jax.engines.lanes import Lane, Rare, started
 from mlw_jax.engines.runs import Brief, Job, Pace, Tally
 from mlw_jax.pytrees import Shared, Tree, join_shared, select
@@ -71,7 +71,7 @@ def chunk(
         pool, results, ledger = carry
         place = ledger.taken + _rank(~pool.busy)
         fresh = ~pool.busy & (place < ledger.offered)
-        place, fresh = barrier((jnp.minimum(place, len(queue.tickets) - 1).astype(jnp.uint32), fresh))
+        place, fresh = barrier_on_cpu((jnp.minimum(place, len(queue.tickets) - 1).astype(jnp.uint32), fresh))
         tickets, jobs = jax.vmap(select)(fresh, _read(queue, place), Queue(pool.tickets, pool.jobs))
 
         def stretch(job: Job, lane: Lane, fresh: Array) -> tuple[Lane, Array, Array]:
@@ -85,7 +85,7 @@ def chunk(
         busy = lanes.tally.running() | (waiting != 0)
         ended = (pool.busy | fresh) & ~busy
         slots = jnp.where(ended, ledger.ended + _rank(ended), len(results.tickets) - 1)
-        slots = barrier(slots.astype(jnp.uint32))
+        slots = barrier_on_cpu(slots.astype(jnp.uint32))
         results = _written(results, slots, Results(tickets, jax.vmap(in_brief)(lanes.tally)))
         ledger = ledger._replace(
             taken=ledger.taken + _count(fresh),
