@@ -24,11 +24,11 @@ def notebook() -> dict[str, Any]:
 
 
 def long_sweep() -> dict[str, Any]:
-    """The wall seconds of 1,200 runs, and their outcomes."""
+    """The wall seconds of 4,500 runs, and their outcomes."""
     environments = [mlw.Bernoulli(200, p) for p in (0.01, 0.05, 0.5)]
     setting, sweep = (mlw.MultiLayeredWinnow(4, 2), environments, TARGET), mlw.sweep
     began = time.perf_counter()
-    runs = sweep(*setting, seeds=400)
+    runs = sweep(*setting, seeds=1500)
     return {"seconds": time.perf_counter() - began, "rows": runs[["mistakes", "trials"]].to_numpy().tolist()}
 
 

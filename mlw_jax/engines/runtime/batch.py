@@ -17,7 +17,7 @@ from mlw_jax.engines.runtime.resuming import Copies, as_lane
 from mlw_jax.engines.runtime.tasks import Task, Tickets
 from mlw_jax.pytrees import array_module, size_in_bytes, split_shared, stack, take
 
-SHIFT_SECONDS = 0.2
+SHIFT_SECONDS = 0.4
 
 _WAITS_FOR_A_PROGRAM = 5_000  # on a CPU, so many calls of rare parts cost as much as to compile them inside
 _MOST_KEPT = 2**24  # a shift ends once it has kept so many bytes of last states

@@ -36,7 +36,7 @@ class _Part(NamedTuple):
 def drive(
     tasks: Iterable[Task], turns: int | None = None
 ) -> Generator[tuple[list[Finished], Activity], None, None]:
-    """Play all runs. A few times a second, yield those that have ended and what is going on.
+    """Play all runs. Twice a second or more, yield those that have ended and what is going on.
 
     If the device runs out of memory, the unfinished runs of a batch go to one of half the size.
     """
