@@ -19,7 +19,7 @@ def bench(
 ) -> None:
     """Check that results are exact on this machine, then time the engines beside their targets.
 
-    On two cores it takes about 15 minutes, and with --quick 3. The ratios to direct.c need a C compiler
+    On two cores it takes about 15 minutes, and with --quick 2. The ratios to direct.c need a C compiler
     named cc.
 
     Example: mlw bench --quick
