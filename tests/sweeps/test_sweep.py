@@ -284,7 +284,7 @@ def test_a_folder_and_a_sweep_file_of_format_1_still_open(tmp_path, computed):
         ({"seeds": [1, -1]}, "each of seeds"),
         ({"seeds": 20_000_000}, "80,000,000 runs, and the limit is 50,000,000"),
         ({"seeds": range(10**12)}, "seeds has over"),
-        ({"environments": [mlw.Bernoulli(n, 0.5) for n in range(8, 10_009)]}, "10,001 groups"),
+        ({"environments": [mlw.Bernoulli(n, 0.5) for n in range(8, 10_009)]}, "10,001 programs"),
         ({"engine": "leap", "environments": mlw.Bernoulli(8, 0.5, 0, 0.1)}, "engine 'leap' does not apply"),
         ({"environments": mlw.Bernoulli(4_000_000, 0.5), "memory": 0.1}, "one run of Rivest.* needs about"),
         ({"memory": 0}, "memory must be"),
