@@ -1,7 +1,7 @@
 """Runs a plan on the devices of this machine."""
 
 import platform
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -42,14 +42,17 @@ class Local:
     def run(
         self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
     ) -> Generator[Report, None, None]:
-        tasks = []
-        for group in plan.groups:
-            if runs := plan.count_missing(group):
-                engine, threads = ENGINES[group.engine], platforms.threads()
-                batching = batching_for(engine, group.example, runs, memory, group.team, threads)
-                resuming = checkpoints.resuming(plan.missing_tickets(group)) if checkpoints else None
-                tasks.append(Task(engine, group.jobs, plan.missing_tickets(group), batching, resuming))
-        return compute(tasks, plan.grid.asked)
+        return compute(_tasks(plan, memory, checkpoints), plan.grid.asked)
+
+
+def _tasks(plan: Plan, memory: float, checkpoints: Checkpoints | None) -> Iterator[Task]:
+    """Only the driver then holds a task, so that its compiled program can go once its runs have ended."""
+    for group in plan.groups:
+        if runs := plan.count_missing(group):
+            engine, threads = ENGINES[group.engine], platforms.threads()
+            batching = batching_for(engine, group.example, runs, memory, group.team, threads)
+            resuming = checkpoints.resuming(plan.missing_tickets(group)) if checkpoints else None
+            yield Task(engine, group.jobs, plan.missing_tickets(group), batching, resuming)
 
 
 def compute(tasks: Iterable[Task], asked: Mapping[str, Any]) -> Generator[Report, None, None]:

@@ -1,5 +1,6 @@
 """One sweep gives the same rows whole, killed and resumed, in shards, on two devices and on Dask."""
 
+import contextlib
 import os
 import random
 import signal
@@ -70,6 +71,21 @@ def start(spec, tmp_path):
         child.communicate()
 
 
+@contextlib.contextmanager
+def dask_cluster(workers, threads):
+    distributed = pytest.importorskip("distributed")
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with (
+        distributed.LocalCluster(n_workers=workers, threads_per_worker=threads, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield cluster, client
+
+
 def finish(child):
     out, err = child.communicate(timeout=300)
     assert child.returncode == 0, err
@@ -135,16 +151,7 @@ def test_a_target_whose_cells_have_no_nodes_on_two_devices(start, tmp_path):
 
 @pytest.mark.thorough
 def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with dask_cluster(workers=2, threads=1) as (cluster, client):
         child = start("--scheduler", cluster.scheduler_address)
         wait_for_more_rows(tmp_path, child)
         busy = next(worker for worker, tasks in client.processing().items() if tasks)
@@ -161,17 +168,8 @@ def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):
 
 
 def test_dask_workers_leave_a_shared_gpu_free_and_play_teams(monkeypatch):
-    distributed = pytest.importorskip("distributed")
     monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE")
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    with (
-        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with dask_cluster(workers=1, threads=2) as (_, client):
         assert list(client.run(os.getenv, "XLA_PYTHON_CLIENT_PREALLOCATE").values()) == [None]
         setting = [mlw.Rivest(2), mlw.Hybrid(2)], mlw.Bernoulli(4, 0.5), mlw.DecisionList.parse("x1:1"), 3
         assert_frame_equal(mlw.sweep(*setting, client=client), mlw.sweep(*setting))
