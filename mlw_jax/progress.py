@@ -64,6 +64,27 @@ def shown(title: str, total: int | None = None, wanted: bool = True) -> Iterator
             line.close()
 
 
+_ACCOUNTS: list[Callable[[], str]] = []
+
+
+@contextlib.contextmanager
+def accounting(what_is_kept: Callable[[], str]) -> Iterator[None]:
+    """An interrupt of the work inside gets a note that says what was kept."""
+    _ACCOUNTS.append(what_is_kept)
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit) as interrupt:
+        interrupt.add_note(what_is_kept())
+        raise
+    finally:
+        _ACCOUNTS.remove(what_is_kept)
+
+
+def accounts() -> list[str]:
+    """Those notes as they now stand, for an exit that cannot wait for the interrupt to arrive."""
+    return [what_is_kept() for what_is_kept in list(_ACCOUNTS)]
+
+
 def _open(title: str, total: int | None) -> _Line | None:
     console = Console(stderr=True)
     if console.is_jupyter:

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mlw_jax import __version__
+from mlw_jax import __version__, progress
 from mlw_jax.cli import settings
 from mlw_jax.cli.bench import bench
 from mlw_jax.cli.compare import compare
@@ -75,7 +75,7 @@ def _stop(number: int, _: object) -> NoReturn:
     """An exception can be lost in one of JAX's callbacks, so a timer makes sure of the exit."""
     for name in _STOPS.intersection(dir(signal)):  # another must not cut the saving short
         signal.signal(getattr(signal, name), signal.SIG_IGN)
-    threading.Timer(_SECONDS_TO_SAVE, _leave, [number]).start()
+    threading.Timer(_SECONDS_TO_SAVE, lambda: _leave(number, *progress.accounts())).start()
     raise _Stop(number)
 
 

@@ -153,19 +153,19 @@ def simulate(
 def _play(job: Job, engine: str) -> Tally:
     """As a stack of one."""
     stacked, kind, so_far = stack([job]), ENGINES[engine], Activity()
-    with device_for_one_run(job), progress.shown("Run") as show:
+
+    def what_is_kept() -> str:
+        return f"The run had made {so_far.counts()}, and is not kept. {RESUMABLE}"
+
+    with device_for_one_run(job), progress.accounting(what_is_kept), progress.shown("Run") as show:
         task = Task(kind, lambda _: stacked, [np.arange(1)], batching_for(kind, job, 1, math.inf))
         ended: list[Tally] = []
-        try:
-            for finished, activity in drive([task]):
-                ended += [some.tallies for some in finished if len(some.tickets)]
-                so_far = activity
-                for tally in ended:  # rare parts may still be compiling
-                    so_far = so_far.plus(tally.mistakes.value().item(), tally.trials.value().item())
-                show(0, so_far)
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"The run had made {so_far.counts()}, and is not kept. {RESUMABLE}")
-            raise
+        for finished, activity in drive([task]):
+            ended += [some.tallies for some in finished if len(some.tickets)]
+            so_far = activity
+            for tally in ended:  # rare parts may still be compiling
+                so_far = so_far.plus(tally.mistakes.value().item(), tally.trials.value().item())
+            show(0, so_far)
     return ended[0]
 
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from mlw_jax import checks
 from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, RESUMABLE, check_fit
 from mlw_jax.measures import Function, chosen
-from mlw_jax.progress import Activity, shown
+from mlw_jax.progress import Activity, accounting, shown
 from mlw_jax.protocols import Environment, Learner, Target
 from mlw_jax.sweeps import behaviours, results
 from mlw_jax.sweeps.checkpoints import Checkpoints
@@ -124,6 +124,7 @@ class Sweep:
         self._unstored: list[pa.Table] = []
         self._behaviours: list[behaviours.Record] = []
         self._checkpoints: Checkpoints | None = None
+        self._stored = 0  # of the wanted runs
         self.totals = Counter[str]()  # of the columns of numbers, over the runs computed here
 
     def take_stock(self, set_aside: bool = True) -> None:
@@ -145,11 +146,9 @@ class Sweep:
         if self.store:
             self.store.record({"spec": self.plan.grid.spec(), **machine})
             self._checkpoints = Checkpoints(self.store.path, self.plan, machine, self._behaviours)
-        try:
+        self._stored = int(self.plan.wanted.sum() - self.plan.missing.sum())
+        with accounting(self._what_is_kept):
             self._compute(machine, progress)
-        except (KeyboardInterrupt, SystemExit) as interrupt:
-            interrupt.add_note(self._what_is_kept())
-            raise
         for measure in chosen(self.plan.grid.asked):
             if measure.warn:
                 measure.warn(self.totals[list(measure.columns)[-1]])
@@ -189,10 +188,11 @@ class Sweep:
 
     def _what_is_kept(self) -> str:
         total = int(self.plan.wanted.sum())
-        done = f"{total - int(self.plan.missing.sum()):,} of {total:,} runs"
         if not (self.store and self._checkpoints):
-            return f"{done} had ended, and none is kept. {RESUMABLE}"
-        kept = f"{self.store.path} keeps {done}, and checkpoints of {self._checkpoints.count():,} more"
+            ended = total - int(self.plan.missing.sum())
+            return f"{ended:,} of {total:,} runs had ended, and none is kept. {RESUMABLE}"
+        runs = f"{self._stored:,} of {total:,} runs"
+        kept = f"{self.store.path} keeps {runs}, and checkpoints of {self._checkpoints.count():,} more"
         return f"{kept}. The same sweep goes on from there."
 
     def _save(self, unsaved: "_Unsaved", machine: dict[str, Any]) -> None:
@@ -202,6 +202,7 @@ class Sweep:
         rows = self.plan.grid.rows(outcomes)
         if self.store:
             self.store.add(rows, machine, behaviours.of_rows(self._behaviours, rows))
+            self._stored += len(rows)
         else:
             self._unstored.append(rows)
         unsaved.clear()
