@@ -46,9 +46,9 @@ from mlw_jax.reports.summaries import summarise as summarise
 from mlw_jax.reports.table1 import table1 as table1
 from mlw_jax.reports.tables import report as report
 from mlw_jax.reports.tuning import best as best
+from mlw_jax.sweeps.folder import read_results as read_results
 from mlw_jax.sweeps.running import sweep as sweep
 from mlw_jax.sweeps.spec import read_sweep as read_sweep
-from mlw_jax.sweeps.store import read_results as read_results
 
 __version__: str
 __all__: list[str]

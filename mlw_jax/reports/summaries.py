@@ -19,8 +19,8 @@ from mlw_jax.reports import survival
 from mlw_jax.reports.guarantees import columns_of, guarantees
 from mlw_jax.reports.quantities import Quantity, check_columns, is_numeric
 from mlw_jax.reports.units import ONE_SEED, Units, identifying, rows_of
+from mlw_jax.sweeps.folder import read_results
 from mlw_jax.sweeps.results import EXTRA, OF_TARGET, SCHEMA
-from mlw_jax.sweeps.store import read_results
 
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str] | None

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -33,30 +32,6 @@ _NEWER_MEASURES = {
     "log_loss",
 }
 _PART = re.compile(r"part-[0-9a-f]{32}.*\.parquet")  # a file manager may add " (1)" to a copy
-
-
-def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """Read every run in a results folder.
-
-    It changes nothing, so it may be called while a sweep is writing. It warns of a damaged part and skips it.
-
-    Args:
-        folder: The `out` of one or more sweeps.
-
-    Returns:
-        A table like that of `sweep`, with a row for each run, sorted by parameters and then by seed.
-
-    >>> import mlw_jax as mlw
-    >>> learners, target = [mlw.Winnow(2), mlw.Winnow(4)], mlw.DecisionList.parse("x1:1 x2:1")
-    >>> runs = mlw.sweep(learners, mlw.Bernoulli(n=20, p=0.1), target, seeds=10, patience=1000, out="runs")
-    >>> len(read_results("runs"))
-    20
-    """
-    store = Store(folder)
-    if not store.exists:
-        what = "empty" if store.path.exists() else "missing"
-        raise ValueError(f"{store.path} holds no results: it is {what}")
-    return results.as_frame(store.tables())
 
 
 class Store:
@@ -107,6 +82,11 @@ class Store:
         if batch:
             yield results.concatenate(batch)
 
+    def specs(self) -> list[dict[str, Any]]:
+        """That of each sweep that has written here, as `Grid.spec` gave it."""
+        sweeps = self._manifest()["sweeps"] if (self.path / MANIFEST).exists() else []
+        return [sweep["spec"] for sweep in sweeps]
+
     def _names(self) -> list[str]:
         return sorted(os.listdir(self.path)) if self.path.exists() else []
 
@@ -128,8 +108,7 @@ class Store:
         """In release 0.1.0, a column with the name of a newer measure is a parameter of a user's class."""
         if column not in _NEWER_MEASURES:
             return column
-        sweeps = self._manifest()["sweeps"] if (self.path / MANIFEST).exists() else []
-        of_environment = any(column in one for sweep in sweeps for one in sweep["spec"]["environments"])
+        of_environment = any(column in one for spec in self.specs() for one in spec["environments"])
         return f"{'environment' if of_environment else 'learner'}_{column}"
 
     def _manifest(self) -> dict[str, Any]:
@@ -148,7 +127,6 @@ class Store:
 
 
 def _lists_environments(sweep: Any) -> bool:
-    """They are all that is ever read of an entry."""
     match sweep:
         case {"spec": {"environments": [*environments]}}:
             return all(isinstance(one, dict) for one in environments)
