@@ -1,8 +1,8 @@
 """Delimited text, for tables and edge lists alike, read so that no row is lost in silence."""
 
 import csv
+import functools
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -61,22 +61,42 @@ def cells(line: str, separator: str) -> list[str]:
 def rows(text: Text, first: int, separator: str, header: list[str] | None) -> Iterator[tuple[int, list[str]]]:
     """The stripped cells of each row from the place `first` on that has any, with its line's number."""
     reader, start = _reader(text.lines[first:], separator), first
+    unquoted_width = functools.cache(lambda: _unquoted_width(text._replace(skip=first), separator))
     try:
-        for row in reader:
-            # A cell may span lines, but so does one whose quote was never meant to open.
-            if len(lines := text.lines[start : first + reader.line_num]) > 1:
+        for cells in reader:
+            row = [cell.strip() for cell in cells]
+            lines = text.lines[start : first + reader.line_num]
+            if len(lines) > 1:
+                # A cell may span lines, but so does one whose quote was never meant to open.
                 list(_reader(lines, separator, strict=True))
-                if all(line.count(separator) >= len(row) - 1 for line in lines):
-                    problem = f"a quoted cell takes in {len(lines) - 1} line(s) that look like rows"
-                    warnings.warn(f"{text.path}, line {start + 1}: {problem}. {_FREE_TEXT}", stacklevel=2)
-            if (row := [cell.strip() for cell in row]) == header and start > first and len(row) > 1:
-                warnings.warn(f"{text.path}, line {start + 1} repeats the header: delete it", stacklevel=2)
+                if unquoted_width() == len(row):
+                    raise ValueError(
+                        f"{text.path}, line {start + 1}: a quoted cell takes in {len(lines) - 1} line(s) "
+                        f"that may be rows. Put the cell on one line, or delete the quote. {_FREE_TEXT}"
+                    )
+            if header and start > first and _repeats(row, header):
+                raise ValueError(
+                    f"{text.path}, line {start + 1} repeats the header: delete it, "
+                    "or rename a column if it is a row"
+                )
             if any(row):
                 yield start + 1, row
             start += len(lines)
     except csv.Error:
         problem = "a quote opens and is not closed in its cell, or the cell is far too long"
         raise ValueError(f"{text.path}, line {start + 1}: {problem}. {_FREE_TEXT}") from None
+
+
+def _unquoted_width(text: Text, separator: str) -> int | None:
+    """The number of cells that every line has if a quote is an ordinary character, or None if they differ."""
+    mark = None if separator == " " else separator
+    widths = {len(text.lines[place].split(mark)) for place in text.filled()}
+    return widths.pop() if len(widths) == 1 else None
+
+
+def _repeats(row: list[str], header: list[str]) -> bool:
+    """The second of two joined files may bring its byte order mark, which hides a quote from the parser."""
+    return len(row) > 1 and row[1:] == header[1:] and row[0].strip('\ufeff"') == header[0]
 
 
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:

@@ -33,25 +33,42 @@ _SIGNATURES = {
 """How the binary files start that people mistake for text, and what each needs."""
 
 
+class Remembered(str):
+    """An encoding that the user gave for an earlier file, and that may not be this one's."""
+
+
 def read_text(path: Path, most: int = MAX_BYTES, *, encoding: str | None = None) -> str:
     """UTF-8 unless told otherwise, perhaps packed, with any kind of line end."""
     content = read_bytes(path, most)
     for signature, advice in _SIGNATURES.items():
         if re.match(signature, content, re.DOTALL):
             raise ValueError(f"{path} is not text, but {advice}")
+    text = _decoded(content, "utf-8" if encoding is None else encoding)
+    if text is None:
+        raise ValueError(
+            f"{path} is not {encoding or 'UTF-8'} text: save it as {encoding or 'UTF-8'}, "
+            "or for a table or a graph give its --encoding, such as cp1252 or utf-16"
+        )
+    # An encoding such as cp1252 takes nearly any bytes, so its success proves nothing.
+    if isinstance(encoding, Remembered) and _decoded(content, "utf-8") not in (None, text):
+        raise ValueError(
+            f"{path} may be UTF-8, or {encoding} as the model's file was. Say which with --encoding"
+        )
+    return text
+
+
+def _decoded(content: bytes, encoding: str) -> str | None:
+    """None if the bytes are no text in that encoding."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), "utf-8" if encoding is None else encoding).read()
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except (LookupError, TypeError):
         raise ValueError(
             f"encoding must be a name such as utf-8, cp1252 or utf-16, not {encoding!r}"
         ) from None
     except UnicodeError:
-        text = "\0"
+        return None
     if "\0" in text[:2]:  # as in UTF-16 that lacks its byte order mark
-        raise ValueError(
-            f"{path} is not {encoding or 'UTF-8'} text: save it as {encoding or 'UTF-8'}, "
-            "or for a table or a graph give its --encoding, such as cp1252 or utf-16"
-        )
+        return None
     return text.removeprefix("\ufeff")
 
 

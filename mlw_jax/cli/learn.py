@@ -68,7 +68,6 @@ def learn(
             for name in given(learner=learner, set=others) | settings | encoding:
                 raise ValueError(f"--resume keeps the model's settings, so leave out {flag_of(name)}")
             model = data.Model.load(resume)
-            options.say_if_inherited(model, file, text_encoding)
             features, labels = model.read(file, header=header, format=format, **reading)
             if label is not None and model.encoder.columns:
                 labels = features[tables.find(label, list(features.columns))]

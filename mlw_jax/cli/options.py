@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mlw_jax.cli.console import check_figure, say
+from mlw_jax.cli.console import check_figure
 
 
 def option(metavar: str, help: str, default: str | bool = True, name: str = "") -> Any:
@@ -60,9 +60,3 @@ Json = Annotated[bool, flag("--json", "Print the figures as JSON.")]
 def given(**options: Any) -> dict[str, Any]:
     """Those that the user gave."""
     return {name: value for name, value in options.items() if value is not None and value is not False}
-
-
-def say_if_inherited(model: Any, file: Path, encoding: str | None) -> None:
-    """An encoding such as cp1252 takes nearly any bytes, so a wrong one would pass in silence."""
-    if encoding is None and (earlier := model._layout.encoding):
-        say(f"{file} is read as {earlier}, as the model's file was. If it is not, give --encoding")

@@ -11,7 +11,7 @@ import typer
 import mlw_jax as mlw
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
-from mlw_jax.cli.options import File, Format, Imports, flag, given, option, say_if_inherited
+from mlw_jax.cli.options import File, Format, Imports, flag, given, option
 
 _AS_BEFORE = "as the model's file had"
 
@@ -37,7 +37,6 @@ def predict(
     reading = given(separator=separator, skip=skip, encoding=encoding)
     with stderr.status("Predicting"):
         loaded = mlw.data.Model.load(model)
-        say_if_inherited(loaded, file, encoding)
         features, labels = loaded.read(file, header=header, format=format, **reading)
         predictions = loaded.predict(features)
     csv.writer(sys.stdout, lineterminator="\n").writerows(

@@ -7,7 +7,6 @@ Each attribute then turns its token into the text of a cell.
 import functools
 import operator
 import re
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -57,24 +56,19 @@ def parse(text: str, path: Path) -> pd.DataFrame:
     for loose in (False, True):
         reader = _Reader(lines, loose)
         try:
-            frame = reader.read()
+            return reader.read()
         except ValueError as error:
             faults.append((reader.line, str(error)))
-            continue
-        for doubt, line in reader.doubts.items():
-            warnings.warn(f"{path}, line {line}: {doubt}", stacklevel=2)
-        return frame
     line, fault = max(faults, key=operator.itemgetter(0))
     raise ValueError(f"{path}, line {line}: {fault}")
 
 
 class _Reader:
-    """One reading of a file. `line` is where it stands, and `doubts` has the first line of each warning."""
+    """One reading of a file. `line` is where it stands."""
 
     def __init__(self, lines: list[str], loose: bool) -> None:
         self.lines, self.loose, self.line = lines, loose, 0
         self.attributes: dict[str, _Attribute] = {}
-        self.doubts: dict[str, int] = {}
         self.question_marks: dict[str, bool] = {}  # whether a column's first one was in quotes
 
     def read(self) -> pd.DataFrame:
@@ -178,15 +172,18 @@ class _Reader:
             raise ValueError(f"{name!r:.60} has a {token} for its value. A text with a brace needs quotes")
         value, quoted = _unquoted(token), token != MISSING
         if value == MISSING and self.question_marks.setdefault(name, quoted) != quoted:
-            self.doubt(f"{name!r:.60} has both missing values and '?' in quotes, which count as one value")
+            raise ValueError(f"{name!r:.60} has both missing values and the value '?': rename that value")
         return value
 
     def unweighted(self, tokens: list[str]) -> list[str]:
-        """Without the weight, such as {0.5}, that may end a row or a declaration."""
+        """Without the weight {1} that may end a row or a declaration."""
         if len(tokens) < 4 or tokens[-3] != "{":
             return tokens
         if _numeric("a weight").cell(tokens[-2]) != "1.0":
-            self.doubt("weights in braces, like this one, are not used: each row and attribute counts once")
+            raise ValueError(
+                f"it has the weight {tokens[-2]:.20}, but a learner counts each row and attribute once. "
+                "Delete the weights in braces, and repeat a row that should count more"
+            )
         return tokens[:-3]
 
     def dense(self, tokens: list[str]) -> list[str]:
@@ -207,12 +204,12 @@ class _Reader:
             raise ValueError(f"it has the index {last}, but the attributes go from 0 to {len(row) - 1}")
         for index, token in given.items():
             row[index] = self.cells[index](token)
-        if any(index not in given for index in self.strings):
-            self.doubt("a sparse row leaves out a string, whose text is so lost. Such a string is read as 0")
+        if absent := [index for index in self.strings if index not in given]:
+            raise ValueError(
+                f"it leaves out the string at index {absent[0]}, whose text the file does not hold. "
+                "Write it in, or save the table with dense rows"
+            )
         return row
-
-    def doubt(self, message: str) -> None:
-        self.doubts.setdefault(message, self.line)
 
 
 def _numeric(name: str, integer: bool = False) -> _Attribute:

@@ -15,6 +15,8 @@ from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
 
 MAX_CLASSES = 1_000
+# One letter, or a number with a needless 0: `a` and `A` may be two codes, and so may `1.1` and `1.10`.
+_CODE = re.compile(r"[^\W\d]|0\d+|\d+\.\d*[1-9]0+")
 
 
 class Classes(NamedTuple):
@@ -72,9 +74,10 @@ class Classes(NamedTuple):
         if len(cells.codes) != rows:
             raise ValueError(f"there are {rows:,} rows, but {len(cells.codes):,} labels")
         known = {_key(label): place for place, label in enumerate(self.labels)}
-        places = np.array([known.get(_key(value), 0 if self.rest else -1) for value in cells.values])[
-            cells.codes
-        ]
+        if self.rest:
+            self._check_rest(cells)
+        otherwise = 0 if self.rest else -1
+        places = np.array([known.get(_key(value), otherwise) for value in cells.values])[cells.codes]
         if places[row := places.argmin()] < 0:
             names = tables.listed(self.labels) if self.several else " and ".join(map(repr, self.labels))
             label = cells.values[cells.codes[row]]
@@ -104,6 +107,21 @@ class Classes(NamedTuple):
                 )
                 warnings.warn(message + " of its own" * (role != "negative"), stacklevel=3)
 
+    def _check_rest(self, cells: Cells) -> None:
+        """No output tells the negative labels apart, so none may be unknown, or the positive one misspelt."""
+        positive = str(self.labels[1])
+        for code, text in enumerate(cells.texts()):
+            if _key(text) == _key(positive):
+                continue
+            if tables.looks_missing(text):
+                doubt = "looks missing. Remove such rows, or rename the label if it is a class"
+            elif tables.loosely(text) == tables.loosely(positive):
+                doubt = f"nearly equals the positive {positive!r}. Spell the two alike, or rename one"
+            else:
+                continue
+            row = np.argmax(cells.codes == code) + 1
+            raise ValueError(f"row {row:,} would count as negative, but its label {text!r} {doubt}")
+
 
 def are_present(labels: Any) -> Flags:
     """Which rows have a label, and not a blank or a placeholder such as `?`."""
@@ -117,7 +135,11 @@ def check_apart(labels: Any) -> None:
     seen: dict[Any, Any] = {}
     for label in labels.tolist():
         if (twin := seen.setdefault(_key(label), label)) != label:
-            raise ValueError(f"the labels {twin!r} and {label!r} count as one: merge them, or rename one")
+            raise _not_apart(twin, label)
+
+
+def _not_apart(one: object, other: object) -> ValueError:
+    return ValueError(f"the labels {one!r} and {other!r} count as one: merge them, or rename one")
 
 
 def _is_misspelt(text: str, label: str) -> bool:
@@ -134,6 +156,8 @@ def _spellings(cells: Cells) -> tuple[dict[Any, Any], dict[Any, int]]:
         value = cells.values[place]
         value = value.item() if isinstance(value, np.generic) else value
         if (usual := spellings.setdefault(key := _key(value), value)) != value:
+            if _CODE.fullmatch(str(usual)) or _CODE.fullmatch(str(value)):
+                raise _not_apart(usual, value)
             warnings.warn(f"the labels {usual!r} and {value!r} are taken for one class", stacklevel=4)
         counts[key] = counts.get(key, 0) + int(rows[place])
     return spellings, counts

@@ -1,6 +1,5 @@
 """The learners as a scikit-learn classifier."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -90,8 +89,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = self._features(X, reset=fresh), self._labels(y)
         if fresh:
             if self.encoder is None and isinstance(X, pd.DataFrame) and len(X) <= self.bins:
-                message = f"the first {len(X)} row(s) fix the encoding: give more, or a fitted encoder"
-                warnings.warn(message, stacklevel=2)
+                raise ValueError(
+                    f"the first call fixes the encoding, and {len(X)} row(s) cannot show which columns need "
+                    f"bins. Give more than {self.bins}, or give the classifier encoder=Encoder.fit(rows)"
+                )
             self._start(X, y if classes is None else self._labels(classes))
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes!r} is not the same as on the first call, {self.classes_!r}")

@@ -15,6 +15,7 @@ from mlw_jax.data.tables import Cells, number_or_flag
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _DRESSED_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+|\.\d{3}))")
 _MOST_MARKERS = 5  # texts such as ? and NA, in a column of numbers
 
 
@@ -55,6 +56,8 @@ class Thresholds(NamedTuple):
 
     def encode(self, cells: Cells) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
+        texts = cells._replace(values=cells.values[np.isnan(numbers[:, 0])]).texts()
+        _refuse_thousands(self.column, [text for text in texts if text not in self.markers])
         sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
         markers = Values(self.column, self.markers)
         return sparse.hstack([sides, markers.encode(cells, warn=False)]) if self.markers else sides
@@ -82,12 +85,15 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
         return Words(column, sorted(found))
     numbers = cells.numbers()
     missing = np.isnan(numbers)
+    texts = cells._replace(values=cells.values[missing]).texts()
+    markers = [text for text in texts if not _THOUSANDS.fullmatch(text)]
+    if len(numbers) - len(markers) > bins and len(markers) <= _MOST_MARKERS:
+        _refuse_thousands(column, texts)
     _warn_of_identifiers(column, cells, numbers)
     distinct = np.unique(numbers[~missing])
     _warn_of_odd_cells(column, cells, missing)
-    if len(distinct) > bins and missing.sum() <= _MOST_MARKERS:
+    if len(distinct) > bins and len(markers) <= _MOST_MARKERS:
         cuts = np.nanquantile(numbers[cells.codes], np.arange(1, bins) / bins, method="lower")
-        markers = cells._replace(values=cells.values[missing]).texts()
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
     values = sorted(set(cells.texts()))
     _warn_of_twins(column, values)
@@ -96,6 +102,15 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
         message = f"{column!r} is taken for {len(values):,} categories, since {example!r} is no plain number"
         warnings.warn(message, stacklevel=2)
     return Values(column, values)
+
+
+def _refuse_thousands(column: str, texts: list[str]) -> None:
+    """In a column that is cut at its quantiles, such a number would fall on no side of any cut."""
+    for text in filter(_THOUSANDS.fullmatch, texts):
+        raise ValueError(
+            f"{column!r} holds the number {text!r}, whose marks may be of thousands or of decimals. "
+            "Write its numbers as in 1200 or 1.2, or drop it"
+        )
 
 
 def _warn_of_twins(column: str, values: list[str]) -> None:
@@ -108,7 +123,7 @@ def _warn_of_twins(column: str, values: list[str]) -> None:
 
 
 def _warn_of_odd_cells(column: str, cells: Cells, not_numbers: NDArray[np.bool_]) -> None:
-    """A text in one row among numbers is likely to be a slip, as in 1O or 1,200. A category recurs."""
+    """A text in one row among numbers is likely to be a slip, as in 1O. A category recurs."""
     if not 0 < not_numbers.sum() <= _MOST_MARKERS or (~not_numbers)[cells.codes].mean() < 0.75:
         return
     texts, rows = cells.texts(), np.bincount(cells.codes)

@@ -43,7 +43,7 @@ def read(text: Text, header: bool | str, advice: str) -> pd.DataFrame:
     frame = frame.set_axis(tables.distinct((head if header else [""] * len(head))[: frame.shape[1]]), axis=1)
     if separator == ",":
         return frame
-    table = frame.apply(with_decimal_points, sure=separator == ";")
+    table = frame.apply(with_decimal_points, sure=False)
     table.attrs["decimal_commas"] = [name for name in frame.columns if not frame[name].equals(table[name])]
     return table
 

@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import warnings
 import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -134,7 +133,8 @@ def read_like(
     """A file with the `needed` columns of an earlier one, and its labels if it has them."""
     otherwise = layout.format if layout.format in ("libsvm", "text") else "delimited"
     format = _format(path, format, otherwise, reading)
-    reading = reading._replace(encoding=layout.encoding if reading.encoding is None else reading.encoding)
+    if reading.encoding is None and layout.encoding:
+        reading = reading._replace(encoding=files.Remembered(layout.encoding))
     if format == "libsvm":
         return formats.libsvm(path, reading.encoding)
     if not layout.columns:
@@ -151,26 +151,16 @@ def read_like(
 
 
 def _delimited_like(text: Text, layout: Layout, needed: list[str], header: bool | None) -> pd.DataFrame:
-    """The first file's `skip` holds in silence only for the same lines, since others may be rows."""
-    if text.skip is not None or not layout.skip:
-        return _separated_like(text, layout, needed, header)
-    skipping = text._replace(skip=layout.skip)
-    if _checksum(text, layout.skip) == layout.skipped:
-        return _separated_like(skipping, layout, needed, header)
-    before = f"{text.path}: the model's file had {layout.skip} line(s) skipped"
-    try:
-        frame = _separated_like(text, layout, needed, header)
-    except ValueError:
-        frame = _separated_like(skipping, layout, needed, header)
-        message = f"{before}, and so has this one, from {text.lines[0]!r:.60}. Give --skip to say how many"
-        warnings.warn(message, stacklevel=2)
-        return frame
-    if header is False or not _is_named(layout):
-        message = (
-            f"{before}, but this one starts with other lines, which are kept. Give --skip to say how many"
-        )
-        warnings.warn(message, stacklevel=2)
-    return frame
+    """The first file's `skip` holds only for the same lines, since others may be rows."""
+    if text.skip is None and layout.skip:
+        if _checksum(text, layout.skip) == layout.skipped:
+            text = text._replace(skip=layout.skip)
+        elif header is False or not _is_named(layout):
+            raise ValueError(
+                f"{text.path}: the model's file had {layout.skip} line(s) skipped, but this one starts with "
+                f"others, from {text.lines[0]!r:.60}. Give --skip to say how many to leave out, or --skip 0"
+            )
+    return _separated_like(text, layout, needed, header)
 
 
 def _separated_like(text: Text, layout: Layout, needed: list[str], header: bool | None) -> pd.DataFrame:

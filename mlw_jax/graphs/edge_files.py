@@ -5,7 +5,6 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any
 
 from mlw_jax import delimited
@@ -17,7 +16,6 @@ _DATA = r"""(?<=[ \t,;|"])(?<!\}.)(\{(?:['"\d][^{}\n:]*:.*)?\})(?="?[ \t]*(?:#.*
 _DATA_OR_COMMENT = re.compile(rf'(?m){_DATA}|^[ \t]*[#%].*|[ \t]#+([ \t][^"\n]*)?$')
 _WEIGHT_IN_DATA = re.compile(r"""(?:^|,) ?['"]+weight['"]+:\s*(?:(?:np\.\w+|array|Decimal)\()?'?([^,)'}]+)""")
 _TUPLE = r"(?<![^\s,;|])\((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*+\))*+\)(?![^\s,;|])"
-_warn = partial(warnings.warn, category=RuntimeWarning, stacklevel=2)
 
 
 def read_edges(text: delimited.Text) -> Iterator[tuple[Any, Any, float]]:
@@ -36,8 +34,13 @@ def read_edges(text: delimited.Text) -> Iterator[tuple[Any, Any, float]]:
     rows = [delimited.cells(text.lines[place], separator) for place in top[: _MOST_LINES_ABOVE + 1]]
     if (above := _lines_above_the_edges(text, top, rows, separator)) not in range(len(top)):
         raise ValueError(f"{text.path} holds no edges")
-    names, where = rows[above - 1] if above else None, f"{text.path}, line {top[above - 1] + 1}"
-    columns = _columns(where, names, rows[above], separator) if names else None
+    names = rows[above - 1] if above else None
+    columns = None
+    if names:
+        edges = [delimited.cells(text.lines[place], separator) for place in top[above:]]
+        columns = _columns(f"{text.path}, line {top[above - 1] + 1}", names, edges[0])
+        if not columns:
+            _check_titles(text, dict(zip(top, rows[:above], strict=False)), edges, separator)
     for number, cells in delimited.rows(text, top[above], separator, names):
         try:
             yield _edge(cells, columns, len(names) if names and columns else 3, decimal_commas)
@@ -50,7 +53,8 @@ def warn_of_twins(path: object, names: Iterable[Any]) -> None:
     for name in names:
         loosely = unicodedata.normalize("NFKC", str(name)).casefold().rstrip(".\0")
         if (twin := seen.setdefault(loosely, name)) != name:
-            return _warn(f"{path}: {twin!r} and {name!r} are taken for two vertices; spell them one way")
+            message = f"{path}: {twin!r} and {name!r} are taken for two vertices; spell them one way"
+            return warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _only_weight(match: re.Match[str]) -> str:
@@ -61,7 +65,6 @@ def _only_weight(match: re.Match[str]) -> str:
 
 def _lines_above_the_edges(text: delimited.Text, top: list[int], rows: list[list[str]], mark: str) -> int:
     """A title or a header starts with words that are vertices of no other line, and has no weight."""
-    pairs = []  # the lines of two unknown words. Only one such line can be a header.
     for index, (cells, below) in enumerate(itertools.pairwise([*rows, []])):
         words, weighted = set(cells[:2]) - {""}, len(cells) > 2 and _NUMBER.fullmatch(cells[-1])
         if (weighted and len(cells) == 3) or all(map(_NUMBER.fullmatch, words)) or cells == cells[:1] * 2:
@@ -76,26 +79,55 @@ def _lines_above_the_edges(text: delimited.Text, top: list[int], rows: list[list
             raise ValueError(f"{text.path}: it has one column of vertices, not two, or a title needs --skip")
         if headings(cells) or (not cells[0] and len(cells) > 2 and all(cells[1:])):
             return index + 1
-        pairs += [index] * (len(cells) == 2 == len(words) and bool(below))
-        if len(pairs) == (2 if text.skip is None else 1):
-            return pairs[0]
-    return len(rows) - 1 if len(rows) <= _MOST_LINES_ABOVE else 0
+        is_pair = len(words) == 2 and not any(cells[2:])
+        if is_pair and text.skip is not None:  # the user has said where the edges start
+            return index
+    return len(rows) - 1
 
 
-def _columns(where: str, names: list[str], first: list[str], separator: str) -> list[int] | None:
-    """Those of the vertices and of any weight, if the names above the first edge are a header."""
-    index = int(not names[0])  # pandas and R write their row numbers under no heading
-    if not (columns := headings(names)):
-        if not (index and first[0].isdigit()):
-            _warn(f"{where} is taken for a header or a title. Give --skip for the lines above the first edge")
-        fits = separator != " " and len(names) == len(first) and len(names) - index in (2, 3) and names[-1]
-        return list(range(index, len(names))) if fits else None
-    later = range(max(columns) + 1, min(len(names), len(first)))
-    if len(columns) == 2 and (spare := [i for i in later if _NUMBER.fullmatch(first[i])]):
-        only = len(names) - index == 3
-        _warn(f"{where}: the column {names[spare[0]]!r} is {'' if only else 'not '}taken for the weight")
-        columns += [spare[0]] * only
+def _columns(where: str, names: list[str], first: list[str]) -> list[int] | None:
+    """Those of the vertices and of any weight, if the names above the first edge can only be a header."""
+    columns = headings(names) or _columns_by_place(names, len(first))
+    if not columns or len(columns) == 3:
+        return columns
+    for place in range(max(columns) + 1, min(len(names), len(first))):
+        if _NUMBER.fullmatch(first[place]) and names[place].lower() not in ("id", "key"):
+            raise ValueError(
+                f"{where}: the column {names[place]!r} may or may not be the weight. "
+                "Name it weight if it is, and else delete it"
+            )
     return columns
+
+
+def _columns_by_place(names: list[str], width: int) -> list[int] | None:
+    """For a header that has its own names for the vertices."""
+    start = int(not names[0])  # pandas and R write their row numbers under no heading
+    if len(names) != width or len(names) - start not in (2, 3) or not all(names[start:]):
+        return None
+    if len(names) - start == 3 and is_weight(names[-1]):
+        return [start, start + 1, start + 2]
+    return [1, 2] if start else None
+
+
+def _check_titles(
+    text: delimited.Text, titles: dict[int, list[str]], edges: list[list[str]], separator: str
+) -> None:
+    """With no header below it, a line is passed over only if it can neither be an edge nor head a weight."""
+    vertices = {end for row in edges for end in row[:2]}
+    are_numbers = all(map(_NUMBER.fullmatch, vertices))
+    for place, cells in titles.items():
+        filled = sum(map(bool, cells))
+        if filled == 2:
+            is_title = are_numbers and not any(map(_NUMBER.fullmatch, cells))
+        else:
+            is_title = filled == 1 or (separator == " " and filled != len(edges[0]))
+        names_a_vertex = vertices.intersection(re.findall(r'[^\s,;|"]+', text.lines[place]))
+        if names_a_vertex or not is_title:
+            raise ValueError(
+                f"{text.path}, line {place + 1} may be an edge, a title, or a header with unusual names. "
+                f"Give --skip {place + 1} to leave it out if the lines below are two vertices and perhaps "
+                f"a weight, or --skip {place} if it is an edge"
+            )
 
 
 def _edge(cells: list[str], columns: list[int] | None, width: int, commas: bool) -> tuple[Any, Any, float]:
@@ -104,6 +136,8 @@ def _edge(cells: list[str], columns: list[int] | None, width: int, commas: bool)
         expected = f"the header's {width} columns" if columns else "two vertices and perhaps a weight"
         advice = "Give --separator or --skip, or name the columns in a header like source,target,weight,day"
         raise ValueError(f"expected {expected}, but found {cells!s:.200}. {advice}")
+    if "\n" in u + v:
+        raise ValueError("a quote opens in a vertex, and does not close on its line")
     if not weight and columns and len(columns) == 3:
         raise ValueError("the weight is missing")
     if commas and "." in weight:

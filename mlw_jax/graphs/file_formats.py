@@ -3,7 +3,6 @@
 import io
 import itertools
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +15,7 @@ from mlw_jax.graphs.base import MAX_LISTED
 
 _BANNER = re.compile(r"\s*%+\s*MatrixMarket", re.IGNORECASE)
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
-_SIZES = re.compile(r"\s*([1-9]\d{0,9})\s+\1\s+(\d{1,10})\s*")
+_SIZES = re.compile(r"\s*([1-9]\d{0,9})\s+(?:\1\s+)?([1-9]\d{0,9})\s*")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)(?:\s+(\w*(?:weighted|signed)|positive|dynamic)\b.*)?\s*")
 
 
@@ -28,7 +27,7 @@ def matrix_and_names(text: Text) -> tuple[Any, list[Any] | None]:
         if konect := _KONECT.fullmatch(text.lines[place]):
             return _konect(text, konect[1], konect[2])
     if text.skip is None:
-        _doubt_matrix_without_banner(text)
+        _refuse_line_of_sizes(text)
     return edges.matrix_and_names(edge_files.read_edges(text))
 
 
@@ -41,16 +40,25 @@ def _body(text: Text) -> Iterator[int]:
     return (place for place in text.filled() if not _is_comment(text, place))
 
 
-def _doubt_matrix_without_banner(text: Text) -> None:
-    """Its line of sizes would be read as a loop."""
-    advice = "give --skip for the lines above the first edge, among them any line of sizes"
+def _refuse_line_of_sizes(text: Text) -> None:
+    """The numbers of vertices and edges, or a matrix's rows, columns and entries, would pass for an edge."""
     if files.suffix(text.path) == ".mtx":
-        raise ValueError(f"{text.path} has no %%MatrixMarket banner. To read it as an edge list, {advice}")
+        raise ValueError(
+            f"{text.path} has no %%MatrixMarket banner. To read it as an edge list, "
+            "give --skip for the lines above the first edge, among them any line of sizes"
+        )
     body = _body(text)
     first = next(body, 0)
-    if (sizes := _SIZES.fullmatch(text.lines[first])) and int(sizes[2]) == sum(1 for _ in body):
-        message = f"{text.path}, line {first + 1} is read as a loop, but may give a matrix's sizes: {advice}"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    sizes = _SIZES.fullmatch(text.lines[first])
+    if not sizes:
+        return
+    lines = [text.lines[place] for place in body]
+    ends = (edges.as_integer(end) for line in lines for end in line.split()[:2])
+    if len(lines) == int(sizes[2]) and all(isinstance(end, int) and end <= int(sizes[1]) for end in ends):
+        raise ValueError(
+            f"{text.path}, line {first + 1} may be an edge, or the numbers of vertices and edges. "
+            f"Give --skip {first} to keep it, or --skip {first + 1} to leave it out"
+        )
 
 
 def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:

@@ -11,7 +11,6 @@ from mlw_jax.data import arff
 
 FILES = Path(__file__).parents[1] / "files"
 PATH = Path("t.arff")
-pytestmark = pytest.mark.filterwarnings("error:t.arff")
 
 
 def text_of(types, body):
@@ -92,18 +91,18 @@ def test_what_other_programs_write_is_read_where_weka_would_refuse():
 
 
 @pytest.mark.parametrize(
-    ("types", "body", "message", "rows"),
+    ("types", "body", "message"),
     [
-        (["{a}", "{b}"], "a,b,{1}\na,b,{5}\n{} {2}", "line 6: weights", [["a", "b"]] * 3),
-        (["{a} {2}", "{b}"], "a,b", "line 2: weights", [["a", "b"]]),
-        (["{'?'}", "{b}"], "?,b\n'?',b", "line 6: 'c0' has both missing", [["?", "b"]] * 2),
-        (["string", "{b}"], "{0 x}\n{}", "line 6: .* leaves out a string", [["x", "b"], ["0", "b"]]),
+        (["{a}", "{b}"], "a,b,{1}\na,b,{5}", "line 6: it has the weight 5.*Delete the weights"),
+        (["{a}", "{b}"], "{} {0}", "line 5: it has the weight 0"),
+        (["{a} {2}", "{b}"], "a,b", "line 2: it has the weight 2"),
+        (["{'?'}", "{b}"], "?,b\n'?',b", "line 6: 'c0' has both missing.*rename"),
+        (["string", "{b}"], "{0 x}\n{}", "line 6: it leaves out the string at index 0"),
     ],
 )
-def test_what_a_table_cannot_hold_gets_one_warning(types, body, message, rows):
-    with pytest.warns(UserWarning, match=message) as caught:
-        assert rows_of(types, body) == rows
-    assert len(caught) == 1
+def test_what_a_table_cannot_hold_is_refused(types, body, message):
+    with pytest.raises(ValueError, match=message):
+        rows_of(types, body)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +207,6 @@ def test_any_table_reads_back_however_it_is_written():
         assert (list(frame.columns), frame.to_numpy().tolist()) == (names, rows), seed
 
 
-@pytest.mark.filterwarnings("ignore:t.arff")
 def test_a_damaged_file_gives_a_full_table_or_a_refusal_that_names_a_line():
     refusals = []
     for seed in range(500):

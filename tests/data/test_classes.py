@@ -27,20 +27,29 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.slow
-def test_a_label_that_nearly_equals_the_positive_one_is_reported(command, folder):
+def test_a_label_that_nearly_equals_the_positive_one_never_counts_as_negative(command, folder):
     Path("census.data").write_text(CENSUS + CENSUS.replace("\n", ".\n"))
-    with pytest.warns(UserWarning, match="nearly equals") as warned:
-        found = command("learn", "census.data", "--learner", "winnow", "--positive", ">50K", "--json")
-    assert [str(one.message) for one in warned] == [
-        "the label '>50K.' of 2 row(s) nearly equals '>50K', but counts as negative"
-    ]
-    assert json.loads(found.stdout)["class_rows"] == {"not >50K": 6, ">50K": 2}
+    for name in ("learn", "compare"):
+        status, out, err = command(name, "census.data", "--learner", "winnow", "--positive", ">50K")
+        assert (status, out) == (2, "")
+        assert "its label '>50K.' nearly equals the positive '>50K'. Spell the two alike" in err
 
 
-def test_a_missing_label_is_reported_or_refused():
+@pytest.mark.parametrize("twins", [("a", "A"), ("1.1", "1.10"), ("7", "007")])
+def test_labels_that_may_be_two_codes_are_never_merged(twins):
+    with pytest.raises(ValueError, match="count as one: merge them, or rename one"):
+        data.Model.start(MLW, np.eye(3), [*twins, "b"])
+
+
+def test_a_first_partial_fit_too_short_to_fix_the_encoding_is_refused():
+    pytest.importorskip("sklearn")
+    with pytest.raises(ValueError, match=r"2 row\(s\) cannot show.*encoder="):
+        data.Classifier().partial_fit(pd.DataFrame({"age": [30, 45]}), ["no", "yes"])
+
+
+def test_a_missing_label_never_counts_as_negative():
     frame, labels = days()
-    with pytest.warns(UserWarning, match=r"'\?' of 30 row\(s\) looks missing, and counts as negative"):
+    with pytest.raises(ValueError, match=r"row 1 would count as negative, but its label '\?' looks missing"):
         data.learn(MLW, frame, labels.where(labels.index % 10 > 0, "?"), positive="yes")
     for blank in ("", None, np.nan):
         with pytest.raises(ValueError, match="row 8 has no label"):

@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import lzma
+import re
 import warnings
 import zipfile
 
@@ -76,9 +77,20 @@ def test_a_title_above_a_table_with_no_header_is_refused_until_it_is_skipped(wri
     assert [row[0] for row in rows_of(path, skip=1)] == ["30", "45", "28", "51"]
 
 
-def test_the_second_header_of_two_joined_files_gets_a_warning(write):
-    with pytest.warns(UserWarning, match="line 6 repeats the header"):
-        data.read(write(TABLE * 2), "y")
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_the_second_header_of_two_joined_files_is_refused(write, mark):
+    with pytest.raises(ValueError, match="line 6 repeats the header: delete it"):
+        data.read(write((mark + TABLE) * 2), "y")
+
+
+def test_a_quote_that_may_take_in_rows_is_refused(write):
+    with pytest.raises(ValueError, match=r"line 3: a quoted cell takes in 1 line\(s\) that may be rows"):
+        data.read(write('town,plan,y\nRome,pro,no\nOslo,",yes\nBern,",no\n'), "y")
+
+
+def test_a_cell_spans_lines_where_only_that_reading_fits(write):
+    path = write('y,text\nno,"Dear Ann\nwell, hello"\nyes,"win, now"\n')
+    assert rows_of(path, "y") == [["Dear Ann\nwell, hello", "no"], ["win, now", "yes"]]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
@@ -162,12 +174,26 @@ def test_a_later_file_may_be_described_anew(write):
     assert model.read(later, separator="::", skip=1, encoding="utf-8")[0].to_numpy().tolist() == ROWS
 
 
-def test_a_later_file_without_the_title_loses_no_row(write):
+@pytest.mark.parametrize(("title", "skip"), [("", 0), ("Another title\n", 1), ("age, job, pay\n", 1)])
+def test_a_later_file_that_starts_with_other_lines_is_refused_until_skip_is_given(write, title, skip):
     model = model_of(write(CENSUS_TEST), skip=1)
-    with pytest.warns(UserWarning, match="which are kept. Give --skip"):
-        assert len(model.read(write(CENSUS))[0]) == 4
-    with pytest.warns(UserWarning, match="so has this one, from 'Another title'"):
-        assert len(model.read(write("Another title\n" + CENSUS))[0]) == 4
+    with pytest.raises(ValueError, match=r"had 1 line\(s\) skipped.*Give --skip"):
+        model.read(write(title + CENSUS))
+    assert len(model.read(write(title + CENSUS), skip=skip)[0]) == 4
+
+
+def test_a_header_shows_where_the_rows_of_a_later_file_begin(write):
+    model = model_of(write("Monday\n" + TABLE), "y", skip=1)
+    for title in ("", "Tuesday\nat noon\n"):
+        assert model.read(write(title + TABLE))[0].to_numpy().tolist() == ROWS
+
+
+def test_a_remembered_encoding_never_garbles_a_later_file_in_utf8(write):
+    model = model_of(write(TABLE.encode("cp1252")), "y", encoding="cp1252")
+    with pytest.raises(ValueError, match=r"may be UTF-8, or cp1252 .* --encoding"):
+        model.read(write(TABLE.encode()))
+    assert model.read(write(TABLE.encode()), encoding="utf-8")[0].to_numpy().tolist() == ROWS
+    assert model.read(write("town,plan\nOslo,pro\n"))[0].to_numpy().tolist() == [["Oslo", "pro"]]
 
 
 def test_a_title_in_a_later_file_does_not_change_the_separator(write):
@@ -188,7 +214,7 @@ def test_the_commands_learn_and_predict_with_the_options(command, write, tmp_pat
     options = "--label", "y", "--encoding", "cp1252", "--learner", "winnow", "--save", model, "--json"
     assert '"rows": 4' in command("learn", excel, *options).stdout
     status, out, err = command("predict", model, excel)
-    assert (len(out.split()), "is read as cp1252" in err) == (4, True)
+    assert (status, len(out.split())) == (0, 4)
 
 
 # Packed files
@@ -268,6 +294,35 @@ def test_the_cells_of_a_workbook_keep_their_values(workbook):
     row = [1, 2.5, True, datetime.datetime(2024, 1, 31), None, "NA", "007", 'a,"b"\nc', "#DIV/0!", "y"]
     texts = ["1", "2.5", "TRUE", "2024-01-31", "", "NA", "007", 'a,"b"\nc', "#N/A", "y"]
     assert rows_of(workbook([row, row])) == [texts] * 2
+
+
+def with_result(path, cell, is_stale):
+    """The workbook with another C1, which openpyxl cannot write."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name).decode() for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, xml in members.items():
+            xml = xml if is_stale else xml.replace('fullCalcOnLoad="1"', "")
+            archive.writestr(name, re.sub('<c r="C1">.*?</c>', f'<c r="C1"{cell}</c>', xml))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_stale"),
+    [("><f>A1+B1</f><v/>", True), ("><f>A1+B1</f>", False), ("><f>A1+B1</f><v>0</v>", True)],
+)
+def test_a_formula_that_was_never_computed_is_refused(workbook, cell, is_stale):
+    path = with_result(workbook([[1, 2, "=A1+B1", "y"]]), cell, is_stale)
+    with pytest.raises(ValueError, match="the formula in C1 has not been computed"):
+        data.read(path)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [("><f>A1+B1</f><v>3</v>", "3"), (' t="str"><f>""</f><v></v>', "")]
+)
+def test_a_computed_formula_gives_its_value(workbook, cell, value):
+    path = with_result(workbook([[1, 2, "=A1+B1", "y"]]), cell, is_stale=False)
+    assert rows_of(path, header=False) == [["1", "2", value, "y"]]
 
 
 def test_a_workbook_that_is_doubtful_broken_or_too_large_is_refused(workbook, write, monkeypatch):

@@ -41,7 +41,11 @@ def edges_of(graph):
         'Weight,Type,Source,Target\n2.5,x,"Oslo","Bern"\n1,x,Bern,Rome\n4,x,Rome,Oslo\n',
         "from to weight\n Oslo   Bern 2.5\n Bern   Rome  1\n Rome    Oslo 4e0\n",
         ",source,target,value\n0,Oslo,Bern,2.5\n1,Bern,Rome,1\n2,Rome,Oslo,4\n",
-        '"","a","b","km"\n"1","Oslo","Bern",2.5\n"2","Bern","Rome",1\n"3","Rome","Oslo",4\n',
+        '"","a","b","weight"\n"1","Oslo","Bern",2.5\n"2","Bern","Rome",1\n"3","Rome","Oslo",4\n',
+        "town other weight\nOslo Bern 2.5\nBern Rome 1\nRome Oslo 4\n",
+        "Roads\nOslo Bern 2.5\nBern Rome 1\nRome Oslo 4\n",
+        "The roads of Europe\nOslo Bern 2.5\nBern Rome 1\nRome Oslo 4\n",
+        "Our roads,,\nOslo,Bern,2.5\nBern,Rome,1\nRome,Oslo,4\n",
         'Oslo Bern {"weight": 2.5}\nBern Rome #near\nRome Oslo 4\n',
         "Oslo Bern {'weight': 2.5}\nBern Rome {}\nRome Oslo {'weight': 4}\n",
         "Oslo, Bern, 1.5\nBern, Rome, 1\nRome, Oslo, 4\nBern, Oslo, 1\n",
@@ -52,18 +56,18 @@ def test_a_file_as_people_save_it_gives_the_clean_graph(tmp_path, text):
     assert (graph, graph.names) == (CLEAN, CLEAN.names)
 
 
-@pytest.mark.parametrize("above", ["town other trips", "Roads", "New York Bern", '"Lima Oslo 1'])
-def test_a_line_that_is_passed_over_gets_a_warning_unless_it_is_skipped(tmp_path, above):
+@pytest.mark.parametrize("above", ["town other trips", "Lima Quito", "New York Bern", "Oslo;Bern;1"])
+def test_a_line_that_may_be_an_edge_or_a_header_is_refused_until_it_is_skipped(tmp_path, above):
     text = f"{above}\n Oslo   Bern 2.5\n Bern   Rome  1\n Rome    Oslo 4e0\n"
-    with pytest.warns(RuntimeWarning, match="line 1 is taken for a header or a title. Give --skip"):
-        graph = read(tmp_path, text)
+    with pytest.raises(ValueError, match=r"line 1 may be an edge.*--skip 1"):
+        read(tmp_path, text)
+    graph = in_silence(tmp_path, text, skip=1)
     assert (graph, graph.names) == (CLEAN, CLEAN.names)
-    assert in_silence(tmp_path, text, skip=1) == CLEAN
 
 
 def test_numbers_stay_numbers_also_in_a_gzipped_file(tmp_path):
     (path := tmp_path / "edges.csv.gz").write_bytes(gzip.compress(b"a,b\n3,1\n1,0\n"))
-    with pytest.warns(RuntimeWarning, match="line 1 is taken for a header"):
+    with warnings.catch_warnings(action="error"):
         graph = Graph.from_file(path)
     assert graph.names is None
     assert graph.stationary().tolist() == [0.25, 0.5, 0, 0.25]
@@ -78,7 +82,10 @@ def test_a_name_may_hold_spaces_or_quoted_commas(tmp_path):
     ("text", "names", "weights"),
     [
         (",source,target\n0,a,b\n1,b,c\n", ("a", "b", "c"), [1] * 4),
-        ("a,b\nc,d\ne,f\n", tuple("abcdef"), [1] * 6),
+        ("Source,Target,Id\na,b,7\n", ("a", "b"), [1, 1]),
+        ("Our roads\n0 1 5\n", None, [5, 5]),
+        ("1 2\n2 3\n3 1\n", None, [1] * 6),
+        ("1 1 2\n1 2 1\n2 3 1\n", None, [2, 1, 1, 1, 1]),
         ("x,Apt #2,5\nx,Apt #3,1\n", ("x", "Apt #2", "Apt #3"), [5, 1, 5, 1]),
         ("1.0 2.000000e+00 5e-1\n0.000000e+00 1 2\n", None, [2, 2, 0.5, 0.5]),
         ("a a\na b\n", ("a", "b"), [1, 1, 1]),
@@ -93,10 +100,13 @@ def test_nothing_is_mistaken_for_a_weight_a_header_or_a_comment(tmp_path, text, 
     assert (graph.names, graph.weights.data.tolist()) == (names, weights)
 
 
-@pytest.mark.parametrize(("extra", "weight"), [(("", ""), 7), ((",kind", ",x"), 1)])
-def test_a_column_of_numbers_with_an_unknown_heading_gets_a_warning(tmp_path, extra, weight):
-    with pytest.warns(RuntimeWarning, match="the column 'year' is (not )?taken for the weight"):
-        assert read(tmp_path, "source,target,year{}\n0,1,7{}\n".format(*extra)).weights[0, 1] == weight
+@pytest.mark.parametrize(
+    "text", ["source,target,year\n0,1,7\n", "source,target,year,kind\n0,1,7,x\n", ",a,b,year\n0,0,1,7\n"]
+)
+def test_a_column_that_may_be_the_weight_is_refused_until_it_is_named(tmp_path, text):
+    with pytest.raises(ValueError, match=r"line 1: the column 'year' may or may not be the weight\. Name it"):
+        read(tmp_path, text)
+    assert in_silence(tmp_path, text.replace("year", "weight")).weights[0, 1] == 7
 
 
 @pytest.mark.parametrize("twin", ["ROME", "Rome.", "\uff32ome"])
@@ -105,14 +115,26 @@ def test_names_that_differ_only_in_case_width_or_a_period_get_a_warning(tmp_path
         read(tmp_path, f"Oslo Rome 1\n{twin} Oslo 2\n")
 
 
-def test_the_second_header_of_two_joined_files_gets_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="line 3 repeats the header"):
+def test_the_second_header_of_two_joined_files_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 3 repeats the header"):
         read(tmp_path, "source,target\na,b\nsource,target\nb,c\n")
 
 
-def test_a_first_line_that_may_be_a_header_or_an_edge_gets_a_warning(tmp_path):
-    with pytest.warns(RuntimeWarning, match="line 1 is taken for a header"):
-        assert read(tmp_path, "town neighbour\nOslo Bern\nBern Rome\n").names == ("Oslo", "Bern", "Rome")
+@pytest.mark.parametrize("text", ["ann bob\ncat dan\ndan eve\n", "ann,bob\ncat,dan\neve,fay\n"])
+def test_a_first_edge_that_may_be_a_header_is_never_dropped(tmp_path, text):
+    with pytest.raises(ValueError, match=r"line 1 may be an edge.*--skip 1.*--skip 0"):
+        read(tmp_path, text)
+    assert len(edges_of(in_silence(tmp_path, text, skip=0))) == 3
+    assert in_silence(tmp_path, text, skip=1).names[:3] == ("cat", "dan", "eve")
+
+
+@pytest.mark.parametrize("sizes", ["4 3", "4 4 3"])
+def test_a_line_that_may_give_the_sizes_is_refused_until_skip_settles_it(tmp_path, sizes):
+    text = f"{sizes}\n0 1\n1 2\n2 3\n"
+    with pytest.raises(ValueError, match=r"line 1 may be an edge, or the numbers.*--skip 0.*--skip 1"):
+        read(tmp_path, text)
+    assert len(edges_of(in_silence(tmp_path, text, skip=0))) == 4
+    assert in_silence(tmp_path, text, skip=1) == Graph.from_edges([(0, 1), (1, 2), (2, 3)])
 
 
 @pytest.mark.parametrize(
@@ -126,8 +148,9 @@ def test_a_first_line_that_may_be_a_header_or_an_edge_gets_a_warning(tmp_path):
         ("source,target,weight\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
         ("New York Bern 5\nBern Rome 1\nYork Bern 2\n", "line 1: expected two vertices"),
         ("source,target\na,b,5\n", "line 2: expected the header's 2 columns"),
-        ("a,b,km\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
+        ("a,b,weight\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
         ("0;1;2,5\n1;2;2.000\n", "line 2: the weight '2.000' has a point"),
+        ('a b\nb "c\nc d"\nd a 2\n', "line 2: a quote opens in a vertex"),
         ("# nothing\n", "holds no edges"),
         ("source,target\n", "holds no edges"),
         ("%%MatrixMarket matrix\n2 2 1\n", "Matrix Market"),
@@ -138,7 +161,6 @@ def test_a_first_line_that_may_be_a_header_or_an_edge_gets_a_warning(tmp_path):
         pytest.param("[" + '{"u": 1, "v": 2}, ' * 10_000 + "]", "line 1: it is far too long", id="JSON"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*taken for a header")
 def test_a_bad_line_is_named_by_its_number(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
@@ -277,7 +299,7 @@ def test_a_matrix_that_is_no_graph_is_refused(tmp_path, kind, body, message):
 def test_a_matrix_without_its_banner_is_never_read_in_silence(tmp_path):
     with pytest.raises(ValueError, match=r"no %%MatrixMarket banner.*--skip"):
         read(tmp_path, RING, "ring.mtx")
-    with pytest.warns(RuntimeWarning, match="line 1 is read as a loop.*--skip"):
+    with pytest.raises(ValueError, match=r"line 1 may be an edge.*--skip"):
         read(tmp_path, RING)
     assert len(edges_of(in_silence(tmp_path, RING, "ring.mtx", skip=1))) == 4
 
