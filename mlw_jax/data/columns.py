@@ -14,8 +14,8 @@ from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells, number_or_flag
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
-_DRESSED_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+|\.\d{3}))")
+_LIKE_A_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
+_DRESSED_NUMBER = re.compile(r"[-+$€£]*\s?(\d+|[1-9]\d{0,2}([.,'\s]\d{3})+)([.,]\d+)?\s?[%€]?")
 _MOST_MARKERS = 5  # texts such as ? and NA, in a column of numbers
 
 
@@ -57,7 +57,7 @@ class Thresholds(NamedTuple):
     def encode(self, cells: Cells) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
         texts = cells._replace(values=cells.values[np.isnan(numbers[:, 0])]).texts()
-        _refuse_thousands(self.column, [text for text in texts if text not in self.markers])
+        _refuse_dressed_numbers(self.column, [text for text in texts if text not in self.markers])
         sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
         markers = Values(self.column, self.markers)
         return sparse.hstack([sides, markers.encode(cells, warn=False)]) if self.markers else sides
@@ -86,9 +86,9 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
     numbers = cells.numbers()
     missing = np.isnan(numbers)
     texts = cells._replace(values=cells.values[missing]).texts()
-    markers = [text for text in texts if not _THOUSANDS.fullmatch(text)]
+    markers = [text for text in texts if not _DRESSED_NUMBER.fullmatch(text)]
     if len(numbers) - len(markers) > bins and len(markers) <= _MOST_MARKERS:
-        _refuse_thousands(column, texts)
+        _refuse_dressed_numbers(column, texts)
     _warn_of_identifiers(column, cells, numbers)
     distinct = np.unique(numbers[~missing])
     _warn_of_odd_cells(column, cells, missing)
@@ -97,19 +97,19 @@ def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Threshold
         return Thresholds(column, np.unique(np.minimum(cuts, distinct[-2])).tolist(), sorted(set(markers)))
     values = sorted(set(cells.texts()))
     _warn_of_twins(column, values)
-    if sum(bool(_DRESSED_NUMBER.fullmatch(value)) for value in values) > max(bins, 0.9 * len(values)):
+    if sum(bool(_LIKE_A_NUMBER.fullmatch(value)) for value in values) > max(bins, 0.9 * len(values)):
         example = next(value for value in values[::-1] if np.isnan(tables.number(value)))
         message = f"{column!r} is taken for {len(values):,} categories, since {example!r} is no plain number"
         warnings.warn(message, stacklevel=2)
     return Values(column, values)
 
 
-def _refuse_thousands(column: str, texts: list[str]) -> None:
-    """In a column that is cut at its quantiles, such a number would fall on no side of any cut."""
-    for text in filter(_THOUSANDS.fullmatch, texts):
+def _refuse_dressed_numbers(column: str, texts: list[str]) -> None:
+    """In a column that is cut at its quantiles, 1,200 or 5% would fall on no side of any cut."""
+    for text in filter(_DRESSED_NUMBER.fullmatch, texts):
         raise ValueError(
-            f"{column!r} holds the number {text!r}, whose marks may be of thousands or of decimals. "
-            "Write its numbers as in 1200 or 1.2, or drop it"
+            f"{column!r} holds the number {text!r}, which has a unit, or marks of thousands or of decimals "
+            "that are not read. Write its numbers as in 1200 or 1.2, or drop it"
         )
 
 

@@ -43,6 +43,8 @@ def read_edges(text: delimited.Text) -> Iterator[tuple[Any, Any, float]]:
             _check_titles(text, dict(zip(top, rows[:above], strict=False)), edges, separator)
     for number, cells in delimited.rows(text, top[above], separator, names):
         try:
+            if not columns and any("\n" in cell and separator in cell for cell in cells):
+                raise ValueError("a quote opens in a vertex, and takes in lines that may be edges")
             yield _edge(cells, columns, len(names) if names and columns else 3, decimal_commas)
         except ValueError as error:
             raise ValueError(f"{text.path}, line {number}: {error!s:.400}") from None
@@ -136,8 +138,6 @@ def _edge(cells: list[str], columns: list[int] | None, width: int, commas: bool)
         expected = f"the header's {width} columns" if columns else "two vertices and perhaps a weight"
         advice = "Give --separator or --skip, or name the columns in a header like source,target,weight,day"
         raise ValueError(f"expected {expected}, but found {cells!s:.200}. {advice}")
-    if "\n" in u + v:
-        raise ValueError("a quote opens in a vertex, and does not close on its line")
     if not weight and columns and len(columns) == 3:
         raise ValueError("the weight is missing")
     if commas and "." in weight:

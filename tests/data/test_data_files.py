@@ -1,6 +1,7 @@
 """Files as people save them, and the faults that users of other learners have met."""
 
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -173,7 +174,7 @@ def test_a_named_index_of_a_parquet_file_is_a_column(write):
 @pytest.mark.parametrize("mark", "\t;")
 def test_decimal_commas_are_read_and_those_that_may_mark_thousands_are_refused(write, mark):
     path = write(lines(mark, [(f"{row},5", f"{row + 1},000", str(row % 2)) for row in range(20)] * 2))
-    with pytest.raises(ValueError, match="'column 1' holds the number '1,000', whose marks may be"):
+    with pytest.raises(ValueError, match="'column 1' holds the number '1,000', which has a unit, or marks"):
         data.Encoder.fit(data.read(path)[0])
     assert data.Encoder.fit(data.read(path, drop=1)[0]).names[0] == "column 0 <= 1.5"
 
@@ -183,13 +184,19 @@ def test_a_few_numbers_that_may_have_thousands_marks_are_categories_as_written(w
     assert data.Encoder.fit(features).names == ["people = 1,200", "people = 12,500", "people = 950", "true"]
 
 
-@pytest.mark.parametrize("cell", ["1,200", "1,200.5", "2.350,5", "1.200.000"])
-def test_one_number_with_thousands_marks_is_never_left_out_of_the_bins(cell):
+@pytest.mark.parametrize("cell", ["1,200", "1,200.5", "2.350,5", "1.200.000", "1\xa0200", "12,5", "$5", "7%"])
+def test_a_number_with_marks_or_a_unit_is_never_left_out_of_the_bins(cell):
     plain = [str(number) for number in range(20)] * 2
-    with pytest.raises(ValueError, match=f"holds the number '{cell}'"):
+    with pytest.raises(ValueError, match=re.escape(f"holds the number {cell!r}")):
         data.Encoder.fit(pd.DataFrame({"pay": [*plain, cell]}))
-    with pytest.raises(ValueError, match=f"holds the number '{cell}'"):
+    with pytest.raises(ValueError, match=re.escape(f"holds the number {cell!r}")):
         data.Encoder.fit(pd.DataFrame({"pay": plain}))(pd.DataFrame({"pay": [cell]}))
+
+
+def test_dates_with_points_are_categories():
+    dates = [f"{day:02}.01.2024" for day in range(1, 21)] * 2
+    with pytest.warns(UserWarning, match="taken for 20 categories"):
+        assert data.Encoder.fit(pd.DataFrame({"day": dates})).names[0] == "day = 01.01.2024"
 
 
 def test_a_column_of_new_values_gets_a_warning_and_booleans_match_in_any_spelling():
