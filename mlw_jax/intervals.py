@@ -1,33 +1,50 @@
 """The interval that goes with every mean that is printed or drawn, and with every combination of means."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
+from mlw_jax.arrays import Floats, Integers
 
-def interval(mean: Any, std: Any, count: Any) -> tuple[Any, Any]:
-    """Student's, at 95%."""
-    half = stdtrit(count - 1, 0.975) * std / np.sqrt(count)
-    return mean - half, mean + half
+Numbers: TypeAlias = Any
+"""One number, or an array with one for each point of a curve."""
+
+LEVEL = 0.05
+WAITING_SKEW = 1.5
+"""Near that of a waiting time. A few values seldom show their long tail, so it has to be assumed."""
+
+_FEWEST_FOR_WELCH = 4  # degrees of freedom; with fewer, his rule is too bold for samples of unequal size
+_ROUNDING = 1e-12
+
+
+def interval(values: Floats | Integers, skew: float = 0) -> tuple[Numbers, Numbers]:
+    """That of the mean of independent values, along the first axis."""
+    return Mean.of(values, np.arange(len(values)), skew).interval()
 
 
 class Estimate(NamedTuple):
-    """The standard `error` is NaN where there are too few units to tell it."""
+    """The `error` is NaN where there are too few units to tell it, and 0 where they are all alike."""
 
-    value: Any
-    error: Any
-    freedom: Any
+    value: Numbers
+    error: Numbers
+    freedom: float
 
-    def interval(self) -> tuple[Any, Any]:
-        half = stdtrit(self.freedom, 0.975) * self.error
-        return self.value - half, self.value + half
+    @property
+    def reach(self) -> Numbers:
+        return _critical(self.freedom) * self.error
+
+    def interval(self) -> tuple[Numbers, Numbers]:
+        """Units that are all alike do not tell how far another may differ, so they give none."""
+        reach = np.where(self.error > 0, self.reach, np.nan)[()]
+        return self.value - reach, self.value + reach
 
     def p_value(self) -> float:
-        """Of a true value of 0."""
+        """Of a true value of 0. Units that are all alike get the sign test."""
         if self.error == 0:
-            return float(self.value == 0)
+            return 1.0 if self.value == 0 else 0.5**self.freedom
         return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
 
 
@@ -38,10 +55,10 @@ class Crossing(NamedTuple):
     to the mean squares of a two-way analysis of variance, over the number of cells.
     """
 
-    seeds: Any
-    seed_parts: Any
-    cells: Any
-    cell_parts: Any
+    seeds: Integers
+    seed_parts: Floats
+    cells: Integers
+    cell_parts: Floats
 
 
 class Mean(NamedTuple):
@@ -49,91 +66,162 @@ class Mean(NamedTuple):
 
     The squares of the `parts` sum to its variance. Their products with those of another mean, unit by unit,
     sum to the covariance of the two. Units that share seeds are not independent, and have a `crossing` too.
+    `skew` is the least skewness to allow for, or NaN where there is no limit to it and so no interval.
     """
 
-    value: Any
-    units: Any
-    parts: Any
+    value: Numbers
+    units: Integers
+    parts: Floats
+    skew: float
     crossing: Crossing | None = None
 
     @classmethod
-    def of(cls, values: Any, units: Any, equally: bool = False) -> "Mean":
+    def of(cls, values: Floats | Integers, units: Integers, skew: float, equally: bool = False) -> "Mean":
         """Along the first axis. Each value weighs the same, or `equally` each unit."""
         units, places, sizes = np.unique(units, return_inverse=True, return_counts=True)
-        sums, count = _sums(values, places), len(units)
+        sums = _sums(values, places)
         if equally:
             sums, sizes = (sums.T / sizes).T, np.ones_like(sizes)
         value = sums.sum(axis=0) / sizes.sum()
-        scale = np.sqrt(count / (count - 1)) if count > 1 else np.nan
-        return cls(value, units, scale * (sums - np.multiply.outer(sizes, value)) / sizes.sum())
+        parts = (sums - np.multiply.outer(sizes, value)) / sizes.sum()
+        return cls(value, units, _unbiasing(len(units)) * parts, skew)
 
     @classmethod
-    def crossed(cls, values: Any, units: Any, seeds: Any, cells: Any) -> "Mean":
+    def crossed(
+        cls, values: Floats, units: Integers, seeds: Integers, cells: Integers, skew: float
+    ) -> "Mean":
         """Of units that weigh equally, and may share seeds. `cells` numbers the pairs of the two."""
-        mean, shared = cls.of(values, units, equally=True), shared_seeds(seeds, cells)
-        if len(shared) < 2:
+        mean = cls.of(values, units, skew, equally=True)
+        shared = shared_seeds(seeds, cells)
+        if len(shared) == 0:
             return mean
         _, places, sizes = np.unique(units, return_inverse=True, return_counts=True)
-        weights = 1 / (len(sizes) * sizes[places])
         within = values - (_sums(values, places).T / sizes).T[places]
         kept = np.isin(seeds, shared)
-        weights, parts = weights[kept], (within.T * weights).T[kept]
-        columns, (names, own) = (
-            np.searchsorted(shared, seeds[kept]),
-            np.unique(cells[kept], return_inverse=True),
-        )
+        weights = 1 / (len(sizes) * sizes[places[kept]])
+        parts = (within[kept].T * weights).T
+
+        columns = np.searchsorted(shared, seeds[kept])
         seed_parts = _sums(parts, columns)
         rest = parts - (seed_parts[columns].T * weights / _sums(weights, columns)[columns]).T
-        by_seed, by_unit = (np.sqrt(count / (count - 1)) for count in (len(shared), len(sizes)))
+        names, own = np.unique(cells[kept], return_inverse=True)
+        by_seed, by_unit = _unbiasing(len(shared)), _unbiasing(len(sizes))
         crossing = Crossing(shared, by_seed * seed_parts, names, by_seed * by_unit * _sums(rest, own))
         return mean._replace(crossing=crossing)
 
     def estimate(self) -> Estimate:
-        variance, freedom = (self.parts**2).sum(axis=0), len(self.units) - 1
-        if crossing := self.crossing:
-            by_seed, by_cell = (
-                (parts**2).sum(axis=0) for parts in (crossing.seed_parts, crossing.cell_parts)
-            )
-            variance, freedom = _two_way(variance, freedom, by_seed, len(crossing.seeds) - 1, by_cell)
-        return Estimate(self.value, np.sqrt(variance), freedom)
+        found = _estimate(self.value, self.parts, len(self.units), self.skew)
+        if self.crossing:
+            by_seed = _estimate(self.value, self.crossing.seed_parts, len(self.crossing.seeds), self.skew)
+            found = _two_way(found, by_seed, self.crossing.cell_parts)
+        return found._replace(error=_unless_rounding(found.error, np.abs(self.value)))
 
-    def interval(self) -> tuple[Any, Any]:
-        """Where independent units are of one size, or weigh equally, this is Student's on their means."""
+    def interval(self) -> tuple[Numbers, Numbers]:
         return self.estimate().interval()
 
     def log(self) -> "Mean":
         """By the delta method."""
-        if crossing := self.crossing:
-            crossing = crossing._replace(
-                seed_parts=crossing.seed_parts / self.value, cell_parts=crossing.cell_parts / self.value
-            )
-        return Mean(np.log(self.value), self.units, self.parts / self.value, crossing)
+        crossing = self.crossing and self.crossing._replace(
+            seed_parts=self.crossing.seed_parts / self.value, cell_parts=self.crossing.cell_parts / self.value
+        )
+        return Mean(np.log(self.value), self.units, self.parts / self.value, self.skew, crossing)
 
 
-def shared_seeds(seeds: Any, cells: Any) -> Any:
+def shared_seeds(seeds: Integers, cells: Integers) -> Integers:
     """Those that are in several cells."""
     distinct, counts = np.unique(seeds[np.unique(cells, return_index=True)[1]], return_counts=True)
     return distinct[counts > 1]
 
 
-def _sums(values: Any, places: Any) -> Any:
+def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> list[Estimate]:
+    """For each row of weights, a sum of means, which vary together where they are `paired` and share a unit.
+
+    So the difference of two means gets the paired interval or Welch's. What their crossings' seeds add is
+    then counted once, for all.
+    """
+    values = np.array([mean.value for mean in means])
+    skew = float(np.max([mean.skew for mean in means]))
+    parts, has = _aligned([(mean.units, mean.parts) for mean in means])
+    numbers = np.arange(len(means))
+    for linked in has @ has.T * paired > 0:
+        numbers[np.isin(numbers, numbers[linked])] = numbers[linked].min(initial=len(means))
+    sets = [numbers == number for number in np.unique(numbers)]
+    counts = [int(has[own].sum(axis=1).min()) for own in sets]
+
+    crossed = [row for row, mean in enumerate(means) if mean.crossing]
+    crossings = [mean.crossing for mean in means if mean.crossing]
+    if crossings:
+        seed_parts, _ = _aligned([(one.seeds, one.seed_parts) for one in crossings])
+        cell_parts, _ = _aligned([(one.cells, one.cell_parts) for one in crossings])
+        seeds = min(len(one.seeds) for one in crossings)
+
+    def weighted(row: Floats) -> Estimate:
+        scale = np.abs(row) @ np.abs(values)
+        value = _unless_rounding(row @ values, scale)
+        pairs = zip(sets, counts, strict=True)
+        found = _welch([_estimate(value, row[own] @ parts[own], count, skew) for own, count in pairs])
+        if crossings:
+            by_seed = _estimate(value, row[crossed] @ seed_parts, seeds, skew)
+            found = _two_way(found, by_seed, row[crossed] @ cell_parts)
+        return found._replace(error=_unless_rounding(found.error, scale))
+
+    return [weighted(row) for row in np.asarray(weights, float)]
+
+
+def _estimate(value: Numbers, parts: Floats, count: int, skew: float) -> Estimate:
+    """Student's, widened by 1 + skewness**2 / count, which is near the term of Edgeworth's expansion.
+
+    The values' own squared skewness counts as far as it is beyond chance, which is 6 / count for normal ones.
+    """
+    variance = (parts**2).sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        seen = count * ((parts / np.sqrt(variance)) ** 3).sum(axis=0) ** 2
+    beyond_chance = np.fmax(seen - 4 * 6 / count, 0)
+    widening = np.maximum(beyond_chance, skew**2) / max(count, 5)  # the expansion overshoots for fewer
+    return Estimate(value, np.sqrt(variance) * (1 + widening), count - 1)
+
+
+def _welch(independent: Sequence[Estimate]) -> Estimate:
+    """The errors of several estimates of one value, added by Welch and Satterthwaite's rule."""
+    variances = np.array([one.error**2 for one in independent])
+    freedoms = np.array([one.freedom for one in independent])
+    variance, freedom = variances.sum(), freedoms.min()
+    if variance > 0 and freedom >= _FEWEST_FOR_WELCH:
+        freedom = 1 / ((variances / variance) ** 2 / freedoms).sum()
+    return Estimate(independent[0].value, np.sqrt(variance), freedom)
+
+
+def _two_way(by_unit: Estimate, by_seed: Estimate, cell_parts: Floats) -> Estimate:
+    """Add the squared reaches of the two intervals, as Banerjee does, less what the cells gave to both.
+
+    Satterthwaite's rule would trust many targets whenever a few seeds happen to look alike.
+    """
+    twice = _critical(max(by_unit.freedom, by_seed.freedom)) ** 2 * (cell_parts**2).sum(axis=0)
+    squares = by_unit.reach**2, by_seed.reach**2
+    reach = np.sqrt(np.maximum(sum(squares) - twice, np.maximum(*squares)))
+    freedom = min(by_unit.freedom, by_seed.freedom)
+    return Estimate(by_unit.value, reach / _critical(freedom), freedom)
+
+
+def _critical(freedom: float) -> float:
+    return float(stdtrit(freedom, 1 - LEVEL / 2))
+
+
+def _unbiasing(count: int) -> float:
+    return float(np.sqrt(count / (count - 1))) if count > 1 else np.nan
+
+
+def _unless_rounding(amount: Numbers, scale: Numbers) -> Numbers:
+    return np.where(np.abs(amount) <= _ROUNDING * scale, 0.0, amount)[()]
+
+
+def _sums(values: Floats | Integers, places: Integers) -> Floats:
     sums = np.zeros((places.max() + 1, *values.shape[1:]))
     np.add.at(sums, places, values)
     return sums
 
 
-def _two_way(
-    by_unit: Any, unit_freedom: Any, by_seed: Any, seed_freedom: Any, by_cell: Any
-) -> tuple[Any, Any]:
-    """A variance, which is never below that by unit, and Satterthwaite's degrees of freedom for it."""
-    variance = by_unit + np.maximum(by_seed - by_cell, 0)
-    spread = by_unit**2 / unit_freedom + (by_seed**2 + by_cell**2 / unit_freedom) / seed_freedom
-    with np.errstate(invalid="ignore", divide="ignore"):  # a difference can take the rule down to 0
-        freedom = np.fmax(variance**2 / spread, min(unit_freedom, seed_freedom))
-    return variance, np.where(variance > by_unit, freedom, unit_freedom)[()]
-
-
-def _aligned(named: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
+def _aligned(named: Sequence[tuple[Integers, Floats]]) -> tuple[Floats, Floats]:
     """A row for each list of names and parts, and a column a name: the parts, and where there is one."""
     names = np.unique(np.concatenate([own for own, _ in named]))
     parts, has = np.zeros((2, len(named), len(names)))
@@ -141,33 +229,3 @@ def _aligned(named: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
         places = np.searchsorted(names, own)
         parts[row, places], has[row, places] = values, 1
     return parts, has
-
-
-def combine(weights: Any, means: Sequence[Mean], paired: bool = True) -> list[Estimate]:
-    """For each row of weights, a sum of means, which vary together where they are `paired` and share a unit.
-
-    Sets of means that share none are joined by Welch and Satterthwaite's rule. So the difference of two
-    means gets the paired interval or Welch's. What their crossings' seeds add is then counted once, for all.
-    """
-    parts, has = _aligned([(mean.units, mean.parts) for mean in means])
-    crossed = [row for row, mean in enumerate(means) if mean.crossing]
-    if crossings := [mean.crossing for mean in means if mean.crossing]:
-        seed_parts = _aligned([(one.seeds, one.seed_parts) for one in crossings])[0]
-        cell_parts = _aligned([(one.cells, one.cell_parts) for one in crossings])[0]
-        seed_freedom = min(len(one.seeds) for one in crossings) - 1
-    numbers = np.arange(len(means))
-    for linked in has @ has.T * paired > 0:
-        numbers[np.isin(numbers, numbers[linked])] = numbers[linked].min(initial=len(means))
-    sets = [numbers == number for number in np.unique(numbers)]
-    freedoms = np.array([has[own].sum(axis=1).min() - 1 for own in sets])
-
-    def weighted(row: Any) -> Estimate:
-        variances = np.array([((row[own] @ parts[own]) ** 2).sum() for own in sets])
-        variance = variances.sum()
-        freedom = 1 / ((variances / variance) ** 2 / freedoms).sum() if variance > 0 else freedoms.min()
-        if crossings and not np.isnan(variance):
-            by_seed, by_cell = (((row[crossed] @ own) ** 2).sum() for own in (seed_parts, cell_parts))
-            variance, freedom = _two_way(variance, freedom, by_seed, seed_freedom, by_cell)
-        return Estimate(row @ [mean.value for mean in means], np.sqrt(variance), freedom)
-
-    return [weighted(row) for row in np.asarray(weights, float)]

@@ -59,18 +59,18 @@ def report(
     from mlw_jax.reports import summaries
 
     imports.load(modules)
-    runs = summaries.where(summaries.as_runs(folder), where or [])
+    runs = summaries.where(mlw.read_results(folder), where or [])
     of = of if of in runs else of.lower()
     text = mlw.report(runs, format, keys, of, bound, reach, against=baseline, fit=fit, best=best, pivot=pivot)
     if plot:
-        if curves:
-            axes = mlw.plot_curves(runs, keys, of=of, panels=panels, log_x=log_x, log_y=log_y)
-        elif x and y:
-            axes = mlw.plot_heatmap(runs, x, y, keys, of, panels=panels)
-        else:
-            x = x or fit or best
-            is_fitted = fit is not None and x == fit
-            with warnings.catch_warnings(action="ignore" if is_fitted else None):  # the table gave them
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # the table gave them
+            if curves:
+                axes = mlw.plot_curves(runs, keys, of=of, panels=panels, log_x=log_x, log_y=log_y)
+            elif x and y:
+                axes = mlw.plot_heatmap(runs, x, y, keys, of, panels=panels)
+            else:
+                x = x or fit or best
+                is_fitted = fit is not None and x == fit
                 axes = mlw.plot_mistakes(
                     runs, x, keys, of, panels=panels, log_x=log_x, log_y=log_y, bound=bound, fit=is_fitted
                 )

@@ -16,7 +16,7 @@ from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import shuffled
 from mlw_jax.data.settings import describe, without_constant
 from mlw_jax.engines import batches, sparse, warn_if_undecided
-from mlw_jax.intervals import interval
+from mlw_jax.intervals import WAITING_SKEW, interval
 from mlw_jax.parts import check_part, name_of
 from mlw_jax.progress import Activity, shown
 from mlw_jax.protocols import Learner, Tunable, offers
@@ -35,8 +35,8 @@ class Comparison:
     """What `compare` found.
 
     Attributes:
-        table: A row for each learner, the best first: its `settings`, and its `mean` mistakes with the 95%
-            interval from `low` to `high`.
+        table: A row for each learner, the lowest mean first: its `settings`, and its `mean` mistakes with
+            the 95% interval from `low` to `high`. That is blank if all shuffles gave one count.
         runs: The `mistakes` of each `learner` and `shuffle`.
         majority: The mistakes of always guessing the commoner class.
     """
@@ -55,17 +55,17 @@ class Comparison:
         for name in self.table.learner:
             curves = self._curves[name]
             mean = curves.mean(axis=0)
-            bounds = interval(mean, curves.std(axis=0, ddof=1), len(curves))
+            bounds = interval(curves, WAITING_SKEW)
             drawn.append(lines.Line(name, self._trials, mean, *bounds, np.zeros(len(mean), bool)))
         ax = lines.draw(drawn, "rows seen", "mistakes so far", ax, dots=False)
         ax.set_xscale("linear")
         return ax
 
     def __repr__(self) -> str:
-        return self.table.to_string(index=False, float_format="{:,.1f}".format)
+        return self.table.to_string(index=False, na_rep="", float_format="{:,.1f}".format)
 
     def _repr_html_(self) -> str:
-        return self.table.to_html(index=False, float_format="{:,.1f}".format)
+        return self.table.to_html(index=False, na_rep="", float_format="{:,.1f}".format)
 
 
 def compare(
@@ -117,9 +117,9 @@ def compare(
                 tried = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)
                 best = settings[tried[:, -1].reshape(len(settings), -1).sum(axis=1).argmin()]
             curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
-            mean, std = curves[name][:, -1].mean(), curves[name][:, -1].std(ddof=1)
-            low, high = interval(mean, std, len(reported))
-            rows.append((name, describe(best), mean, max(low, 0.0), high))
+            mistakes = curves[name][:, -1]
+            low, high = interval(mistakes)
+            rows.append((name, describe(best), mistakes.mean(), np.maximum(low, 0.0), high))
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
     runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]

@@ -1,6 +1,7 @@
 """Figures from plain arrays. Each is drawn on the given axes or on new ones, which are returned."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
@@ -38,6 +39,14 @@ def panels(titles: Sequence[str], ax: Axes | None, width: float, height: float, 
         if title:
             panel.set_title(literal(title), loc="left", fontsize="medium")
     return made
+
+
+def with_footnote(ax: Axes, text: str) -> Axes:
+    """Under the label of the horizontal axis, unless the text is empty."""
+    if text:
+        lines = textwrap.fill(literal(text), 80)
+        ax.annotate(lines, (0.5, -0.5), xycoords=ax.xaxis.label, ha="center", va="top", fontsize="x-small")
+    return ax
 
 
 def literal(text: str) -> str:

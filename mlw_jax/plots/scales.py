@@ -38,5 +38,5 @@ def tick_at_values(ax: Axes, values: Any) -> None:
     distinct = np.unique(values)
     gaps = np.diff(np.log(distinct))
     if len(gaps) and span(distinct) < 1000 and gaps.min() > gaps.sum() / 15:
-        ax.set_xticks(distinct, [f"{value:g}" for value in distinct])
+        ax.set_xticks(distinct, [str(value).removesuffix(".0") for value in distinct])
         ax.xaxis.set_minor_locator(NullLocator())

@@ -2,31 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mlw_jax.arrays import Integers
 from mlw_jax.intervals import combine
-from mlw_jax.reports.guarantees import columns_of
+from mlw_jax.reports.identity import Columns, Results, columns_of, is_of_target
+from mlw_jax.reports.labels import BLANK, described, label
 from mlw_jax.reports.quantities import Quantity
-from mlw_jax.reports.samples import Sample, notes, with_interval
-from mlw_jax.reports.summaries import Columns, Results, label, meeting
-from mlw_jax.reports.units import is_of_target
+from mlw_jax.reports.samples import Found, Sample, with_interval
+from mlw_jax.reports.summaries import meeting
 from mlw_jax.sweeps.results import SCHEMA
 
 COLUMNS = (
-    *(
-        "runs",
-        "censored",
-        "baseline_runs",
-        "baseline_censored",
-        "sampling_unit",
-        "paired",
-        "mean",
-        "baseline",
-    ),
-    *("ratio", "ratio_low", "ratio_high", "difference", "difference_low", "difference_high", "note"),
+    *("runs", "missing", "censored", "baseline_runs", "baseline_censored", "sampling_unit", "paired"),
+    *("mean", "baseline", "ratio", "ratio_low", "ratio_high"),
+    *("difference", "difference_low", "difference_high", "note"),
 )
 
 
@@ -56,7 +49,8 @@ def contrast(
     Returns:
         A table with a row for each group but the baselines. It has the `mean`, the `baseline`, and the
         `ratio` and `difference`, each with `_low` and `_high`. `censored` and `baseline_censored` count the
-        runs that make a mean a lower bound. A `note` says why anything is blank.
+        runs that make a mean a lower bound. If a folder's sweep is unfinished, `missing` counts the runs that
+        the two lack. A `note` says why anything is blank.
 
     >>> runs = pd.DataFrame({"learner": [*"aaabbb"], "seed": [0, 1, 2] * 2, "engine": "scan"})
     >>> runs = runs.assign(mistakes=[10, 20, 30, 21, 40, 59], censored=False)
@@ -69,28 +63,34 @@ def contrast(
     sample = Sample(results, list(against), by, Quantity(of, reach))
     is_baseline = np.all([meeting(sample.runs, key, value) for key, value in against.items()], axis=0)
     if not is_baseline.any():
-        raise ValueError(f"no run has {described(against)} together")
+        raise ValueError(f"no run has {described(against, ' and ')} together")
     if is_baseline.all():
-        raise ValueError(f"every run has {described(against)}, so there is nothing to contrast with it")
-    keys, loose, findings = [*against, *sample.keys], _loose(sample, against), []
-    of_instances = [key for key in ("environment", *columns_of("environment")) if key in sample.runs]
+        raise ValueError(f"every run has {described(against, ' and ')}, so there is nothing to contrast")
+    keys = [*against, *sample.keys]
+    loose = _loose(sample, against)
 
-    def setting(named: dict[str, Any]) -> tuple[str, ...]:
+    def setting(named: Found) -> tuple[str, ...]:
         return tuple(label(named[key]) for key in sample.keys if key not in loose)
 
     baselines = defaultdict(list)
-    for named, rows in sample.groups(sample.keys, np.flatnonzero(is_baseline)):
-        baselines[setting(named)].append((named, rows))
-    for named, rows in sample.groups(keys, np.flatnonzero(~is_baseline)):
-        theirs = _nearest(named, baselines[setting(named)], loose)
-        found = {"runs": len(rows), "censored": sample.censored(rows), "mean": sample.mean(rows).value}
-        found["sampling_unit"] = sample.units.name(rows)
-        findings.append((rows, found | _compare(sample, rows, theirs, of_instances)))
+    for side in _sides(sample, keys, np.flatnonzero(is_baseline)):
+        baselines[setting(side.named)].append(side)
+    findings = []
+    for side in _sides(sample, keys, np.flatnonzero(~is_baseline)):
+        baseline = _nearest(side.named, baselines[setting(side.named)], loose)
+        findings.append((side.rows, _compare(sample, side, baseline)))
     return sample.table(keys, findings, COLUMNS)
 
 
-def described(against: Mapping[str, Any]) -> str:
-    return " and ".join(f"{key} = {label(value, key) or 'none'}" for key, value in against.items())
+class _Side(NamedTuple):
+    named: Found
+    rows: Integers
+    missing: int
+
+
+def _sides(sample: Sample, keys: list[str], rows: Integers) -> list[_Side]:
+    named, groups = zip(*sample.groups(keys, rows), strict=True)
+    return list(map(_Side, named, groups, sample.lacking(keys, groups)))
 
 
 def _loose(sample: Sample, against: Mapping[str, Any]) -> list[str]:
@@ -110,44 +110,50 @@ def _is_own(runs: pd.DataFrame, key: str, role: str) -> bool:
     return bool(runs[key].isna().groupby(runs[role], observed=True).all().any())
 
 
-def _nearest(named: dict[str, Any], baselines: list[tuple[dict[str, Any], Any]], loose: list[str]) -> Any:
+def _nearest(named: Found, baselines: list[_Side], loose: list[str]) -> _Side | None:
     for key in loose:
-        baselines = [one for one in baselines if label(one[0][key]) == label(named[key])] or baselines
+        baselines = [one for one in baselines if label(one.named[key]) == label(named[key])] or baselines
     for key in loose:
-        if len(values := sorted({label(theirs[key]) or "none" for theirs, _ in baselines})) > 1:
-            raise ValueError(
-                f"the baseline has several values of {key}: name one of {', '.join(values)} in it"
-            )
-    return baselines[0][1] if baselines else None
+        values = sorted({label(one.named[key]) or BLANK for one in baselines})
+        if len(values) > 1:
+            choices = ", ".join(values)
+            raise ValueError(f"the baseline has several values of {key}: name one of {choices} in it")
+    return baselines[0] if baselines else None
 
 
-def _compare(sample: Sample, rows: Any, theirs: Any, of_instances: list[str]) -> dict[str, Any]:
+def _compare(sample: Sample, ours: _Side, theirs: _Side | None) -> Found:
+    missing = ours.missing + (theirs.missing if theirs else 0)
+    mean = sample.mean(ours.rows, missing > 0)
+    unit = sample.units.name(ours.rows)
+    found: Found = {"runs": len(ours.rows), "missing": missing, "censored": sample.censored(ours.rows)}
+    found |= {"sampling_unit": unit, "mean": mean.value}
     if theirs is None:
-        return {"baseline_runs": 0, "baseline_censored": 0, "paired": False, "note": "no baseline is like it"}
-    mean, baseline = sample.mean(rows), sample.mean(theirs)
-    paired = len(np.intersect1d(mean.units, baseline.units)) > 0 and (
-        sample.units.name(rows) == "target" or _share_instances(sample.cells, of_instances, rows, theirs)
-    )
-    difference = combine([[1, -1]], [mean, baseline], paired)[0]
-    found = {"baseline_runs": len(theirs), "baseline_censored": sample.censored(theirs), "paired": paired}
+        found |= {"baseline_runs": 0, "baseline_censored": 0}
+        return found | {"paired": False, "note": "no baseline is like it"}
+
+    baseline = sample.mean(theirs.rows)
+    share_units = len(np.intersect1d(mean.units, baseline.units)) > 0
+    paired = share_units and (unit == "target" or _share_instances(sample, ours.rows, theirs.rows))
+    found |= {"baseline_runs": len(theirs.rows), "baseline_censored": sample.censored(theirs.rows)}
+    found |= {"paired": paired, "baseline": baseline.value}
+    (difference,) = combine([[1, -1]], [mean, baseline], paired)
     found |= with_interval("difference", difference.value, difference.interval())
-    if positive := min(mean.value, baseline.value) > 0:
-        ends = np.exp(combine([[1, -1]], [mean.log(), baseline.log()], paired)[0].interval())
+    notes = sample.remarks(difference, [ours.rows, theirs.rows], missing > 0)
+    if min(mean.value, baseline.value) > 0:
+        (log_ratio,) = combine([[1, -1]], [mean.log(), baseline.log()], paired)
+        ends = np.exp(log_ratio.interval()).tolist() if difference.error > 0 else [np.nan, np.nan]
         found |= with_interval("ratio", mean.value / baseline.value, ends)
-    note = notes(
-        {
-            "an interval needs 2 seeds": np.isnan(difference.error),
-            "a ratio needs positive means": not positive,
-        }
-        | sample.caveats(rows, theirs)
-    )
-    return found | {"baseline": baseline.value, "note": note}
+    else:
+        notes.append("a ratio needs positive means")
+    return found | {"note": "; ".join(notes)}
 
 
-def _share_instances(cells: dict[Any, Any], keys: list[str], *sides: Any) -> bool:
+def _share_instances(sample: Sample, *sides: Integers) -> bool:
     """Under scan and block, an environment and a seed fix the instances. Leap draws its own for each run."""
-    if "engine" in cells and any("leap" in set(cells["engine"][rows]) for rows in sides):
+
+    def values(key: str) -> set[frozenset[str]]:
+        return {frozenset(map(label, pd.unique(sample.cells[key][rows]))) for rows in sides}
+
+    if "engine" in sample.cells and any("leap" in engines for engines in values("engine")):
         return False
-    return all(
-        len({frozenset(map(label, pd.unique(cells[key][rows]))) for rows in sides}) == 1 for key in keys
-    )
+    return all(len(values(key)) == 1 for key in sample.of_instances)

@@ -11,9 +11,13 @@ from matplotlib.axes import Axes
 from mlw_jax import checks, plots
 from mlw_jax.counts import CHECKPOINTS
 from mlw_jax.plots import heatmap, lines
-from mlw_jax.reports.growth import COLUMNS, NO_FIT, fit_growth
+from mlw_jax.reports.groups import grouping, is_optional
+from mlw_jax.reports.growth import COLUMNS, NO_FIT, fit_growth, fitting
+from mlw_jax.reports.identity import Columns, Results, as_runs
+from mlw_jax.reports.labels import BLANK, label
+from mlw_jax.reports.missing import NOTICE, Missing
 from mlw_jax.reports.quantities import Quantity, check_columns, curves_of, is_numeric
-from mlw_jax.reports.summaries import Columns, Results, as_runs, grouping, is_optional, label, summarise
+from mlw_jax.reports.summaries import summarise
 from mlw_jax.reports.units import ONE_SEED, Units
 
 _BY_QUANTILES = "median {}, and 10% to 90% of runs"
@@ -66,7 +70,7 @@ def plot_mistakes(
         log_x: Whether that axis is logarithmic. By default it is if its values are geometric or far apart.
         log_y: The same for the vertical axis.
         bound: Whether to draw the theorems' mistake bound.
-        fit: Whether to draw the better law of `fit_growth` through the points.
+        fit: Whether to draw the laws of `fit_growth` that pass their tests through the points.
 
     Returns:
         The axes, or with `panels` those of the first panel.
@@ -77,7 +81,7 @@ def plot_mistakes(
     >>> plot_mistakes(runs, x="alpha").get_ylabel()
     'mean mistakes'
     """
-    runs = as_runs(results)
+    runs = as_runs(results, by, [x, panels], of)
     x = _busiest(runs) if x is None else x
     _check_axes(runs, [x])
     keys, drawn, quantity = _keys(runs, by, [x], panels), [], Quantity(of)
@@ -85,7 +89,7 @@ def plot_mistakes(
     if checks.flag("fit", fit) and is_error:
         raise ValueError(f"a fit is to means, and the figure shows the median {of}")
     table, laws = summarise(runs, [*keys, x], of, bound), _laws(runs, x, keys, of) if fit else {}
-    for named, group in _groups(table, keys):
+    for named, group in _groups(table[table.runs > 0], keys):
         for lacks_x, points in group.groupby(group[x].isna()):
             title, panel = _titles(runs, named | ({x: None} if lacks_x else {}), panels)
             middle, low, high = (points[name].to_numpy(float) for name in shown)
@@ -97,9 +101,11 @@ def plot_mistakes(
             drawn.append(line if law is None else _with_fit(line, law, x))
     what = _WORDS.get(of, of)
     if is_error:
-        return _draw_errors(drawn, _AXES.get(x, x), what, ax, True, log_x, log_y, least=1e-300)
-    ylabel = f"mean {what}" + _BY_TARGET * bool((table.sampling_unit == "target").any())
-    return lines.draw(drawn, _AXES.get(x, x), ylabel, ax, log_x=log_x, log_y=log_y)
+        ax = _draw_errors(drawn, _AXES.get(x, x), what, ax, True, log_x, log_y, least=1e-300)
+    else:
+        ylabel = f"mean {what}" + _BY_TARGET * bool((table.sampling_unit == "target").any())
+        ax = lines.draw(drawn, _AXES.get(x, x), ylabel, ax, log_x=log_x, log_y=log_y)
+    return plots.with_footnote(ax, table.attrs[NOTICE])
 
 
 def plot_heatmap(
@@ -132,11 +138,13 @@ def plot_heatmap(
     >>> plot_heatmap(runs, x="alpha", y="p").get_xlabel()
     'alpha'
     """
-    runs = as_runs(results)
+    runs = as_runs(results, by, [x, y, panels], of)
     _check_axes(runs, [x, y])
     keys, split = _keys(runs, by, [x, y], panels), [] if panels is None else [panels]
-    if others := [key for key in keys if key != panels and runs[key].nunique(dropna=False) > 1]:
-        raise ValueError(f"a heat map would mix several values of {others[0]}: select, or pool by {x},{y}")
+    others = [key for key in keys if key != panels and runs[key].nunique(dropna=False) > 1]
+    if others:
+        remedy = "select one" if by is not None else f"select, or pool by {x},{y}"
+        raise ValueError(f"a heat map would mix several values of {others[0]}: {remedy}")
     table = summarise(runs, [*split, x, y], of)
     middle = "median" if Quantity(of).is_skewed else "mean"
     table["censored"] *= Quantity(of).is_count
@@ -153,7 +161,7 @@ def plot_heatmap(
             for name in (middle, "censored")
         )
         heatmap.draw(means, censored > 0, ticks, labels, panel, among=table[middle].to_numpy(float))
-    return made[0]
+    return plots.with_footnote(made[0], table.attrs[NOTICE])
 
 
 def plot_curves(
@@ -189,8 +197,9 @@ def plot_curves(
     >>> len(plot_curves(runs).lines)
     2
     """
-    runs = as_runs(results)
+    runs = as_runs(results, by, [panels])
     keys, drawn, by_target = _keys(runs, by, [], panels), [], False
+    missing = Missing(runs, keys, f"curve_{of}")
     for named, group in _groups(runs.assign(curve=curves_of(runs, of)), keys):
         longest = group.trials.max()
         trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
@@ -203,7 +212,9 @@ def plot_curves(
             too_low = np.zeros(len(trials), bool)
         else:
             units, rows = Units(group), np.arange(len(group))
-            mean, by_target = units.mean(rows, values), by_target or units.name(rows) == "target"
+            skew = np.nan if missing.of(group[keys].head(1)).any() else Quantity(of).skew
+            mean = units.mean(rows, values.to_numpy(float), skew)
+            by_target |= units.name(rows) == "target"
             if len(units.shared_seeds(rows)) == 1:
                 warnings.warn(ONE_SEED, RuntimeWarning, stacklevel=2)
             middle, low, high = mean.value, *mean.interval()
@@ -211,9 +222,11 @@ def plot_curves(
         title, panel = _titles(runs, named, panels)
         drawn.append(lines.Line(title, trials, middle, low, high, too_low, panel))
     if of == "error":
-        return _draw_errors(drawn, "trials", of, ax, False, log_x, log_y, least=0.01 / runs.trials.max())
-    ylabel = "mean mistakes so far" + _BY_TARGET * by_target
-    return lines.draw(drawn, "trials", ylabel, ax, dots=False, log_x=log_x, log_y=log_y)
+        ax = _draw_errors(drawn, "trials", of, ax, False, log_x, log_y, least=0.01 / runs.trials.max())
+    else:
+        ylabel = "mean mistakes so far" + _BY_TARGET * by_target
+        ax = lines.draw(drawn, "trials", ylabel, ax, dots=False, log_x=log_x, log_y=log_y)
+    return plots.with_footnote(ax, missing.announce())
 
 
 def _draw_errors(
@@ -241,21 +254,30 @@ def _keys(runs: pd.DataFrame, by: Columns, axes: list[str], panels: str | None) 
 
 def _laws(runs: pd.DataFrame, x: str, keys: list[str], of: str) -> dict[tuple[str, ...], Any]:
     fits = fit_growth(runs, x, keys, of)
-    rows = (row for _, row in fits[fits.better.notna()].astype(object).iterrows())
-    return {tuple(map(label, row.iloc[: -len(COLUMNS)])): row for row in rows}
+    named = list(fits).index(COLUMNS[0])
+    rows = (row for _, row in fits[fits.slope.notna()].astype(object).iterrows())
+    return {tuple(map(label, row.iloc[:named])): row for row in rows}
 
 
-def _with_fit(line: lines.Line, law: Any, x: str) -> lines.Line:
-    places = np.geomspace(line.x[line.x > 0].min(), line.x.max(), 100)
+def _with_fit(line: lines.Line, found: Any, x: str) -> lines.Line:
+    """Each law that passed its test is drawn, and no other."""
+    places = np.append(np.geomspace(line.x[line.x > 0].min(), line.x.max(), 100), np.nan)  # a gap parts two
     x = f"({_WORDS[x]})" if x in _WORDS else x
-    if law.better == "power":
-        heights, formula = law.factor * places**law.exponent, f"{law.factor:.4g} {x}^{law.exponent:.3g}"
-    else:
-        heights = law.intercept + law.slope * np.log(places)
-        formula = f"{law.intercept:.4g} {'-' if law.slope < 0 else '+'} {abs(law.slope):.4g} ln {x}"
+    sign = "-" if found.slope < 0 else "+"
+    formulas = {
+        "logarithm": f"{found.intercept:.4g} {sign} {abs(found.slope):.4g} ln {x}",
+        "power": f"{found.factor:.4g} {x}^{found.exponent:.3g}",
+    }
+    curves = {
+        "logarithm": found.intercept + found.slope * np.log(places),
+        "power": found.factor * places**found.exponent,
+    }
+    laws = fitting(found)
+    formula = " or ".join(formulas[law] for law in laws)
+    formula = formula or (NO_FIT if NO_FIT in found.note else "no law can be confirmed")
     formula += " ? (fitted to lower bounds)" * bool(line.censored[line.x > 0].any())
-    formula += " (neither law fits)" * (NO_FIT in law.note)
-    return line._replace(fit=lines.Fit(formula, places, heights))
+    heights = np.ravel([curves[law] for law in laws])
+    return line._replace(fit=lines.Fit(formula, np.tile(places, len(laws))[:-1], heights[:-1]))
 
 
 def _heights(bounds: Iterable[Any]) -> Any:
@@ -293,7 +315,7 @@ def _titles(runs: pd.DataFrame, named: dict[str, Any], panels: str | None) -> tu
     unset = {
         key for key, value in named.items() if pd.isna(value) and (key == panels or is_optional(own, key))
     }
-    texts = {key: "none" if key in unset else label(value, key) for key, value in named.items()}
+    texts = {key: BLANK if key in unset else label(value, key) for key, value in named.items()}
     texts = {
         key: text if key == "learner" else f"{_WORDS.get(key, key)} = {text}"
         for key, text in texts.items()
@@ -303,7 +325,7 @@ def _titles(runs: pd.DataFrame, named: dict[str, Any], panels: str | None) -> tu
 
 
 def _ticks(values: Iterable[Any], column: str) -> list[str]:
-    return ["none" if pd.isna(value) else label(value, column) for value in values]
+    return [BLANK if pd.isna(value) else label(value, column) for value in values]
 
 
 def _places(values: "pd.Series[Any]") -> Any:

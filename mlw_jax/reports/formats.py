@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mlw_jax.reports.summaries import label
+from mlw_jax.reports.labels import label
 
 FORMATS = ("text", "markdown", "latex", "csv")
 
@@ -67,7 +67,7 @@ def as_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first."""
 
     def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"'*\s*[=+\-@]", cell) else cell
 
     texts = table.select_dtypes(exclude=["number", "bool"]).map(inert)
     table = table.assign(**{key: texts[key] for key in texts.columns}).rename(columns=inert)

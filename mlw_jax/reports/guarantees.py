@@ -12,8 +12,7 @@ from mlw_jax.learners.bounds import Bound
 from mlw_jax.parts import check_part
 from mlw_jax.protocols import HasMistakeBound, IsList, Reduces, offers
 from mlw_jax.pytrees import added_defaults
-from mlw_jax.sweeps.parameters import column
-from mlw_jax.sweeps.results import identity
+from mlw_jax.reports.identity import argument_columns, columns_of, parameters
 
 
 def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
@@ -22,15 +21,10 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
         raise ValueError(f"a bound needs the column {missing[0]}")
     names = {"learner", "n", "target", "noise", "attribute_noise", "expand", "negations"}
     names |= columns_of("learner") | columns_of("target")
-    keys = [name for name in identity(runs.columns) if name in names]
+    keys = [name for name in parameters(runs) if name in names]
     groups = runs[keys].groupby(keys, dropna=False, sort=False)
     found = [_if_any(row.dropna().to_dict()) for _, row in groups.head(1).iterrows()]
     return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
-
-
-def columns_of(role: str) -> set[str]:
-    """Those that hold a parameter of some registered learner, environment or target."""
-    return {name for kind in registry.kinds(role).values() for name in _columns(role, kind).values()}
 
 
 def _if_any(run: dict[Any, Any]) -> Bound | None:
@@ -65,11 +59,7 @@ def _parsed(text: str) -> Any:
 def _rebuilt(role: str, run: dict[Any, Any]) -> Any:
     """The part that a run was made with. Only an `added` parameter may be blank."""
     kind = registry.find(role, run[role])
-    columns, added = _columns(role, kind), added_defaults(kind)
+    columns, added = argument_columns(role, kind), added_defaults(kind)
     cells = {key: run[name] for key, name in columns.items() if name in run or key not in added}
     check_part(role, part := kind(**{key: np.asarray(cell).item() for key, cell in cells.items()}))
     return part
-
-
-def _columns(role: str, kind: type) -> dict[str, str]:
-    return {a.name: column(role, a.name) for a in registry.arguments(kind).values() if a.name != "name"}

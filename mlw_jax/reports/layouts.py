@@ -8,8 +8,10 @@ import pandas as pd
 
 from mlw_jax.reports import contrasts, growth, survival, tuning
 from mlw_jax.reports.formats import Cell, Column, parameters, rounded, span
+from mlw_jax.reports.groups import QUANTILES, STATISTICS
+from mlw_jax.reports.labels import described, label
+from mlw_jax.reports.missing import NOTICE
 from mlw_jax.reports.quantities import Quantity
-from mlw_jax.reports.summaries import QUANTILES, STATISTICS
 from mlw_jax.reports.units import ONE_SEED
 
 Layout: TypeAlias = tuple[list[Column], list[Cell | str]]
@@ -21,30 +23,29 @@ _BY_TARGET = "Where a group pools several targets, the target is the unit, and e
 def summary(table: pd.DataFrame, quantity: Quantity) -> Layout:
     names = list(table.columns)
     extras = names[names.index(STATISTICS[-1]) + 1 : names.index(next(iter(QUANTILES)))]
-    columns, notes = parameters(table, keys_of(table)), summary_notes(table, quantity)
+    columns = parameters(table, names[: names.index(STATISTICS[0])])
+    notes = summary_notes(table, quantity)
     if (pooled := table.sampling_unit == "target").any():
         columns.append(Column("targets", map(str, table.sampling_units.where(pooled, 1))))
-    columns += [*_counts(table, "runs", "censored"), *statistics(table, quantity).values()]
+    columns += [*counts(table, "runs", "missing", "censored"), *statistics(table, quantity).values()]
     if not quantity.is_skewed:
         columns.append(_interval(table.low, table.high, _digits(table, quantity), _lower(table, quantity)))
         if "shared_seeds" in table and (table.shared_seeds == 1).any():
             notes.append(f"In some groups {ONE_SEED}.")
     if "km_median" in table:
         digits, is_open = _digits(table, quantity), np.where(np.isinf(table.km_high), ">=", "")
-        medians = [rounded(value, digits) or "not reached" for value in table.km_median]
+        pairs = zip(table.km_median, table.runs, strict=True)
+        medians = [rounded(value, digits) or "not reached" * (runs > 0) for value, runs in pairs]
         columns += [Column("KM median", medians), _interval(table.km_low, table.km_high, digits, is_open)]
         notes.append(
             "KM is Kaplan and Meier's estimate, which allows for censored runs. "
-            f"Its interval needs {survival.FEWEST_UNITS} seeds, or as many pooled targets."
+            f"Its interval needs {survival.FEWEST_UNITS} seeds, or as many pooled targets, "
+            f"and {survival.FEWEST_SHARED_SEEDS} seeds if they share them."
         )
-    columns += [Column(key, ["" if cell is None else str(cell) for cell in table[key]]) for key in extras]
+    columns += [Column(key, ["" if pd.isna(cell) else str(cell) for cell in table[key]]) for key in extras]
     if "bound" in extras and table.bound.isna().any():
         notes.append("A blank bound means that no theorem covers all runs of the group.")
     return columns, notes
-
-
-def keys_of(summary: pd.DataFrame) -> list[str]:
-    return list(summary.columns[: list(summary.columns).index(STATISTICS[0])])
 
 
 def statistics(table: pd.DataFrame, quantity: Quantity) -> dict[str, Column]:
@@ -60,7 +61,7 @@ def statistics(table: pd.DataFrame, quantity: Quantity) -> dict[str, Column]:
 
 
 def summary_notes(table: pd.DataFrame, quantity: Quantity) -> list[Cell | str]:
-    notes = _of_reach(quantity)
+    notes = _general_notes(table, quantity)
     if quantity.of == "error" and "unseen" in table and table.unseen.any():
         notes.append("An unseen error is one of which no sample was wrong. It counts as its upper bound.")
     if quantity.is_count and table.censored.any():
@@ -75,7 +76,7 @@ def contrast(table: pd.DataFrame, quantity: Quantity, against: Mapping[str, Any]
     marks = np.select([(ours != "") & (theirs != ""), theirs != ""], ["?", "<="], ours)
     digits = _digits(table, quantity)
     columns = [
-        *_counts(table, "runs"),
+        *counts(table, "runs", "missing"),
         Column("censored", map("{} + {}".format, table.censored, table.baseline_censored)),
         Column("paired by", table.sampling_unit.where(table.paired, "nothing"), right=False),
         _numbers("mean", table["mean"], digits, ours),
@@ -89,7 +90,7 @@ def contrast(table: pd.DataFrame, quantity: Quantity, against: Mapping[str, Any]
         "?": "marks a value that bounds nothing: both sides have censored runs.",
     }
     notes: list[Cell | str] = [
-        f"The baseline has {contrasts.described(against)}. Censored runs are the group's + the baseline's."
+        f"The baseline has {described(against, ' and ')}. Censored runs are the group's + the baseline's."
     ]
     notes += [Cell(meaning, mark) for mark, meaning in meanings.items() if mark in (*marks, *theirs)]
     return _findings(table, contrasts.COLUMNS, quantity, columns, notes)
@@ -98,14 +99,14 @@ def contrast(table: pd.DataFrame, quantity: Quantity, against: Mapping[str, Any]
 def fit(table: pd.DataFrame, quantity: Quantity, x: str) -> Layout:
     marks = np.where(_lower(table, quantity) != "", "?", "")
     slope_digits = ".1f" if 10 < table.slope.abs().max() < 1e6 else ".3g"
-    columns = _counts(table, "points", "runs", "censored")
+    columns = counts(table, "points", "runs", "missing", "censored")
     for law, name, digits in (("logarithm", "slope", slope_digits), ("power", "exponent", ".3f")):
         own = [
             *_estimate(table, name, digits, marks),
             Column("miss", [rounded(m, ".0%") for m in table[f"{law}_miss"]]),
         ]
         columns += [column._replace(group=law) for column in own]
-    columns.append(Column("better", table.better.fillna(""), right=False))
+    columns.append(Column("better", map(label, table.better), right=False))
     notes: list[Cell | str] = [
         f"The slope is on ln {x}, and the exponent is of {x}. A miss is a law's largest relative error."
     ]
@@ -117,14 +118,17 @@ def fit(table: pd.DataFrame, quantity: Quantity, x: str) -> Layout:
 def choice(table: pd.DataFrame, quantity: Quantity, over: str) -> Layout:
     marks, digits = _lower(table, quantity), _digits(table, quantity)
     columns = [
-        *_counts(table, "candidates", "chosen_on", "reported_on"),
+        *counts(table, "candidates", "chosen_on", "reported_on", "missing"),
         Column("censored", map("{} + {}".format, table.choice_censored, table.censored)),
         _numbers("mean", table["mean"], digits, marks),
         _interval(table.low, table.high, digits, marks),
     ]
+    if table.contenders.str.contains(", ").any():
+        columns.append(Column("contenders", table.contenders, right=False))
     units = " or ".join(f"{unit}s" for unit in table.sampling_unit.unique())
     notes: list[Cell | str] = [
-        f"The {over} with the lowest mean is chosen on some {units}, and reported on the others."
+        f"The {over} with the lowest mean is chosen on some {units}, and reported on the others. "
+        "It is named only if it is significantly better than each other."
     ]
     return _findings(table, tuning.COLUMNS, quantity, columns, notes + [_LOWER] * (">=" in marks))
 
@@ -137,20 +141,21 @@ def _findings(
     notes: list[Cell | str],
 ) -> Layout:
     """Put the parameters first, and each group's note last, as the number of a footnote."""
-    columns, notes = [*parameters(table, table.columns[: -len(found)]), *columns], notes + _of_reach(quantity)
+    columns = [*parameters(table, table.columns[: list(table).index(found[0])]), *columns]
+    notes = notes + _general_notes(table, quantity)
     if table.sampling_unit.astype(str).str.contains("target").any():
         notes.append(_BY_TARGET)
-    if quantity.is_skewed:
-        notes.append("These values may span powers of ten, and then an interval of their means is too short.")
     if remarks := {note: f"({n})" for n, note in enumerate(table.note[table.note != ""].unique(), 1)}:
         columns.append(Column("note", [remarks.get(note, "") for note in table.note]))
         notes += [f"{number} {note[0].upper()}{note[1:]}." for note, number in remarks.items()]
     return columns, notes
 
 
-def _of_reach(quantity: Quantity) -> list[Cell | str]:
-    reach = quantity.reach
-    return [] if reach is None else [f"These are the trials until the error is at most {reach:g}."]
+def _general_notes(table: pd.DataFrame, quantity: Quantity) -> list[Cell | str]:
+    notes: list[Cell | str] = [table.attrs[NOTICE]] if table.attrs[NOTICE] else []
+    if quantity.reach is not None:
+        notes.append(f"These are the trials until the error is at most {label(float(quantity.reach))}.")
+    return notes
 
 
 def _digits(table: pd.DataFrame, quantity: Quantity) -> str:
@@ -162,8 +167,9 @@ def _lower(table: pd.DataFrame, quantity: Quantity, censored: str = "censored") 
     return np.where(quantity.is_count & (table[censored].to_numpy(int) > 0), ">=", "")
 
 
-def _counts(table: pd.DataFrame, *names: str) -> list[Column]:
-    return [Column(name.replace("_", " "), map(str, table[name])) for name in names]
+def counts(table: pd.DataFrame, *names: str) -> list[Column]:
+    """Those that the table has."""
+    return [Column(name.replace("_", " "), map(str, table[name])) for name in names if name in table]
 
 
 def _numbers(heading: str, values: Any, digits: str, marks: Any) -> Column:

@@ -1,58 +1,77 @@
 """A summary laid out like Table 1, with the values of one column side by side."""
 
-from typing import Any
+import warnings
 
 import numpy as np
 import pandas as pd
 
+from mlw_jax.arrays import Flags
 from mlw_jax.reports import layouts
-from mlw_jax.reports.formats import Cell, parameters
-from mlw_jax.reports.guarantees import columns_of
+from mlw_jax.reports.formats import Cell, Column, parameters
+from mlw_jax.reports.groups import grouping
+from mlw_jax.reports.identity import Columns, columns_of
+from mlw_jax.reports.labels import described
 from mlw_jax.reports.quantities import Quantity
-from mlw_jax.reports.summaries import label
-from mlw_jax.reports.units import numbered
+from mlw_jax.reports.samples import Sample
+from mlw_jax.reports.summaries import summarise
+from mlw_jax.reports.units import rows_of
+from mlw_jax.sweeps.results import numbered
 
 
 class Pivot:
-    """An entry is `best` if it is the lowest of several that differ only in the learner or its parameters.
+    """An entry is `best` if it beats all that differ from it only in the learner or its parameters."""
 
-    If the lowest is only a lower bound, it is not known which is best, and none is.
-    """
-
-    def __init__(self, summary: pd.DataFrame, across: str, quantity: Quantity) -> None:
-        self.summary, self.quantity = summary, quantity
+    def __init__(self, runs: pd.DataFrame, across: str, by: Columns, quantity: Quantity) -> None:
+        down = grouping(runs, by, [across])
+        self.summary = summary = summarise(runs, [*down, across], quantity.of, reach=quantity.reach)
+        self.quantity = quantity
         self.middle = "median" if quantity.is_skewed else "mean"
-        keys = layouts.keys_of(summary)
-        down = [key for key in keys if key != across]
-        situation = [key for key in keys if key not in {"learner", *columns_of("learner")}]
-        rivals = summary[self.middle].groupby(numbered(summary, situation))
-        self.best = (summary[self.middle] == rivals.transform("min")) & (rivals.transform("size") > 1)
-        self.best &= ~(quantity.is_count & (summary.censored > 0))
+        with warnings.catch_warnings(action="ignore"):  # the summary gave them
+            self.best = self._winners(Sample(runs, [], [*down, across], quantity))
 
         rows, columns = numbered(summary, down), numbered(summary, [across])
         self.stubs = summary[down].iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
         values = summary[across].iloc[np.unique(columns, return_index=True)[1]]
-        self.titles = [f"{across} = {label(value, across) or 'none'}" for value in values]
+        self.titles = [described({across: value}) for value in values]
         self.places = np.full((len(values), len(self.stubs)), -1)  # in the summary, or -1 for a gap
         self.places[columns, rows] = np.arange(len(summary))
 
     def layout(self) -> layouts.Layout:
         columns = parameters(self.stubs, self.stubs.columns)
-        statistics = layouts.statistics(self.summary, self.quantity)
         for title, places in zip(self.titles, self.places, strict=True):
-            for name, column in statistics.items():
-                cells: Any = column.cells
-                is_bold = self.best.to_numpy(bool) & (name == self.middle)
+            for name, column in self._columns().items():
+                cells = [Cell(cell) if isinstance(cell, str) else cell for cell in column.cells]
+                is_bold = [bool(flag) and name == self.middle for flag in self.best]
                 own = [cells[place]._replace(bold=is_bold[place]) if place >= 0 else "" for place in places]
                 columns.append(column._replace(cells=own, group=title))
-        key = Cell(f"The lowest {self.middle} among the learners of one setting.", bold=True)
+        key = Cell(
+            f"The lowest {self.middle} among the learners of one setting, if significantly so.", bold=True
+        )
         return columns, [*[key] * bool(self.best.any()), *layouts.summary_notes(self.summary, self.quantity)]
 
     def table(self) -> pd.DataFrame:
-        names = ["runs", "censored", *layouts.statistics(self.summary, self.quantity)]
-        entries = self.summary[names].assign(best=self.best).astype({"runs": "Int64", "censored": "Int64"})
+        counts = list(self.summary.columns.intersection(["runs", "missing", "censored"]))
+        names = [*counts, *layouts.statistics(self.summary, self.quantity)]
+        entries = self.summary[names].assign(best=self.best).astype(dict.fromkeys(counts, "Int64"))
         blocks = [
             entries.reindex(places).reset_index(drop=True).add_prefix(f"{title}: ")
             for title, places in zip(self.titles, self.places, strict=True)
         ]
         return pd.concat([self.stubs, *blocks], axis=1)
+
+    def _columns(self) -> dict[str, Column]:
+        missing = {column.heading: column for column in layouts.counts(self.summary, "missing")}
+        return layouts.statistics(self.summary, self.quantity) | missing
+
+    def _winners(self, sample: Sample) -> Flags:
+        groups = [rows for _, rows in sample.groups(sample.keys)]
+        entries = self.summary.head(len(groups))  # those without any run come last
+        situation = [key for key in sample.keys if key not in {"learner", *columns_of("learner")}]
+        lacking = sample.lacking(situation, groups)
+        middles = entries[self.middle].to_numpy(float)
+        best = np.zeros(len(self.summary), bool)
+        for rivals in rows_of(numbered(entries, situation)):
+            lowest, *others = rivals[np.argsort(middles[rivals])]
+            if others and not lacking[lowest] and middles[lowest] < middles[others[0]]:
+                best[lowest] = all(sample.beats(groups[lowest], groups[other]) for other in others)
+        return best

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mlw_jax import checks
 from mlw_jax.engines import LOSSES
+from mlw_jax.intervals import WAITING_SKEW
 from mlw_jax.measures import ERRORS
 from mlw_jax.parts import NEEDS
-from mlw_jax.sweeps.results import SCHEMA
+from mlw_jax.sweeps.results import CURVES
 
 _RATE = "mistake_rate"
-_COUNTS = ("mistakes", "last_mistake", "trials", "loss", *(f"{loss}_loss" for loss in LOSSES))
+_SUMS = ("mistakes", "loss", *(f"{loss}_loss" for loss in LOSSES))
+_COUNTS = (*_SUMS, "last_mistake", "trials")
 
 
 class Quantity(NamedTuple):
@@ -25,6 +26,18 @@ class Quantity(NamedTuple):
     @property
     def column(self) -> str:
         return self.of if self.reach is None else "trials"
+
+    @property
+    def source(self) -> str:
+        """The stored column from which it comes."""
+        return self.of if self.reach is None else "curve_error"
+
+    @property
+    def skew(self) -> float:
+        """The least to allow for. Sums over many trials are near normal, and one error may outweigh all."""
+        if self.column in ERRORS:
+            return np.nan
+        return 0 if self.column in (*_SUMS, _RATE) else WAITING_SKEW
 
     @property
     def is_count(self) -> bool:
@@ -78,8 +91,7 @@ def is_numeric(values: "pd.Series[Any]") -> bool:
 
 
 def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
-    lists = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
-    choices = [column for column in runs.columns if column not in lists]
+    choices = [column for column in runs.columns if column not in CURVES]
     for column in columns:
         if column not in choices:
             if renamed := [name for role in NEEDS if (name := f"{role}_{column}") in choices]:

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from mlw_jax import checks
 from mlw_jax.reports import layouts, tuning
 from mlw_jax.reports.contrasts import contrast
 from mlw_jax.reports.formats import FORMATS, as_csv, write
 from mlw_jax.reports.growth import fit_growth
+from mlw_jax.reports.identity import Columns, Results, as_runs
 from mlw_jax.reports.pivots import Pivot
 from mlw_jax.reports.quantities import Quantity
-from mlw_jax.reports.summaries import Columns, Results, as_runs, grouping, summarise
+from mlw_jax.reports.summaries import summarise
 
 
 def report(
@@ -43,13 +46,12 @@ def report(
         against: A baseline, to write the table of `contrast`.
         fit: A column such as `"n"`, to write the table of `fit_growth` along it.
         best: A column such as `"alpha"`, to write the table of `best` over it.
-        pivot: A column whose values are set side by side, as Table 1 does those of n, with the best learner's
-            entry in bold.
+        pivot: A column whose values are set side by side, as Table 1 does those of n, with a learner's entry
+            in bold if it is significantly the best.
 
     Returns:
         The table as one string.
 
-    >>> import pandas as pd
     >>> runs = pd.DataFrame({"n": [20, 20, 20], "mistakes": [10, 12, 14], "censored": False})
     >>> print(report(runs, by="n"))
      n  runs  censored  max  mean  std  95% interval
@@ -59,22 +61,21 @@ def report(
     asked = {"against": against, "fit": fit, "best": best, "pivot": pivot, "bound": bound or None}
     if len(given := [name for name, value in asked.items() if value is not None]) > 1:
         raise ValueError(f"{given[0]} and {given[1]} make different tables, so give one of them")
-    runs, format, quantity = as_runs(results), format.lower(), Quantity(of, reach)
+    format, quantity = format.lower(), Quantity(of, reach)
     if against is not None:
-        table = contrast(runs, against, by, of, reach=reach)
+        table = contrast(results, against, by, of, reach=reach)
         layout = partial(layouts.contrast, table, quantity, against)
     elif fit is not None:
-        table = fit_growth(runs, fit, by, of, reach=reach)
+        table = fit_growth(results, fit, by, of, reach=reach)
         layout = partial(layouts.fit, table, quantity, fit)
     elif best is not None:
-        table = tuning.best(runs, best, by, of, reach=reach)
+        table = tuning.best(results, best, by, of, reach=reach)
         layout = partial(layouts.choice, table, quantity, best)
     elif pivot is not None:
-        summary = summarise(runs, [*grouping(runs, by, [pivot]), pivot], of, reach=reach)
-        pivoted = Pivot(summary, pivot, quantity)
+        pivoted = Pivot(as_runs(results, by, [pivot], quantity.column), pivot, by, quantity)
         table, layout = pivoted.table(), partial(pivoted.layout)
     else:
-        table = summarise(runs, by, of, bound, reach)
+        table = summarise(results, by, of, bound, reach)
         layout = partial(layouts.summary, table, quantity)
     if format == "csv":
         return as_csv(table.assign(bound=table.bound.map(_in_full)) if bound else table)
@@ -82,4 +83,4 @@ def report(
 
 
 def _in_full(bound: Any) -> str:
-    return "" if bound is None else str(bound if bound.value is None else bound.value)
+    return "" if pd.isna(bound) else str(bound if bound.value is None else bound.value)

@@ -1,11 +1,13 @@
 """The results table: a row a run, with its identity first and its outcome last."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import registry
+from mlw_jax.arrays import Flags, Integers
 from mlw_jax.engines import LOSSES
 from mlw_jax.measures import MEASURES, USERS
 from mlw_jax.parts import NEEDS, name_of
@@ -35,6 +37,10 @@ OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
 EXTRA = [name for measure in MEASURES for name in measure.columns if name not in OUTCOME]
 """A table shows these only if some run has them."""
 
+CURVES = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
+PARAMETERS = "mlw_jax.parameters"
+"""The key in a table's `attrs` of the columns that name a run, which so tells them from a user's measures."""
+
 _LATER = ("order", "target_threshold", "target_every", "target_stages")
 """Parameters that came after `SCHEMA`. Beside a blank, a whole number stays one."""
 _NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
@@ -53,40 +59,78 @@ def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
 
 
 def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
-    """Each run once, sorted by identity, and without the optional columns that no run has."""
+    """The runs sorted by identity, without the optional columns that none has, and `merged`."""
     table = concatenate(tables)
     blank = {name for name in table.column_names if table[name].null_count == len(table)}
     measured = [name for one in MEASURES if not blank.issuperset(one.columns) for name in one.columns]
-    extra = [name for name in EXTRA if name in measured]
-    extra += (users := sorted(name for name in table.column_names if name.startswith(USERS)))
+    users = sorted(name for name in table.column_names if name.startswith(USERS))
+    extra = [name for name in EXTRA if name in measured] + users
     unused = blank.intersection(OF_LEARNERS | OF_WALKS).union(OF_TARGET)
     keys = [name for name in identity(table.column_names) if name not in unused] + OF_TARGET
     frame = table.select(keys + OUTCOME + extra).to_pandas()
+
     nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]
     nullable += [name for name in ("patience", *OF_TARGET) if table[name].null_count]
     kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable if name not in users}
     kinds |= {name: _NULLABLE.get(table[name].type) for name in _LATER if name in frame}
     frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
-    _show_defaults(frame)
-    if (again := frame.duplicated(keys)).any():  # as when curves or verdicts were asked for later
-        frame[extra] = frame.groupby(keys, dropna=False)[extra].transform("first") if extra else frame[extra]
-    frame = frame[~again]
-    frame = frame.rename(
-        columns={name: own for name in users if (own := name.removeprefix(USERS)) not in frame}
-    )
-    if (
-        len(losses := [name for name in extra if name.removesuffix("_loss") in LOSSES]) == 1
-        and "loss" not in frame
-    ):
+    frame = merged(with_defaults(frame), keys, OUTCOME + extra)
+
+    plain_names = {name: name.removeprefix(USERS) for name in users}
+    frame = frame.rename(columns={name: plain for name, plain in plain_names.items() if plain not in frame})
+    losses = [name for name in extra if name.removesuffix("_loss") in LOSSES]
+    if len(losses) == 1 and "loss" not in frame:
         frame.insert(list(frame).index(losses[0]), "loss", frame[losses[0]])
-    return frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)
+    frame = frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)
+    frame.attrs[PARAMETERS] = keys
+    return frame
 
 
-def _show_defaults(frame: pd.DataFrame) -> None:
-    """An `added` parameter is stored as a blank at its default. Beside runs that set it, show the value."""
-    for role in NEEDS:
+def merged(frame: pd.DataFrame, keys: Sequence[str], compared: Sequence[str]) -> pd.DataFrame:
+    """One row for a run that has several, with the measures of all, as when curves were asked for later.
+
+    The rows of a run stay as they are if they disagree in a `compared` column.
+    """
+    repeated = frame.duplicated(keys, keep=False).to_numpy()
+    if not repeated.any():
+        return frame
+    runs = numbered(frame, keys)
+    disputed = np.zeros(len(frame), bool)
+    for column in compared:
+        disputed[repeated] |= disagree(frame[column][repeated], runs[repeated])
+    runs = np.where(disputed, -1 - np.arange(len(frame)), runs)
+
+    incomplete = [column for column in frame.columns if column not in keys and frame[column].hasnans]
+    frame = frame.copy()
+    for column in incomplete:
+        frame[column] = frame[column].groupby(runs).transform("first")
+    return frame[~pd.Index(runs).duplicated()]
+
+
+def disagree(values: pd.Series, groups: Integers) -> Flags:
+    """Whether each row's group has two values that are not blank. The counts speak for a run's curves."""
+    if values.name in CURVES:
+        return np.zeros(len(values), bool)
+    if not pd.api.types.is_float_dtype(values):
+        return values.groupby(groups).transform("nunique").to_numpy() > 1
+    grouped = values.astype(float).groupby(groups)
+    # Reading a CSV file may change the last digit of a float.
+    return ~np.isclose(grouped.transform("min"), grouped.transform("max"), 1e-13, 0, equal_nan=True)
+
+
+def numbered(table: pd.DataFrame, keys: Sequence[str]) -> Integers:
+    """Each row's group, in the order of their keys. A blank is a value like any other."""
+    return table.groupby(list(keys) or np.zeros(len(table)), dropna=False, observed=True).ngroup().to_numpy()
+
+
+def with_defaults(frame: pd.DataFrame) -> pd.DataFrame:
+    """An `added` parameter is stored as a blank at its default. Where it has a column, show the value."""
+    for role in set(NEEDS).intersection(frame):
+        present = set(frame[role].unique())
         for kind in registry.kinds(role).values():
-            for column, default in added_defaults(kind).items():
-                own = frame[role] == name_of(kind)
-                if column in frame and frame.loc[own, column].notna().any():
-                    frame[column] = frame[column].mask(own & frame[column].isna(), default).convert_dtypes()
+            defaults = added_defaults(kind) if name_of(kind) in present else {}
+            for column in frame.columns.intersection(list(defaults)):
+                blank = frame[role].isin([name_of(kind)]) & frame[column].isna()
+                shown = frame[column].astype(object).mask(blank, defaults[column])
+                frame = frame.assign(**{column: shown.infer_objects().convert_dtypes()})
+    return frame

@@ -1,6 +1,7 @@
 """Contrasts, fits, choices and pivots: against SciPy's textbook cases, in every format, and on bad input."""
 
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,7 @@ def test_the_best_is_chosen_without_the_seeds_that_report_it():
         lambda runs: np.where(runs.seed % 2, 10, -10) * runs.alpha + 100, alpha=[1, 2], seed=range(6)
     )
     (row,) = mlw.best(runs, "alpha").itertuples()
-    assert (row.alpha, row.mean) == (1, pytest.approx(runs.mistakes[0:6:2].mean()))
+    assert (row.contenders[0], row.mean) == ("1", pytest.approx(runs.mistakes[0:6:2].mean()))
 
 
 def test_one_seed_gives_a_message_and_no_interval(runs):
@@ -177,25 +178,34 @@ def test_the_command_prints_what_the_function_gives(command, options, asked):
     assert done.stdout == mlw.report(folder, "latex", **asked) + "\n"
 
 
-def test_crossed_targets_and_seeds_have_the_interval_of_the_analysis_of_variance():
+def test_crossed_targets_and_seeds_each_count_with_their_own_degrees_of_freedom():
     runs = table(lambda runs: runs.target + 2 * runs.seed, target=range(5), seed=range(4))
     cells = runs.mistakes.to_numpy().reshape(5, 4)
     rest = cells - cells.mean(0) - cells.mean(1)[:, None] + cells.mean()
     terms = np.array([cells.mean(1).var(ddof=1) / 5, cells.mean(0).var(ddof=1) / 4, -(rest**2).sum() / 240])
-    freedom = terms.sum() ** 2 / (terms**2 / [4, 3, 12]).sum()
+    reach = np.sqrt(stats.t.ppf(0.975, [4, 3, 4]) ** 2 @ terms)
     row = mlw.summarise(runs, by=[]).iloc[0]
-    assert (row.low, row.high) == pytest.approx(
-        stats.t.interval(0.95, freedom, cells.mean(), terms.sum() ** 0.5)
-    )
+    assert (row.low, row.high) == pytest.approx((cells.mean() - reach, cells.mean() + reach))
 
 
-def test_one_shared_seed_is_noted():
+def test_one_shared_seed_gives_no_interval():
     runs = table(lambda runs: runs.n + 50, n=[1, 2, 4], target=range(4), seed=[0])
     with pytest.warns(RuntimeWarning, match="share one seed"):
         assert "share one seed" in mlw.report(runs, by="n")
-    for asked in ({"against": {"n": 1}}, {"fit": "n"}, {"best": "n"}):
-        assert "share one seed" in mlw.report(runs, by=[], **asked)
+    for asked in ({}, {"against": {"n": 1}}, {"fit": "n"}, {"best": "n"}):
+        with warnings.catch_warnings(action="ignore"):
+            assert "share one seed" in mlw.report(runs, by=[], **asked)
+            found = pd.read_csv(io.StringIO(mlw.report(runs, "csv", by=[], **asked)))
+        assert found.filter(regex="low|high").isna().all(axis=None)
     assert "too few seeds to split" in mlw.best(runs, "n", by=[]).note[0]
+
+
+def test_runs_that_are_all_alike_and_means_of_errors_give_no_interval(runs):
+    assert mlw.summarise(runs.assign(mistakes=0.1)).low.isna().all()
+    runs = runs.assign(error=1 / runs.mistakes)
+    for asked in ({}, {"against": {"n": 10}}, {"fit": "n"}, {"best": "n"}):
+        found = pd.read_csv(io.StringIO(mlw.report(runs, "csv", of="error", **asked)))
+        assert found.filter(regex="low|high|better").isna().all(axis=None)
 
 
 def test_a_users_targets_differ_in_their_parameters():
@@ -244,11 +254,3 @@ def test_too_few_seeds_for_a_choice_suggests_pooling_the_targets():
 def test_latex_makes_no_ligatures_of_a_name(runs):
     text = mlw.report(runs.replace({"mlw": "a---b!`\"''"}), "latex")
     assert r"a-{}-{}-b!\textasciigrave{}\texttt{\char34}'{}'" in text
-
-
-def test_a_close_case_does_not_lean_to_the_power():
-    """The logarithm misses the lowest mean by a large share of it, but by few standard errors."""
-    means = {10: 40, 100: 110, 1000: 200, 10000: 300, 100000: 420}
-    fits = mlw.fit_growth(table(lambda runs: runs.n.map(means), n=list(means), seed=range(20)), "n")
-    assert fits.power_miss[0] < fits.logarithm_miss[0]
-    assert fits.better[0] == "logarithm"

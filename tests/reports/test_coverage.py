@@ -71,7 +71,8 @@ def test_a_law_through_points_that_share_seeds_or_targets(law, name, truth, targ
     table = mlw.fit_growth(s.table(means * (own * tilt + 0.02 * s.noise())), "n", by="study")
     covers(table[f"{name}_low"], table[f"{name}_high"], truth)
     assert (table[f"{law}_p"] < 0.05).mean() < 0.088
-    assert (table.better == law).mean() > 0.97
+    assert (table.better == law).equals(table[f"{law}_p"] >= 0.05)
+    assert set(table.better.dropna()) == {law}
 
 
 def test_a_slope_through_points_that_each_have_their_own_targets():
@@ -118,6 +119,28 @@ def test_a_contrast_and_a_slope_of_targets_that_share_their_seeds():
     covers(table.difference_low, table.difference_high, 100)
     table = mlw.fit_growth(runs, "n", by="study")
     covers(table.slope_low, table.slope_high, 100 / np.log(10))
+
+
+@pytest.mark.parametrize("seeds", [2, 3])
+def test_a_mean_of_many_targets_under_few_seeds(seeds):
+    s = Studies(targets=20, seeds=seeds, studies=600)
+    table = mlw.summarise(s.table(200 + crossed(s)), by="study")
+    assert np.mean((table.low <= 200) & (table.high >= 200)) >= 0.93
+
+
+def test_the_median_of_targets_that_share_their_seeds():
+    s = Studies(targets=20, seeds=5, studies=200)
+    table = mlw.summarise(s.table(0, trials=200 + crossed(s)), by="study", of="trials")
+    assert np.mean((table.km_low <= 200) & (table.km_high >= 200)) >= 0.93
+
+
+@pytest.mark.parametrize("seeds", [3, 10])
+def test_a_mean_of_waiting_times(seeds):
+    s = Studies(seeds=seeds, studies=1000)
+    table = mlw.summarise(
+        s.table(0, last_mistake=s.random.exponential(size=len(s.runs))), "study", "last_mistake"
+    )
+    assert np.mean((table.low <= 1) & (table.high >= 1)) >= 0.93
 
 
 def test_the_best_has_no_luck_from_seeds_that_its_targets_share():

@@ -181,12 +181,6 @@ def test_a_blank_parameter_is_a_value_and_an_added_column_is_not(runs):
     assert table["mean"].between(1, 2).all()
 
 
-def test_pooling_two_horizons_of_one_seed_is_warned_of(runs):
-    runs.insert(1, "max_trials", 900)
-    with pytest.warns(RuntimeWarning, match="several values of max_trials"):
-        mlw.summarise(pd.concat([runs, runs.assign(max_trials=950)]), by=["n", "engine"])
-
-
 def test_long_targets_get_short_names_that_differ_and_can_be_selected():
     targets = [mlw.DecisionList.from_layer_sizes([9, k]) for k in (1, 2)]
     targets += [mlw.DecisionList.random(100, 100, 4, seed) for seed in (1, 2)]
