@@ -17,6 +17,7 @@ WAITING_SKEW = 1.5
 """Near that of a waiting time. A few values seldom show their long tail, so it has to be assumed."""
 
 _FEWEST_FOR_WELCH = 4  # degrees of freedom; with fewer, his rule is too bold for samples of unequal size
+_MANY = 30  # units that, if all have one count, show that few others differ
 _ROUNDING = 1e-12
 
 
@@ -66,17 +67,21 @@ class Mean(NamedTuple):
 
     The squares of the `parts` sum to its variance. Their products with those of another mean, unit by unit,
     sum to the covariance of the two. Units that share seeds are not independent, and have a `crossing` too.
-    `skew` is the least skewness to allow for, or NaN where there is no limit to it and so no interval.
+    `skew` is the least skewness to allow for, or NaN where there is no limit to it and so no interval, or
+    `None` for a share, whose interval allows for it in another way.
     """
 
     value: Numbers
     units: Integers
     parts: Floats
-    skew: float
+    skew: float | None
+    is_of_counts: bool
     crossing: Crossing | None = None
 
     @classmethod
-    def of(cls, values: Floats | Integers, units: Integers, skew: float, equally: bool = False) -> "Mean":
+    def of(
+        cls, values: Floats | Integers, units: Integers, skew: float | None, equally: bool = False
+    ) -> "Mean":
         """Along the first axis. Each value weighs the same, or `equally` each unit."""
         units, places, sizes = np.unique(units, return_inverse=True, return_counts=True)
         sums = _sums(values, places)
@@ -84,11 +89,11 @@ class Mean(NamedTuple):
             sums, sizes = (sums.T / sizes).T, np.ones_like(sizes)
         value = sums.sum(axis=0) / sizes.sum()
         parts = (sums - np.multiply.outer(sizes, value)) / sizes.sum()
-        return cls(value, units, _unbiasing(len(units)) * parts, skew)
+        return cls(value, units, _unbiasing(len(units)) * parts, skew, bool(np.all(values % 1 == 0)))
 
     @classmethod
     def crossed(
-        cls, values: Floats, units: Integers, seeds: Integers, cells: Integers, skew: float
+        cls, values: Floats, units: Integers, seeds: Integers, cells: Integers, skew: float | None
     ) -> "Mean":
         """Of units that weigh equally, and may share seeds. `cells` numbers the pairs of the two."""
         mean = cls.of(values, units, skew, equally=True)
@@ -113,8 +118,9 @@ class Mean(NamedTuple):
         found = _estimate(self.value, self.parts, len(self.units), self.skew)
         if self.crossing:
             by_seed = _estimate(self.value, self.crossing.seed_parts, len(self.crossing.seeds), self.skew)
-            found = _two_way(found, by_seed, self.crossing.cell_parts)
-        return found._replace(error=_unless_rounding(found.error, np.abs(self.value)))
+            found = _two_way(found, by_seed, self.crossing.cell_parts, len(self.units))
+        found = found._replace(error=_unless_rounding(found.error, np.abs(self.value)))
+        return _with_unseen_counts(found) if self.is_of_counts else found
 
     def interval(self) -> tuple[Numbers, Numbers]:
         return self.estimate().interval()
@@ -124,7 +130,7 @@ class Mean(NamedTuple):
         crossing = self.crossing and self.crossing._replace(
             seed_parts=self.crossing.seed_parts / self.value, cell_parts=self.crossing.cell_parts / self.value
         )
-        return Mean(np.log(self.value), self.units, self.parts / self.value, self.skew, crossing)
+        return Mean(np.log(self.value), self.units, self.parts / self.value, self.skew, False, crossing)
 
 
 def shared_seeds(seeds: Integers, cells: Integers) -> Integers:
@@ -140,7 +146,7 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
     then counted once, for all.
     """
     values = np.array([mean.value for mean in means])
-    skew = float(np.max([mean.skew for mean in means]))
+    skew = float(np.max([mean.skew or 0 for mean in means]))
     parts, has = _aligned([(mean.units, mean.parts) for mean in means])
     numbers = np.arange(len(means))
     for linked in has @ has.T * paired > 0:
@@ -162,22 +168,24 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
         found = _welch([_estimate(value, row[own] @ parts[own], count, skew) for own, count in pairs])
         if crossings:
             by_seed = _estimate(value, row[crossed] @ seed_parts, seeds, skew)
-            found = _two_way(found, by_seed, row[crossed] @ cell_parts)
+            found = _two_way(found, by_seed, row[crossed] @ cell_parts, min(counts))
         return found._replace(error=_unless_rounding(found.error, scale))
 
     return [weighted(row) for row in np.asarray(weights, float)]
 
 
-def _estimate(value: Numbers, parts: Floats, count: int, skew: float) -> Estimate:
+def _estimate(value: Numbers, parts: Floats, count: int, skew: float | None) -> Estimate:
     """Student's, widened by 1 + skewness**2 / count, which is near the term of Edgeworth's expansion.
 
     The values' own squared skewness counts as far as it is beyond chance, which is 6 / count for normal ones.
     """
     variance = (parts**2).sum(axis=0)
+    if skew is None:
+        return Estimate(value, np.sqrt(variance), count - 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         seen = count * ((parts / np.sqrt(variance)) ** 3).sum(axis=0) ** 2
     beyond_chance = np.fmax(seen - 4 * 6 / count, 0)
-    widening = np.maximum(beyond_chance, skew**2) / max(count, 5)  # the expansion overshoots for fewer
+    widening = np.maximum(beyond_chance, skew**2) / count
     return Estimate(value, np.sqrt(variance) * (1 + widening), count - 1)
 
 
@@ -191,16 +199,30 @@ def _welch(independent: Sequence[Estimate]) -> Estimate:
     return Estimate(independent[0].value, np.sqrt(variance), freedom)
 
 
-def _two_way(by_unit: Estimate, by_seed: Estimate, cell_parts: Floats) -> Estimate:
+def _two_way(by_unit: Estimate, by_seed: Estimate, cell_parts: Floats, units: int) -> Estimate:
     """Add the squared reaches of the two intervals, as Banerjee does, less what the cells gave to both.
 
     Satterthwaite's rule would trust many targets whenever a few seeds happen to look alike.
     """
-    twice = _critical(max(by_unit.freedom, by_seed.freedom)) ** 2 * (cell_parts**2).sum(axis=0)
+    by_cell = (cell_parts**2).sum(axis=0)
+    twice = _critical(max(by_unit.freedom, by_seed.freedom)) ** 2 * by_cell
     squares = by_unit.reach**2, by_seed.reach**2
     reach = np.sqrt(np.maximum(sum(squares) - twice, np.maximum(*squares)))
+
+    # Random lists come in a few kinds, and a small sample may hold only one. Allow for another that has a
+    # share of 2 / units, and lies two of one target's standard deviations away.
+    deviation = np.sqrt((by_seed.freedom + 1) * (by_seed.error**2 + (units - 1) * by_cell))
+    reach = np.maximum(reach, 4 * deviation / units)
     freedom = min(by_unit.freedom, by_seed.freedom)
     return Estimate(by_unit.value, reach / _critical(freedom), freedom)
+
+
+def _with_unseen_counts(found: Estimate) -> Estimate:
+    """Whole numbers often look too alike. Allow one more or less, in the share that may have gone unseen."""
+    units = found.freedom + 1
+    least = (1 - (LEVEL / 2) ** (1 / units)) / _critical(found.freedom)
+    tells_nothing = (found.error == 0) & (units < _MANY)
+    return found._replace(error=np.where(tells_nothing, 0, np.maximum(found.error, least))[()])
 
 
 def _critical(freedom: float) -> float:

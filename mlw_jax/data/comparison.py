@@ -36,7 +36,7 @@ class Comparison:
 
     Attributes:
         table: A row for each learner, the lowest mean first: its `settings`, and its `mean` mistakes with
-            the 95% interval from `low` to `high`. That is blank if all shuffles gave one count.
+            the 95% interval from `low` to `high`. That is blank if a few shuffles all gave one count.
         runs: The `mistakes` of each `learner` and `shuffle`.
         majority: The mistakes of always guessing the commoner class.
     """

@@ -34,10 +34,10 @@ class Quantity(NamedTuple):
 
     @property
     def skew(self) -> float:
-        """The least to allow for. Sums over many trials are near normal, and one error may outweigh all."""
-        if self.column in ERRORS:
-            return np.nan
-        return 0 if self.column in (*_SUMS, _RATE) else WAITING_SKEW
+        """The least to allow for. Sums over many trials are near normal."""
+        if self.is_skewed:
+            return np.nan  # one run may outweigh all the others
+        return 0 if self.column in _SUMS else WAITING_SKEW
 
     @property
     def is_count(self) -> bool:

@@ -77,7 +77,7 @@ class Sample:
         """Why an estimate from these groups' means has no interval, and how their errors count."""
         reasons = {
             UNFINISHED: lacks_runs,
-            "a mean of errors has no interval": np.isnan(self.quantity.skew),
+            "a mean of values that span powers of ten has no interval": self.quantity.is_skewed,
             ONE_SEED: np.isnan(estimate.error)
             and any(len(self.units.shared_seeds(rows)) == 1 for rows in groups),
             "an interval needs 2 seeds": np.isnan(estimate.error),

@@ -39,7 +39,7 @@ def summarise(
     The interval rests on `sampling_units` independent observations. The `sampling_unit` is the target where
     a group pools several, and then each weighs the same in the mean, and the interval heeds their
     `shared_seeds` too. Otherwise it is the seed. It is blank where it could not be trusted: with one seed,
-    with runs that are all alike, with runs missing, and for a mean of errors.
+    with runs that are all alike, with runs missing, and for a mean of errors or with `reach`.
 
     A run that stands in the table twice counts once, and rows of one run that disagree are refused.
 

@@ -30,7 +30,7 @@ def median(times: Floats, censored: Flags, units: Units, rows: Integers) -> tupl
         share = curve.shares[place]
         if not 0 < share < 1:
             return False
-        reach = units.mean(rows, curve.influences(place)).estimate().reach
+        reach = units.mean(rows, curve.influences(place), skew=None).estimate().reach
         # As in Wilson's interval, the variance is that which a share of a half would have.
         return bool(abs(share - 0.5) <= reach * 0.5 / np.sqrt(share * (1 - share)))
 

@@ -32,7 +32,7 @@ class Units:
         _, places, sizes = np.unique(self.targets[rows], return_inverse=True, return_counts=True)
         return 1 / (len(sizes) * sizes[places])
 
-    def mean(self, rows: Integers, values: Floats, skew: float = 0) -> Mean:
+    def mean(self, rows: Integers, values: Floats, skew: float | None = 0) -> Mean:
         """`values` are those of the rows."""
         if self.name(rows) == "seed":
             return Mean.of(values, self.seeds[rows], skew)

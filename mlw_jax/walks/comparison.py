@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mlw_jax import checks
-from mlw_jax.arrays import Floats, Integers
+from mlw_jax.arrays import Floats
 from mlw_jax.graphs.base import SameArray, Walkable
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Line
-from mlw_jax.intervals import LEVEL, WAITING_SKEW, interval
+from mlw_jax.intervals import WAITING_SKEW, interval
 from mlw_jax.plots import axes
 from mlw_jax.walks import bounds, closed_forms
 from mlw_jax.walks.expectations import expect
@@ -20,7 +20,6 @@ from mlw_jax.walks.nested import Lexicographic, Nested
 from mlw_jax.walks.problem import Duration, Problem
 from mlw_jax.walks.records import count_records
 
-_MANY_WALKS = 30
 _QUICK_STATES = 200_000
 _MOST_LEVELS_TO_SUM = 10**7
 _ROUND_TIMES = np.outer(10 ** np.arange(10), [1, 3]).ravel()
@@ -55,18 +54,10 @@ def compare(
     durations = [Duration(None, 1 / t) for t in times] if longest.kill else [Duration(times, 0.0)]
     counts = np.column_stack([count_records(problem, duration, seeds) for duration in durations])
     mean = counts.mean(axis=0)
-    low, high = _interval(counts)
+    low, high = interval(counts, WAITING_SKEW)
     exact = sum(np.hstack([part.exact(duration) for duration in durations]) for part in parts)
     bound = sum(np.hstack([part.bound(duration) for duration in durations]) for part in parts)
     return pd.DataFrame({"t": times, "mean": mean, "low": low, "high": high, "exact": exact, "bound": bound})
-
-
-def _interval(counts: Integers) -> tuple[Floats, Floats]:
-    """Where many walks all have one count, the share that might differ unseen is allowed one record."""
-    low, high = interval(counts, WAITING_SKEW)
-    unseen = 1 - (LEVEL / 2) ** (1 / len(counts)) if len(counts) >= _MANY_WALKS else np.nan
-    alike = np.isnan(low)
-    return np.where(alike, counts[0] - unseen, low), np.where(alike, counts[0] + unseen, high)
 
 
 def plot(table: pd.DataFrame, xlabel: str = "steps t", ax: Axes | None = None) -> Axes:
