@@ -110,7 +110,7 @@ def test_attribute_errors_are_the_fewest_flips_that_fit_the_labels():
 def test_a_report_shows_a_bound_only_where_a_theorem_applies(run, expected):
     runs = pd.DataFrame([{"n": 16, "target": "x1:0 x2:1", **run, "mistakes": 1, "censored": False}] * 2)
     text = mlw.report(runs, by="learner", bound=True)
-    assert text.splitlines()[1].split()[-1] == (expected or "1.0")
+    assert text.splitlines()[1].split()[-1] == (expected or "0.0")
     assert ("no theorem covers" in text) == (expected is None)
 
 
