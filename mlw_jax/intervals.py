@@ -17,6 +17,7 @@ WAITING_SKEW = 1.5
 """Near that of a waiting time. A few values seldom show their long tail, so it has to be assumed."""
 
 _FEWEST_FOR_WELCH = 4  # degrees of freedom; with fewer, his rule is too bold for samples of unequal size
+_VERY_FEW = 4
 _MANY = 30  # units that, if all have one count, show that few others differ
 _ROUNDING = 1e-12
 
@@ -115,7 +116,7 @@ class Mean(NamedTuple):
         return mean._replace(crossing=crossing)
 
     def estimate(self) -> Estimate:
-        found = _estimate(self.value, self.parts, len(self.units), self.skew)
+        found = _estimate(self.value, self.parts, len(self.units), self.skew, bool(self.crossing))
         if self.crossing:
             by_seed = _estimate(self.value, self.crossing.seed_parts, len(self.crossing.seeds), self.skew)
             found = _two_way(found, by_seed, self.crossing.cell_parts, len(self.units))
@@ -165,7 +166,9 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
         scale = np.abs(row) @ np.abs(values)
         value = _unless_rounding(row @ values, scale)
         pairs = zip(sets, counts, strict=True)
-        found = _welch([_estimate(value, row[own] @ parts[own], count, skew) for own, count in pairs])
+        found = _welch(
+            [_estimate(value, row[own] @ parts[own], count, skew, bool(crossed)) for own, count in pairs]
+        )
         if crossings:
             by_seed = _estimate(value, row[crossed] @ seed_parts, seeds, skew)
             found = _two_way(found, by_seed, row[crossed] @ cell_parts, min(counts))
@@ -174,18 +177,21 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
     return [weighted(row) for row in np.asarray(weights, float)]
 
 
-def _estimate(value: Numbers, parts: Floats, count: int, skew: float | None) -> Estimate:
+def _estimate(
+    value: Numbers, parts: Floats, count: int, skew: float | None, in_kinds: bool = False
+) -> Estimate:
     """Student's, widened by 1 + skewness**2 / count, which is near the term of Edgeworth's expansion.
 
     The values' own squared skewness counts as far as it is beyond chance, which is 6 / count for normal ones.
+    Targets come `in_kinds`, so theirs counts in full, once there are enough to show it.
     """
     variance = (parts**2).sum(axis=0)
     if skew is None:
         return Estimate(value, np.sqrt(variance), count - 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         seen = count * ((parts / np.sqrt(variance)) ** 3).sum(axis=0) ** 2
-    beyond_chance = np.fmax(seen - 4 * 6 / count, 0)
-    widening = np.maximum(beyond_chance, skew**2) / count
+    chance = 0 if in_kinds and count > _VERY_FEW else 4 * 6 / count
+    widening = np.maximum(np.fmax(seen - chance, 0), skew**2) / count
     return Estimate(value, np.sqrt(variance) * (1 + widening), count - 1)
 
 
@@ -208,19 +214,26 @@ def _two_way(by_unit: Estimate, by_seed: Estimate, cell_parts: Floats, units: in
     twice = _critical(max(by_unit.freedom, by_seed.freedom)) ** 2 * by_cell
     squares = by_unit.reach**2, by_seed.reach**2
     reach = np.sqrt(np.maximum(sum(squares) - twice, np.maximum(*squares)))
-
-    # Random lists come in a few kinds, and a small sample may hold only one. Allow for another that has a
-    # share of 2 / units, and lies two of one target's standard deviations away.
-    deviation = np.sqrt((by_seed.freedom + 1) * (by_seed.error**2 + (units - 1) * by_cell))
-    reach = np.maximum(reach, 4 * deviation / units)
+    reach = np.maximum(reach, _for_unseen_kinds(by_unit, by_seed, by_cell, units))
     freedom = min(by_unit.freedom, by_seed.freedom)
     return Estimate(by_unit.value, reach / _critical(freedom), freedom)
+
+
+def _for_unseen_kinds(by_unit: Estimate, by_seed: Estimate, by_cell: Numbers, units: int) -> Numbers:
+    """Random lists come in a few kinds, and a small sample may miss one. This is the least reach for that.
+
+    Its share shrinks as 1 / units. It is taken to lie a few standard deviations of one target's runs away.
+    A very few targets that look alike may all be of one kind. `benchmarks/coverage.py` checks both factors.
+    """
+    deviation = np.sqrt((by_seed.freedom + 1) * (by_seed.error**2 + (units - 1) * by_cell))
+    look_alike = by_unit.error * np.sqrt(units) < deviation / 2
+    return deviation * np.where(look_alike & (units <= _VERY_FEW), 3, 5 / units)
 
 
 def _with_unseen_counts(found: Estimate) -> Estimate:
     """Whole numbers often look too alike. Allow one more or less, in the share that may have gone unseen."""
     units = found.freedom + 1
-    least = (1 - (LEVEL / 2) ** (1 / units)) / _critical(found.freedom)
+    least = min(1, 4 / units) / _critical(found.freedom)
     tells_nothing = (found.error == 0) & (units < _MANY)
     return found._replace(error=np.where(tells_nothing, 0, np.maximum(found.error, least))[()])
 

@@ -9,7 +9,7 @@ from mlw_jax.reports.units import Units
 
 COLUMNS = ("km_median", "km_low", "km_high")
 FEWEST_UNITS = 6  # even the whole range of five misses their median once in 16 times
-FEWEST_SHARED_SEEDS = 5  # that happens only if the targets make no difference at all
+FEWEST_SHARED_SEEDS = 5  # the range of their runs is wider than theirs
 
 _HALF = 0.5 + 1e-9
 
@@ -22,9 +22,11 @@ def median(times: Floats, censored: Flags, units: Units, rows: Integers) -> tupl
     curve = _Curve(times, censored, units.weights(rows))
     middle = int(np.count_nonzero(curve.shares > _HALF))
     found = float(np.append(curve.times, np.nan)[middle])
-    has_few_units = len(units.mean(rows, times).units) < FEWEST_UNITS
-    if has_few_units or 0 < len(units.shared_seeds(rows)) < FEWEST_SHARED_SEEDS:
+    seeds = len(units.shared_seeds(rows))
+    if len(units.mean(rows, times).units) < FEWEST_UNITS or 0 < seeds < FEWEST_SHARED_SEEDS:
         return found, np.nan, np.nan
+    if 0 < seeds < FEWEST_UNITS:
+        return found, times.min(), np.inf if censored.any() else times.max()
 
     def is_plausible(place: int) -> bool:
         share = curve.shares[place]

@@ -183,6 +183,7 @@ def test_crossed_targets_and_seeds_each_count_with_their_own_degrees_of_freedom(
     cells = runs.mistakes.to_numpy().reshape(5, 4)
     rest = cells - cells.mean(0) - cells.mean(1)[:, None] + cells.mean()
     terms = np.array([cells.mean(1).var(ddof=1) / 5, cells.mean(0).var(ddof=1) / 4, -(rest**2).sum() / 240])
+    terms[0] *= (1 + stats.skew(cells.mean(1)) ** 2 / 5) ** 2
     reach = np.sqrt(stats.t.ppf(0.975, [4, 3, 4]) ** 2 @ terms)
     row = mlw.summarise(runs, by=[]).iloc[0]
     assert (row.low, row.high) == pytest.approx((cells.mean() - reach, cells.mean() + reach))
