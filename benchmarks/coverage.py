@@ -35,14 +35,14 @@ class Result(NamedTuple):
     width: float
 
 
-def judged(estimates, lows, highs, truth) -> Result | None:
+def judged(estimates, lows, highs, truth) -> list[Result]:
     """Among the intervals that are not blank, if a tenth are not."""
     printed = ~np.isnan(lows)
     if printed.mean() < 0.1:
-        return None
+        return []
     covers = (lows <= truth) & (truth <= highs)
     ideal = 2 * 1.96 * np.nanstd(estimates - truth)
-    return Result(covers[printed].mean(), np.median((highs - lows)[printed]) / ideal)
+    return [Result(covers[printed].mean(), np.median((highs - lows)[printed]) / ideal)]
 
 
 def sweeps(folder: str | None) -> dict[str, pd.DataFrame]:
@@ -83,7 +83,7 @@ def population(runs: pd.DataFrame, one_target: bool) -> pd.DataFrame:
 
 def studies(runs: pd.DataFrame, targets: int, seeds: int) -> pd.DataFrame:
     """Each has its own draw of targets and of seeds, which are numbered anew."""
-    count = STUDIES if targets * seeds < 500 else STUDIES // 2
+    count = STUDIES if targets * seeds < 60 else STUDIES // 2
     study, target, seed = np.indices((count, targets, seeds)).reshape(3, -1)
     drawn_targets = RANDOM.integers(runs.target.nunique(), size=(count, targets))[study, target]
     drawn_seeds = RANDOM.integers(SEEDS, size=(count, seeds))[study, seed]
@@ -119,7 +119,7 @@ def median(runs, design, horizon=None):
     return judged(table.km_median, table.km_low, table.km_high, truth)
 
 
-def contrast(runs, design, name, of="mistakes", paired=True):
+def contrast(runs, design, of="mistakes", paired=True):
     runs = widest(runs)
     baseline, ours = runs.groupby("side")[of].mean()
     drawn = studies(runs, *design)
@@ -127,22 +127,27 @@ def contrast(runs, design, name, of="mistakes", paired=True):
         others = studies(runs, *design).query("depth == 1")
         drawn = pd.concat([drawn.query("depth == 0"), others.assign(seed=others.seed + SEEDS)])
     table = mlw.contrast(drawn, {"depth": 0}, "study", of)
-    truth = ours / baseline if name == "ratio" else ours - baseline
-    return judged(table[name], table[f"{name}_low"], table[f"{name}_high"], truth)
+    return each(table, {"difference": ours - baseline, "ratio": ours / baseline})
 
 
-def law(runs, design, name):
+def laws(runs, design):
     runs = runs[runs.side == 0]
     means = runs.groupby("n").mistakes.mean()
-    truth, _ = np.polyfit(np.log(means.index), means if name == "slope" else np.log(means), 1)
-    table = mlw.fit_growth(studies(runs, *design), "n", "study")
-    return judged(table[name], table[f"{name}_low"], table[f"{name}_high"], truth)
+    slope, exponent = (np.polyfit(np.log(means.index), heights, 1)[0] for heights in (means, np.log(means)))
+    return each(mlw.fit_growth(studies(runs, *design), "n", "study"), {"slope": slope, "exponent": exponent})
+
+
+def each(table: pd.DataFrame, truths: dict[str, float]) -> list[Result]:
+    found = []
+    for name, truth in truths.items():
+        found += judged(table[name], table[f"{name}_low"], table[f"{name}_high"], truth)
+    return found
 
 
 def best(runs, design):
     runs = widest(runs)
     if 2 in design:  # too few to split
-        return None
+        return []
     table = mlw.best(studies(runs, *design), "depth", "study")
     chosen = table.contenders.str[0].astype(int)
     return judged(table["mean"], table.low, table.high, chosen.map(runs.groupby("side").mistakes.mean()))
@@ -172,27 +177,22 @@ KINDS: dict[str, tuple[tuple[str, ...], Callable]] = {
     ),
     "Median trials": (WAITS, median),
     "Median trials, 30% censored": (WAITS, lambda runs, design: median(runs, design, 0.7)),
-    "Difference": (ALL, lambda runs, design: contrast(runs, design, "difference")),
-    "Ratio": (ALL, lambda runs, design: contrast(runs, design, "ratio")),
-    "Difference, other seeds": (
-        ALL,
-        lambda runs, design: contrast(runs, design, "difference", paired=False),
-    ),
-    "Ratio of trials": (WAITS, lambda runs, design: contrast(runs, design, "ratio", "trials")),
-    "Slope": (ALL, lambda runs, design: law(runs, design, "slope")),
-    "Exponent": (ALL, lambda runs, design: law(runs, design, "exponent")),
+    "Difference and ratio": (ALL, contrast),
+    "The same, unpaired": (ALL, lambda runs, design: contrast(runs, design, paired=False)),
+    "The same, of trials": (WAITS, lambda runs, design: contrast(runs, design, "trials")),
+    "Slope and exponent": (ALL, laws),
     "Mean of the best": (ALL, best),
     "Curve at trial 10": (ALL, lambda runs, design: curve(runs, design, 10)),
     "Curve at trial 30": (ALL, lambda runs, design: curve(runs, design, 30)),
 }
 
 
-def resampled(values: np.ndarray, count: int, method: Callable) -> Result | None:
+def resampled(values: np.ndarray, count: int, method: Callable) -> list[Result]:
     drawn = RANDOM.choice(values, (count, 5 * STUDIES))
     return judged(drawn.mean(axis=0), *method(drawn), values.mean())
 
 
-def of_other_commands() -> dict[str, list[list[Result | None]]]:
+def of_other_commands() -> dict[str, list[list[list[Result]]]]:
     """Shuffles and walks take the place of seeds."""
     counts = [seeds for targets, seeds in DESIGNS if targets == 1]
     xs = RANDOM.random((300, 20)) < 0.2
@@ -217,7 +217,7 @@ def of_other_commands() -> dict[str, list[list[Result | None]]]:
     }
 
 
-def of_true_errors() -> dict[str, Result | None]:
+def of_true_errors() -> dict[str, list[Result]]:
     """At n = 12 the truth can be enumerated, so the samplers are called directly."""
     n, p, learner = 12, 1 / 16, mlw.MultiLayeredWinnow()
     target = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
@@ -232,9 +232,9 @@ def of_true_errors() -> dict[str, Result | None]:
     return {name: judged(*sampled(one, jobs, 0.2, None, 512).T, truth) for name, one in samplers.items()}
 
 
-def cell(results: list[Result | None]) -> str:
+def cell(results: list[list[Result]]) -> str:
     """The lowest coverage, and the greatest width."""
-    found = [result for result in results if result]
+    found = [result for some in results for result in some]
     if not found:
         return ""
     return f"{100 * min(one.coverage for one in found):.1f} ({max(one.width for one in found):.1f})"
