@@ -13,8 +13,8 @@ Numbers: TypeAlias = Any
 """One number, or an array with one for each point of a curve."""
 
 LEVEL = 0.05
-WAITING_SKEW = 1.5
-"""Near that of a waiting time. A few values seldom show their long tail, so it has to be assumed."""
+WAITING_SKEW = 2
+"""That of a waiting time. A few values seldom show their long tail, so it has to be assumed."""
 
 _FEWEST_FOR_WELCH = 4  # degrees of freedom; with fewer, his rule is too bold for samples of unequal size
 _VERY_FEW = 4
