@@ -57,6 +57,8 @@ def compare(
     low, high = interval(counts, WAITING_SKEW)
     exact = sum(np.hstack([part.exact(duration) for duration in durations]) for part in parts)
     bound = sum(np.hstack([part.bound(duration) for duration in durations]) for part in parts)
+    is_certain = (np.ptp(counts, axis=0) == 0) & np.isclose(mean, exact, rtol=1e-12, atol=0)
+    low, high = np.where(is_certain, mean, [low, high])
     return pd.DataFrame({"t": times, "mean": mean, "low": low, "high": high, "exact": exact, "bound": bound})
 
 
