@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 # The stub beside this file lists the names. They load on first use, so that `mlw --help` needs no JAX.
 _IMPORTS = re.findall(r"^from (\S+) import (\w+)", Path(__file__).with_suffix(".pyi").read_text(), re.M)

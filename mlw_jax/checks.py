@@ -1,4 +1,4 @@
-"""Checks of users' arguments. Each error names the argument; traced values pass with their shape checked."""
+"""Checks of users' arguments. Each error names the argument."""
 
 import difflib
 import math
@@ -9,6 +9,8 @@ from typing import Any
 
 import jax
 import numpy as np
+
+from mlw_jax.refusals import required
 
 MAX_WIDTH = 4_000_000
 MAX_SEED = 2**32 - 1
@@ -40,20 +42,18 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return int(number)
 
 
-def whole_leaf(name: str, value: Any, least: int, most: int) -> tuple[Any, Any]:
-    """Whole numbers that may be an array or traced, as int32, and whether they are as given.
-
-    A traced value cannot be refused, so `least` stands in for one that would be.
-    """
+def whole_leaf(name: str, value: Any, least: int, most: int) -> Any:
+    """Whole numbers that may be an array or traced, as int32."""
     if is_traced(value):
         value = jax.numpy.asarray(value)
         leaf = value.astype(np.int32)
         valid = (leaf.astype(value.dtype) == value) & (least <= leaf) & (leaf <= most) & (value.dtype != bool)
-        return jax.numpy.where(valid, leaf, least), valid
+        problem = f"{name} must be a whole number from {least:,} to {most:,}, not {{}}"
+        return required(valid, problem, value, leaf)
     if isinstance(value, np.ndarray | jax.Array) and value.ndim:
         numbers = [whole(name, one, least, most) for one in value.ravel().tolist()]
-        return np.array(numbers, np.int32).reshape(value.shape), True
-    return np.int32(whole(name, value, least, most)), True
+        return np.array(numbers, np.int32).reshape(value.shape)
+    return np.int32(whole(name, value, least, most))
 
 
 def separator(given: Any) -> str:
@@ -98,10 +98,19 @@ def width(n: Any) -> int:
     return whole("n", n, 1, MAX_WIDTH)
 
 
+def refuse_key(name: str, value: object) -> None:
+    """`PRNGKey` gives two plain words, which would pass for two seeds."""
+    if not isinstance(value, jax.Array):
+        return
+    if is_key(value) or (value.dtype == np.uint32 and value.shape[-1:] == (2,)):
+        raise TypeError(
+            f"{name} takes plain integers, such as 7, and not a key of jax.random or its two words"
+        )
+
+
 def seed(value: Any) -> Any:
     """A seed, as one unsigned word where it is concrete."""
-    if isinstance(value, jax.Array) and is_key(value):
-        raise TypeError("seed must be an integer, not a key of jax.random")
+    refuse_key("seed", value)
     if not is_traced(value):
         return np.uint32(whole("seed", value, 0, MAX_SEED))
     if value.shape or not np.issubdtype(value.dtype, np.integer):
@@ -111,6 +120,7 @@ def seed(value: Any) -> Any:
 
 def seeds(value: Any, most: int) -> Any:
     """A count, which means 0, 1, 2 and so on, or a list."""
+    refuse_key("seeds", value[0] if isinstance(value, Sequence) and value else value)
     if not np.ndim(value):
         return np.arange(whole("seeds", value, 1, most), dtype=np.uint32)
     whole("the number of seeds", len(value), 1, most)
@@ -119,16 +129,13 @@ def seeds(value: Any, most: int) -> Any:
 
 def within(name: str, value: Any, least: float, most: float) -> Any:
     """A number or an array in a range. A number stays float64, so that results show it as given."""
-    if is_traced(value):
-        return value
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         value = float(value)
     elif not isinstance(value, np.ndarray | jax.Array):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    values = np.asarray(value)
-    if len(outside := values[~((least <= values) & (values <= most))]):
-        raise ValueError(f"{name} must be between {least} and {most}, not {outside[0]}")
-    return value
+    values = value if is_traced(value) else np.asarray(value)
+    valid = (least <= values) & (values <= most)
+    return required(valid, f"{name} must be between {least} and {most}, not {{}}", values, value)
 
 
 def probability(name: str, value: Any) -> Any:
@@ -148,7 +155,7 @@ def probabilities(name: str, values: Any) -> Any:
 
 
 def binary(name: str, value: Any, shape: Shape | None = None) -> Any:
-    """An array of 0s and 1s, as booleans."""
+    """An array of 0s and 1s, as booleans. Traced values are not checked, since this serves each trial."""
     array = _shaped(name, value, shape)
     if not is_traced(array) and array.dtype != bool and (other := (array != 0) & (array != 1)).any():
         raise not_binary(name, array[other][:1].tolist()[0], np.argwhere(other)[0])
@@ -158,7 +165,7 @@ def binary(name: str, value: Any, shape: Shape | None = None) -> Any:
 def real(name: str, value: Any, shape: Shape | None = None) -> Any:
     """An array of numbers from 0 to 1: floats as float32, and any others as booleans.
 
-    A traced value outside cannot be refused, so it counts as the nearer of 0 and 1.
+    A traced value outside counts as the nearer of 0 and 1.
     """
     array = _shaped(name, value, shape)
     if not jax.numpy.issubdtype(array.dtype, np.floating):
@@ -167,6 +174,16 @@ def real(name: str, value: Any, shape: Shape | None = None) -> Any:
         found = f"{array[other][0]}{_position(np.argwhere(other)[0])}"
         raise ValueError(f"{name} must hold only numbers from 0 to 1, but holds {found}")
     return array.astype(np.float32).clip(0, 1)
+
+
+def without_strays(name: str, value: Any, reals: bool = False) -> Any:
+    """What `binary` and `real` leave out, for a traced value that is checked once in a call."""
+    if not is_traced(value):
+        return value
+    array = jax.numpy.asarray(value)
+    wanted = "numbers from 0 to 1" if reals else "0 and 1"
+    problem = f"{name} must hold only {wanted}, but holds {{}}"
+    return array if array.dtype == bool else required(~strays(array, reals=reals), problem, array, array)
 
 
 def _shaped(name: str, value: Any, shape: Shape | None) -> Any:
@@ -184,7 +201,7 @@ def _shaped(name: str, value: Any, shape: Shape | None) -> Any:
 
 
 def strays(value: Any, axis: int | None = None, reals: bool = False) -> Any:
-    """Which entries are neither 0 nor 1, or whether any along an axis is. Traced ones cannot be refused.
+    """Which entries are neither 0 nor 1, or whether any along an axis is.
 
     With `reals`, the values between 0 and 1 are allowed too.
     """
@@ -213,6 +230,6 @@ def provides(name: str, value: Any, *attributes: str) -> None:
 
 
 def chance_to_stay(value: Any, name: str = "stay") -> Any:
-    if not is_traced(value := probability(name, value)) and np.any(value == 1):
-        raise ValueError(f"{name} must be below 1, or the walk would never move")
-    return value
+    chance = probability(name, value)
+    moves = (chance if is_traced(chance) else np.asarray(chance)) < 1
+    return required(moves, f"{name} must be below 1, or the walk would never move", chance, chance)

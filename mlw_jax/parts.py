@@ -1,10 +1,15 @@
 """What is asked of every learner, environment and target, whoever wrote it."""
 
 import dataclasses
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
+from jax.experimental import checkify
 
 from mlw_jax import checks, display
 from mlw_jax.protocols import (
@@ -19,7 +24,8 @@ from mlw_jax.protocols import (
     Target,
     offers,
 )
-from mlw_jax.pytrees import Frozen, stated_fields
+from mlw_jax.pytrees import Frozen, Tree, array_module, by_shape, stack, stated_fields
+from mlw_jax.refusals import required
 
 NEEDS = {
     "learner": ("init", "predict", "step", "conservative"),
@@ -50,18 +56,56 @@ def check_instances(learner: Learner, environment: Environment) -> None:
 
 
 def check_width(target: Target, n: int) -> None:
-    """Refuse instances that lack an attribute which the target says that it reads."""
-    if offers(target, ReadsFew):
-        check_attributes(target.attributes_read(), n)
+    """On the host: refuse instances that lack an attribute which the target says that it reads."""
+    if offers(target, ReadsFew) and not checks.is_traced(attributes := target.attributes_read()):
+        check_attributes(attributes, n)
 
 
-def check_attributes(attributes: Any, n: int) -> None:
-    if checks.is_traced(attributes):
-        return
-    if (least := np.min(np.asarray(attributes), initial=0)) < 0:
-        raise ValueError(f"target reads the attribute {least}, but attributes_read must count from 0")
-    if (widest := np.max(np.asarray(attributes), initial=-1)) >= n:
-        raise ValueError(f"target uses x{widest + 1}, but instances have only n = {n} attributes")
+def check_attributes(attributes: Any, n: int, result: Tree = None) -> Tree:  # type: ignore[assignment]
+    """`result`, as `required` gives it."""
+    indices = array_module(attributes).asarray(attributes)
+    problem = "target reads the attribute {}, but attributes_read must count from 0"
+    result = required(indices >= 0, problem, indices, result)
+    widest = indices.max(initial=-1)
+    return required(
+        widest < n, f"target uses x{{}}, but instances have only n = {n} attributes", widest + 1, result
+    )
+
+
+def check_reads(targets: Sequence[Target], n: int, result: Tree = None) -> Tree:  # type: ignore[assignment]
+    """`result`, unless a target reads past the end of an instance, where JAX would take its last value."""
+    unnamed = []
+    for target in targets:
+        if offers(target, ReadsFew):
+            result = check_attributes(target.attributes_read(), n, result)
+        elif checks.is_traced(target):
+            result = required(_stays_within(target, n), _past_the_end(target, n), 0, result)
+        else:
+            unnamed += stages_of(target)
+    for places in by_shape(unnamed):
+        alike = [unnamed[place] for place in places]
+        with jax.core.eval_context():
+            within = jax.vmap(functools.partial(_stays_within, n=n), axis_size=len(alike))(stack(alike))
+        if not np.all(within):
+            raise ValueError(_past_the_end(alike[np.argmin(within)], n))
+    return result
+
+
+def _stays_within(target: Target, n: int) -> Array:
+    try:
+        error, _ = checkify.checkify(lambda x: target(x), checkify.index_checks)(jnp.zeros(n, bool))
+    except (TypeError, ValueError):  # it may need real values. Any fault of its own shows when it is played
+        return jnp.bool_(True)
+    failures = [leaf for leaf in jax.tree.leaves(error) if jnp.result_type(leaf) == np.bool_]
+    return ~jnp.array(failures, bool).any()
+
+
+def _past_the_end(target: Target, n: int) -> str:
+    shown = name_of(target) if checks.is_traced(target) else f"{target!r:.60}"
+    return (
+        f"the target {shown} reads past the end of an array, and instances have only n = {n} attributes: "
+        "raise n, or if that read is meant, name the attributes that count with attributes_read"
+    )
 
 
 def checked_state(learner: Learner, state: State, n: int) -> State:
@@ -72,12 +116,12 @@ def checked_state(learner: Learner, state: State, n: int) -> State:
             f"state must be one of {learner!r:.60} for n = {n:,}, such as the `state` of an earlier run, "
             f"and not {display.summary(state):.200}"
         )
-    return jax.tree.map(lambda leaf, like: jax.numpy.asarray(leaf, like.dtype), state, blank)
+    return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype), state, blank)
 
 
 def _layout(tree: Any) -> Any:
     leaves, structure = jax.tree.flatten(tree)
-    floats = (jax.numpy.issubdtype(jax.dtypes.result_type(leaf), np.floating) for leaf in leaves)
+    floats = (jnp.issubdtype(jax.dtypes.result_type(leaf), np.floating) for leaf in leaves)
     return structure, list(zip(map(np.shape, leaves), floats, strict=True))
 
 

@@ -4,7 +4,6 @@ A class needs no base: it has a protocol by having its members. Each part is als
 built-in parts use the same protocols as yours, and the rest of the package asks `offers` and nothing else.
 """
 
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 from jax import Array
 from jax.typing import ArrayLike
+
+from mlw_jax.authorship import is_ours, methods_of, patches
 
 if TYPE_CHECKING:
     from mlw_jax.concepts import DecisionList, Expansion
@@ -141,8 +142,9 @@ class Work(Protocol):
 def offers(part: object, capability: type[Kind]) -> TypeGuard[Kind]:
     """Say whether a part has a capability.
 
-    A capability describes some methods, as `rows` describes `predict`. A subclass that overrides one of those
-    loses the capability that it inherited, until it defines the members again itself.
+    A capability describes some methods, as `rows` describes `predict`. A subclass that overrides one of
+    those, or a helper that they may call, loses the capability that it inherited, until it defines the
+    members again itself.
 
     Args:
         part: A learner, an environment or a target, or its class.
@@ -158,32 +160,44 @@ def offers(part: object, capability: type[Kind]) -> TypeGuard[Kind]:
     >>> offers(mlw.Winnow(), HasRows), offers(Contrary(), HasRows)
     (True, False)
     """
-    declared = (*vars(capability), *inspect.get_annotations(capability))
-    members = tuple(name for name in declared if not name.startswith("_"))
+    members = _MEMBERS[capability]
     kind: Any = part if isinstance(part, type) else type(part)
     present = all(getattr(part, name, None) not in (None, False) for name in members)
     return present and not _outdated(kind, members, _DESCRIBED[capability])
 
 
-@functools.cache
 def _outdated(kind: type, members: tuple[str, ...], described: tuple[str, ...]) -> bool:
-    def places(name: str) -> list[int]:
-        """The classes that define it, counted up from `kind`."""
-        found = (vars(base).get(name) for base in kind.__mro__)
-        return [i for i, one in enumerate(found) if one and not getattr(one, "__isabstractmethod__", False)]
+    """Whether a class further down than the members has overridden what they describe."""
+    bases = kind.__mro__
+    stated = max(next((i for i, base in enumerate(bases) if vars(base).get(name)), 0) for name in members)
+    for place, base in enumerate(bases[:stated] if described else ()):
+        for name, method in methods_of(base).items():
+            is_helper = name not in _UNDERSTOOD and not is_ours(method)
+            if (name in described or is_helper) and _is_defined(name, bases[place + 1 :]):
+                return True
+    return bool(described) and any(name in described or name not in _UNDERSTOOD for name in patches(kind))
 
-    stated = max(min(places(name), default=0) for name in members)
-    return any(len(found := places(name)) > 1 and found[0] < stated for name in described)
+
+def _is_defined(name: str, classes: Sequence[type]) -> bool:
+    found = (vars(base).get(name) for base in classes)
+    return any(method and not getattr(method, "__isabstractmethod__", False) for method in found)
 
 
+_MEMBERS: dict[type, tuple[str, ...]] = {}
 _DESCRIBED: dict[type, tuple[str, ...]] = {}
+_UNDERSTOOD = {"name", "weights", "_repr_html_"}
+"""The methods of which it is known which capabilities describe them. It gains all that the protocols name."""
+
 _PREDICTION = ("predict", "first_to_fire", "output")
 _LEARNING = (*_PREDICTION, "init", "start", "step", "update")
 
 
 def _describes(*methods: str) -> Callable[[type[Kind]], type[Kind]]:
     def record(capability: type[Kind]) -> type[Kind]:
+        declared = (*vars(capability), *inspect.get_annotations(capability))
+        _MEMBERS[capability] = tuple(name for name in declared if not name.startswith("_"))
         _DESCRIBED[capability] = methods
+        _UNDERSTOOD.update(_MEMBERS[capability], methods)
         return capability
 
     return record

@@ -1,11 +1,14 @@
 """The one table from names to classes, for sweep files, the command line, reports and saved models."""
 
+import builtins
 import contextlib
 import functools
 import inspect
+import types
+import typing
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, Union
 
 import mlw_jax
 from mlw_jax import checks
@@ -79,10 +82,10 @@ def arguments(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def build(make: Callable[..., Any], /, **settings: Any) -> Any:
-    """With those of the settings that it takes. A text such as "3/2" becomes a number where none fits."""
+    """With those of the settings that it takes. A text such as "3/2" becomes a number where one is wanted."""
     taken = arguments(make)
     given = ((taken[plain(key)], value) for key, value in settings.items() if plain(key) in taken)
-    return make(**{argument.name: _converted(value, argument) for argument, value in given})
+    return make(**{one.name: _converted(one.name, value, _declared(make, one)) for one, value in given})
 
 
 def name_key(kind: type) -> str:
@@ -93,12 +96,45 @@ def plain(word: str) -> str:
     return word.lower().replace("-", "_")
 
 
-def _converted(value: Any, argument: inspect.Parameter) -> Any:
-    if isinstance(value, str) and "str" not in f"{argument.annotation} {type(argument.default)}":
-        with contextlib.suppress(ValueError, ZeroDivisionError):
-            number = Fraction(value) if "/" in value else value
-            value = int(value) if value.lstrip("-").isdigit() else float(number)
-    return float(value) if type(value) is int and argument.annotation in (float, "float") else value
+def _converted(name: str, value: object, allowed: list[object]) -> object:
+    """A text stays one where its argument takes it, and else becomes what it spells."""
+    if isinstance(value, str):
+        takes_it = str in allowed or value in allowed
+        if value.lower() in ("true", "false") and (bool in allowed or not takes_it):
+            return value.lower() == "true"
+        if takes_it:
+            return value
+        text, value = value, _number(value)
+        if allowed == [int] and isinstance(value, float):
+            if not value.is_integer():
+                raise ValueError(f"{name} must be a whole number, not {text}")
+            return int(value)
+    return float(value) if type(value) is int and allowed == [float] else value
+
+
+def _number(text: str) -> int | float | str:
+    with contextlib.suppress(ValueError):
+        return int(text)
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        return float(Fraction(text) if "/" in text else text)
+    return text
+
+
+def _declared(make: Callable[..., Any], argument: inspect.Parameter) -> list[object]:
+    """The types and literal values of an annotation, or without one `str` if its default is one."""
+    annotation = argument.annotation
+    if annotation in (argument.empty, Any):
+        return [str] if isinstance(argument.default, str) else []
+    holder = types.SimpleNamespace(__annotations__={"own": annotation})
+    with contextlib.suppress(NameError):  # under `from __future__ import annotations` it is a text
+        annotation = typing.get_type_hints(holder, vars(inspect.getmodule(make) or builtins))["own"]
+    return [one for one in _alternatives(annotation) if one is not types.NoneType]
+
+
+def _alternatives(annotation: object) -> list[object]:
+    if typing.get_origin(annotation) not in (Literal, Union, types.UnionType):
+        return [annotation]
+    return [one for member in typing.get_args(annotation) for one in _alternatives(member)]
 
 
 def _spellings(role: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def simulate(**changes):
 
 REFUSALS = [
     ("alpha", mlw.Winnow, [1, 0.5, -2, "1/0", "two", np.nan, np.inf, None, True, 2**31, np.array([2, 1])]),
-    ("beta", lambda beta: mlw.BalancedWinnow(beta=beta), [0, 1, "3/2", 1e-12, np.float32(1e-3)]),
+    ("beta", lambda beta: mlw.BalancedWinnow(beta=beta), [0, 1, "3/2", 1e-12, np.float32(1e-12)]),
     ("alpha", mlw.Winnow, [mlw.BalancedWinnow().beta]),
     (
         "state",

@@ -145,28 +145,18 @@ def test_floats_serve_as_instances_only_if_they_are_0_or_1(engine):
             run(Floats(value))
 
 
-class Idle(mlw.Rivest):
-    def step(self, state, x, y):
-        return state, False
-
-
 @pytest.mark.slow
-def test_under_a_users_jit_other_values_are_undecided():
+def test_in_a_single_traced_step_other_values_are_undecided():
     @jax.jit
     def undecided(value):
-        xs = jnp.zeros((3, 8)).at[1, 2].set(value)
+        xs = jnp.zeros((2, 8)).at[1, 2].set(value)
         states = [
-            mlw.rollout(mlw.Rivest(2), Floats(value, 5), EITHER, 0, 10)[0],
-            mlw.rollout(Idle(), Floats(value, 5), EITHER, 0, 10)[0],
-            mlw.replay(mlw.Rivest(2), xs, jnp.zeros(3))[0],
             mlw.Rivest(2).step(mlw.Rivest(2).init(8), xs[0], value)[0],
             mlw.Expanded(mlw.Rivest(2)).step(mlw.Rivest(2).init(17), xs[1], 0)[0],
         ]
         return jnp.array([state.undecided for state in states])
 
-    assert (undecided(1.0).tolist(), undecided(0.25).tolist()) == ([0] * 5, [1] * 5)
-    with pytest.warns(RuntimeWarning, match="undecided"):
-        mlw.rollout(mlw.Rivest(2), Floats(0.5, 5), EITHER, 0, 10)
+    assert (undecided(1.0).tolist(), undecided(0.25).tolist()) == ([0] * 2, [1] * 2)
 
 
 class Lossy(NamedTuple):

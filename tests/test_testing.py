@@ -148,8 +148,10 @@ class Idle(mlw.Winnow):
 @pytest.mark.slow
 def test_leap_and_sparse_replay_call_the_step_of_a_subclass():
     environment, target = mlw.Bernoulli(30, 0.1), mlw.DecisionList.parse("x1:1 x2:1")
-    with pytest.warns(UserWarning, match="Idle overrides step"):
-        run = mlw.simulate(Idle(), environment, target, patience=1000, max_trials=1000, engine="leap")
+    with pytest.raises(ValueError, match=r"Idle overrides a method .* say `conservative = True`"):
+        mlw.simulate(Idle(), environment, target, engine="leap")
+    promising = type("Promising", (Idle,), {"conservative": True})()
+    run = mlw.simulate(promising, environment, target, patience=1000, max_trials=1000, engine="leap")
     assert 130 < run.mistakes < 250  # it always says 0, so it errs on 19% of the trials
     _, mistakes = mlw.replay(Idle(), sparse.csr_array(np.eye(300, dtype=bool)[[0] * 20]), np.ones(20, bool))
     assert mistakes.all()

@@ -22,5 +22,5 @@ def named_learner(name: str, settings: dict[str, Any], others: list[str], **defa
             raise ValueError(f"--set takes a key and a value, as in depth=3, not {other!r}")
         if registry.plain(key) not in taken:
             raise ValueError(checks.unknown("key", key, list(taken), name))
-        settings = settings | {key: {"true": True, "false": False}.get(value.lower(), value)}
+        settings = settings | {key: value}
     return registry.build(kind, **defaults | settings)

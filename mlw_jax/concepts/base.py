@@ -28,7 +28,8 @@ class Concept(Frozen):
     def _values(self, x: ArrayLike) -> Array:
         if (instances := checks.real("x", x)).ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
-        check_attributes(self.attributes, instances.shape[-1])
+        if not checks.is_traced(self.attributes):  # or each trial would ask
+            check_attributes(self.attributes, instances.shape[-1])
         return jnp.take(instances, self.attributes, axis=-1, mode="fill", fill_value=False)
 
     def _is_single(self) -> bool:
@@ -40,13 +41,13 @@ class Concept(Frozen):
 
 
 def whole_numbers(name: str, values: Any, least: int, most: int, longest: int) -> Any:
-    """A list of them, not empty, as int32. Of traced ones only the shape and the dtype are checked."""
+    """A list of them, not empty, as int32."""
     is_list = hasattr(values, "__len__") and not isinstance(values, str | Set | Mapping)
     if not is_list or getattr(values, "ndim", 1) != 1:
         raise TypeError(f"{name} must be a list of whole numbers, not {values!r:.60}")
     checks.whole(f"the number of {name}", len(values), 1, longest)
     if checks.is_traced(values):
-        return traced_whole(name, values, 1)
+        return checks.whole_leaf(f"each of {name}", traced_whole(name, values, 1), least, most)
     return np.array([checks.whole(f"each of {name}", value, least, most) for value in values], np.int32)
 
 
@@ -54,7 +55,7 @@ def traced_whole(name: str, values: Any, ndim: int) -> Array:
     if (array := jnp.asarray(values)).ndim != ndim or not jnp.issubdtype(array.dtype, jnp.integer):
         wanted = "a list of integers" if ndim else "one integer"
         raise TypeError(f"{name} must be {wanted}, not {array.dtype} of shape {array.shape}")
-    return array.astype(jnp.int32)
+    return array
 
 
 def random_key(seed: Any, part: int) -> bits.Key:

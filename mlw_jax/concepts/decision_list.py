@@ -13,7 +13,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax import checks, display
-from mlw_jax.concepts.base import random_key, random_sample
+from mlw_jax.concepts.base import random_key, random_sample, traced_whole
 from mlw_jax.concepts.expansion import Expansion
 from mlw_jax.concepts.nodes import Nodes
 
@@ -52,11 +52,14 @@ class DecisionList(Nodes):
     outputs: Any
 
     def __init__(self, attributes: Any, outputs: Any) -> None:
-        if not checks.is_traced(attributes):
+        if checks.is_traced(attributes):  # `rollout` checks their values, against its n
+            attributes = traced_whole("attributes", attributes, 1).astype(jnp.int32)
+        else:
             checks.whole("the number of nodes", len(attributes), 0, MAX_NODES)
             indices = [checks.whole("an attribute", a, 0, checks.MAX_WIDTH - 1) for a in attributes]
             attributes = np.array(indices, np.int32)
-        self._set(attributes=attributes, outputs=checks.binary("outputs", outputs, (len(attributes),)))
+        outputs = checks.binary("outputs", checks.without_strays("outputs", outputs), (len(attributes),))
+        self._set(attributes=attributes, outputs=outputs)
 
     @classmethod
     def from_layer_sizes(cls, layer_sizes: Iterable[int]) -> Self:
@@ -223,4 +226,4 @@ class DecisionList(Nodes):
 def _random_nodes(n: int, r: int, depth: int, seed: Any) -> tuple[Array, Array]:
     starts = 1 + random_sample(random_key(seed, 1), depth - 1, r - 1)
     starts_layer = jnp.zeros(r, jnp.int32).at[starts].set(1)
-    return random_sample(random_key(seed, 0), r, n), (depth - jnp.cumsum(starts_layer)) % 2
+    return random_sample(random_key(seed, 0), r, n), (depth - jnp.cumsum(starts_layer)) % 2 == 1

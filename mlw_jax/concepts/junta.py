@@ -17,6 +17,7 @@ from mlw_jax.concepts import spelling
 from mlw_jax.concepts.base import Concept, random_key, random_sample, whole_numbers
 from mlw_jax.concepts.decision_list import DecisionList
 from mlw_jax.concepts.expansion import Expansion
+from mlw_jax.refusals import required
 
 MAX_ATTRIBUTES = 16
 
@@ -46,9 +47,10 @@ class Junta(Concept):
 
     def __init__(self, attributes: Sequence[int] | AnyArray, table: Sequence[int] | AnyArray) -> None:
         indices = whole_numbers("attributes", attributes, 0, checks.MAX_WIDTH - 1, MAX_ATTRIBUTES)
-        if not checks.is_traced(indices) and len(set(indices)) < len(indices):
-            raise ValueError(f"attributes must differ, but x{np.bincount(indices).argmax() + 1} is repeated")
-        self._set(attributes=indices, table=checks.binary("table", table, (2 ** len(indices),)))
+        is_alone = (indices[:, None] == indices[None]).sum(axis=1) == 1
+        indices = required(is_alone, "attributes must differ, but x{} is repeated", indices + 1, indices)
+        table = checks.binary("table", checks.without_strays("table", table), (2 ** len(indices),))
+        self._set(attributes=indices, table=table)
 
     @classmethod
     def parity(cls, k: int) -> Self:

@@ -1,7 +1,7 @@
 """Decision lists whose tests are monomials (Rivest, 1987; Nevo and El-Yaniv, section 2.2)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
@@ -43,7 +43,7 @@ class KDecisionList(Nodes):
         nodes = list(nodes)
         checks.whole("the number of nodes", len(nodes), 0, MAX_NODES)
         if not all(
-            isinstance(node, tuple | list) and len(node) == 2 and hasattr(node[0], "items") for node in nodes
+            isinstance(node, Sequence) and len(node) == 2 and hasattr(node[0], "items") for node in nodes
         ):
             raise TypeError("nodes must be pairs of a monomial and an output, as in ({0: True, 6: False}, 1)")
         k = max([1, *(checks.whole("the literals of a node", len(m), 1, MAX_LITERALS) for m, _ in nodes)])

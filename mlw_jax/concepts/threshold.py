@@ -16,6 +16,7 @@ from mlw_jax import bits, checks, display
 from mlw_jax.arrays import AnyArray
 from mlw_jax.concepts import spelling
 from mlw_jax.concepts.base import Concept, random_key, random_sample, traced_whole, whole_numbers
+from mlw_jax.refusals import required
 
 MAX_TERMS = 100_000
 MAX_SUM = 10**8
@@ -58,8 +59,7 @@ class Threshold(Concept):
         attributes: Sequence[int] | AnyArray | None = None,
     ) -> None:
         terms = whole_numbers("weights", weights, -MAX_SUM, MAX_SUM, MAX_TERMS)
-        if not checks.is_traced(terms) and (total := np.abs(terms).sum(dtype=np.int64)) > MAX_SUM:
-            raise ValueError(f"weights must have sizes that sum to at most {MAX_SUM:,}, not {total:,}")
+        terms = _within_the_sum(terms)
         attributes = range(len(terms)) if attributes is None else attributes
         indices = whole_numbers("attributes", attributes, 0, checks.MAX_WIDTH - 1, MAX_TERMS)
         if len(indices) != len(terms):
@@ -68,7 +68,8 @@ class Threshold(Concept):
             )
         self._set(attributes=indices, weights=terms)
         if checks.is_traced(threshold):
-            self._set(threshold=traced_whole("threshold", threshold, 0))
+            threshold = traced_whole("threshold", threshold, 0)
+            self._set(threshold=checks.whole_leaf("threshold", threshold, -MAX_SUM, MAX_SUM))
         else:
             self._set(threshold=np.int32(checks.whole("threshold", threshold, -MAX_SUM, MAX_SUM)))
 
@@ -199,6 +200,16 @@ class Threshold(Concept):
             return None
         title = f"Threshold: {self.r:,} attributes, threshold {int(self.threshold):,}"
         return display.rules(title, [(spelling.abridged(self.text), 1)], 0)
+
+
+def _within_the_sum(weights: AnyArray) -> AnyArray:
+    problem = f"weights must have sizes that sum to at most {MAX_SUM:,}"
+    if checks.is_traced(weights):  # the first partial sum that is too large has not yet wrapped around
+        sums = jnp.cumsum(jnp.abs(weights))
+        return required(sums <= MAX_SUM, problem, sums, weights)
+    if (total := np.abs(weights).sum(dtype=np.int64)) > MAX_SUM:
+        raise ValueError(f"{problem}, not {total:,}")
+    return weights
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

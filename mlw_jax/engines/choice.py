@@ -1,7 +1,5 @@
 """Which engine serves a run."""
 
-import warnings
-
 import jax
 
 from mlw_jax import checks
@@ -30,12 +28,6 @@ def choose_engine(job: Job, engine: str) -> str:
         raise ValueError(f"engine must be auto, scan, block or leap, not {engine!r}")
     if lack := ENGINES[engine].obstacle(job):
         raise ValueError(f"engine {engine!r} does not apply: it needs {lack}")
-    if engine != "scan" and not offers(job.learner, Conservative):
-        warnings.warn(
-            f"{name_of(job.learner)} overrides step, and {engine} is right only if it still "
-            "changes on mistakes alone: if it does, say `conservative = True` in its class",
-            stacklevel=3,
-        )
     return _with_its_loss(job, engine)
 
 

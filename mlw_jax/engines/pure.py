@@ -8,14 +8,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.authorship import is_built_in
 from mlw_jax.counts import Count
 from mlw_jax.engines.horizon import Default, Horizon, Stage
-from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runs import FAULTS, Job
 from mlw_jax.engines.simulation import warn_if_undecided
-from mlw_jax.engines.trials import draw, label
-from mlw_jax.learners.base import count_strays
+from mlw_jax.engines.trials import draw
+from mlw_jax.freshness import present_code_of
 from mlw_jax.learners.depths import suited_to
+from mlw_jax.parts import check_reads
 from mlw_jax.protocols import Environment, Learner, OwnInstances, State, TakesReals, Target, offers
+from mlw_jax.refusals import required
 
 MAX_ROLLOUT = 2**31 - 1
 _NO_SEED = Default(0)
@@ -49,20 +52,28 @@ def replay(
         from mlw_jax.engines import sparse
 
         xs = sparse.checked("xs", xs)
-        ys = checks.binary("ys", ys, xs.shape[:1])
+        ys = checks.binary("ys", checks.without_strays("ys", ys), xs.shape[:1])
         state, trials = sparse.replay(
             learner, learner.init(xs.shape[1], *seeded) if state is None else state, xs, ys
         )
         return jax.device_put((state, trials.mistakes))
-    given = xs, ys
-    own = learner.checked_instances if offers(learner, OwnInstances) else None
-    reals = offers(learner, TakesReals)
-    xs = own(xs) if own else (checks.real if reals else checks.binary)("xs", xs, ("trials", "n"))
-    ys = checks.binary("ys", ys, (len(xs),))
-    state, mistakes = _replay(
-        learner, learner.init(xs.shape[-1], *seeded) if state is None else state, xs, ys
-    )
-    return count_strays(state, *given, reals=reals), mistakes
+    if offers(learner, OwnInstances):
+        xs = learner.checked_instances(xs)
+    elif offers(learner, TakesReals):
+        xs = checks.real("xs", checks.without_strays("xs", xs, reals=True), ("trials", "n"))
+    else:
+        xs = checks.binary("xs", checks.without_strays("xs", xs), ("trials", "n"))
+    ys = checks.binary("ys", checks.without_strays("ys", ys), (len(xs),))
+
+    def first_state(learner: Learner) -> State:
+        return learner.init(xs.shape[-1], *seeded) if state is None else state
+
+    def first_trial(learner: Learner) -> object:
+        blank = jax.tree.map(jnp.zeros_like, first_state(learner))
+        return learner.step(blank, jnp.zeros(xs.shape[1:], xs.dtype), jnp.int32(0))
+
+    with present_code_of(learner, first_trial):
+        return _replay(learner, first_state(learner), xs, ys)
 
 
 @jax.jit
@@ -80,8 +91,7 @@ def rollout(
 ) -> tuple[State, Array]:
     """Play a fixed number of trials in an environment. It works under `jit` and `vmap`.
 
-    All arguments but `trials` may be traced. Nothing traced can be refused, so a trial with a value other
-    than 0 and 1 counts in the state's `undecided`.
+    All arguments but `trials` may be traced. A bad value is refused there too, when the program runs.
 
     Args:
         learner: Any learner.
@@ -104,26 +114,33 @@ def rollout(
     (3, 10)
     """
     job = Job.checked(suited_to(target, learner), environment, target, Horizon(), seed, state)
-    state, mistakes = _rollout(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
+    trials = checks.whole("trials", trials, 0, MAX_ROLLOUT)
+    with job.present_code():
+        played, fault = _rollout(job, trials)
+        played = check_reads([target], environment.n, played)
+    for kind, problem in () if is_built_in((learner, environment, target)) else FAULTS.items():
+        played = required(fault != kind, f"{problem}, but a trial had another value", fault, played)
+    state, mistakes = played
     if not checks.is_traced(undecided := getattr(state, "undecided", 0)):
         warn_if_undecided(int(undecided))
     return state, mistakes
 
 
 @functools.partial(jax.jit, static_argnames="trials")
-def _rollout(job: Job, trials: int) -> tuple[State, Array]:
+def _rollout(job: Job, trials: int) -> tuple[tuple[State, Array], Array]:
+    """The last state and the mistakes, and then the highest-ranking fault."""
+
     # Each instance is drawn a turn early. Otherwise the compiler draws it again inside each of its uses.
     def play(carry: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Array]:
-        state, (position, x, y), played, stage = carry
-        after, mistake = job.learner.step(state, x, y)
-        if (counted := count_strays(state, x, y, reals=job.has_reals())) is not state:
-            # A learner may count them itself, or not.
-            after = after._replace(undecided=jnp.maximum(after.undecided, counted.undecided))
+        state, fault, (position, x, y), played, stage = carry
+        state, mistake, own_fault = job.step(state, x, y)
+        fault = jnp.maximum(fault, jnp.maximum(own_fault, -y))
         if stage:
             stage = stage.after(played := played.plus(1))
-        return (after, draw(job.during(stage), position, label), played, stage), mistake
+        return (state, fault, draw(job.during(stage), position), played, stage), mistake
 
     stage = Stage.first(job.target)
-    first = draw(job.during(stage), job.environment.init(job.seed), label)
-    (state, *_), mistakes = jax.lax.scan(play, (job.first_state(), first, Count.of(0), stage), length=trials)
-    return state, mistakes
+    first = draw(job.during(stage), job.environment.init(job.seed))
+    start = job.first_state(), jnp.int32(0), first, Count.of(0), stage
+    (state, fault, *_), mistakes = jax.lax.scan(play, start, length=trials)
+    return (state, mistakes), fault

@@ -1,7 +1,9 @@
 """What every engine shares: a run's parameters and its tally."""
 
+import contextlib
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import jax.numpy as jnp
@@ -15,7 +17,8 @@ from mlw_jax.concepts import OneOf
 from mlw_jax.counts import CHECKPOINTS, Count
 from mlw_jax.engines.horizon import Horizon, Stage
 from mlw_jax.engines.recording import LossSum, RealTraceBuffer, Snapshots, TraceBuffer
-from mlw_jax.parts import check_instances, check_part, check_width, checked_state
+from mlw_jax.freshness import present_code
+from mlw_jax.parts import check_instances, check_part, check_reads, check_width, checked_state
 from mlw_jax.protocols import Environment, GivesReals, HasProbability, Learner, Shifts, State, Target, offers
 from mlw_jax.pytrees import Tree, select
 
@@ -53,6 +56,16 @@ class Job(NamedTuple):
         check_instances(learner, environment)
         state = None if state is None else checked_state(learner, state, environment.n)
         return Job(learner, environment, target, horizon, checks.seed(seed), state=state)
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        """On the host: inside this, its parts' present code runs. Its target must read within an instance."""
+        with self.present_code():
+            check_reads([self.target], self.environment.n)
+            yield
+
+    def present_code(self) -> AbstractContextManager[None]:
+        return present_code([self.environment.n], [self.learner], [self.environment], [self.target])
 
     def first_state(self) -> State:
         return self.learner.init(self.environment.n, self.seed) if self.state is None else self.state

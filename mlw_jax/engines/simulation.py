@@ -132,7 +132,8 @@ def simulate(
     horizon = Horizon(*limits(target, patience, max_trials, trials), state=True, curve=curve, loss=loss)
     job = Job.checked(suited_to(target, learner), environment, target, horizon, seed, state)
     engine = choose_engine(job, engine)
-    tallies = _traced(job, engine) if checks.flag("trace", trace) else _play(job, engine)
+    with job.entered():
+        tallies = _traced(job, engine) if checks.flag("trace", trace) else _play(job, engine)
     tally = take(tallies, 0)
 
     undecided = int(getattr(tally.state, "undecided", 0))

@@ -20,6 +20,7 @@ from mlw_jax._xla import compiling
 from mlw_jax.arrays import Integers
 from mlw_jax.compiler import when
 from mlw_jax.engines.runtime.padding import resized
+from mlw_jax.freshness import present_code
 from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
 from mlw_jax.pytrees import Frozen, array_module, static, take
 
@@ -100,7 +101,9 @@ def replay(
 ) -> tuple[State, Trials]:
     """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
     rows, n = xs.shape
-    jax.eval_shape(learner.step, state, np.zeros(n, bool), False)  # refuses a state that does not fit
+    jax.eval_shape(
+        lambda *trial: learner.step(*trial), state, np.zeros(n, bool), False
+    )  # refuses a state that does not fit
     learners, states = jax.tree.map(lambda leaf: array_module(leaf).asarray(leaf)[None], (learner, state))
     return take(play(learners, states, Table(xs, ys), np.arange(rows)[None], learning, n), 0)
 
@@ -122,11 +125,12 @@ def play(
     width = _padded(n, 128) if offers(learners, LocalUpdates) else n
     states, lanes = resized(states, n, width), (learners, positives)
     pieces, static = [], {"learning": learning, "width": width, "reading": reading}
-    for start in range(0, max(orders.shape[1], 1), _STEPS):
-        order = orders[:, start : start + _STEPS].astype(np.int32)
-        padded = np.pad(order.T, [(0, _STEPS - order.shape[1]), (0, 0)])
-        states, results = _play(lanes, states, table, padded, order.shape[1], **static)
-        pieces.append(jax.tree.map(array_module(results).asarray, results))
+    with present_code([width], [take(learners, 0)]):
+        for start in range(0, max(orders.shape[1], 1), _STEPS):
+            order = orders[:, start : start + _STEPS].astype(np.int32)
+            padded = np.pad(order.T, [(0, _STEPS - order.shape[1]), (0, 0)])
+            states, results = _play(lanes, states, table, padded, order.shape[1], **static)
+            pieces.append(jax.tree.map(array_module(results).asarray, results))
     codes, readings = jax.tree.map(
         lambda *all: array_module(all).concatenate(all)[: orders.shape[1]].T, *pieces
     )

@@ -14,7 +14,8 @@ from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.runs import Job, Pace, Tally
 from mlw_jax.engines.screen import Suspect
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.protocols import NonnegativeRows, State, UpdatesWhenTold, offers
+from mlw_jax.parts import name_of
+from mlw_jax.protocols import Conservative, NonnegativeRows, State, UpdatesWhenTold, offers
 from mlw_jax.pytrees import select
 from mlw_jax.rarely import rarely
 
@@ -66,4 +67,12 @@ def rare_work(job: Job) -> RareWork:
 
 def obstacle(job: Job) -> str | None:
     """Only the suspects are played, so the other trials must change nothing."""
-    return None if job.learner.conservative else "a conservative learner, one that changes only on a mistake"
+    if offers(job.learner, Conservative):
+        return None
+    lack = "a conservative learner, one that changes only on a mistake"
+    if job.learner.conservative:
+        lack += (
+            f". {name_of(job.learner)} overrides a method of the class that promised this: "
+            "if it still holds, say `conservative = True` in its own class"
+        )
+    return lack

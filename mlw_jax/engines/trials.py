@@ -1,7 +1,6 @@
 """Draw the trials of a job: an instance as the learner sees it, and its label."""
 
 import functools
-from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -28,8 +27,8 @@ def checked_label(job: Job, position: State, x: Array) -> Array:
 
 
 def or_fault(job: Job, x: Array, y: Array) -> Array:
-    fault = jnp.where(checks.strays(x, -1, job.has_reals()), ENVIRONMENT, checks.strays(y) * TARGET)
-    return jnp.where(fault > 0, -jnp.int32(fault), y.astype(jnp.int32))
+    checked = jnp.where(checks.strays(y), -TARGET, y.astype(jnp.int32))
+    return jnp.where(checks.strays(x, -1, job.has_reals()), -ENVIRONMENT, checked)
 
 
 def as_seen(job: Job, position: State, x: Array) -> Array:
@@ -37,12 +36,10 @@ def as_seen(job: Job, position: State, x: Array) -> Array:
     return job.environment.corrupted(position, x) if offers(job.environment, Corrupts) else x
 
 
-def draw(
-    job: Job, position: State, label: Callable[..., Array] = checked_label
-) -> tuple[State, Array, Array]:
+def draw(job: Job, position: State) -> tuple[State, Array, Array]:
     """The environment's next position, and its next instance with that instance's label."""
     after, x = job.environment.step(position)
-    return after, as_seen(job, position, x), label(job, position, x)
+    return after, as_seen(job, position, x), checked_label(job, position, x)
 
 
 @functools.partial(jax.jit, static_argnames="trials")

@@ -13,6 +13,7 @@ from mlw_jax import checks
 from mlw_jax.arrays import Floats, Integers
 from mlw_jax.bits import Key, coins, fold, subset
 from mlw_jax.graphs.base import Arcs, Distances, SameArray, Walkable, namespace
+from mlw_jax.refusals import required
 from mlw_jax.pytrees import static
 
 
@@ -36,8 +37,8 @@ class Hypercube(Walkable):
 
     def __init__(self, bits: int, p: float = 0.5, resample: int = 1) -> None:
         bits, p = checks.whole("bits", bits, 1, 30), checks.probability("p", p)
-        if not checks.is_traced(p) and p in (0, 1):
-            raise ValueError(f"p must be above 0 and below 1 for the walk to reach every vertex, not {p}")
+        problem = "p must be above 0 and below 1 for the walk to reach every vertex, not {}"
+        p = required((p > 0) & (p < 1), problem, p, p)
         self._set(bits=bits, p=p, resample=checks.whole("resample", resample, 1, bits))
 
     @property

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax import bits, checks
 from mlw_jax.arrays import AnyArray
 from mlw_jax.counts import Count
-from mlw_jax.graphs.base import Walkable, check_graph
+from mlw_jax.graphs.base import Walkable, check_graph, check_vertices
+from mlw_jax.refusals import required
 
 MAX_STEPS = 2**31 - 2
 
@@ -40,7 +42,9 @@ def first_vertex(graph: Walkable, start: Any) -> AnyArray | None:
     """A user's start in the device's form, or `None` for a stationary one. Warns of a disconnected graph."""
     check_graph(graph)
     if checks.is_traced(start):
-        return start
+        vertex = check_vertices("start", start, graph.shape)
+        inside = (vertex >= 0) & (vertex < np.reshape(graph.shape, vertex.shape))
+        return required(inside, "start must be a vertex of the graph, not {}", vertex, vertex)
     number = None if start is None else graph.number(start, "start")
     if not checks.is_traced(graph):
         graph.component(number)

@@ -11,7 +11,7 @@ from mlw_jax.concepts import DecisionList, linear_form
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.hypotheses import Balance, with_constant
-from mlw_jax.learners.ratio import Ratio, RatioLike, demotion, promotion
+from mlw_jax.learners.ratio import Ratio, RatioLike, inverse_if_near, promotion
 from mlw_jax.pytrees import added, static
 
 _USUAL_RATES = [("11/10", "9/10"), ("3/2", "2/3"), (2, "1/2"), (2, "1/3")]
@@ -58,7 +58,8 @@ class BalancedWinnow(MistakeDriven[Counters]):
     def __init__(
         self, alpha: RatioLike = 2, beta: RatioLike = "1/3", constant: bool = True, strict: bool = False
     ) -> None:
-        self._set(alpha=promotion(alpha), beta=demotion(beta))
+        self._set(alpha=promotion(alpha))
+        self._set(beta=inverse_if_near(beta, self.alpha))
         self._set(constant=checks.flag("constant", constant), strict=checks.flag("strict", strict))
 
     def start(self, n: int) -> Counters:

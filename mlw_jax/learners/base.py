@@ -9,8 +9,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks
+from mlw_jax.authorship import is_built_in
+from mlw_jax.freshness import jit_method
 from mlw_jax.learners.hypotheses import Hypothesis
-from mlw_jax.learners.ratio import rates_of
 from mlw_jax.protocols import Rows, Work
 from mlw_jax.pytrees import Frozen, select
 from mlw_jax.reductions import some
@@ -143,14 +144,13 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
 
     def after_mistake(self, state: State, x: Array, fired: Array) -> State:
         """The next state, for an engine that has proved which layer errs and that no counter is full."""
-        exact = functools.reduce(jnp.logical_and, (rate.exact for rate in rates_of(self)), jnp.bool_(True))
-        return self.update(state, x, fired)._replace(undecided=state.undecided + jnp.int32(~exact))
+        return self.update(state, x, fired)
 
-    @jax.jit
+    @jit_method
     def _predict(self, state: State, x: Array) -> Array:
         return self.output(self.first_to_fire(state, x, len(x))[0])
 
-    @jax.jit
+    @jit_method
     def _step(self, state: State, x: Array, y: Array, n: int) -> tuple[State, Array]:
         fired, undecided = self.first_to_fire(state, x, n)
         mistake = self.output(fired) != jnp.int32(y)
@@ -166,7 +166,8 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         self._depth()  # refuses one that is still to come
-        if _layout(state) != _expected_layout(jax.tree.structure(self)):
+        expected = _kept_layout if is_built_in(self) else _expected_layout
+        if _layout(state) != expected(jax.tree.structure(self)):
             raise ValueError(f"state must come from the init of a learner of this kind and depth, {self}")
         return checks.binary("x", x, (self._width(state),))
 
@@ -177,11 +178,11 @@ class MistakeDriven(Frozen, abc.ABC, Generic[State]):
         return state[0].shape[-1]
 
 
-def count_strays(state: State, xs: Any, ys: Any = False, *, reals: bool = False) -> State:
-    """Count as undecided each of some trials with a traced value other than 0 and 1, where a state can."""
-    if not checks.is_traced((xs, ys)) or "undecided" not in getattr(state, "_fields", ()):
+def count_strays(state: State, x: Any, y: Any = False) -> State:
+    """A single traced step cannot afford to refuse a value other than 0 and 1, so it counts as undecided."""
+    if not checks.is_traced((x, y)) or "undecided" not in getattr(state, "_fields", ()):
         return state
-    strays = jnp.sum(checks.strays(xs, -1, reals) | checks.strays(ys), dtype=jnp.int32)
+    strays = jnp.int32(checks.strays(x, -1) | checks.strays(y))
     return state._replace(undecided=state.undecided + jnp.minimum(strays, MAX_COUNTER - state.undecided))
 
 
@@ -190,6 +191,8 @@ def _layout(state: Any) -> Any:
     return type(state), [jnp.shape(leaf)[:-1] for leaf in jax.tree.leaves(state)]
 
 
-@functools.cache
 def _expected_layout(learner: Any) -> Any:
     return _layout(jax.eval_shape(lambda: learner.unflatten([1] * learner.num_leaves).start(1)))
+
+
+_kept_layout = functools.cache(_expected_layout)

@@ -15,14 +15,13 @@ FloorLike: TypeAlias = int | Array | np.ndarray[Any, Any] | Literal["none"] | No
 
 
 def alpha_and_floor(alpha: RatioLike, floor: FloorLike) -> dict[str, Any]:
-    """The checked fields. A traced floor that would be refused makes alpha inexact, and trials undecided."""
+    """The checked fields."""
     rate = promotion(alpha)
     if floor is None or (isinstance(floor, str) and floor.lower() == "none"):  # TOML has no null
         return {"alpha": rate}
     if isinstance(floor, str):
         raise TypeError(f'floor must be a whole number or "none", not {floor!r}')
-    leaf, valid = checks.whole_leaf("floor", floor, 0, MAX_COUNTER)
-    return {"alpha": rate if valid is True else rate._with(exact=rate.exact & valid), "floor": leaf}
+    return {"alpha": rate, "floor": checks.whole_leaf("floor", floor, 0, MAX_COUNTER)}
 
 
 def floor_of(learner: Any) -> Any:

@@ -116,7 +116,7 @@ class Halfspace(NamedTuple):
 class SignedPowers(NamedTuple):
     """One row, which fires if its active weights sum to more than 0. Each is `sign(z) * |z| ** degree`.
 
-    The `steps` are z. A degree below 1 stands in for a traced one that would be refused.
+    The `steps` are z.
     """
 
     steps: Array
@@ -124,7 +124,7 @@ class SignedPowers(NamedTuple):
 
     def first_to_fire(self, x: Array) -> tuple[Array, Array]:
         fires = signed_powers.sum_is_positive(jnp.where(x, self.steps, 0), self.degree)
-        return (~fires).astype(jnp.int32), self.degree < 1
+        return (~fires).astype(jnp.int32), jnp.bool_(False)
 
     def margins(self, x: Array) -> Array:
         """The root of the sum, since float32 may not hold the sum itself."""

@@ -10,9 +10,11 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks, display
+from mlw_jax.freshness import jit_method
 from mlw_jax.learners.hypotheses import with_constant
 from mlw_jax.pytrees import Frozen, static
 from mlw_jax.reductions import reproducible_sum
+from mlw_jax.refusals import required
 
 
 @display.state
@@ -83,7 +85,7 @@ class Logistic(Frozen):
         """One trial: the next state, and whether the prediction for x differed from y."""
         return self._step(state, self._instance(state, x), checks.binary("y", y, ()))
 
-    @jax.jit
+    @jit_method
     def _step(self, state: Regression, x: Array, y: Array) -> tuple[Regression, Array]:
         score = _dot(state.weights, x)
         gradient = _times(jax.nn.sigmoid(score) - jnp.float32(y), x)
@@ -113,7 +115,8 @@ class Logistic(Frozen):
 
 def check_rate(rate: Any) -> Any:
     if checks.is_traced(rate):
-        return rate
+        valid = (rate > 0) & jnp.isfinite(rate)
+        return required(valid, "learning_rate must be a finite number above 0, not {}", rate, rate)
     if not isinstance(rate, np.ndarray | jax.Array):
         return checks.positive("learning_rate", rate)
     for value in np.ravel(rate).tolist():

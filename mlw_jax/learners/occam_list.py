@@ -8,6 +8,7 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.concepts import DecisionList
+from mlw_jax.freshness import jit_method
 from mlw_jax.learners import bounds
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.rivest import Eliminations, Rivest
@@ -82,7 +83,7 @@ class OccamList(Layered):
         """The bound of `Rivest`, since each mistake eliminates at least as much."""
         return Rivest(self.depth).mistake_bound(n, target)
 
-    @jax.jit
+    @jit_method
     def _step(self, state: Memory, x: Array, y: Array) -> tuple[Memory, Array]:
         mistake = self.predict(state, x) != jnp.int32(y)
         state = _remember(state, jnp.packbits(jnp.append(x, y)))

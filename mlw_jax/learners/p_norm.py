@@ -41,8 +41,7 @@ class PNorm(MistakeDriven[Steps]):
     order: Any
 
     def __init__(self, order: int | Array = 2) -> None:
-        leaf, valid = checks.whole_leaf("order", order, 2, MAX_DEGREE + 1)
-        self._set(order=leaf if valid is True else jnp.where(valid, leaf, 0))  # at 0 every trial is undecided
+        self._set(order=checks.whole_leaf("order", order, 2, MAX_DEGREE + 1))
 
     def start(self, n: int) -> Steps:
         return Steps(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))

@@ -11,20 +11,19 @@ import numpy as np
 from jax import Array
 
 from mlw_jax import checks, platforms
-from mlw_jax.pytrees import Frozen
-
-_INT32_MAX = 2**31 - 1
+from mlw_jax.learners import simplest
+from mlw_jax.pytrees import Frozen, array_module
+from mlw_jax.refusals import required
 
 
 class Ratio(Frozen):
-    """A positive fraction. `exact` is false where it stands in for a traced value that would be refused."""
+    """A positive fraction."""
 
     numerator: Any
     denominator: Any
-    exact: Any
 
-    def __init__(self, numerator: Any, denominator: Any, exact: Any) -> None:
-        self._set(numerator=numerator, denominator=denominator, exact=exact)
+    def __init__(self, numerator: Any, denominator: Any) -> None:
+        self._set(numerator=numerator, denominator=denominator)
 
     def log(self) -> Array:
         """The float32 logarithm, within 11 units of 2^-24 relative to itself, even next to 1."""
@@ -54,7 +53,7 @@ class Ratio(Frozen):
 
 
 RatioLike: TypeAlias = int | float | Fraction | str | Array | np.ndarray[Any, Any] | Ratio
-ONE = Ratio(np.int32(1), np.int32(1), np.True_)
+ONE = Ratio(np.int32(1), np.int32(1))
 
 
 def rates_of(learner: Any) -> list[Ratio]:
@@ -70,6 +69,28 @@ def demotion(beta: RatioLike) -> Ratio:
     return _ratio("beta", beta, 0, 1, "strictly between 0 and 1")
 
 
+def inverse_if_near(beta: RatioLike, alpha: Ratio) -> Ratio:
+    """`demotion(beta)`, but a float32 that could have come from `1 / alpha` is just that.
+
+    The inverse of a float32 may lie nearer to another fraction, and the rates would then never cancel.
+    """
+    rate = demotion(beta)
+    if not _is_float32(beta):
+        return rate
+    array = array_module((alpha, rate))
+    inverse = Ratio(alpha.denominator, alpha.numerator)
+    quotient = array.float32(inverse.numerator) / array.float32(inverse.denominator)
+    is_near = abs(array.float32(beta) - quotient) <= simplest.SLIP * np.finfo(np.float32).eps * quotient
+    return jax.tree.map(lambda near, far: array.where(is_near, near, far)[()], inverse, rate)
+
+
+def _is_float32(value: RatioLike) -> bool:
+    """Whether it is read as one, as any traced number is."""
+    if isinstance(value, jax.core.Tracer):
+        return True
+    return getattr(value, "dtype", float) in (np.float16, np.float32, jnp.bfloat16)
+
+
 def _ratio(name: str, value: RatioLike, above: int, below: float, wanted: str) -> Ratio:
     if isinstance(value, Ratio):
         if not checks.is_traced(value):
@@ -77,52 +98,42 @@ def _ratio(name: str, value: RatioLike, above: int, below: float, wanted: str) -
             if not np.all((above < quotients) & (quotients < below)):
                 raise ValueError(f"{name} must be {wanted}, not {value}")
         return value
-    if checks.is_traced(value):
-        return _from_traced(jnp.asarray(value, jnp.float32), above, below)
-    # An array means its float32 values, so that it gives the same learner traced or not.
-    is_array = isinstance(value, np.ndarray | jax.Array | np.float32)
-    values = np.asarray(value, np.float32).ravel().tolist() if is_array else [value]
-    fractions = [_fraction(name, item, simplest=not is_array) for item in values]
+    if _is_float32(value):
+        return _from_float32(name, array_module(value).asarray(value, np.float32), above, below, wanted)
+
+    is_array = isinstance(value, np.ndarray | jax.Array)
+    values = np.ravel(np.asarray(value)).tolist() if is_array else [value]
+    fractions = [_fraction(name, item) for item in values]
     for item, fraction in zip(values, fractions, strict=True):
         if not above < fraction < below:
             raise ValueError(f"{name} must be {wanted}, not {item}")
-        if max(fraction.as_integer_ratio()) > _INT32_MAX:
+        if max(fraction.as_integer_ratio()) > simplest.MAX_TERM:
             raise ValueError(
                 f"{name} must be a fraction of two numbers below 2^31, and {item} is not: "
                 "give a simpler one, such as '3/2' or '1/1000'"
             )
     shape = np.asarray(value).shape if is_array else ()
     pairs = np.array([fraction.as_integer_ratio() for fraction in fractions], np.int32)
-    numerator, denominator = pairs.T.reshape(2, *shape)
-    return Ratio(numerator, denominator, denominator > 0)
+    return Ratio(*pairs.T.reshape(2, *shape))
 
 
-def _fraction(name: str, value: Any, simplest: bool) -> Fraction:
+def _fraction(name: str, value: object) -> Fraction:
     problem = f"{name} must be a finite number or a fraction such as '3/2', not {value!r}"
     if isinstance(value, bool) or not isinstance(value, str | float | numbers.Rational):
         raise TypeError(problem)
     try:
-        fraction = Fraction(value.replace(" ", "") if isinstance(value, str) else value)
+        if isinstance(value, float):
+            return simplest.of_float(value)
+        return Fraction(value.replace(" ", "") if isinstance(value, str) else value)
     except (ValueError, ZeroDivisionError, OverflowError):
         raise ValueError(problem) from None
-    if simplest and isinstance(value, float):
-        nearby = [fraction.limit_denominator(2**bits) for bits in range(32)]
-        nearby = [simple for simple in nearby if simple.numerator <= _INT32_MAX]
-        # No fraction that fits rounds to 1.2000000000000002, which `linspace` gives for 6/5.
-        for ulps in (0, 4):
-            for simple in nearby:
-                if abs(float(simple) - value) <= ulps * math.ulp(value):
-                    return simple
-    return fraction
 
 
-def _from_traced(value: Array, above: int, below: float) -> Ratio:
-    """A float32 is an integer over a power of two: take the least power that serves."""
-    least, most = max(above * (1 + 2.0**-23), 2.0**-30), min(below - 2.0**-24, 2.0**31 - 128)
-    usable = jnp.clip(jnp.nan_to_num(value), least, most)
-    scaled = usable[..., None] * np.ldexp(np.float32(1), np.arange(31))
-    is_whole = (scaled == jnp.floor(scaled)).at[..., -1].set(True)
-    denominator = 1 << jnp.argmax(is_whole, axis=-1).astype(jnp.int32)
-    numerator = jnp.round(usable * denominator.astype(jnp.float32))
-    exact = numerator == value * denominator.astype(jnp.float32)
-    return Ratio(numerator.astype(jnp.int32), denominator, exact)
+def _from_float32(name: str, value: Array, above: int, below: float, wanted: str) -> Ratio:
+    value = required((above < value) & (value < below), f"{name} must be {wanted}, not {{}}", value, value)
+    fits = (value >= simplest.LEAST_FLOAT32) & (value <= simplest.MOST_FLOAT32)
+    value = required(fits, f"{name} must lie from 2^-30 to 2^30 as a float32, not {{}}", value, value)
+    if checks.is_traced(value):
+        return Ratio(*simplest.of_float32(value))
+    with jax.core.eval_context():  # so that it stays a number inside the user's jit
+        return Ratio(*(np.asarray(term)[()] for term in simplest.of_float32(value)))

@@ -2,12 +2,12 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.compiler import fresh_buffer
+from mlw_jax.freshness import jit_method
 from mlw_jax.learners.base import MAX_WEIGHTS
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.exact import weights
@@ -77,14 +77,14 @@ class RealMLW(Layered):
         powers, _ = weights.powers(self.alpha, whole.astype(jnp.int32))
         return powers * jnp.exp((state.exponents - whole) * self.alpha.log())
 
-    @jax.jit
+    @jit_method
     def _step(self, state: RealExponents, x: Array, y: Array, n: int) -> tuple[RealExponents, Array]:
         fired, layer = self._first_to_fire(state, x, n), jnp.arange(self.depth, dtype=jnp.int32)[:, None]
         mistake = (self.depth - fired) & 1 != jnp.int32(y)
         promotions, demotions = (jnp.where(mistake & (layer == i), x[None], 0) for i in (fired - 1, fired))
         return RealExponents(state.exponents + promotions - demotions), mistake
 
-    @jax.jit
+    @jit_method
     def _first_to_fire(self, state: RealExponents, x: Array, n: int) -> Array:
         terms = jnp.where(x[None] > 0, fresh_buffer(self.weights(state)) * x[None], 0)
         return first(sum_reaches(terms, n))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 
 from mlw_jax import checks
 from mlw_jax.arrays import Integers
+from mlw_jax.authorship import is_built_in
+from mlw_jax.freshness import source_of_part
 from mlw_jax.learners.depths import OF_TARGET, depth_needed
 from mlw_jax.protocols import AwaitsDepth, offers
 from mlw_jax.sweeps import results
@@ -38,8 +41,11 @@ class Axis(NamedTuple):
             row = tuple(describe(member).items())
             place, first = distinct.setdefault(row, (len(distinct), member))
             places.append(place)
-            if type(first) is not type(member):
-                raise ValueError(f"{name} has two kinds with the same name and parameters: {dict(row)}")
+            if first is not member and not _are_alike(first, member):
+                raise ValueError(
+                    f"{name} has two kinds with the same name and parameters: {dict(row)}. "
+                    "Give each class and each function a name of its own"
+                )
         rows, columns = list(map(dict, distinct)), {}
         for key in dict.fromkeys(key for row in rows for key in row):
             kind = results.SCHEMA.field(key).type if key in results.SCHEMA.names else None
@@ -58,6 +64,15 @@ class Axis(NamedTuple):
             return pd.MultiIndex.from_arrays([column.fill_null(-1).to_numpy() for column in found])
 
         return codes(self.columns).get_indexer(codes(rows))
+
+
+def _are_alike(one: object, other: object) -> bool:
+    """Of two with the same columns. Those of a user's part may leave out a leaf, and only name a function."""
+    if type(one) is not type(other) or (is_built_in(one) and is_built_in(other)):
+        return type(one) is type(other)
+    ours, theirs = jax.tree.leaves(one), jax.tree.leaves(other)
+    same_leaves = len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+    return same_leaves and source_of_part(one) == source_of_part(other)
 
 
 class Pairing:

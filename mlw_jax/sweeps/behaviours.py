@@ -1,27 +1,34 @@
-"""Digests of what users' own classes compute, so that a folder never mixes the runs of two versions of one.
+"""Digests of what users' own code computes, so that a folder never mixes the runs of two versions of it.
 
-A digest is that of the traced program. So it follows helpers and constants in any file, and ignores comments.
+A part's digest is that of its traced program. So it follows helpers and constants in any file, and ignores
+comments. A measure may be any Python, so its digest is that of the code that it can reach.
 """
 
-import hashlib
 import json
 import re
 import sys
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import pyarrow as pa
 
-from mlw_jax import __version__, platforms, registry
-from mlw_jax.parts import NEEDS, stages_of
+from mlw_jax import __version__, platforms
+from mlw_jax.arrays import Integers
+from mlw_jax.authorship import is_built_in, is_ours
+from mlw_jax.freshness import tracing_anew
+from mlw_jax.measures import Function
+from mlw_jax.parts import NEEDS
 from mlw_jax.protocols import Corrupts, Expands, TakesReals, offers
 from mlw_jax.pytrees import by_shape
+from mlw_jax.sources import digest, source_of
+from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import Grid
-from mlw_jax.sweeps.parameters import code_of, of_part
+from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.store import Store
+
+MEASURE = "measure"
 
 
 class Record(NamedTuple):
@@ -31,72 +38,101 @@ class Record(NamedTuple):
     name: str
     sizes: str  # a digest of the static fields
     tracer: str
-    probe: str  # JSON of the n, and the shapes and dtypes of the leaves, with which it was traced
+    probe: str  # JSON of the n and the leaves' types with which a part was traced, or a measure's data
     digest: str
 
 
-def checked(grid: Grid, store: Store) -> list[Record]:
-    """The records of a grid's parts, unless they contradict those of a store that has been read."""
-    x64 = ", x64" * jax.config.read("jax_enable_x64")
-    tracer = f"mlw-jax {__version__}, jax {jax.__version__}, {platforms.current()}{x64}"
-    n = grid.environments.members[0].n
-    stored, records = set(map(Record._make, store.behaviours)), set()
+class Doubt(NamedTuple):
+    """Code of which no digest shows that it made the stored rows that bear its name."""
+
+    role: str
+    name: str
+    places: Integers  # of its parts on their axis
+    in_every_setting: bool  # the rows of other parameters are in doubt too
+
+
+def checked(grid: Grid, store: Store) -> tuple[list[Record], list[Doubt]]:
+    """The records of a grid's own code, unless they contradict those of a store that has been read."""
+    stored, n = set(map(Record._make, store.behaviours)), grid.environments.members[0].n
+    records, doubts = set[Record](), []
     for role, axis in zip(NEEDS, grid.axes, strict=False):
-        parts = (part.learner if offers(part, Expands) else part for part in axis.members)
-        own = list(filter(_is_users, parts))
-        for part in (own[places[0]] for places in by_shape(own)):
-            columns = of_part(role, part)
-            kind = role, columns[role], _sizes(part, columns), tracer
-            types = [(np.shape(leaf), jax.dtypes.result_type(leaf).name) for leaf in jax.tree.leaves(part)]
-            earlier = {record for record in stored if record[:4] == kind}
-            probes = {record.probe for record in earlier} or {json.dumps([n, types])}
-            records |= {Record(*kind, probe, _digest(role, part, probe)) for probe in probes}
-            if earlier - records:
-                raise ValueError(
-                    f"the code of the {role} {kind[1]!r} has changed since it made the runs in {store.path}, "
-                    "and old and new runs would mix: give the class a new name, or use a new results folder"
-                )
+        shown, unshown = set(), []
+        for part, places in _kinds(role, axis, stored):
+            present = of_a_part(role, part, n, stored)
+            name = present[0].name
+            earlier = {record for record in stored if record[:4] == present[0][:4]}
+            if earlier.difference(present):
+                raise ValueError(changed(role, name, store))
+            records.update(present)
+            if earlier:
+                shown.add(name)
+            else:
+                unshown.append(Doubt(role, name, places, not is_ours(type(part))))
+        doubts += [one._replace(in_every_setting=False) if one.name in shown else one for one in unshown]
     for name, function in grid.asked.get("measures", {}).items():
-        records.add(_checked_measure(name, function, stored, store))
-    unchecked = {record[:2] for record in stored} - {record[:2] for record in stored & records}
-    for role, name in unchecked & {record[:2] for record in records}:
-        warnings.warn(
-            f"the stored runs of the {role} {name!r} had other static fields, versions or devices, so it "
-            "cannot be checked that its code is unchanged: if you have changed it, give it a new name",
-            stacklevel=4,
-        )
-    return sorted(records)
+        record, is_whole = of_a_measure(name, function)
+        if any(one[:4] == record[:4] and one.digest != record.digest for one in stored):
+            raise ValueError(changed(MEASURE, name, store))
+        records.add(record)
+        if not (is_whole and record in stored):
+            doubts.append(Doubt(MEASURE, name, np.zeros(0, int), record not in stored))
+    return sorted(records), doubts
 
 
-def _checked_measure(name: str, function: Any, stored: set[Record], store: Store) -> Record:
-    """A measure may be any Python, so it is known by its bytecode. Its probe is the data that it reads."""
-    code, data = map(_hash, code_of(function))
-    record = Record("measure", name, "", sys.implementation.cache_tag, data, code)
-    earlier = [one for one in stored if one[:4] == record[:4]]
-    if any(one.digest != code for one in earlier):
-        raise ValueError(
-            f"the measure {name!r} has changed since it made the values in {store.path}: rename it"
-        )
-    if any(one.probe != data for one in earlier):
-        message = f"the measure {name!r} reads other data than for the values in {store.path}, which stay"
-        warnings.warn(f"{message}: if that changes it, rename it", stacklevel=5)
-    return record
+def changed(role: str, name: str, store: Store) -> str:
+    return (
+        f"the code of the {role} {name!r} has changed since it made the runs in {store.path}, "
+        "and old and new runs would mix: give it a new name, or use a new results folder"
+    )
+
+
+def of_a_part(role: str, part: object, n: int, stored: Iterable[Record] = ()) -> list[Record]:
+    """Traced as each comparable record was, or else at this n."""
+    columns = of_part(role, part)
+    kind = role, columns[role], _sizes(part, columns), _tracer()
+    types = [(np.shape(leaf), jax.dtypes.result_type(leaf).name) for leaf in jax.tree.leaves(part)]
+    probes = {record.probe for record in stored if record[:4] == kind} or {json.dumps([n, types])}
+    return [Record(*kind, probe, _digest(role, part, probe)) for probe in probes]
+
+
+def of_a_measure(name: str, function: Function) -> tuple[Record, bool]:
+    """And whether the record covers all that the function reads."""
+    source, tracer = source_of(function), f"{_tracer()}, {sys.implementation.cache_tag}"
+    return Record(MEASURE, name, "", tracer, source.data, source.code), source.is_whole
 
 
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     names = {role: rows[role].unique().to_pylist() for role in NEEDS}
-    return [record for record in records if record.role == "measure" or record.name in names[record.role]]
+    return [record for record in records if record.role == MEASURE or record.name in names[record.role]]
 
 
-def _is_users(part: Any) -> bool:
-    return any(type(one) not in registry.built_in() for one in (part, *stages_of(part)))
+def unwrapped(part: Any) -> Any:
+    """A learner bears one name with and without `Expanded`."""
+    return part.learner if offers(part, Expands) and is_ours(type(part)) else part
+
+
+def _kinds(role: str, axis: Axis, stored: set[Record]) -> Iterator[tuple[object, Integers]]:
+    """One part of each shape that is a user's, or whose stored runs a user's made, and the places of all."""
+    theirs = {record[:3] for record in stored}
+    parts = list(map(unwrapped, axis.members))
+    for places in by_shape(parts):
+        columns = of_part(role, part := parts[places[0]])
+        if not is_built_in(part) or (role, columns[role], _sizes(part, columns)) in theirs:
+            yield part, places
+
+
+def _tracer() -> str:
+    settings = {"jax_enable_x64": False, "jax_threefry_partitionable": True}
+    unusual = [name for name, usual in settings.items() if jax.config.values.get(name, usual) != usual]
+    return ", ".join([f"mlw-jax {__version__}", f"jax {jax.__version__}", platforms.current(), *unusual])
 
 
 def _sizes(part: object, columns: dict[str, Any]) -> str:
     """Without the class's own name, which is in no row. Only the columns tell one closure from another."""
     text = re.sub(rf"\b{type(part).__name__}\b", "", str(jax.tree.structure(part)))
     text, addresses = re.subn(r" at 0x\w+", "", text)
-    return _hash(f"{text} {columns if addresses else list(columns)}")
+    closures = [cell for cell in columns.values() if addresses and isinstance(cell, str)]
+    return digest(text, list(columns), closures)
 
 
 def _digest(role: str, part: object, probe: str) -> str:
@@ -112,8 +148,5 @@ def _digest(role: str, part: object, probe: str) -> str:
     n, types = json.loads(probe)
     part = jax.tree.unflatten(jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types])
     x = np.zeros(n, np.float32 if offers(part, TakesReals) else bool)
-    return _hash(jax.jit(trial).lower(part, np.uint32(0), x, np.int32(0)).as_text())
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    with tracing_anew(part):
+        return digest(jax.jit(trial).lower(part, np.uint32(0), x, np.int32(0)).as_text())

@@ -1,16 +1,18 @@
 """Runs in progress, kept in a results folder so that a later sweep goes on with them.
 
-A checkpoint is only a short cut. One that is damaged, or that other code or settings made, is passed over.
+A checkpoint is only a short cut. One that other code, other settings or a later release made is left alone.
 """
 
+import contextlib
 import hashlib
 import io
 import json
 import time
 import warnings
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -40,33 +42,32 @@ class Pause:
 
 
 class Checkpoints:
-    """A file a run, which is named after the run's identity."""
+    """A file for each run and setting, which is named after them."""
 
     def __init__(
         self, folder: Path, plan: Plan, machine: dict[str, Any], records: list[behaviours.Record]
     ) -> None:
         self.folder, self.plan, self.records, self._pause = folder, plan, records, Pause()
-        keeps = {name: value for name, value in plan.grid.asked.items() if name != "measures"}
+        self._keeps = {name: value for name, value in plan.grid.asked.items() if name != "measures"}
         made_by = [FORMAT_VERSION, machine["versions"], machine["device"], jax.config.read("jax_enable_x64")]
-        self._setting = [*made_by, keeps]
+        self._setting = [*made_by, self._keeps]
         self._unwritten: dict[int, Leaves] = {}
-        self._paths: dict[int, Path] = {}
-        self._sound: set[int] = set()
+        self._paths: dict[int, Path] = {}  # of those from which this sweep can go on
+        self._outdated: dict[
+            int, list[Path]
+        ] = {}  # of others, to which the run's row will leave nothing to add
         for path in sorted(folder.glob("_checkpoint-*.npz")):
             if found := _read(path):
-                rows = pa.Table.from_pylist([json.loads(found[0])])
-                if (ticket := int(plan.grid.tickets(rows, measured=False)[0])) >= 0 and plan.wanted[ticket]:
-                    self._paths[ticket] = path
-        self.forget([ticket for ticket in self._paths if not plan.missing[ticket]])
+                self._take_note(path, found)
+        self.forget([ticket for ticket in [*self._paths, *self._outdated] if not plan.missing[ticket]])
 
     def earlier(self, tickets: Iterable[Tickets]) -> dict[int, Leaves]:
         """The lanes of those among the tickets that have a sound checkpoint."""
         found: dict[int, Leaves] = {}
         for some in tickets if self._paths else ():
             for ticket in some[np.isin(some, list(self._paths))].tolist():
-                if (kept := _read(self._paths[ticket])) and kept[1] == self._about(ticket)["setting"]:
-                    found[ticket] = kept[2]
-        self._sound |= found.keys()
+                if kept := _read(self._paths[ticket]):
+                    found[ticket] = kept.leaves
         return found
 
     def resuming(self, tickets: Iterable[Tickets]) -> Resuming:
@@ -82,21 +83,41 @@ class Checkpoints:
             ticket, leaves = self._unwritten.popitem()
             about, buffer = self._about(ticket), io.BytesIO()
             np.savez(buffer, *leaves, **about)
-            name = f"_checkpoint-{hashlib.sha256(about['row'].encode()).hexdigest()[:32]}.npz"
-            files.write_whole(self._paths.setdefault(ticket, self.folder / name), buffer.getvalue())
-            self._sound.add(ticket)
+            if ticket not in self._paths:
+                self._paths[ticket] = self._free_path(about)
+            files.write_whole(self._paths[ticket], buffer.getvalue())
 
     def count(self) -> int:
         """Those from which this sweep can go on."""
-        return len(self._sound & self._paths.keys())
+        return len(self._paths)
 
     def forget(self, tickets: Any) -> None:
         """Once their rows are stored."""
-        known = np.array([*self._paths, *self._unwritten], int)
+        known = np.array([*self._paths, *self._outdated, *self._unwritten], int)
         for ticket in np.intersect1d(known, tickets).tolist():
             self._unwritten.pop(ticket, None)
-            if path := self._paths.pop(ticket, None):
+            for path in filter(None, [self._paths.pop(ticket, None), *self._outdated.pop(ticket, [])]):
                 path.unlink(missing_ok=True)
+
+    def _take_note(self, path: Path, found: "_Kept") -> None:
+        rows = pa.Table.from_pylist([json.loads(found.row)])
+        ticket = int(self.plan.grid.tickets(rows, measured=False)[0])
+        if ticket < 0 or not self.plan.wanted[ticket]:
+            return
+        (*_, keeps), _ = json.loads(found.setting)
+        if found.setting == self._about(ticket)["setting"] and ticket not in self._paths:
+            self._paths[ticket] = path
+        elif all(self._keeps.get(name) == value for name, value in keeps.items() if value):
+            self._outdated.setdefault(ticket, []).append(path)
+
+    def _free_path(self, about: dict[str, str]) -> Path:
+        """A file of that name is another writer's for the same run, or else one that is not understood."""
+        name = "".join(about.values())
+        while True:
+            name = hashlib.sha256(name.encode()).hexdigest()[:32]
+            path = self.folder / f"_checkpoint-{name}.npz"
+            if _read(path) or not path.exists():
+                return path
 
     def _about(self, ticket: int) -> dict[str, Any]:
         rows = self.plan.grid.rows(pa.table({"ticket": [ticket]}))
@@ -106,15 +127,31 @@ class Checkpoints:
         return {"row": json.dumps(row), "setting": json.dumps([self._setting, classes])}
 
 
-def _read(path: Path) -> tuple[str, str, Leaves] | None:
-    """The row, the setting and the leaves. The archive's checksums find damage, as an error of any kind."""
+class _Kept(NamedTuple):
+    row: str
+    setting: str
+    leaves: Leaves
+
+
+def _read(path: Path) -> _Kept | None:
+    """`None` unless it is whole and of this format. Its checksums find damage, as an error of any kind."""
     try:
-        with np.load(path, allow_pickle=False) as arrays:
-            leaves = [arrays[f"arr_{i}"] for i in range(len(arrays) - 2)]
-            return arrays["row"].item(), arrays["setting"].item(), leaves
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():
+                raise zipfile.BadZipFile
     except (OSError, MemoryError):  # the cause may pass, or another process has finished the run
         return None
     except Exception:
         warnings.warn(f"{path} is damaged, so its run starts again", RuntimeWarning, stacklevel=2)
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            path.replace(path.with_suffix(".npz.damaged"))
         return None
+    with (
+        contextlib.suppress(Exception),
+        np.load(path, allow_pickle=False) as arrays,
+    ):  # or else a later format
+        leaves = [arrays[f"arr_{i}"] for i in range(len(arrays) - 2)]
+        kept = _Kept(arrays["row"].item(), arrays["setting"].item(), leaves)
+        (version, *_), _ = json.loads(kept.setting)
+        return kept if version == FORMAT_VERSION else None
+    return None

@@ -12,10 +12,12 @@ from collections.abc import Generator, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
+import jax
 import numpy as np
 import pyarrow as pa
 
-from mlw_jax import checks, extras
+from mlw_jax import checks, extras, platforms
+from mlw_jax.authorship import is_built_in
 from mlw_jax.engines import (
     BEHAVIOUR_VERSION,
     ENGINES,
@@ -26,10 +28,14 @@ from mlw_jax.engines import (
     Team,
     Tickets,
     batching_for,
+    default_memory,
     job_bytes,
 )
+from mlw_jax.freshness import present_code
+from mlw_jax.parts import NEEDS
 from mlw_jax.progress import Activity
-from mlw_jax.pytrees import take
+from mlw_jax.pytrees import stack, take
+from mlw_jax.sweeps import behaviours
 from mlw_jax.sweeps.checkpoints import Checkpoints, Pause
 from mlw_jax.sweeps.local import NOTHING, Local, Report, compute
 from mlw_jax.sweeps.plan import Plan
@@ -39,6 +45,7 @@ with extras.needs("dask", "a Dask cluster"):
 
 _TASKS_A_WORKER = 8
 _TASK_BYTES = 2**22
+_PROCESS_BYTES = 5 * 10**8  # what a worker holds once it has imported JAX and compiled a program
 _POLL_SECONDS = 0.1
 
 
@@ -85,10 +92,12 @@ class Cluster:
         return self.client.submit(Local().machine, pure=False).result()
 
     def memory(self) -> float:
-        return self.client.submit(Local().memory, pure=False).result()
+        """That of the smallest worker, since any may get any task. The first call waits for one to join."""
+        first = self.client.submit(_budget, pure=False).result()
+        return min([first, *self.client.run(_budget).values()])
 
     def run(
-        self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
+        self, plan: Plan, memory: float | None, checkpoints: Checkpoints | None = None
     ) -> Generator[Report, None, None]:
         queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
         tasks = self._tasks(plan, memory)
@@ -134,17 +143,21 @@ class Cluster:
     def _workers(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
-    def _tasks(self, plan: Plan, memory: float) -> Iterator["_Task"]:
+    def _tasks(self, plan: Plan, memory: float | None) -> Iterator["_Task"]:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
-        total = np.count_nonzero(plan.missing)
+        total, x64 = np.count_nonzero(plan.missing), jax.config.read("jax_enable_x64")
         for group in plan.groups:
             runs, most = plan.count_missing(group), _TASK_BYTES // job_bytes(group.example)
             size = max(min(math.ceil(total / (_TASKS_A_WORKER * self._workers())), runs, most), 1)
+            stacked = take(stack([group.example]), 0)  # with the dtypes that a worker gets
+            code = _users_code(stacked, plan.grid.asked)
             for tickets in plan.missing_tickets(group):
                 for start in range(0, len(tickets), size):
                     some = tickets[start : start + size]
                     jobs = group.jobs(some)
-                    yield _Task(group.engine, jobs, some, size, memory, group.team, plan.grid.asked)
+                    yield _Task(
+                        group.engine, jobs, some, size, memory, group.team, plan.grid.asked, code, x64
+                    )
 
 
 @dataclasses.dataclass
@@ -155,16 +168,38 @@ class _Task:
     jobs: Job
     tickets: Tickets
     size: int  # of the group's tasks, so that its last and shorter one needs no program of its own
-    memory: float
+    memory: float | None  # by default, each worker has its own budget
     team: Team | None
     asked: dict[str, Any]
+    code: set[behaviours.Record]  # as the client has it
+    x64: bool
     behaviour_version: int = BEHAVIOUR_VERSION
 
     def run(self, queue: Any, stop: Any, lanes: Any) -> None:
         if self.behaviour_version != BEHAVIOUR_VERSION:
             raise ValueError("a worker's mlw-jax gives other runs than the client's: install the same one")
+        example = take(self.jobs, 0)
+        teammates = self.team.learners() if self.team else []
+        parts = [example.learner, *teammates], [example.environment], [example.target]
+        with jax.enable_x64(self.x64), present_code([example.environment.n], *parts):
+            self._check_code(example)
+            self._play(example, queue, stop, lanes)
+
+    def _check_code(self, example: Job) -> None:
+        """A worker keeps a module as it first imported it."""
+        for own in _users_code(example, self.asked):
+            if any(
+                own[:2] == theirs[:2] and own.tracer == theirs.tracer and own.digest != theirs.digest
+                for theirs in self.code
+            ):
+                raise ValueError(
+                    f"a worker has another version of the {own.role} {own.name!r} than the client: "
+                    "send its module with client.upload_file, or install the same one and restart the workers"
+                )
+
+    def _play(self, example: Job, queue: Any, stop: Any, lanes: Any) -> None:
         engine = ENGINES[self.engine]  # on one thread, since Dask shares out the cores
-        batching = batching_for(engine, take(self.jobs, 0), self.size, self.memory, self.team)
+        batching = batching_for(engine, example, self.size, self.memory or _budget(), self.team)
         jobs, places = functools.partial(take, self.jobs), [np.arange(len(self.tickets))]
         resuming = self._resuming(queue, lanes) if lanes and not stop.is_set() else None
         for outcomes, _ in compute([Task(engine, jobs, places, batching, resuming)], self.asked):
@@ -187,6 +222,24 @@ class _Task:
 
         earlier = {place: _unpacked(known[ticket]) for place, ticket in enumerate(tickets) if ticket in known}
         return Resuming(earlier, send)
+
+
+def _budget(dask_worker: Any = None) -> float:
+    """On a worker: the memory for one of its tasks. Dask kills a worker that nears its `memory_limit`."""
+    worker = dask_worker or distributed.get_worker()
+    budget, limit = default_memory(), worker.memory_manager.memory_limit
+    if limit and platforms.current() == "cpu":
+        budget = min(budget, max(limit - _PROCESS_BYTES, limit / 4) / 2)
+    return budget / worker.state.nthreads
+
+
+def _users_code(job: Job, asked: dict[str, Any]) -> set[behaviours.Record]:
+    parts = ((role, part) for role, part in zip(NEEDS, job, strict=False) if not is_built_in(part))
+    records = {
+        record for role, part in parts for record in behaviours.of_a_part(role, part, job.environment.n)
+    }
+    measures = itertools.starmap(behaviours.of_a_measure, asked.get("measures", {}).items())
+    return records | {record for record, is_whole in measures if is_whole}
 
 
 def _packed(leaves: Leaves) -> bytes:

@@ -5,6 +5,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ import pyarrow as pa
 from mlw_jax import checks, measures
 from mlw_jax.arrays import Integers
 from mlw_jax.engines import ENGINES, Horizon, Tickets, last_shift, limits
-from mlw_jax.parts import NEEDS, check_part, check_width
+from mlw_jax.freshness import present_code
+from mlw_jax.parts import NEEDS, check_part, check_reads
 from mlw_jax.sweeps import parameters, results
 from mlw_jax.sweeps.axes import MAX_AXIS, Axis, Pairing
 from mlw_jax.sweeps.seeds import Seeds
@@ -40,6 +42,7 @@ class Grid:
         given = {"learners": learners, "environments": environments, "targets": targets}
         given |= {"patience": patience, "max_trials": max_trials, "trials": trials, "engine": engine}
         lists = {name: _listed(name, value) for name, value in given.items()}
+        checks.refuse_key("seeds", seeds)
         several, linked = _is_axis(seeds), asked.pop("zip", None)
         seeds = _listed("seeds", seeds, MAX_RUNS) if several else checks.whole("seeds", seeds, 1, MAX_RUNS)
         lengths = _lengths(lists, linked)
@@ -81,8 +84,12 @@ class Grid:
                 f"`loss` is a parameter here, so the sum is only {self.asked['loss']}_loss", stacklevel=3
             )
         narrowest = min(environment.n for environment in self.environments.members)
-        for target in self.targets.members:
-            check_width(target, narrowest)
+        with present_code([narrowest], targets=self.targets.members):
+            check_reads(self.targets.members, narrowest)
+
+    def present_code(self) -> AbstractContextManager[None]:
+        widths = (environment.n for environment in self.environments.members)
+        return present_code(widths, self.learners.members, self.environments.members, self.targets.members)
 
     def column_names(self) -> list[str]:
         of_axes = [name for axis in self.axes for name in axis.columns.column_names]
@@ -148,7 +155,7 @@ def _lengths(lists: Mapping[str, Any], linked: Any) -> list[tuple[Any, ...]]:
     """The `patience`, `max_trials` and `trials` of each horizon."""
     axes = [[(value,) for value in lists[name]] for name in (*LINKABLE, "trials")]
     if linked:
-        if not isinstance(linked, list | tuple) or sorted(map(str, linked)) != sorted(LINKABLE):
+        if not isinstance(linked, Sequence) or sorted(map(str, linked)) != sorted(LINKABLE):
             advice = "link the arguments of a learner, environment or target where it is made"
             raise ValueError(f"zip can only be {LINKABLE} here, not {linked!r:.60}: {advice}")
         check_lengths(pair := {name: lists[name] for name in LINKABLE})
@@ -159,7 +166,9 @@ def _lengths(lists: Mapping[str, Any], linked: Any) -> list[tuple[Any, ...]]:
 
 def _is_axis(value: Any) -> bool:
     """A named tuple is one learner or environment, not an axis."""
-    single = isinstance(value, str | dict) or hasattr(value, "_fields") or getattr(value, "ndim", None) == 0
+    single = (
+        isinstance(value, str | Mapping) or hasattr(value, "_fields") or getattr(value, "ndim", None) == 0
+    )
     return isinstance(value, Iterable) and not single
 
 

@@ -40,9 +40,9 @@ class Local:
         return default_memory()
 
     def run(
-        self, plan: Plan, memory: float, checkpoints: Checkpoints | None = None
+        self, plan: Plan, memory: float | None, checkpoints: Checkpoints | None = None
     ) -> Generator[Report, None, None]:
-        return compute(_tasks(plan, memory, checkpoints), plan.grid.asked)
+        return compute(_tasks(plan, memory or self.memory(), checkpoints), plan.grid.asked)
 
 
 def _tasks(plan: Plan, memory: float, checkpoints: Checkpoints | None) -> Iterator[Task]:

@@ -2,9 +2,8 @@
 
 import functools
 import hashlib
-import inspect
-import re
 import types
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -15,7 +14,6 @@ from mlw_jax.parts import name_of, parameters_of
 from mlw_jax.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
 
-_PLAIN = (int, float, str, tuple, list, dict, set, range, np.generic, np.ndarray, jax.Array)
 _OWN_COLUMNS = {
     "learner": ("depth", "alpha", "beta", "constant", *OF_LEARNERS),
     "environment": ("n", "p", "noise", *OF_WALKS),
@@ -50,27 +48,6 @@ def _cell(name: str, value: Any) -> Any:
     return hashlib.sha256(contents.encode()).hexdigest()[:16]
 
 
-def code_of(function: Any) -> tuple[str, str]:
-    """What a function's own text does, and the plain data outside it that it reads. Helpers are not seen."""
-    given = (
-        function.args + tuple(function.keywords.items()) if isinstance(function, functools.partial) else ()
-    )
-    function = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
-    if not inspect.isfunction(function):
-        return _plain_text(type(function).__call__.__qualname__), _plain_text([function, given])
-    outside = inspect.getclosurevars(function)
-    data = [
-        one for one in (*outside.nonlocals.values(), *outside.globals.values()) if isinstance(one, _PLAIN)
-    ]
-    return _plain_text(
-        [function.__code__, function.__defaults__, function.__kwdefaults__, given]
-    ), _plain_text(data)
-
-
-def _plain_text(value: Any) -> str:
-    return re.sub(r" at 0x\w+", "", repr(_contents(value)))
-
-
 def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
     """Plain data that is the same in every process, and differs between closures of one function."""
     if id(value) in within:
@@ -90,10 +67,19 @@ def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
             return of([value.__code__, value.__defaults__, value.__kwdefaults__, captured])
         case set() | frozenset():
             return sorted(map(repr, value))
-    leaves, _ = jax.tree.flatten_with_path(value)
     if jax.tree_util.all_leaves([value]):
         return getattr(value, "__qualname__", value)
-    return type(value).__name__, [(path, of(leaf)) for path, leaf in leaves] + _added_within(value)
+    return type(value).__name__, [(path, of(leaf)) for path, leaf in _stored_leaves(value)] + _added_within(
+        value
+    )
+
+
+def _stored_leaves(tree: object) -> Iterator[tuple[tuple[object, ...], object]]:
+    """With their paths. In a stored digest, each rate has a third leaf, which is true."""
+    for path, node in jax.tree.leaves_with_path(tree, is_leaf=lambda node: isinstance(node, Ratio)):
+        yield from (((*path, *inner), leaf) for inner, leaf in jax.tree.leaves_with_path(node))
+        if isinstance(node, Ratio):
+            yield (*path, jax.tree_util.GetAttrKey("exact")), node.denominator > 0
 
 
 def _added_within(tree: Any) -> list[Any]:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -193,7 +193,7 @@ def _shapes(grid: Grid) -> Iterator[tuple[Family, ...]]:
 
 
 def _check_shard(shard: Any) -> tuple[int, int]:
-    if not (isinstance(shard, tuple | list) and len(shard) == 2):
+    if not (isinstance(shard, Sequence) and len(shard) == 2):
         raise TypeError(f"shard must be a pair such as (0, 4), not {shard!r}")
     count = checks.whole("shard i of k: k", shard[1], 1, MAX_RUNS)
     return checks.whole(f"shard i of {count}: i", shard[0], 0, count - 1), count

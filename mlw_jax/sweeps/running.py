@@ -1,6 +1,7 @@
 """A sweep from start to end: see what is stored, compute the rest, and keep rows as they come."""
 
 import contextlib
+import functools
 import math
 import os
 import time
@@ -18,7 +19,7 @@ from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, RESUMABLE, check_fit
 from mlw_jax.measures import Function, chosen
 from mlw_jax.progress import Activity, accounting, shown
 from mlw_jax.protocols import Environment, Learner, Target
-from mlw_jax.sweeps import behaviours, results
+from mlw_jax.sweeps import behaviours, old_rates, rechecks, results
 from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.local import Local
@@ -76,7 +77,7 @@ def sweep(
         measures: Your own columns: a name for each function from a learner and its last state to a number.
         shard: `(i, k)` takes only every k-th run, from the i-th, where i is from 0 to k - 1.
         client: A Dask client to run on.
-        memory: The budget for batches in GB, by default half of the device's.
+        memory: The budget for batches in GB, by default half of what the device or the Dask worker has.
         progress: Whether to show progress in a terminal or a notebook.
         **measured: Flags that ask for further built-in measures. Each present one has its argument above, so
             any other name is refused.
@@ -106,9 +107,10 @@ def sweep(
         **asked,
         **measured,
     )
-    work = Sweep(Plan(grid, shard), out, client, memory)
-    work.take_stock()
-    work.run(progress)
+    with grid.present_code():
+        work = Sweep(Plan(grid, shard), out, client, memory)
+        work.take_stock()
+        work.run(progress)
     return work.frame()
 
 
@@ -118,7 +120,10 @@ class Sweep:
     def __init__(self, plan: Plan, out: Any = None, client: Any = None, memory: float | None = None) -> None:
         self.plan, self.store = plan, None if out is None else Store(out)
         self.executor = Local() if client is None else _cluster(client)
-        self.memory = self.executor.memory() if memory is None else checks.positive("memory", memory) * 1e9
+        self._budget = None if memory is None else checks.positive("memory", memory) * 1e9
+        self.memory = self._budget or self.executor.memory()
+        self._again = functools.partial(sweep, client=client, memory=memory, progress=False)
+        self._doubts: list[behaviours.Doubt] = []
         for group in plan.groups:
             check_fit(ENGINES[group.engine], group.example, self.memory, group.team)
         self._unstored: list[pa.Table] = []
@@ -137,9 +142,12 @@ class Sweep:
                 tickets = self.plan.grid.tickets(rows)
                 self.plan.keep_block_runs(tickets[tickets >= 0])
         if self.store:
-            self._behaviours = behaviours.checked(self.plan.grid, self.store)
+            old_rates.check(self.plan.grid, self.store)
+            self._behaviours, self._doubts = behaviours.checked(self.plan.grid, self.store)
 
     def run(self, progress: bool = True) -> None:
+        if self.store:
+            rechecks.settle(self._doubts, self.plan.grid, self.store, self._again)
         if not self.plan.missing.any():
             return
         machine = self.executor.machine()
@@ -168,7 +176,7 @@ class Sweep:
         try:
             with (
                 shown("Runs", total, shows_progress) as show,
-                contextlib.closing(self.executor.run(self.plan, self.memory, self._checkpoints)) as reports,
+                contextlib.closing(self.executor.run(self.plan, self._budget, self._checkpoints)) as reports,
             ):
                 for outcomes, activity in reports:
                     if len(outcomes):

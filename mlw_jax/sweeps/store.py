@@ -46,6 +46,7 @@ class Store:
         names = [name for name in self._names() if not name.startswith(".") and name != "lost+found"]
         self.exists = bool(names)
         self.behaviours: set[tuple[Any, ...]] = set()  # those of the parts that have been read
+        self.versions: set[str] = set()  # of the releases that wrote them
         self.has_first_release = False  # release 0.1.0 wrote one of those
         if MANIFEST in names:
             self._manifest()
@@ -67,13 +68,17 @@ class Store:
         data = sink.getvalue().to_pybytes()
         files.write_whole(self.path / f"part-{_digest(data)}.parquet", data)
 
-    def tables(self, set_aside: bool = False) -> Iterator[pa.Table]:
-        """All sound rows, some at a time. `set_aside` renames damaged parts, so that no reader meets them."""
+    def tables(self, set_aside: bool = False, written_by: tuple[str, ...] = ("",)) -> Iterator[pa.Table]:
+        """All sound rows, some at a time, or those of the releases whose versions begin as in `written_by`.
+
+        `set_aside` renames damaged parts, so that no reader meets them.
+        """
         batch: list[pa.Table] = []
         rows = 0
         for name in filter(_PART.fullmatch, self._names()):
             with contextlib.suppress(FileNotFoundError):  # another process has set it aside
-                if (table := self._read(self.path / name, set_aside)) is not None:
+                table = self._read(self.path / name, set_aside, written_by)
+                if table is not None:
                     batch.append(table)
                     rows += len(table)
             if rows >= ROWS_AT_ONCE:
@@ -90,11 +95,14 @@ class Store:
     def _names(self) -> list[str]:
         return sorted(os.listdir(self.path)) if self.path.exists() else []
 
-    def _read(self, part: Path, set_aside: bool) -> pa.Table | None:
+    def _read(self, part: Path, set_aside: bool, written_by: tuple[str, ...]) -> pa.Table | None:
         data = part.read_bytes()
         if part.name.startswith(f"part-{_digest(data)}"):
             table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
             _check_header(part, header := json.loads((table.schema.metadata or {}).get(b"mlw_jax", "null")))
+            self.versions.add(version := header.get("versions", {}).get("mlw-jax", ""))
+            if not version.startswith(written_by):
+                return None
             self.behaviours.update(map(tuple, header.get("behaviours", ())))
             self.has_first_release |= (is_old := "behaviours" not in header)
             return table.rename_columns(list(map(self._modern_name, table.column_names))) if is_old else table

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -14,6 +13,7 @@ from mlw_jax.arrays import Flags, Floats
 from mlw_jax.concepts import DecisionList, check_monotone
 from mlw_jax.engines import Horizon, Job, Run, Trace, draw_several
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
+from mlw_jax.freshness import jit_method
 from mlw_jax.learners.floors import floor_of
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
@@ -148,7 +148,7 @@ def _trace_of(given: Any) -> Trace | None:
     return given.trace if isinstance(given, Run) else given if isinstance(given, Trace) else None
 
 
-@jax.jit
+@jit_method
 def _fired(learner: MultiLayeredWinnow | Hybrid, state: State, x: Array) -> Array:
     return learner.first_to_fire(state, x, len(x))[0]
 
@@ -156,7 +156,8 @@ def _fired(learner: MultiLayeredWinnow | Hybrid, state: State, x: Array) -> Arra
 def _chunks(job: Job, trials: int) -> Iterator[Any]:
     position, length = job.environment.init(job.seed), min(max(2**22 // job.environment.n, 1), 4096)
     for first in range(0, trials, length):
-        positions, xs, _ = draw_several(job, position, length)
+        with job.present_code():
+            positions, xs, _ = draw_several(job, position, length)
         position = take(positions, -1)
         yield np.asarray(xs)[: trials - first]
 

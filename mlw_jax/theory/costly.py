@@ -7,10 +7,10 @@ import numpy as np
 
 from mlw_jax import checks
 from mlw_jax.arrays import Flags
-from mlw_jax.parts import check_part, check_width, name_of, target_at
+from mlw_jax.parts import name_of, target_at
 from mlw_jax.protocols import HasExactRows, Learner, State, Target, offers
 from mlw_jax.theory.look_ahead import look_ahead
-from mlw_jax.theory.oracle import MAX_WORK, Lesson, finish_lesson, learn
+from mlw_jax.theory.oracle import MAX_WORK, Lesson, finish_lesson, learn, meeting
 from mlw_jax.theory.teachers import Pool
 
 MAX_WIDTH = 2_000
@@ -66,22 +66,19 @@ def worst_case(
     rounds, seed = checks.whole("rounds", rounds, 0, MAX_ROUNDS), int(checks.seed(seed))
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, MAX_MISTAKES)
     max_work = checks.whole("max_work", max_work, 1, 10**18)
-    _check(learner, target, n)
-
-    target, start = target_at(target), learner.init(n, seed)
-    taught = _finish(learner, start, target, np.zeros((0, n), bool), max_mistakes, max_work)
-    if not rounds or taught.mistakes == max_mistakes:
-        return taught
-    rng = np.random.default_rng(seed)
-    state, xs = _search(learner, start, target, Pool(target, n, rng), rng, rounds, max_mistakes)
-    found = _finish(learner, state, target, xs, max_mistakes, max_work)
+    with meeting(learner, target, n):
+        _check(learner, n)
+        target, start = target_at(target), learner.init(n, seed)
+        taught = _finish(learner, start, target, np.zeros((0, n), bool), max_mistakes, max_work)
+        if not rounds or taught.mistakes == max_mistakes:
+            return taught
+        rng = np.random.default_rng(seed)
+        state, xs = _search(learner, start, target, Pool(target, n, rng), rng, rounds, max_mistakes)
+        found = _finish(learner, state, target, xs, max_mistakes, max_work)
     return max(taught, found, key=lambda lesson: lesson.mistakes)
 
 
-def _check(learner: Learner, target: Target, n: int) -> None:
-    check_part("learner", learner)
-    check_part("target", target)
-    check_width(target, n)
+def _check(learner: Learner, n: int) -> None:
     _check_exact(learner)
     blank = jax.eval_shape(lambda: learner.init(n, 0))
     if (size := sum(leaf.size for leaf in jax.tree.leaves(blank))) > MAX_STATE:

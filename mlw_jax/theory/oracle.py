@@ -3,6 +3,8 @@
 For MLW with arbitrary weights the question is coNP-hard already at two layers, so the search has a limit.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +14,8 @@ from jax import Array
 
 from mlw_jax import checks, display
 from mlw_jax.arrays import Flags, Integers
-from mlw_jax.parts import check_part, check_width, name_of, target_at
+from mlw_jax.freshness import present_code
+from mlw_jax.parts import check_part, check_reads, name_of, target_at
 from mlw_jax.protocols import Expands, HasExactRows, Learner, Reduces, State, Target, offers
 from mlw_jax.theory.brute_force import first_wrong
 from mlw_jax.theory.knapsack import OutOfWork, Work
@@ -83,9 +86,10 @@ def equivalence(learner: Learner, state: State, target: Target, n: int, max_work
     >>> equivalence(learner, learner.init(n=3), mlw.DecisionList.parse("x2:1"), n=3).counterexample.tolist()
     [False, True, False]
     """
-    _check(learner, target, n := checks.width(n))
-    jax.eval_shape(learner.predict, state, np.zeros(n, bool))  # refuses a state of another kind or width
-    return decide(learner, state, target, n, checks.whole("max_work", max_work, 1, 10**18))
+    n, max_work = checks.width(n), checks.whole("max_work", max_work, 1, 10**18)
+    with meeting(learner, target, n):
+        jax.eval_shape(learner.predict, state, np.zeros(n, bool))  # refuses a state of another kind or width
+        return decide(learner, state, target, n, max_work)
 
 
 def decide(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
@@ -131,10 +135,10 @@ def teach(
     (3, True)
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
-    _check(learner, target, n := checks.width(n))
-    max_work = checks.whole("max_work", max_work, 1, 10**18)
-    state = learner.init(n, seed) if checks.seed(seed) else learner.init(n)  # its `init` need take no seed
-    return finish_lesson(learner, state, target, np.zeros((0, n), bool), max_mistakes, max_work)
+    n, max_work = checks.width(n), checks.whole("max_work", max_work, 1, 10**18)
+    with meeting(learner, target, n):
+        state = learner.init(n, seed) if checks.seed(seed) else learner.init(n)  # it need take no seed
+        return finish_lesson(learner, state, target, np.zeros((0, n), bool), max_mistakes, max_work)
 
 
 def finish_lesson(
@@ -158,10 +162,14 @@ def finish_lesson(
     return Lesson(np.array(given, bool).reshape(-1, n), ys, state, verdict.equivalent)
 
 
-def _check(learner: Learner, target: Target, n: int) -> None:
+@contextlib.contextmanager
+def meeting(learner: Learner, target: Target, n: int) -> Iterator[None]:
+    """Check both, and run their present code inside this."""
     check_part("learner", learner)
     check_part("target", target)
-    check_width(target, n)
+    with present_code([n], [learner], targets=[target]):
+        check_reads([target], n)
+        yield
 
 
 @jax.jit

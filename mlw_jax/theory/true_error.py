@@ -107,7 +107,7 @@ def error(
         raise TypeError("error runs on the host, so it cannot be traced: for many states, use sweep")
     precision = checks.within("precision", checks.positive("precision", precision), 0.001, 1)
     max_samples = None if max_samples is None else checks.whole("max_samples", max_samples, 1, MAX_SAMPLES)
-    with device_for_one_run(job):
+    with device_for_one_run(job), job.entered():
         job = job._replace(target=target_at(target), state=jax.device_get(job.state))
         return Estimate(*errors([job], precision, max_samples, batch=1)[0].tolist())
 

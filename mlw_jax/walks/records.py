@@ -2,6 +2,7 @@
 
 import functools
 import math
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +13,7 @@ from jax import Array
 
 from mlw_jax import bits, checks
 from mlw_jax.engines import batches
+from mlw_jax.freshness import present_code_of
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.graphs.walking import MAX_STEPS, Walker
 from mlw_jax.walks.problem import Duration, Problem
@@ -72,14 +74,17 @@ def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
     most, fit = min(2 ** (len(seeds) - 1).bit_length(), 2**12), 2**20 // problem.sets._blank().nbytes
 
     counts = np.zeros((len(seeds), len(stops)), np.int64)
-    for batch in batches(order, most, fit):
-        runs, time = _start_all(graph, learner, problem.first_vertex(), seeds[batch]), 0
-        for column, stop in enumerate(np.minimum(stops, lives[batch].max()).tolist()):
-            while time < stop:
-                until = min(time + _STEPS_A_CALL, stop)
-                runs = jax.block_until_ready(_advance_all(graph, learner, runs, lives[batch], time, until))
-                time = until
-            counts[batch, column] = runs[1]
+    with _present_code(graph, learner):
+        for batch in batches(order, most, fit):
+            runs, time = _start_all(graph, learner, problem.first_vertex(), seeds[batch]), 0
+            for column, stop in enumerate(np.minimum(stops, lives[batch].max()).tolist()):
+                while time < stop:
+                    until = min(time + _STEPS_A_CALL, stop)
+                    runs = jax.block_until_ready(
+                        _advance_all(graph, learner, runs, lives[batch], time, until)
+                    )
+                    time = until
+                counts[batch, column] = runs[1]
     return counts[:, columns]
 
 
@@ -111,13 +116,24 @@ def trace_records(
     life = int(_lives(np.array([seed]), duration)[0])
     walked, learner = jax.device_put((problem.graph, StrictOccam(problem.sets)))
     run, rows = _Run.start(walked, learner, problem.first_vertex(), seed), []
-    for time in range(0, life, _STEPS_A_CALL):
-        run, found = _trace(walked, learner, run, time)
-        records, values, places = jax.device_get(found)
-        for i in np.flatnonzero(records[: life - time]):
-            value, number = values[i].tolist(), np.ravel_multi_index(np.atleast_1d(places[i]), graph.shape)
-            rows.append((time + i + 1, tuple(value) if values.ndim > 1 else value, graph.name(int(number))))
+    with _present_code(walked, learner):
+        for time in range(0, life, _STEPS_A_CALL):
+            run, found = _trace(walked, learner, run, time)
+            records, values, places = jax.device_get(found)
+            for i in np.flatnonzero(records[: life - time]):
+                value = tuple(values[i].tolist()) if values.ndim > 1 else values[i].tolist()
+                number = np.ravel_multi_index(np.atleast_1d(places[i]), graph.shape)
+                rows.append((time + i + 1, value, graph.name(int(number))))
     return pd.DataFrame(rows, columns=["time", "value", "place"])
+
+
+def _present_code(graph: Walkable, learner: StrictOccam) -> AbstractContextManager[None]:
+    """The levels of the sets may be a user's function."""
+
+    def first_step(parts: tuple[Walkable, StrictOccam]) -> object:
+        return _Run.start(*parts, None, 0).step(*parts, jnp.int32(0))
+
+    return present_code_of((graph, learner), first_step)
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """Sets that need not be nested, so that a memory has a bit for each."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, MutableSequence
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,9 @@ class Sets(Family):
                 advice = "for levels, use Nested(levels)"
                 raise TypeError(f"sets must be lists of vertices, but set {v} is {members!r}: {advice}")
             members = members.tolist() if hasattr(members, "tolist") else members
-            numbers = [number(tuple(member) if isinstance(member, list) else member) for member in members]
+            numbers = [
+                number(tuple(member) if isinstance(member, MutableSequence) else member) for member in members
+            ]
             outside[numbers, v // 8] &= 255 - 2 ** (v % 8)
         return Sets._packed(count, outside.reshape(*graph.shape, -1))
 

@@ -1,6 +1,7 @@
 """One sweep gives the same rows whole, killed and resumed, in shards, on two devices and on Dask."""
 
 import contextlib
+import importlib
 import os
 import random
 import signal
@@ -72,7 +73,7 @@ def start(spec, tmp_path):
 
 
 @contextlib.contextmanager
-def dask_cluster(workers, threads):
+def dask_cluster(workers, threads, **options):
     distributed = pytest.importorskip("distributed")
     local = {
         "host": "127.0.0.1",
@@ -80,10 +81,42 @@ def dask_cluster(workers, threads):
         "scheduler_kwargs": {"dashboard": False},
     }
     with (
-        distributed.LocalCluster(n_workers=workers, threads_per_worker=threads, **local) as cluster,
+        distributed.LocalCluster(n_workers=workers, threads_per_worker=threads, **local | options) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield cluster, client
+
+
+MODULE = """
+from typing import NamedTuple
+
+class One(NamedTuple):
+    name = "one"
+    def __call__(self, x):
+        return x[{}]
+"""
+
+
+@pytest.mark.slow
+def test_dask_workers_plan_by_their_own_limit_and_run_only_the_clients_code(tmp_path, monkeypatch):
+    from mlw_jax.sweeps.cluster import Cluster
+
+    def swept(client):
+        return mlw.sweep(mlw.Rivest(1), mlw.Bernoulli(8, 0.1), module.One(), 4, trials=100, client=client)
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (file := tmp_path / "edited_target.py").write_text(MODULE.format(0))
+    module = importlib.import_module("edited_target")
+    with dask_cluster(1, 2, memory_limit="2GB") as (_, client):
+        assert 2e8 < Cluster(client).memory() <= 2e9 / 2 / 2
+        assert_frame_equal(swept(client), swept(None))
+        file.write_text(MODULE.format("1 + 1"))
+        importlib.reload(module)
+        with pytest.raises(ValueError, match="worker has another version of the target 'one'"):
+            swept(client)
+        client.upload_file(str(file))
+        assert_frame_equal(swept(client), swept(None))
 
 
 def finish(child):

@@ -14,6 +14,7 @@ from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.learners.base import MAX_COUNTER
 from mlw_jax.pytrees import stack, take
 from tests import reference, slow_except, thorough
 
@@ -256,10 +257,11 @@ def test_auto_chooses_an_engine_that_applies(learner, noise, patience, engine):
 
 @pytest.mark.slow
 def test_undecided_trials_are_warned_of():
-    learner = jax.jit(mlw.Winnow)(0.5)
-    with pytest.warns(RuntimeWarning, match="9 trials were undecided"):
-        run = mlw.simulate(learner, mlw.Bernoulli(12, 0.5), TARGET, max_trials=9, engine="scan")
-    assert run.undecided == 9
+    learner = mlw.Winnow()
+    full = learner.init(12)._replace(exponents=np.full(12, MAX_COUNTER + 100, np.int32))
+    with pytest.warns(RuntimeWarning, match="1 trials were undecided"):
+        run = mlw.simulate(learner, mlw.Bernoulli(12, 0.5), TARGET, max_trials=9, engine="scan", state=full)
+    assert run.undecided == 1
 
 
 @pytest.mark.slow

@@ -43,8 +43,8 @@ def test_the_logarithm_of_a_ratio_is_accurate_next_to_one():
     low = np.exp(rng.uniform(0, np.log(2**30), 100_000)).astype(np.int32)
     high = low + np.exp(rng.uniform(0, np.log(2**30), 100_000)).astype(np.int32)
     exact = np.log1p((high - low) / low)
-    assert np.abs(np.asarray(jax.jit(Ratio.log)(Ratio(high, low, True))) / exact - 1).max() < 11 * UNIT
-    assert np.abs(np.asarray(jax.jit(Ratio.log)(Ratio(low, high, True))) / exact + 1).max() < 11 * UNIT
+    assert np.abs(np.asarray(jax.jit(Ratio.log)(Ratio(high, low))) / exact - 1).max() < 11 * UNIT
+    assert np.abs(np.asarray(jax.jit(Ratio.log)(Ratio(low, high))) / exact + 1).max() < 11 * UNIT
 
 
 @pytest.mark.parametrize(

@@ -28,16 +28,16 @@ SWEEP = """seeds = 2\npatience = 300\nmax_trials = 300\nengine = {engine}
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "sizes"), [("Winnow", {}), ("MultiLayeredWinnow", {"depth": 3})])
-def test_noisy_runs_agree_on_every_trial_and_a_bad_traced_floor_is_undecided(kind, sizes):
-    rng, settings = np.random.default_rng(0), list(itertools.product([0, 1, 2, -1, 0.5], [2, 1.5, 3]))
+def test_noisy_runs_agree_on_every_trial_with_a_traced_floor(kind, sizes):
+    rng, settings = np.random.default_rng(0), list(itertools.product([0, 1, 2], [2, 1.5, 3]))
     xs, ys = rng.random((len(settings), 200, N)) < 0.6, rng.random((len(settings), 200)) < 0.4
 
     def play(floor, alpha, xs, ys):
         return mlw.replay(getattr(mlw, kind)(**sizes, alpha=alpha, floor=floor), xs, ys)
 
     state, mistakes = jax.device_get(jax.jit(jax.vmap(play))(*np.float32(settings).T, xs, ys))
-    assert state.undecided.tolist() == [0] * 9 + [200] * 6
-    for run, (floor, alpha) in enumerate(settings[:9]):
+    assert state.undecided.tolist() == [0] * 9
+    for run, (floor, alpha) in enumerate(settings):
         plain, free = (getattr(reference, kind)(N, **sizes, alpha=alpha, floor=f) for f in (floor, None))
         expected = reference.play(plain, xs[run], ys[run])
         assert mistakes[run].tolist() == expected

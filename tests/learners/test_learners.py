@@ -89,28 +89,14 @@ def test_a_step_from_python_equals_replay_and_resumes():
         (Fraction(7, 5), "7/5"),
         (" 3 / 2 ", "3/2"),
         ("1.25", "5/4"),
-        (np.float32(1.1), "9227469/8388608"),
-        (np.array(1.1), "9227469/8388608"),
+        (np.float32(1.1), "11/10"),
+        (np.array(1.1), "11/10"),
+        (np.array(1.2345678), "6172839/5000000"),
+        (np.float32(1.2) + np.float32(0.1), "13/10"),
     ],
 )
 def test_alpha_is_the_fraction_that_was_meant(given, meant):
     assert str(mlw.Winnow(given).alpha) == meant
-
-
-def test_a_traced_rate_is_its_float32_value():
-    alphas, betas = np.float32([1.1, 2, 1e6, 1 + 2**-23]), np.float32([1 / 3, 0.5, 2**-30, 1 - 2**-24])
-    traced = jax.jit(jax.vmap(mlw.BalancedWinnow))(alphas, betas)
-    assert traced == mlw.BalancedWinnow(alphas, betas)
-    assert Fraction(int(traced.beta.numerator[0]), int(traced.beta.denominator[0])) == float(betas[0])
-
-
-@pytest.mark.slow
-def test_a_traced_rate_that_would_be_refused_leaves_every_trial_undecided():
-    def undecided(alpha, beta):
-        return mlw.replay(mlw.BalancedWinnow(alpha, beta), CUBE[:9], CUBE[:9, -1])[0].undecided
-
-    alphas, betas = jnp.array([2, 1, jnp.nan, 1e10, 2, 2, 2]), jnp.array([0.5, 0.5, 0.5, 0.5, 1e-3, 0, 1])
-    assert jax.jit(jax.vmap(undecided))(alphas, betas).tolist() == [0, 9, 9, 9, 9, 9, 9]
 
 
 @pytest.mark.slow

@@ -102,13 +102,13 @@ def test_the_light_weights_are_the_true_ones_times_a_power_of_two_within_their_r
 
 
 @pytest.mark.slow
-def test_noisy_runs_agree_on_every_trial_and_a_bad_traced_order_is_undecided():
-    rng, orders = np.random.default_rng(1), np.array([*ORDERS * 3, 1, 65, 2.5], np.float32)
+def test_noisy_runs_agree_on_every_trial_with_a_traced_order():
+    rng, orders = np.random.default_rng(1), np.array(ORDERS * 3, np.float32)
     xs = rng.random((len(orders), 300, N)) < 0.4
     ys = ((xs[..., 1] | xs[..., 2]) & ~xs[..., 0]) ^ (rng.random(xs.shape[:2]) < 0.2)
     play = jax.jit(jax.vmap(lambda order, xs, ys: mlw.replay(mlw.PNorm(order), xs, ys)))
     state, mistakes = jax.device_get(play(orders, xs, ys))
-    assert state.undecided.tolist() == [0] * (len(orders) - 3) + [300] * 3
+    assert state.undecided.tolist() == [0] * len(orders)
     for run, order in enumerate(ORDERS * 3):
         assert mistakes[run].tolist() == reference.play(plain := reference.PNorm(N, order), xs[run], ys[run])
         assert state.steps[run].tolist() == plain.z

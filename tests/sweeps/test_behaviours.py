@@ -1,10 +1,17 @@
 """A folder never mixes the runs of two versions of a user's class."""
 
+import collections
+import contextlib
+import shutil
+from typing import NamedTuple
+
+import jax
 import pyarrow.parquet as pq
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax.sweeps import behaviours
+from mlw_jax.sweeps import behaviours, local
+from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.store import Store
 
 pytestmark = pytest.mark.slow
@@ -40,8 +47,8 @@ class Target(NamedTuple):
 """
 
 
-def sweep(out, old="", new="", rate=1.0, environment=None):
-    exec(SOURCE.replace(old, new), parts := {})
+def sweep(out, old="", new="", rate=1.0, environment=None, gain=1):
+    exec(SOURCE.replace(old, new).replace("GAIN = 1", f"GAIN = {gain}"), parts := {})
     setting = parts["Learner"](rate), environment or parts["Environment"](), parts["Target"]()
     return mlw.sweep(*setting, 1, 20, 50, out=out)
 
@@ -87,14 +94,134 @@ def test_a_comment_or_the_name_of_a_variable_changes_nothing(first):
     assert len(mlw.read_results(first)) == 1
 
 
-def test_another_version_warns_and_keeps_the_rows(first, monkeypatch):
+@contextlib.contextmanager
+def incomparable(cause, monkeypatch):
+    """Gives the edit, if any, after which no stored digest can be compared."""
+    if cause == "upgrade":
+        monkeypatch.setattr(behaviours, "__version__", "99")
+    with jax.enable_x64(cause == "x64"):
+        yield STATIC if cause == "static field" else ("", "")
+
+
+STATIC = (
+    "class Learner(NamedTuple):\n    rate: float",
+    "import dataclasses\n@jax.tree_util.register_dataclass\n@dataclasses.dataclass\nclass Learner:\n"
+    "    rate: float\n    size: int = dataclasses.field(default=1, metadata={'static': True})",
+)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cause", ["upgrade", "x64", "static field"])
+@pytest.mark.parametrize("others", [{}, {"rate": 0.5, "environment": mlw.Bernoulli(9, 0.5)}])
+def test_where_digests_cannot_be_compared_stored_runs_are_computed_again(
+    first, tmp_path, monkeypatch, cause, others
+):
+    folder = shutil.copytree(first, tmp_path / "copy")
+    if others:  # only runs of built-in and present classes can be made again
+        folder = tmp_path / "other"
+        sweep(folder, environment=mlw.Bernoulli(6, 0.5))
+    stored = mlw.read_results(folder)
+    with incomparable(cause, monkeypatch) as (old, new):
+        with pytest.raises(ValueError, match="learner 'mine' has changed"):
+            sweep(folder, old, new, gain=-1, **others)
+        assert mlw.read_results(folder).equals(stored)
+        assert len(sweep(folder, old, new, **others)) == 1
+    assert len(mlw.read_results(folder)) == 1 + bool(others or cause == "static field")
+
+
+def test_what_cannot_be_computed_again_is_refused_with_a_way_on(first, monkeypatch):
     monkeypatch.setattr(behaviours, "__version__", "99")
-    with pytest.warns(UserWarning, match="cannot be checked"):
-        assert sweep(first).equals(mlw.read_results(first))
+    with pytest.raises(ValueError, match=r"cannot be shown .* add the setting of a stored run"):
+        sweep(first, environment=mlw.Bernoulli(9, 0.5))
 
 
-def test_rows_without_a_digest_are_kept(first, tmp_path):
+def test_rows_without_a_digest_are_checked_too(first, tmp_path):
     [part] = first.glob("*.parquet")
     Store(tmp_path).add(pq.read_table(part), {})
-    assert sweep(tmp_path, "GAIN = 1", "GAIN = 2").equals(mlw.read_results(first))
+    with pytest.raises(ValueError, match="has changed"):
+        sweep(tmp_path, gain=-1)
+    assert sweep(tmp_path).equals(mlw.read_results(first))
     assert len(list(tmp_path.glob("*.parquet"))) == 1
+
+
+SETTING = mlw.Bernoulli(6, 0.5), mlw.DecisionList.parse("x1:1")
+
+
+def defined(source):
+    exec(source, names := {})
+    return names
+
+
+def test_a_function_is_known_by_what_it_computes_and_not_by_its_name(tmp_path):
+    def learner(momentum):
+        source = f"import optax\ndef optimiser(rate): return optax.sgd(rate, {momentum})"
+        return mlw.Logistic(defined(source)["optimiser"])
+
+    with pytest.raises(ValueError, match="two kinds with the same name"):
+        mlw.sweep([learner(None), learner(0.9)], *SETTING, 1, trials=50)
+    assert len(mlw.sweep([learner(None), learner(None)], *SETTING, 1, trials=50, out=tmp_path)) == 1
+    with pytest.raises(ValueError, match="'logistic' has changed"):
+        mlw.sweep(learner(0.9), *SETTING, 2, trials=50, out=tmp_path)
+
+
+MEASURE = """
+import pathlib
+CUTS, SEEN, CUT = [0], [], 0
+def above(values):
+    return (values > CUTS[0] + CUT + int(pathlib.Path(PATH).read_text())).sum()
+def measure(learner, state):
+    SEEN.append(1)
+    return above(state.exponents)
+"""
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("change", ["helper", "constant", "list", "file"])
+def test_a_measure_is_followed_into_its_helpers_and_its_data(tmp_path, change):
+    def measured(seeds):
+        measures = {"heavy": names["measure"]}
+        return mlw.sweep(mlw.Winnow(), *SETTING, seeds, trials=50, out=tmp_path / "out", measures=measures)
+
+    (file := tmp_path / "cut").write_text("0")
+    names = defined(f"PATH = {str(file)!r}{MEASURE}")
+    measured(2)
+    assert measured(3).heavy.all()  # though SEEN has grown
+    if change == "file":
+        file.write_text("9")
+    else:
+        edits = {"helper": "def above(values): return 0", "constant": "CUT = 9", "list": "CUTS[0] = 9"}
+        exec(edits[change], names)
+    with pytest.raises(ValueError, match="measure 'heavy' has changed"):
+        measured(4)
+    assert len(mlw.read_results(tmp_path / "out")) == 3
+
+
+class Cancelling(NamedTuple):
+    alpha: float
+    name, conservative = "cancelling", True
+
+    def init(self, n, seed=0):
+        return mlw.Winnow().init(n)
+
+    def predict(self, state, x):
+        return mlw.Winnow(self.alpha).predict(state, x)
+
+    def step(self, state, x, y):
+        return mlw.Winnow(self.alpha).step(state, x, y)
+
+
+def test_rows_whose_rate_was_read_as_a_float32_do_not_pass_for_new_ones(tmp_path, monkeypatch):
+    def swept(*alphas):
+        return mlw.sweep(map(Cancelling, alphas), *SETTING, 1, trials=50, out=tmp_path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(local, "__version__", "0.2.0")
+        swept(1.1, 2.0)
+    assert len(swept(2.0, 1.2)) == 2
+    with pytest.raises(ValueError, match=r"alpha=1.1.* read its rate as a float32"):
+        swept(1.1)
+
+
+def test_a_part_that_holds_a_rate_keeps_the_identity_that_it_had_in_0_2_0():
+    holder = collections.namedtuple("Holder", "inner")(mlw.BalancedWinnow("3/2"))
+    assert of_part("learner", holder)["inner"] == "ee4ae5cebe4d4568"

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import shutil
 
+import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -133,7 +134,26 @@ def test_a_checkpoint_that_cannot_serve_only_costs_time(stopped, tmp_path, chang
         path.write_bytes(data)
     with pytest.warns(RuntimeWarning, match="damaged") if change == "damage" else contextlib.nullcontext():
         assert_frame_equal(mlw.sweep(**arguments, out=tmp_path), mlw.sweep(**arguments))
-    assert not list(tmp_path.glob("_checkpoint*"))
+    left = {"damage": [f"{path.name}.damaged"], "seeds": [], "curve": [path.name]}[change]
+    assert [one.name for one in tmp_path.glob("_checkpoint*")] == left
+
+
+@pytest.mark.filterwarnings("error:.*damaged")
+@pytest.mark.parametrize("novelty", ["array", "version"])
+def test_a_checkpoint_of_a_later_release_is_left_as_it_is(stopped, tmp_path, novelty):
+    arguments = {"environments": mlw.Bernoulli(8, 0.01, 1e-4), "trials": 20_000, "engine": "block"}
+    assert stopped(3, 6, **arguments) is None
+    path = next(tmp_path.glob("_checkpoint*"))
+    arrays = dict(np.load(path))
+    later = {
+        "array": {"more": np.ones(3)},
+        "version": {"setting": str(arrays["setting"]).replace("[[1", "[[2")},
+    }
+    np.savez(path, **arrays | later[novelty])
+    before = path.read_bytes()
+    rounds = (stopped(3, 6, **arguments) for _ in range(100))
+    assert_frame_equal(next(frame for frame in rounds if frame is not None), mlw.sweep(**SETTING | arguments))
+    assert {one: one.read_bytes() for one in tmp_path.glob("_checkpoint*")} == {path: before}
 
 
 def test_a_run_goes_on_after_its_padding_would_change_and_after_a_lack_of_memory(

@@ -15,6 +15,7 @@ from mlw_jax.engines.runs import Job, Pace
 from mlw_jax.engines.runtime import padding
 from mlw_jax.engines.runtime.programs import Signature
 from mlw_jax.engines.runtime.teams import Team
+from mlw_jax.freshness import version_for
 from mlw_jax.learners.expanded import seen_width
 from mlw_jax.pytrees import shapes_of, size_in_bytes, split_shared, stack, take
 
@@ -77,7 +78,9 @@ class Batching(NamedTuple):
         pace = Pace.ALONE if self.lanes == 1 and platforms.current() == "cpu" else Pace.LOCKSTEP
         shapes = shapes_of(take(self.compiled_form(engine, stack([job])), 0))  # a stack may get other dtypes
         x64 = jax.config.read("jax_enable_x64")
-        return Signature(engine, shapes, devices, self.lanes, self.queue, pace, x64)
+        return Signature(
+            engine, shapes, devices, self.lanes, self.queue, pace, x64, version_for(shapes.stand_in())
+        )
 
     def fit(self, engine: type[Lane], job: Job, memory: float) -> int:
         """How many such runs fit in memory at once."""

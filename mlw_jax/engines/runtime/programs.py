@@ -39,6 +39,7 @@ class Signature(NamedTuple):
     queue: int
     pace: Pace
     x64: bool
+    version: str | None  # of any code of a user's
 
 
 class Program:

@@ -79,22 +79,22 @@ class Team(Frozen):
 
     def ask_acting(self, question: Callable[[Any], Tree]) -> Tree:
         """Every member answers, with no branch, and the acting one's answer is selected."""
-        return self._selected([question(learner) for learner in self._learners()])
+        return self._selected([question(learner) for learner in self.learners()])
 
     @property
     def nonnegative_rows(self) -> bool:
-        return offers(self._learners()[0], NonnegativeRows)
+        return offers(self.learners()[0], NonnegativeRows)
 
     @property
     def overlapping_rows(self) -> bool:
-        return any(getattr(learner, "overlapping_rows", False) for learner in self._learners())
+        return any(getattr(learner, "overlapping_rows", False) for learner in self.learners())
 
     @property
     def strict_rows(self) -> bool:
-        return getattr(self._learners()[0], "strict_rows", False)
+        return getattr(self.learners()[0], "strict_rows", False)
 
     def init(self, n: int, seed: Any = 0) -> State:
-        firsts = [learner.init(n, seed)._asdict() for learner in self._learners()]
+        firsts = [learner.init(n, seed)._asdict() for learner in self.learners()]
         fields = dict(collections.ChainMap(*firsts))
         return self._selected([_record(tuple(sorted(fields)))(**fields | own) for own in firsts])
 
@@ -122,9 +122,9 @@ class Team(Frozen):
         return jax.tree.map(lambda *leaves: jax.lax.select_n(self.which, *map(jnp.asarray, leaves)), *answers)
 
     def _each(self, state: State) -> list[tuple[Any, State]]:
-        return list(zip(self._learners(), (member.own_state(state) for member in self.members), strict=True))
+        return list(zip(self.learners(), (member.own_state(state) for member in self.members), strict=True))
 
-    def _learners(self) -> list[Any]:
+    def learners(self) -> list[Any]:
         return [one.shapes.structure.unflatten(map(self.settings.get, one.settings)) for one in self.members]
 
     def _place(self, learner: Learner) -> int:

@@ -29,6 +29,7 @@ def power(values: Array, degree: Array) -> Array:
     return result
 
 
+@jax.jit
 def sum_is_positive(steps: Array, degree: Array) -> Array:
     """A float32 filter with an error bound, then the sum in long integers. Nothing is left undecided."""
     sizes = jnp.abs(steps)

@@ -43,6 +43,7 @@ def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tupl
     return total - size, band, jnp.exp(least.astype(jnp.float32) * log_alpha)
 
 
+@jax.jit
 def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array]:
     """The first row whose active `alpha**exponents` sum to n or more, and whether that is undecided."""
     row = jnp.arange(len(exponents), dtype=jnp.int32)
@@ -58,7 +59,7 @@ def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> t
 
     rows = jax.vmap(settle, (0, 0, 0, 0 if active.ndim == 2 else None))(unsure, fires, exponents, active)
     fired = first(rows.fires)
-    return fired, (rows.undecided & (row <= fired)).any() | ~alpha.exact
+    return fired, (rows.undecided & (row <= fired)).any()
 
 
 @jax.jit
@@ -90,6 +91,7 @@ def _expm1(z: Array) -> Array:
     return jnp.where(z > -0.5, series, jnp.exp(z) - 1)
 
 
+@jax.jit
 def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Verdict:
     """Whether the active net weights of Balanced Winnow sum to 0 or more."""
     share, logs, error = net_weights(up, down, active, alpha, beta)
@@ -99,8 +101,7 @@ def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, 
     errors = jnp.abs(terms) * (jnp.minimum(2 * error, 1) + SLACK * (roundings / 8 + 8))
     band, largest_error, _ = grouped_sum(errors, (errors.view(jnp.int32), jax.lax.max, 0))
     sure = (jnp.abs(total) > band) | (largest_term | largest_error == 0)
-    verdict = rarely(~sure, _balances, (up, down, active, alpha, beta), Verdict(total >= 0, jnp.bool_(False)))
-    return Verdict(verdict.fires, verdict.undecided | ~alpha.exact | ~beta.exact)
+    return rarely(~sure, _balances, (up, down, active, alpha, beta), Verdict(total >= 0, jnp.bool_(False)))
 
 
 @jax.jit
