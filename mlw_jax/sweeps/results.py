@@ -127,10 +127,14 @@ def with_defaults(frame: pd.DataFrame) -> pd.DataFrame:
     """An `added` parameter is stored as a blank at its default. Where it has a column, show the value."""
     for role in set(NEEDS).intersection(frame):
         present = set(frame[role].unique())
-        for kind in registry.kinds(role).values():
-            defaults = added_defaults(kind) if name_of(kind) in present else {}
-            for column in frame.columns.intersection(list(defaults)):
-                blank = frame[role].isin([name_of(kind)]) & frame[column].isna()
-                shown = frame[column].astype(object).mask(blank, defaults[column])
+        kinds = [kind for kind in registry.kinds(role).values() if name_of(kind) in present]
+        defaults = {name_of(kind): added_defaults(kind) for kind in kinds}
+        for name, own in defaults.items():
+            for column in frame.columns.intersection(list(own)):
+                setters = set(frame[role][frame[column].notna()].unique())
+                if setters and not any(column in defaults.get(setter, ()) for setter in setters):
+                    continue  # it holds a user's parameter of the same name
+                blank = frame[role].isin([name]) & frame[column].isna()
+                shown = frame[column].astype(object).mask(blank, own[column])
                 frame = frame.assign(**{column: shown.infer_objects().convert_dtypes()})
     return frame
