@@ -36,7 +36,7 @@ def read_results(folder: str | os.PathLike[str]) -> pd.DataFrame:
     if not store.exists:
         what = "empty" if store.path.exists() else "missing"
         raise ValueError(f"{store.path} holds no results: it is {what}")
-    table = results.concatenate(store.tables())
+    table = results.concatenate(store.tables_by_version())
     runs = results.as_frame([table])
     planned = Planned.of(store.specs(), runs.columns)
     has_users_measures = any(name.startswith(USERS) for name in table.column_names)

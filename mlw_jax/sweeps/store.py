@@ -6,11 +6,13 @@ import json
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mlw_jax import files
@@ -46,6 +48,7 @@ class Store:
         names = [name for name in self._names() if not name.startswith(".") and name != "lost+found"]
         self.exists = bool(names)
         self.behaviours: set[tuple[Any, ...]] = set()  # those of the parts that have been read
+        self._contested: set[tuple[Any, ...]] = set()  # those that have several digests
         self.versions: set[str] = set()  # of the releases that wrote them
         self.has_first_release = False  # release 0.1.0 wrote one of those
         if MANIFEST in names:
@@ -87,6 +90,13 @@ class Store:
         if batch:
             yield results.concatenate(batch)
 
+    def tables_by_version(self) -> list[pa.Table]:
+        """All sound rows. Where two versions of a user's code made them, a column tells them apart."""
+        tables = list(self.tables())
+        kinds = Counter(record[:-1] for record in self.behaviours)
+        self._contested = {kind for kind, digests in kinds.items() if digests > 1}
+        return list(self.tables()) if self._contested else tables
+
     def specs(self) -> list[dict[str, Any]]:
         """That of each sweep that has written here, as `Grid.spec` gave it."""
         sweeps = self._manifest()["sweeps"] if (self.path / MANIFEST).exists() else []
@@ -104,6 +114,7 @@ class Store:
             if not version.startswith(written_by):
                 return None
             self.behaviours.update(map(tuple, header.get("behaviours", ())))
+            table = self._with_versions(table, header.get("behaviours", ()))
             self.has_first_release |= (is_old := "behaviours" not in header)
             return table.rename_columns(list(map(self._modern_name, table.column_names))) if is_old else table
         if set_aside:
@@ -111,6 +122,17 @@ class Store:
         remedy = "it is set aside, and its runs count as missing" if set_aside else "sweeping again mends it"
         warnings.warn(f"{part} is damaged: {remedy}", RuntimeWarning, stacklevel=2)
         return None
+
+    def _with_versions(self, table: pa.Table, behaviours: Sequence[Sequence[str]]) -> pa.Table:
+        columns: dict[str, pa.ChunkedArray] = {}
+        for *kind, digest in behaviours:
+            if tuple(kind) in self._contested:
+                role, name = kind[:2]
+                is_own = pc.equal(table[role], name) if role in table.column_names else [True] * len(table)
+                columns[role] = pc.if_else(is_own, digest, columns.get(role, pa.scalar(None, pa.string())))
+        for role, digests in columns.items():
+            table = table.append_column(f"{role}_code", digests)
+        return table
 
     def _modern_name(self, column: str) -> str:
         """In release 0.1.0, a column with the name of a newer measure is a parameter of a user's class."""

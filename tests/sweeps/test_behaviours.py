@@ -144,6 +144,13 @@ def test_rows_without_a_digest_are_checked_too(first, tmp_path):
     assert len(list(tmp_path.glob("*.parquet"))) == 1
 
 
+def test_merged_folders_keep_two_versions_apart(first, tmp_path):
+    sweep(tmp_path, gain=-1)
+    for part in first.glob("*.parquet"):
+        shutil.copy(part, tmp_path)
+    assert mlw.summarise(tmp_path).learner_code.nunique() == 2
+
+
 SETTING = mlw.Bernoulli(6, 0.5), mlw.DecisionList.parse("x1:1")
 
 
