@@ -17,12 +17,14 @@ from unittest import mock
 import hlo_cost
 import jax
 
-from mlw_jax import platforms
-from mlw_jax._xla import compiling
-from mlw_jax.engines import ENGINES, Batching, Task, play
+from mlw_jax._xla import compiling, platforms
+from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.lanes import Rare
-from mlw_jax.engines.runtime.chunk import STRETCH
+from mlw_jax.engines.pace import STRETCH
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.programs import program_for
+from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.reports import table1
 from mlw_jax.sweeps.plan import Group, Plan
 

@@ -15,10 +15,12 @@ import numpy as np
 import pandas as pd
 
 import mlw_jax as mlw
-from mlw_jax.counts import CHECKPOINTS
-from mlw_jax.engines import Horizon, Importance, Job, Plain
+from mlw_jax._core.counts import CHECKPOINTS
+from mlw_jax._core.intervals import WAITING_SKEW, interval
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.sampling import Importance, Plain
 from mlw_jax.graphs.named import parse_graph
-from mlw_jax.intervals import WAITING_SKEW, interval
 from mlw_jax.theory.true_error import sampled
 from mlw_jax.walks import comparison
 from mlw_jax.walks.records import count_records
@@ -226,7 +228,7 @@ def of_true_errors() -> dict[str, list[Result]]:
     cube = np.arange(2**n)[:, None] >> np.arange(n) & 1 == 1
     wrong = jax.vmap(learner.predict, (None, 0))(state, cube) != target(cube)
     truth = np.where(cube, p, 1 - p).prod(axis=1) @ np.asarray(wrong)
-    job = Job(learner, mlw.Bernoulli(n, p), target, Horizon(), np.uint32(0), state=state)
+    job = Job.of(learner, mlw.Bernoulli(n, p), target, Horizon(), np.uint32(0), state=state)
     jobs = [job._replace(seed=np.uint32(seed)) for seed in range(STUDIES)]
     samplers = {"importance": Importance, "plain": Plain}
     return {name: judged(*sampled(one, jobs, 0.2, None, 512).T, truth) for name, one in samplers.items()}

@@ -9,7 +9,9 @@ import jax
 import numpy as np
 
 import mlw_jax as mlw
-from mlw_jax.engines import Horizon, Importance, Job, Plain
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.sampling import Importance, Plain
 from mlw_jax.theory.true_error import sampled
 
 N, P, SEEDS = 12, 1 / 16, 200
@@ -27,7 +29,8 @@ for learner in LEARNERS:
     wrong = jax.jit(jax.vmap(learner.predict, (None, 0)))(state, CUBE) != TARGET(CUBE)
     truth = np.where(CUBE, P, 1 - P).prod(axis=1) @ np.asarray(wrong)
     jobs = [
-        Job(learner, mlw.Bernoulli(N, P), TARGET, Horizon(), np.uint32(i), state=state) for i in range(SEEDS)
+        Job.of(learner, mlw.Bernoulli(N, P), TARGET, Horizon(), np.uint32(i), state=state)
+        for i in range(SEEDS)
     ]
     engine = Plain if Importance.obstacle(jobs[0]) else Importance
     _, low, high = sampled(engine, jobs, 0.1, None, 1).T

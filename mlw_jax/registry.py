@@ -11,12 +11,11 @@ from fractions import Fraction
 from typing import Any, Literal, TypeVar, Union
 
 import mlw_jax
-from mlw_jax import checks
-from mlw_jax.parts import NEEDS, name_of
+from mlw_jax._core import checks
+from mlw_jax._core.parts import NEEDS, name_of
 
 Kind = TypeVar("Kind", bound=type)
 
-_FOLDERS = ("mlw_jax.learners.", "mlw_jax.environments.", "mlw_jax.concepts.")
 _ADDED: list[type] = []
 
 
@@ -57,10 +56,9 @@ def register(kind: Kind) -> Kind:
 
 @functools.cache
 def built_in() -> tuple[type, ...]:
-    """Those that the package exports. Its other names are left alone, since they are slow to import."""
-    modules: dict[str, str] = vars(mlw_jax)["_MODULES"]
-    exported = (getattr(mlw_jax, name) for name in modules if modules[name].startswith(_FOLDERS))
-    return tuple(kind for kind in exported if isinstance(kind, type) and _role(kind))
+    """Those that the package exports. Its functions are left alone, since they are slow to import."""
+    classes = (getattr(mlw_jax, name) for name in mlw_jax.__all__ if name[0].isupper())
+    return tuple(kind for kind in classes if _role(kind) and not inspect.isabstract(kind))
 
 
 def kinds(role: str) -> dict[str, Any]:

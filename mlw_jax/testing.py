@@ -14,19 +14,24 @@ import numpy as np
 from jax.experimental import checkify
 from scipy import stats
 
-from mlw_jax import checks, protocols
-from mlw_jax.concepts import DecisionList
-from mlw_jax.engines import ENGINES, Horizon, Job, draw_several, resized
+from mlw_jax import protocols
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import Capabilities, offers
+from mlw_jax._core.parts import check_part, check_width
+from mlw_jax._core.protocols import Environment, Learner, State, Target
+from mlw_jax._core.pytrees import resized, stack, take
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.pure import rollout
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.screen import Screen
+from mlw_jax.engines.trials import draw_several
 from mlw_jax.environments.bernoulli import Bernoulli
 from mlw_jax.environments.graded import Graded
 from mlw_jax.learners.real_mlw import RealMLW
 from mlw_jax.learners.rivest import Rivest
-from mlw_jax.parts import check_part, check_width
-from mlw_jax.protocols import Environment, Learner, State, Target, offers
-from mlw_jax.pytrees import stack, take
 from mlw_jax.sweeps.running import sweep
+from mlw_jax.targets import DecisionList
 from mlw_jax.theory.knapsack import Work
 from mlw_jax.theory.oracle import MAX_WORK
 
@@ -61,7 +66,7 @@ def check_learner(
     >>> import mlw_jax as mlw
     >>> mlw.testing.check_learner(mlw.Rivest(depth=2))
     """
-    takes_reals = bool(offers(learner, protocols.TakesReals))  # as a guard, it would hide the type Learner
+    takes_reals = bool(offers(learner, "takes_reals"))  # as a guard, it would hide the type Learner
     if environment is None and examples is None and takes_reals:
         check_learner(learner, Graded(8, 0.2, low=0.1), target)
     environment = Bernoulli(8, 0.2) if environment is None else environment
@@ -74,7 +79,7 @@ def check_learner(
 
     first = learner.init(n, 0)
     _expect(_same(first, learner.init(n, 0)), "init must give the same state for the same seed")
-    if offers(learner, protocols.LocalUpdates):
+    if offers(learner, "local_updates"):
         wider = resized(stack([job.learner.init(2 * n, 0)]), 2 * n, n)
         _expect(_same(first, take(wider, 0)), "with local_updates, only the shapes of init may depend on n")
     eager = _eager_states(learner, first, xs, ys)
@@ -102,11 +107,11 @@ def check_learner(
         kept = _same(take(states, clean), take(states, clean + 1))
         _expect(kept, "a conservative learner must change its state, even a random key, only on a mistake")
     if examples is None:
-        if offers(learner, protocols.HasRows) and not job.has_reals():
+        if offers(learner, protocols.HasRows) and not job.can.gives_reals:
             with _expecting("rows must give a threshold, and weights with a row of n for each layer"):
                 allowed = _rows_allow(learner, states, xs)
             _expect(allowed, "the first of its rows to fire must give the prediction")
-        if offers(learner, protocols.HasExactRows) and not job.has_reals():
+        if offers(learner, protocols.HasExactRows) and not job.can.gives_reals:
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
             _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
         _check_engines(job, None if offers(target, protocols.Shifts) else mistakes)
@@ -125,7 +130,7 @@ def check_environment(environment: Environment) -> None:
     >>> mlw.testing.check_environment(mlw.Bernoulli(n=8, p=0.2))
     """
     check_part("environment", environment)
-    reals = offers(environment, protocols.GivesReals)
+    reals = offers(environment, "gives_reals")
     dtype, values = (np.float32, "float32 values from 0 to 1") if reals else (np.bool_, "booleans")
     position, eager = environment.init(0), []
     _expect(_same(position, environment.init(0)), "init must give the same state for the same seed")
@@ -225,7 +230,7 @@ def _rows_allow(learner: Learner, states: Any, xs: Any) -> Any:
     """Whether the engines would suspect each instance in each state, given the other label."""
 
     def allows(state: Any) -> Any:
-        screen = Screen.of(learner, state)
+        screen = Screen.of(learner, Capabilities.of(learner), state)
         predictions = jax.vmap(learner.predict, (None, 0))(state, xs[:_EAGER_TRIALS]).astype(jnp.int32)
         return screen.suspects(screen.margins(xs[:_EAGER_TRIALS]), 1 - predictions).all()
 

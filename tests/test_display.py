@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax import progress, walks
+from mlw_jax import walks
+from mlw_jax._core import progress
 from mlw_jax.engines.runtime import batch, programs
 
 HOSTILE = "<script>&"

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import mlw_jax as mlw
-from mlw_jax import freshness, protocols
+from mlw_jax._core import freshness
 from mlw_jax.engines.runtime.programs import program_for
 from mlw_jax.protocols import offers
 
@@ -105,7 +105,7 @@ def test_a_method_that_is_set_on_a_class_takes_effect_in_a_plain_step(monkeypatc
     assert learner.step(learner.init(2), [1, 0], 0)[0].eliminated.any()
     monkeypatch.setattr(kind, "update", lambda self, state, x, fired: state, raising=False)
     assert not learner.step(learner.init(2), [1, 0], 0)[0].eliminated.any()
-    assert not offers(learner, protocols.LocalUpdates)
+    assert not offers(learner, "local_updates")
 
 
 @pytest.mark.slow
@@ -120,8 +120,8 @@ def test_unchanged_code_keeps_its_program_and_built_in_parts_are_not_traced_agai
 
 
 class Halved(mlw.Winnow):
-    def _hypothesis(self, state, n):
-        return super()._hypothesis(state, len(state.exponents) // 2)
+    def hypothesis(self, state, n):
+        return super().hypothesis(state, len(state.exponents) // 2)
 
 
 class Eager(mlw.Winnow):

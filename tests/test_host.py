@@ -3,8 +3,8 @@
 import jax
 import pytest
 
-from mlw_jax import host
-from mlw_jax.engines import default_memory
+from mlw_jax._xla import host
+from mlw_jax.engines.runtime.batching import default_memory
 
 V1_UNLIMITED = 9223372036854771712
 
@@ -40,5 +40,5 @@ def test_the_budget_is_half_of_the_least_limit_above_a_process(
     for name, text in {"own": groups, **limits}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr("mlw_jax.platforms.devices", lambda: jax.devices("cpu"))
+    monkeypatch.setattr("mlw_jax._xla.platforms.devices", lambda: jax.devices("cpu"))
     assert default_memory() == (allowed or without_cgroups) / 2

@@ -55,24 +55,29 @@ def test_a_list_with_its_own_labels_is_not_taken_for_its_nodes():
 @pytest.mark.parametrize(
     ("kind", "arguments", "method", "lost", "kept"),
     [
-        (mlw.Winnow, (), "predict", "HasRows HasExactRows HasMistakeBound", "Conservative Tunable"),
-        (mlw.Winnow, (), "first_to_fire", "HasRows HasRounding UpdatesWhenTold", "Conservative"),
-        (mlw.Winnow, (), "step", "Conservative LocalUpdates UpdatesWhenTold HasMistakeBound", "HasRows"),
-        (mlw.Hybrid, (), "update", "LocalUpdates RulesOut NonnegativeRows", "Conservative HasExactRows"),
-        (mlw.Rivest, (), "rows", "HasRounding NonnegativeRows LocalUpdates", "HasRows HasMistakeBound"),
-        (mlw.Rivest, (), "weights", "", "HasRows LocalUpdates UpdatesWhenTold RulesOut"),
-        (mlw.Bernoulli, (8, 0.5), "step", "IndependentBits LooksAhead Pads", ""),
-        (mlw.Bernoulli, (8, 0.5), "flips", "IndependentBits Pads", "LooksAhead"),
-        (mlw.HypercubeWalk, (8, 0.5), "step", "RedrawsFew", ""),
-        (mlw.DecisionList, ([0], [1]), "__call__", "IsList Reduces ReadsFew Pads OwnColumns", ""),
+        (mlw.Winnow, (), "predict", "rows exact_rows mistake_bound", "conservative tuning_grid"),
+        (mlw.Winnow, (), "first_to_fire", "rows rounding after_mistake", "conservative"),
+        (mlw.Winnow, (), "step", "conservative local_updates after_mistake mistake_bound", "rows"),
+        (mlw.Hybrid, (), "update", "local_updates rules_out nonnegative_rows", "conservative exact_rows"),
+        (mlw.Rivest, (), "rows", "rounding nonnegative_rows local_updates", "rows mistake_bound"),
+        (mlw.Rivest, (), "weights", "", "rows local_updates after_mistake rules_out"),
+        (mlw.Bernoulli, (8, 0.5), "step", "chance_on ahead padded", ""),
+        (mlw.Bernoulli, (8, 0.5), "flips", "chance_on padded", "ahead"),
+        (mlw.HypercubeWalk, (8, 0.5), "step", "redraws", ""),
+        (
+            mlw.DecisionList,
+            ([0], [1]),
+            "__call__",
+            "as_list reduce attributes_read padded result_columns",
+            "",
+        ),
     ],
 )
 def test_a_capability_ends_with_an_override_of_what_it_describes(kind, arguments, method, lost, kept):
     child = type("Child", (kind,), {method: lambda self: None})
     grandchild = type("Grandchild", (child,), {})
     for name in lost.split() + kept.split():
-        capability = getattr(protocols, name)
-        found = [offers(one(*arguments), capability) for one in (kind, child, grandchild)]
+        found = [offers(one(*arguments), name) for one in (kind, child, grandchild)]
         assert found == [True, name in kept.split(), name in kept.split()], name
 
 
@@ -80,7 +85,7 @@ def test_a_capability_that_is_stated_again_holds():
     members = {"predict": lambda self: None, "rows": mlw.Winnow.rows, "conservative": True}
     learner = type("Child", (mlw.Winnow,), members)()
     assert offers(learner, protocols.HasRows)
-    assert offers(learner, protocols.Conservative)
+    assert offers(learner, "conservative")
 
 
 def test_auto_scans_a_subclass_that_learns_on_every_trial():

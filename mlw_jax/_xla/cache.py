@@ -24,7 +24,7 @@ import jax
 from jax.experimental import serialize_executable
 from jax.stages import Compiled, Lowered
 
-from mlw_jax import files
+from mlw_jax.io import files
 
 MAX_BYTES = 2**29
 

@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary
 import jax
 from jax.stages import Compiled, Lowered
 
-from mlw_jax import checks, platforms
-from mlw_jax._xla import cache
+from mlw_jax._core import checks
+from mlw_jax._xla import cache, platforms
 
 Options = dict[str, Any]
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 import mlw_jax as mlw
-from mlw_jax import platforms
+from mlw_jax._xla import platforms
 from mlw_jax.learners.exact import thresholds
 from mlw_jax.learners.ratio import promotion
 

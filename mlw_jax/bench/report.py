@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mlw_jax import host
+from mlw_jax._xla import host
 from mlw_jax.bench import direct
 from mlw_jax.bench.measuring import Cost, lines_of, machine, measure
 

@@ -11,12 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 
 import mlw_jax as mlw
-from mlw_jax import platforms
-from mlw_jax._xla import compiling
+from mlw_jax._core.pytrees import stack, take
+from mlw_jax._xla import compiling, platforms
 from mlw_jax.bench import plain_scan
-from mlw_jax.engines import ENGINES, Batching, Horizon, Job, Pace, Task, play
 from mlw_jax.engines.block import block_length, draw_block
-from mlw_jax.pytrees import stack, take
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.pace import ALONE
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.reports import table1
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
@@ -44,7 +49,7 @@ def lanes() -> dict[str, list[float]]:
         settings = itertools.product(range(32), _DENSITIES)
         horizon = Horizon(patience, 5 * patience)
         jobs = stack([Job.checked(_MLW, mlw.Bernoulli(n, p), TARGET, horizon, seed) for seed, p in settings])
-        tickets, batching = [np.arange(len(jobs.seed))], Batching(lanes=lanes, queue=128)
+        tickets, batching = [np.arange(np.size(jobs.seed))], Batching(lanes=lanes, queue=128)
         task = Task(ENGINES["leap"], functools.partial(take, jobs), tickets, batching)
         return timed(list, play(task))[0]
 
@@ -183,14 +188,12 @@ def _per_trial(environment: Any, target: Any, engine: str, trials: int) -> float
 def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
     def draw(job: Job) -> Any:
         def one(turn: Any, _: Any) -> Any:
-            return draw_block(job, Pace.ALONE, job.environment.init(job.seed).later(turn))[1]
+            return draw_block(job, ALONE, job.environment.init(job.seed).later(turn))[1]
 
         return jax.lax.fori_loop(0, blocks, one, one(0, None))
 
     job = Job.checked(_MLW, mlw.Bernoulli(n, 0.05), TARGET, Horizon(), 0)
-    return _compiled(draw, job, compiling.options(platforms.current())) / (
-        blocks * block_length(n, Pace.ALONE)
-    )
+    return _compiled(draw, job, compiling.options(platforms.current())) / (blocks * block_length(n, ALONE))
 
 
 def _compiled(function: Callable[..., Any], argument: Any, options: dict[str, Any] | None = None) -> float:

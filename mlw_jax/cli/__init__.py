@@ -8,7 +8,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mlw_jax import __version__, progress
+from mlw_jax import __version__
+from mlw_jax._core import progress
 from mlw_jax.cli import settings
 from mlw_jax.cli.bench import bench
 from mlw_jax.cli.compare import compare

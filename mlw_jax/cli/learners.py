@@ -11,7 +11,8 @@ def flag_of(name: str) -> str:
 
 def named_learner(name: str, settings: dict[str, Any], others: list[str], **defaults: Any) -> Any:
     """`others` are the words of `--set`. The `defaults` serve, in silence, a learner that takes them."""
-    from mlw_jax import checks, registry
+    from mlw_jax import registry
+    from mlw_jax._core import checks
 
     taken = registry.arguments(kind := registry.find("learner", name))
     for unused in sorted(settings.keys() - taken):

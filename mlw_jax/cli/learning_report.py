@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
 from mlw_jax.data.model import Model
 from mlw_jax.data.rules import Rules
 from mlw_jax.data.settings import describe, settings

@@ -82,7 +82,7 @@ def _figure_8(target: Any, n: Any, alpha: str, max_mistakes: Any, as_json: bool,
     from mlw_jax import MultiLayeredWinnow, theory
 
     if plot:
-        from mlw_jax.plots.potentials import check_rows
+        from mlw_jax.reports.plots.potentials import check_rows
 
         check_rows(target.depth)
     with stderr.status("Playing"):

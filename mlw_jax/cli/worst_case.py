@@ -12,9 +12,10 @@ def search(learner: Any, target: Any, n: Any, as_json: bool, save: Path | None, 
     check_writable("--save", save)
 
     from mlw_jax import theory
+    from mlw_jax._core.capabilities import offers
     from mlw_jax.data.settings import describe, settings
+    from mlw_jax.learners.base import HasMistakeBound
     from mlw_jax.learners.depths import suited_to
-    from mlw_jax.protocols import HasMistakeBound, offers
 
     learner = suited_to(target, learner)
     with stderr.status("Searching"):
@@ -44,7 +45,7 @@ def _save(lesson: Any, path: Path) -> None:
 
     import numpy as np
 
-    from mlw_jax.files import write_whole
+    from mlw_jax.io.files import write_whole
 
     header = ",".join([*(f"x{j + 1}" for j in range(lesson.xs.shape[1])), "y"])
     rows = np.column_stack([lesson.xs, lesson.ys.astype(bool)])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.data import dates, tables
 
 MAX_CELLS = 10**8

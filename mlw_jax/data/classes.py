@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells
 

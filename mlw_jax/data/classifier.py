@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mlw_jax import checks, extras, registry
+from mlw_jax import registry
+from mlw_jax._core import checks, extras
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import HasProbability, Learner
 from mlw_jax.data.classes import check_apart
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import Model
 from mlw_jax.data.tables import Numbered
-from mlw_jax.protocols import HasProbability, Learner, offers
 
 with extras.needs("data", "the classifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
 from mlw_jax.data import tables
 from mlw_jax.data.tables import Cells, number_or_flag
 

@@ -10,17 +10,21 @@ import jax
 import numpy as np
 import pandas as pd
 
-from mlw_jax import checks, registry
+from mlw_jax import registry
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.intervals import WAITING_SKEW, interval
+from mlw_jax._core.parts import check_part, name_of
+from mlw_jax._core.progress import Activity, shown
+from mlw_jax._core.protocols import Learner
+from mlw_jax._core.pytrees import by_shape, size_in_bytes, stack
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import shuffled
 from mlw_jax.data.settings import describe, without_constant
-from mlw_jax.engines import batches, sparse, warn_if_undecided
-from mlw_jax.intervals import WAITING_SKEW, interval
-from mlw_jax.parts import check_part, name_of
-from mlw_jax.progress import Activity, shown
-from mlw_jax.protocols import Learner, Tunable, offers
-from mlw_jax.pytrees import by_shape, size_in_bytes, stack
+from mlw_jax.engines import sparse
+from mlw_jax.engines.runtime.batching import batches
+from mlw_jax.engines.simulation import warn_if_undecided
 
 MAX_SHUFFLES = 100_000
 
@@ -49,7 +53,7 @@ class Comparison:
 
     def plot(self, ax: Any = None) -> Any:
         """Mean mistakes so far against the rows seen, with intervals. Returns the axes."""
-        from mlw_jax.plots import lines
+        from mlw_jax.reports.plots import lines
 
         drawn = []
         for name in self.table.learner:
@@ -144,7 +148,9 @@ def _candidates(learners: Any) -> dict[str, list[Any]]:
 
 
 def _usual_settings(kind: Any) -> list[Learner]:
-    return [registry.build(kind, **one) for one in (kind.tuning_grid if offers(kind, Tunable) else [{}])]
+    return [
+        registry.build(kind, **one) for one in (kind.tuning_grid if offers(kind, "tuning_grid") else [{}])
+    ]
 
 
 def _curves(runs: list[tuple[Learner, int]], table: sparse.Table, n: int, trials: Any) -> Any:

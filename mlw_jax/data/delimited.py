@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mlw_jax import delimited
 from mlw_jax.data import tables
-from mlw_jax.delimited import Text
+from mlw_jax.io import delimited
+from mlw_jax.io.delimited import Text
 
 _MOST_LINES_ABOVE = 100
 _CELLS_AT_ONCE = 10**6

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mlw_jax import checks
-from mlw_jax.concepts import MAX_LITERALS
+from mlw_jax._core import checks
 from mlw_jax.data import columns, monomials, tables
 from mlw_jax.data.levels import Levels
 from mlw_jax.data.tables import Cells, Column, Numbered
+from mlw_jax.targets import MAX_LITERALS
 
 MAX_BINS = 1_000
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlw_jax import checks, extras, files
+from mlw_jax._core import checks, extras
 from mlw_jax.data import tables
 from mlw_jax.data.arff import parse as parse_arff
+from mlw_jax.io import files
 
 
 def parquet(path: Path) -> pd.DataFrame:

@@ -8,12 +8,13 @@ import numpy as np
 from jax import Array
 from scipy.sparse import csr_array
 
-from mlw_jax import checks
-from mlw_jax.arrays import Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import HasProbability, HasScore, Learner, State
+from mlw_jax._core.pytrees import stack
 from mlw_jax.data.classes import Classes
 from mlw_jax.engines import sparse
-from mlw_jax.protocols import HasProbability, HasScore, Learner, State, offers
-from mlw_jax.pytrees import stack
 
 MAX_NUMBERS = 2**29
 _LEAST = 1e-30

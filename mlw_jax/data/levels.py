@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mlw_jax import checks
-from mlw_jax.arrays import Floats
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats
 from mlw_jax.data.tables import Numbered
 from mlw_jax.engines.sparse import checked
 

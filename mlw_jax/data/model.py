@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.arrays import Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import check_part, name_of
+from mlw_jax._core.protocols import HasProbability, Learner, State
+from mlw_jax._core.pytrees import stack, take
 from mlw_jax.data import lanes, rules, saving, tables
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.readers import Layout, Reading, read_like
 from mlw_jax.data.settings import without_constant
-from mlw_jax.engines import sparse, warn_if_undecided
-from mlw_jax.parts import check_part, name_of
-from mlw_jax.protocols import HasProbability, Learner, State, offers
-from mlw_jax.pytrees import stack, take
+from mlw_jax.engines import sparse
+from mlw_jax.engines.simulation import warn_if_undecided
 
 
 def learn(

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mlw_jax import checks
-from mlw_jax.concepts.combinations import combinations
+from mlw_jax._core import checks
+from mlw_jax.targets.combinations import combinations
 
 MAX_SET_BITS = 2 * 10**8
 _AT_ONCE = 2**22

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mlw_jax import checks, files
+from mlw_jax._core import checks
 from mlw_jax.data import delimited, formats, tables
 from mlw_jax.data.tables import Column
-from mlw_jax.delimited import Text
-from mlw_jax.delimited import separator as separator_of
+from mlw_jax.io import files
+from mlw_jax.io.delimited import Text
+from mlw_jax.io.delimited import separator as separator_of
 
 _SEPARATORS = {"delimited": None, "csv": ",", "tsv": "\t"}
 FORMATS = (*_SEPARATORS, "parquet", "arff", "libsvm", "text")

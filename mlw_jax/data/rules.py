@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from mlw_jax import display
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core import display
+from mlw_jax._core.arrays import Flags, Floats, Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import HasRows, State
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
-from mlw_jax.protocols import HasRows, State, offers
 
 MAX_RULES = 1_000
 _MOST_ROWS, _MOST_BITS = 20_000, 2_000_000  # for the search; the agreement is counted on all

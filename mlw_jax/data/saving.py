@@ -13,7 +13,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mlw_jax import __version__, checks, files, registry
+from mlw_jax import __version__, registry
+from mlw_jax._core import checks
+from mlw_jax._core.parts import name_of
+from mlw_jax._core.protocols import Learner
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.columns import Thresholds, Values, Words
 from mlw_jax.data.encoder import Encoder
@@ -21,8 +24,7 @@ from mlw_jax.data.lanes import first_state
 from mlw_jax.data.levels import Levels
 from mlw_jax.data.readers import Layout
 from mlw_jax.data.settings import settings
-from mlw_jax.parts import name_of
-from mlw_jax.protocols import Learner
+from mlw_jax.io import files
 
 FORMAT, FORMAT_VERSION = "mlw-jax model", 2
 

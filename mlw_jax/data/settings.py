@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from mlw_jax._core.capabilities import member
+from mlw_jax._core.parts import parameters_of
+from mlw_jax._core.protocols import Learner
 from mlw_jax.learners.ratio import Ratio
-from mlw_jax.parts import parameters_of
-from mlw_jax.protocols import AddsConstant, Learner, offers
 
 
 def settings(learner: Learner) -> dict[str, Any]:
@@ -21,4 +22,5 @@ def describe(learner: Learner) -> str:
 
 def without_constant(learner: Learner) -> Learner:
     """The encoder has a constant attribute, so a learner that would add one adds no second."""
-    return learner.without_constant() if offers(learner, AddsConstant) else learner
+    remove = member(learner, "without_constant")
+    return remove() if remove else learner

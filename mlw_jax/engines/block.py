@@ -12,22 +12,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.compiler import fresh_buffer
+from mlw_jax._core.capabilities import member
+from mlw_jax._core.protocols import State
+from mlw_jax._core.pytrees import size_in_bytes, take
+from mlw_jax._xla.compiler import fresh_buffer
+from mlw_jax._xla.reductions import first
 from mlw_jax.engines import increments, suspects
 from mlw_jax.engines.lanes import Rare, RareWork
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.pace import LOCKSTEP, Pace
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.scan import Scan
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.engines.trials import as_seen, checked_label, draw_several
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.protocols import HasRows, LooksAhead, State, offers
-from mlw_jax.pytrees import select, size_in_bytes, take
-from mlw_jax.reductions import first
 
 
 def block_length(n: int, pace: Pace) -> int:
     """Enough trials to hide the cost of a turn, which in lockstep includes making the screen."""
-    return min(max(2**15 // n, 4), 256) * 2 if pace is Pace.ALONE else min(max(2**17 // n, 16), 512)
+    return pace.pick(alone=min(max(2**15 // n, 4), 256) * 2, lockstep=min(max(2**17 // n, 16), 512))
 
 
 class Block(NamedTuple):
@@ -49,8 +51,8 @@ class Block(NamedTuple):
         if job.sums_a_loss():  # that needs every trial, and scan gives the same run
             return Scan.start(job)
         tally = Tally.start(job)
-        screened = offers(job.learner, HasRows) and not job.has_reals()
-        screen = Screen.blank(job.learner, tally.state) if screened else None
+        screened = job.can.rows and not job.can.gives_reals
+        screen = Screen.blank(job, tally.state) if screened else None
         doubt = Suspect.none(job.environment.n)
         return Block(tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt)
 
@@ -64,11 +66,10 @@ class Block(NamedTuple):
             last = jnp.clip(self.tally.trials.gap_to(self.tally.deadline) - 1, 0, last)
         position, x = arrive(last)
         outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
-        trials, suspect = last + 1, Suspect(flagged[last], x, ys[last], outcome)
-        if pace is Pace.LOCKSTEP:
-            moving = self.tally.running() & ~self.doubt.present
-            position, trials = select(moving, (position, trials), (self.position, jnp.int32(0)))
-            suspect = suspect._replace(present=suspect.present & moving)
+        moving = self.tally.running() & ~self.doubt.present
+        standing = self.position, jnp.int32(0), jnp.bool_(False)
+        position, trials, present = pace.if_moving(moving, (position, last + 1, flagged[last]), standing)
+        suspect = Suspect(present, x, ys[last], outcome)
         tally, mistake, doubt = suspects.meet(job, self.tally, trials, suspect, self.doubt, pace)
         return Block(tally, position, screen, mistake, doubt)
 
@@ -87,7 +88,7 @@ class Block(NamedTuple):
 
     def workspace(self, job: Job) -> int:
         n = seen_width(job.learner, job.environment.n)
-        return 12 * block_length(n, Pace.LOCKSTEP) * n + 2 * size_in_bytes(self.screen)
+        return 12 * block_length(n, LOCKSTEP) * n + 2 * size_in_bytes(self.screen)
 
 
 def _look_ahead(
@@ -108,9 +109,9 @@ def _look_ahead(
 def draw_block(job: Job, pace: Pace, position: State) -> tuple[Any, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
     length = block_length(seen_width(job.learner, job.environment.n), pace)
-    if not offers(environment := job.environment, LooksAhead):
+    if not job.can.ahead:
         return draw_several(job, position, length)
-    starts = environment.ahead(position, length)
+    starts = member(job.environment, "ahead")(position, length)
     positions, xs = jax.vmap(job.environment.step)(starts)
     xs = fresh_buffer(xs)
     seen, ys = jax.vmap(lambda at, x: (as_seen(job, at, x), checked_label(job, at, x)))(starts, xs)

@@ -2,15 +2,15 @@
 
 import jax
 
-from mlw_jax import checks
+from mlw_jax._core import checks
+from mlw_jax._core.parts import name_of, noise_of
+from mlw_jax._core.protocols import Target
 from mlw_jax.engines.block import Block
 from mlw_jax.engines.lanes import Lane
 from mlw_jax.engines.leap import partitions
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.scan import Scan
-from mlw_jax.parts import name_of, noise_of
-from mlw_jax.protocols import Conservative, Target, offers
 
 ENGINES: dict[str, type[Lane]] = {"scan": Scan, "block": Block, "leap": Leaping}
 BEHAVIOUR_VERSION = max(engine.behaviour_version for engine in ENGINES.values())
@@ -46,7 +46,7 @@ def _fastest(job: Job) -> str:
     patience, max_trials = int(job.horizon.patience), int(job.horizon.max_trials)
     noise = noise_of(job.environment)
     early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
-    if early or not offers(job.learner, Conservative) or noise >= 0.02:
+    if early or not job.can.conservative or noise >= 0.02:
         return "scan"
     return (
         "block" if min(patience, max_trials) <= 10_000 or noise >= 0.001 or Leaping.obstacle(job) else "leap"

@@ -7,10 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
-from mlw_jax.counts import MAX_TRIALS, Count
-from mlw_jax.protocols import Shifts, Target, offers
-from mlw_jax.pytrees import Frozen, select, static
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.counts import MAX_TRIALS, Count
+from mlw_jax._core.protocols import Shifts, Target
+from mlw_jax._core.pytrees import Frozen, select, static
 
 _ENDLESS = MAX_TRIALS + 1
 

@@ -1,6 +1,10 @@
 """A block of a walk that redraws few bits, at a cost that follows the redraws and not the width.
 
 The screen's margins are integer sums, so following them change by change gives exactly the same numbers.
+
+Such a walk has `bits_redrawn`; `redraws(state)`, the distinct attributes that `step(state)` sets and their
+values; and `jump(state, trials, x)`, the state after so many steps of which the last gave x. Its state has
+the last `instance`, on which neither `redraws` nor `flips` depends.
 """
 
 import functools
@@ -11,20 +15,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import bits
-from mlw_jax.compiler import unfused
-from mlw_jax.concepts import DecisionList
-from mlw_jax.engines.runs import Job, Pace
+from mlw_jax._core import bits
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.protocols import State
+from mlw_jax.engines.pace import Pace
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.screen import Screen
-from mlw_jax.protocols import Corrupts, IsList, RedrawsFew, State, offers
+from mlw_jax.targets import DecisionList
+from mlw_jax.targets.decision_list import IsList
 
 REDRAWS = 256
 _MAX_NODES = 1_000
 
 
 def applies(job: Job) -> bool:
-    few = offers(job.environment, RedrawsFew) and job.environment.bits_redrawn <= bits.FEW
-    few = few and not offers(job.environment, Corrupts)
+    few = job.can.redraws and member(job.environment, "bits_redrawn") <= bits.FEW and not job.can.corrupts
     return few and offers(job.target, IsList) and len(job.target.as_list().attributes) <= _MAX_NODES
 
 
@@ -32,12 +37,13 @@ def follow(
     job: Job, pace: Pace, position: State, screen: Screen
 ) -> tuple[Array, Array, Callable[[Array], Any]]:
     """The margins and labels of the next trials, and a function from a trial to its position and instance."""
-    walk, target = cast(RedrawsFew, job.environment), cast(IsList, job.target).as_list()
+    walk: Any = job.environment
+    target = cast(IsList, job.target).as_list()
     trials, instance = jnp.arange(REDRAWS // walk.bits_redrawn, dtype=jnp.int32), position.instance
     ahead = jax.vmap(lambda trial: walk.jump(position, trial, instance))(trials)
     redraws = functools.partial(jax.vmap(walk.redraws), ahead)
     # Fused, they would be hashed again for each use. In lockstep a loop would ask the host.
-    attributes, values = unfused(redraws, job.horizon.patience.high) if pace is Pace.ALONE else redraws()
+    attributes, values = pace.apart(redraws, job.horizon.patience.high)
     changes = values.astype(jnp.int32) - _overwritten(instance, attributes, values)
 
     # Each node of the target is one more sum, which is 1 while its attribute is on.
@@ -48,8 +54,8 @@ def follow(
     sums = before[None] + jnp.cumsum((changes[..., None] * weights).sum(axis=1, dtype=jnp.int32), axis=0)
     margins, on = jnp.split(sums, [len(margins)], axis=1)
     labels = DecisionList(jnp.arange(len(nodes)), target.outputs)(on)
-    if flips := getattr(walk, "flips", None):
-        labels ^= jax.vmap(flips)(ahead)
+    if job.can.flips:
+        labels ^= jax.vmap(walk.flips)(ahead)
 
     def arrive(last: Array) -> tuple[State, Array]:
         so_far = jnp.where(trials[:, None] <= last, changes, 0).astype(jnp.int8)

@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.pace import Pace
+from mlw_jax.engines.runs import Job, Tally
 
 
 class Rare(enum.IntFlag):

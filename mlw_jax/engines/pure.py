@@ -7,26 +7,25 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
-from mlw_jax.authorship import is_built_in
-from mlw_jax.counts import Count
-from mlw_jax.engines.horizon import Default, Horizon, Stage
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Whole
+from mlw_jax._core.authorship import is_built_in
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.counts import Count
+from mlw_jax._core.freshness import present_code_of
+from mlw_jax._core.parts import check_reads
+from mlw_jax._core.protocols import Environment, Learner, State, Target
+from mlw_jax._core.refusals import required
+from mlw_jax.engines.horizon import Horizon, Stage
 from mlw_jax.engines.runs import FAULTS, Job
 from mlw_jax.engines.simulation import warn_if_undecided
 from mlw_jax.engines.trials import draw
-from mlw_jax.freshness import present_code_of
 from mlw_jax.learners.depths import suited_to
-from mlw_jax.parts import check_reads
-from mlw_jax.protocols import Environment, Learner, OwnInstances, State, TakesReals, Target, offers
-from mlw_jax.refusals import required
 
 MAX_ROLLOUT = 2**31 - 1
-_NO_SEED = Default(0)
 
 
-def replay(
-    learner: Learner, xs: Any, ys: Any, state: State = None, seed: Any = _NO_SEED
-) -> tuple[State, Array]:
+def replay(learner: Learner, xs: Any, ys: Any, state: State = None, seed: Whole = 0) -> tuple[State, Array]:
     """Play a learner through given examples, in order. It works under `jit` and `vmap`.
 
     Args:
@@ -47,26 +46,26 @@ def replay(
     [True, False, False]
     """
     checks.provides("learner", learner, "init", "step")
-    seeded = () if seed is _NO_SEED else (checks.seed(seed),)  # a learner for `replay` alone need take none
+    seed = checks.seed(seed)
     if hasattr(xs, "tocsr"):
         from mlw_jax.engines import sparse
 
         xs = sparse.checked("xs", xs)
         ys = checks.binary("ys", checks.without_strays("ys", ys), xs.shape[:1])
         state, trials = sparse.replay(
-            learner, learner.init(xs.shape[1], *seeded) if state is None else state, xs, ys
+            learner, learner.init(xs.shape[1], seed) if state is None else state, xs, ys
         )
         return jax.device_put((state, trials.mistakes))
-    if offers(learner, OwnInstances):
-        xs = learner.checked_instances(xs)
-    elif offers(learner, TakesReals):
+    if checked_instances := member(learner, "checked_instances"):
+        xs = checked_instances(xs)
+    elif offers(learner, "takes_reals"):
         xs = checks.real("xs", checks.without_strays("xs", xs, reals=True), ("trials", "n"))
     else:
         xs = checks.binary("xs", checks.without_strays("xs", xs), ("trials", "n"))
     ys = checks.binary("ys", checks.without_strays("ys", ys), (len(xs),))
 
     def first_state(learner: Learner) -> State:
-        return learner.init(xs.shape[-1], *seeded) if state is None else state
+        return learner.init(xs.shape[-1], seed) if state is None else state
 
     def first_trial(learner: Learner) -> object:
         blank = jax.tree.map(jnp.zeros_like, first_state(learner))
@@ -85,7 +84,7 @@ def rollout(
     learner: Learner,
     environment: Environment,
     target: Target,
-    seed: Any = 0,
+    seed: Whole = 0,
     trials: int = 10_000,
     state: State = None,
 ) -> tuple[State, Array]:

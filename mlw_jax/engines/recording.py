@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import display
-from mlw_jax.arrays import Integers
-from mlw_jax.counts import CHECKPOINTS, Count
-from mlw_jax.protocols import State
+from mlw_jax._core import display
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.counts import CHECKPOINTS, Count
+from mlw_jax._core.protocols import State
 
 LOSSES = ("absolute", "square", "log")
 

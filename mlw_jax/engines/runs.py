@@ -1,26 +1,27 @@
 """What every engine shares: a run's parameters and its tally."""
 
 import contextlib
-import enum
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
-from mlw_jax.arrays import Integers
-from mlw_jax.compiler import when
-from mlw_jax.concepts import OneOf
-from mlw_jax.counts import CHECKPOINTS, Count
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers, Whole
+from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.counts import CHECKPOINTS, Count
+from mlw_jax._core.freshness import present_code
+from mlw_jax._core.parts import check_instances, check_part, check_reads, check_width, checked_state
+from mlw_jax._core.protocols import Environment, Learner, Shifts, State, Target
+from mlw_jax._core.pytrees import select, size_in_bytes
 from mlw_jax.engines.horizon import Horizon, Stage
+from mlw_jax.engines.pace import Pace
 from mlw_jax.engines.recording import LossSum, RealTraceBuffer, Snapshots, TraceBuffer
-from mlw_jax.freshness import present_code
-from mlw_jax.parts import check_instances, check_part, check_reads, check_width, checked_state
-from mlw_jax.protocols import Environment, GivesReals, HasProbability, Learner, Shifts, State, Target, offers
-from mlw_jax.pytrees import Tree, select
+from mlw_jax.targets import OneOf
 
 
 @runtime_checkable
@@ -31,15 +32,28 @@ class StandsIn(Protocol):
 
 
 class Job(NamedTuple):
-    """The parameters of one run, as a pytree."""
+    """The parameters of one run, as a pytree, and what its parts `can` do."""
 
     learner: Learner
     environment: Environment
     target: Target
     horizon: Horizon
-    seed: Any
-    width: Any = None  # the true n, where the environment is padded
+    seed: Whole
+    can: Capabilities
+    width: Whole | None = None  # the true n, where the environment is padded
     state: State = None  # to go on from
+
+    @staticmethod
+    def of(
+        learner: Learner,
+        environment: Environment,
+        target: Target,
+        horizon: Horizon,
+        seed: Whole,
+        state: State = None,
+    ) -> "Job":
+        can = Capabilities.of(learner, environment, target)
+        return Job(learner, environment, target, horizon, seed, can, state=state)
 
     @staticmethod
     def checked(
@@ -47,15 +61,25 @@ class Job(NamedTuple):
         environment: Environment,
         target: Target,
         horizon: Horizon,
-        seed: Any,
+        seed: Whole,
         state: State = None,
     ) -> "Job":
+        """`of`, for a user's arguments."""
         for role, part in {"learner": learner, "environment": environment, "target": target}.items():
             check_part(role, part)
         check_width(target, environment.n)
         check_instances(learner, environment)
         state = None if state is None else checked_state(learner, state, environment.n)
-        return Job(learner, environment, target, horizon, checks.seed(seed), state=state)
+        return Job.of(learner, environment, target, horizon, checks.seed(seed), state)
+
+    def with_parts(self, environment: Environment | None = None, target: Target | None = None) -> "Job":
+        """With one of another kind in place of its own."""
+        environment = self.environment if environment is None else environment
+        target = self.target if target is None else target
+        if environment is self.environment and target is self.target:
+            return self
+        can = Capabilities.of(self.learner, environment, target)
+        return self._replace(environment=environment, target=target, can=can)
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
@@ -70,24 +94,24 @@ class Job(NamedTuple):
     def first_state(self) -> State:
         return self.learner.init(self.environment.n, self.seed) if self.state is None else self.state
 
+    def breadth(self) -> int:
+        """The work of a trial, in attributes of a learner of four layers."""
+        return max(self.environment.n, size_in_bytes(jax.eval_shape(Job.first_state, self)) // 20)
+
     def ask_learner(self, question: Callable[[Learner], Array]) -> Array:
         """Of the learner that really plays, for which another may stand."""
         learner = self.learner
         return learner.ask_acting(question) if isinstance(learner, StandsIn) else question(learner)
 
-    def has_reals(self) -> bool:
-        return offers(self.environment, GivesReals)
-
     def sums_a_loss(self) -> bool:
-        return self.horizon.keeps.loss is not None and offers(self.learner, HasProbability)
+        return self.horizon.keeps.loss is not None and self.can.probability
 
     def during(self, stage: Stage | None) -> "Job":
         """With the target that is in force."""
-        return (
-            self._replace(target=OneOf.of(*cast(Shifts, self.target).in_force(stage.number)))
-            if stage
-            else self
-        )
+        if stage is None:
+            return self
+        targets, place = cast(Shifts, self.target).in_force(stage.number)
+        return self._replace(target=OneOf.of(targets, place))
 
     def heeded(self, x: Array) -> Array:
         """Without the attributes that are padding."""
@@ -115,19 +139,6 @@ FAULTS = {
         "hold only 0 and 1"
     ),
 }
-
-
-class Pace(enum.Enum):
-    """How lanes take their turns. It changes no run."""
-
-    ALONE = enum.auto()
-    """One lane on a CPU core, where a branch costs nothing."""
-    LOCKSTEP = enum.auto()
-    """Lanes side by side, where a branch would ask the host which way to go."""
-
-    def skip_unless(self, needed: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
-        """`change(tree)`, which a lane that is alone skips. It must do no harm where it is not `needed`."""
-        return when(needed, change, tree) if self is Pace.ALONE else change(tree)
 
 
 class Brief(NamedTuple):
@@ -161,7 +172,7 @@ class Tally(NamedTuple):
     @staticmethod
     def start(job: Job) -> "Tally":
         zero, stage, state, keeps = Count.of(0), Stage.first(job.target), job.first_state(), job.horizon.keeps
-        trace = RealTraceBuffer if job.has_reals() else TraceBuffer
+        trace = RealTraceBuffer if job.can.gives_reals else TraceBuffer
         return Tally(
             state,
             *(zero, zero, zero, stage, job.horizon.deadline(zero, stage), jnp.int32(0)),

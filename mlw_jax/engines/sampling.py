@@ -11,22 +11,22 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import bits
-from mlw_jax.compiler import fresh_buffer
-from mlw_jax.counts import Count
+from mlw_jax._core import bits
+from mlw_jax._core.counts import Count
+from mlw_jax._core.protocols import IndependentBits
+from mlw_jax._core.pytrees import select
+from mlw_jax._xla.compiler import fresh_buffer
+from mlw_jax._xla.rarely import rarely
 from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.leap import candidates, lane, partitions
 from mlw_jax.engines.leap.candidates import Proposal
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
-from mlw_jax.engines.runs import Job, Pace, Tally
-from mlw_jax.engines.runtime.batching import breadth_of
+from mlw_jax.engines.pace import Pace
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.engines.trials import as_seen, or_fault
-from mlw_jax.protocols import IndependentBits
-from mlw_jax.pytrees import select
-from mlw_jax.rarely import rarely
 
 _PILOT = 64  # candidates between two refinements
 _COST = 500  # the candidates that a refinement must be able to save
@@ -68,7 +68,7 @@ class Importance(NamedTuple):
     @staticmethod
     def start(job: Job) -> "Importance":
         n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
-        screen = Screen.of(job.learner, job.first_state(), job.width)
+        screen = Screen.of(job.learner, job.can, job.first_state(), job.width)
         cells = partitions.cells_of(job.target, None, coin, n, screen.rows)
         screen, zero = cells.screen(screen), jnp.float32(0)
         parts, roots = Parts.none(screen, cells), Roots.of(screen, cells)
@@ -171,11 +171,11 @@ class Plain(NamedTuple):
         return RareWork()
 
     def workspace(self, job: Job) -> int:
-        return 64 * _at_once(job) * breadth_of(job)
+        return 64 * _at_once(job) * job.breadth()
 
 
 def _at_once(job: Job) -> int:
-    return min(max(2**16 // breadth_of(job), 1), 256)
+    return min(max(2**16 // job.breadth(), 1), 256)
 
 
 def _errs(job: Job, x: Array, y: Array) -> Array:

@@ -1,16 +1,17 @@
 """The scan engine gives every trial to the learner. It serves any learner, and is the reference."""
 
+import functools
 from typing import NamedTuple, cast
 
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.compiler import fresh_buffer, unfused
+from mlw_jax._core.protocols import HasProbability, State
+from mlw_jax._xla.compiler import fresh_buffer, unfused
 from mlw_jax.engines.lanes import Rare, RareWork
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.pace import Pace
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.trials import draw
-from mlw_jax.protocols import Conservative, HasProbability, State, offers
-from mlw_jax.pytrees import Tree, select
 
 
 class Scan(NamedTuple):
@@ -33,11 +34,9 @@ class Scan(NamedTuple):
 
     def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming
-        tally, alone = self.tally, pace is Pace.ALONE
-        moving = jnp.bool_(True) if alone else tally.running()
-
-        def if_moving(new: Tree, old: Tree) -> Tree:
-            return new if alone else select(moving, new, old)
+        tally = self.tally
+        moving = pace.pick(alone=jnp.bool_(True), lockstep=tally.running())
+        if_moving = functools.partial(pace.if_moving, moving)
 
         state, mistake, fault = job.step(tally.state, x, y)
         state, mistake = if_moving(fresh_buffer(state), tally.state), mistake & moving
@@ -45,7 +44,7 @@ class Scan(NamedTuple):
             probability = cast(HasProbability, job.learner).probability(tally.state, job.heeded(x))
             loss = tally.loss.add(str(job.horizon.keeps.loss), jnp.reshape(probability, ()), y)
             tally = tally._replace(loss=if_moving(loss, tally.loss))
-        changed = mistake if offers(job.learner, Conservative) else moving
+        changed = mistake if job.can.conservative else moving
         tally = tally.wait(moving)[0].noting(pace, x, y, state, mistake, changed)
         tally = tally.after(job, state, mistake, jnp.maximum(fault, -y) * moving)
         return Scan(tally, if_moving(draw(job.during(tally.stage), position), self.coming))

@@ -3,19 +3,22 @@
 Integer sums are exact, so the answers do not depend on the device or on the shape of a batch.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import platforms
-from mlw_jax.compiler import barrier_if_large, fresh_buffer
-from mlw_jax.engines.runs import Job, Pace
+from mlw_jax._core.arrays import Whole
+from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.protocols import HasRows, State
+from mlw_jax._core.pytrees import Frozen, static
+from mlw_jax._xla import platforms
+from mlw_jax._xla.compiler import barrier_if_large, fresh_buffer
+from mlw_jax._xla.reductions import largest, together
+from mlw_jax.engines.pace import Pace
+from mlw_jax.engines.runs import Job
 from mlw_jax.learners.exact.weights import power_of_two
-from mlw_jax.protocols import HasRounding, NonnegativeRows, State, offers
-from mlw_jax.pytrees import Frozen, static
-from mlw_jax.reductions import largest, together
 
 _AT_ONCE = 8  # this many sums share one pass over the instances
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32
@@ -52,16 +55,16 @@ class Screen(Frozen):
 
     @staticmethod
     @jax.jit
-    def of(learner: Any, state: State, width: Array | None = None) -> "Screen":
+    def of(learner: Any, can: Capabilities, state: State, width: Whole | None = None) -> "Screen":
         """If the state is padded, `width` is its true number of attributes."""
         if width is None:
             weights, threshold = learner.rows(state)
         else:
             weights, threshold = learner.rows(state, n=width)
             weights = jnp.where(jnp.arange(weights.shape[1], dtype=jnp.int32)[None] < width, weights, 0)
-        (rows, n), nonnegative = weights.shape, offers(learner, NonnegativeRows)
+        (rows, n), nonnegative = weights.shape, can.nonnegative_rows
         usual = 2.0**-20 * (n / 16 + 64)  # allows for a float32 sum in any order
-        errors = learner.rounding(state) if offers(learner, HasRounding) else (usual, usual)
+        errors = learner.rounding(state) if can.rounding else (usual, usual)
         weights = fresh_buffer(jnp.float32(weights))
         threshold = jnp.broadcast_to(jnp.float32(threshold), (rows,))
         weight_error, threshold_error = jnp.abs(weights) * errors[0], jnp.abs(threshold) * errors[1]
@@ -84,23 +87,22 @@ class Screen(Frozen):
         side = jnp.array([1, -1], jnp.int32)[:, None, None]
         fires, sign = side == 1, side.astype(jnp.float32)
         edge = threshold[None, :, None] - sign * threshold_error[None, :, None]
-        strict = getattr(learner, "strict_rows", False)
-        least = 1 - _round_up(-edge, scale) if strict else _round_up(edge, scale)
+        least = 1 - _round_up(-edge, scale) if can.strict_rows else _round_up(edge, scale)
         high = _round_up(sign * jnp.minimum(weights[None] + sign * weight_error[None], cap[None]), scale)
         high = side * jnp.minimum(side * high, jnp.where(monotone[None, :, None], least, 2**30))
         least = jnp.where(fires, least, 1 - least).ravel()
         return Screen(barrier_if_large(high.reshape(2 * rows, n)), least, nonnegative)
 
     @staticmethod
-    def blank(learner: Any, state: State) -> "Screen":
+    def blank(job: Job, state: State) -> "Screen":
         """A placeholder of the right shape."""
-        rows, n = jax.eval_shape(lambda: jnp.asarray(learner.rows(state)[0])).shape
+        rows, n = jax.eval_shape(lambda: jnp.asarray(cast(HasRows, job.learner).rows(state)[0])).shape
         weights = jnp.zeros((2 * rows, n), jnp.int32)
-        return Screen(weights, weights[:, 0], offers(learner, NonnegativeRows))
+        return Screen(weights, weights[:, 0], job.can.nonnegative_rows)
 
     def renewed(self, stale: Array, job: Job, state: State, pace: Pace) -> "Screen":
         def renew(old: Screen) -> Screen:
-            new, own = Screen.of(job.learner, state, job.width), 2 * self.rows
+            new, own = Screen.of(job.learner, job.can, state, job.width), 2 * self.rows
             return new.extended(old.weights[own:], old.least[own:]) if self.extra else new
 
         return pace.skip_unless(stale, renew, self)

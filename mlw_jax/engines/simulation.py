@@ -8,8 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax import checks, display, progress
-from mlw_jax.arrays import Integers
+from mlw_jax._core import checks, display, progress
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.progress import Activity
+from mlw_jax._core.protocols import Environment, Learner, State, Target
+from mlw_jax._core.pytrees import stack, take
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.horizon import LIMIT, PATIENCE, Horizon, limits
 from mlw_jax.engines.recording import LOSSES, Trace
@@ -19,9 +22,6 @@ from mlw_jax.engines.runtime.borrowing import batching_for
 from mlw_jax.engines.runtime.driver import drive
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.learners.depths import suited_to
-from mlw_jax.progress import Activity
-from mlw_jax.protocols import Environment, Learner, State, Target
-from mlw_jax.pytrees import stack, take
 
 MAX_TRACED, MAX_TRACED_BITS = 10**7, 2**30
 RESUMABLE = "A sweep with a results folder can be resumed."
@@ -177,7 +177,7 @@ def _traced(job: Job, engine: str) -> Tally:
         keeps = job.horizon.keeps._replace(trace=room)
         return _play(job._replace(horizon=job.horizon._with(keeps=keeps)), engine)
 
-    size = job.environment.n * (32 if job.has_reals() else 1)  # of an instance, in bits
+    size = job.environment.n * (32 if job.can.gives_reals else 1)  # of an instance, in bits
     width = 1 << max(size - 1, 511).bit_length()  # so that widths share programs
     most = min(MAX_TRACED, MAX_TRACED_BITS // size)
     tallies = play(room := min(max(_FIRST_BITS // width, 16), most))

@@ -1,6 +1,6 @@
 """Replay of sparse rows, at a cost that follows their set bits.
 
-A learner with `LocalUpdates` reads and changes only the weights of the active attributes. So a trial gathers
+A learner with `local_updates` reads and changes only the weights of the active attributes. So a trial gathers
 those into a small state, gives it to `step`, and writes it back. Narrow rows are cheaper to play whole.
 Sizes are padded to powers of two, so that one compiled program serves many tables.
 """
@@ -15,14 +15,14 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from mlw_jax import checks
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.freshness import present_code
+from mlw_jax._core.protocols import State
+from mlw_jax._core.pytrees import Frozen, array_module, resized, static, take
 from mlw_jax._xla import compiling
-from mlw_jax.arrays import Integers
-from mlw_jax.compiler import when
-from mlw_jax.engines.runtime.padding import resized
-from mlw_jax.freshness import present_code
-from mlw_jax.protocols import LocalUpdates, RulesOut, State, offers
-from mlw_jax.pytrees import Frozen, array_module, static, take
+from mlw_jax._xla.compiler import when
 
 MAX_SET_BITS = 2**30
 _STEPS = 4096  # between two visits of the host
@@ -122,7 +122,7 @@ def play(
 
     With `positives`, the table's labels are classes, and each learner takes one of them for its 1.
     """
-    width = _padded(n, 128) if offers(learners, LocalUpdates) else n
+    width = _padded(n, 128) if offers(learners, "local_updates") else n
     states, lanes = resized(states, n, width), (learners, positives)
     pieces, static = [], {"learning": learning, "width": width, "reading": reading}
     with present_code([width], [take(learners, 0)]):
@@ -148,14 +148,14 @@ def _play(
     width: int,
     reading: Reading | None,
 ) -> tuple[State, Any]:
-    local = offers(lanes[0], LocalUpdates)
+    local = offers(lanes[0], "local_updates")
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
     def trial(lane: Any, state: State, x: Array, y: Array) -> tuple[State, Any]:
         (learner, positive), keywords = lane, {"n": table.n} if local else {}
         y = y if positive is None else y == positive
         after, mistake = learner.step(state, x, y, **keywords)
-        ruled_out = y & learner.rules_out(state, x) if offers(learner, RulesOut) else False
+        ruled_out = y & learner.rules_out(state, x) if offers(learner, "rules_out") else False
         value = jnp.float32(reading(learner, state, x, keywords)) if reading else None
         return after if learning else state, (jnp.int8(mistake) + 2 * jnp.int8(ruled_out), value)
 

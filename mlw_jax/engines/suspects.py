@@ -1,6 +1,6 @@
 """What block and leap do with a trial that may be a mistake.
 
-The screen's integer sums nearly always leave one outcome, and a learner that `UpdatesWhenTold` then only has
+The screen's integer sums nearly always leave one outcome, and a learner with `after_mistake` then only has
 to update. Otherwise the trial is a doubt. Its lane waits until the stretch of turns ends, and the learner's
 own `step` then settles it in exact arithmetic, which so stays out of the loop of turns.
 """
@@ -8,16 +8,18 @@ own `step` then settles it in exact arithmetic, which so stays out of the loop o
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.compiler import fresh_buffer
-from mlw_jax.counts import Count
+from mlw_jax._core.capabilities import member
+from mlw_jax._core.counts import Count
+from mlw_jax._core.parts import name_of
+from mlw_jax._core.protocols import State
+from mlw_jax._core.pytrees import select
+from mlw_jax._xla.compiler import fresh_buffer
+from mlw_jax._xla.rarely import rarely
 from mlw_jax.engines.lanes import Rare, RareWork
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.pace import LOCKSTEP, Pace
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.screen import Suspect
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.parts import name_of
-from mlw_jax.protocols import Conservative, NonnegativeRows, State, UpdatesWhenTold, offers
-from mlw_jax.pytrees import select
-from mlw_jax.rarely import rarely
 
 
 def meet(
@@ -35,8 +37,9 @@ def meet(
 
     def play(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
         before = carry[0]
-        if told and offers(job.learner, UpdatesWhenTold):
-            state = job.learner.after_mistake(before, job.heeded(suspect.x), suspect.outcome)
+        if told:
+            after_mistake = member(job.learner, "after_mistake")
+            state = after_mistake(before, job.heeded(suspect.x), suspect.outcome)
             return fresh_buffer(select(played, state, before)), played, fault
         state, mistake, own_fault = job.step(before, suspect.x, suspect.y)
         return select(played, state, before), played & mistake, jnp.maximum(fault, played * own_fault)
@@ -44,7 +47,7 @@ def meet(
     state, mistake, fault = pace.skip_unless(played, play, (tally.state, played, fault))
     if told:
         latest = suspect._replace(present=present & ~played)
-        doubt = select(doubt.present, doubt, latest) if pace is Pace.LOCKSTEP else latest
+        doubt = pace.if_moving(~doubt.present, latest, doubt)
     tally = tally.noting(pace, suspect.x, suspect.y, state, mistake, mistake)
     return tally.after(job, state, mistake, fault), mistake, doubt
 
@@ -54,20 +57,20 @@ def settle(job: Job, tally: Tally, doubt: Suspect) -> tuple[Tally, Array, Suspec
     no = jnp.bool_(False)
     arguments = job._replace(environment=None, target=None, state=None), tally.state, doubt.x, doubt.y  # type: ignore[arg-type]
     state, mistake, fault = rarely(doubt.present, Job.step, arguments, (tally.state, no, tally.fault))
-    tally = tally.noting(Pace.LOCKSTEP, doubt.x, doubt.y, state, mistake, mistake)
+    tally = tally.noting(LOCKSTEP, doubt.x, doubt.y, state, mistake, mistake)
     return tally.after(job, state, mistake, fault), mistake, doubt._replace(present=no)
 
 
 def rare_work(job: Job) -> RareWork:
     """A learner that is not told plays each suspect itself. Weights of both signs often cancel exactly."""
-    if not offers(job.learner, UpdatesWhenTold) or job.has_reals():
+    if not job.can.after_mistake or job.can.gives_reals:
         return RareWork()
-    return RareWork(Rare.EXACT, usual=Rare.NONE if offers(job.learner, NonnegativeRows) else Rare.EXACT)
+    return RareWork(Rare.EXACT, usual=Rare.NONE if job.can.nonnegative_rows else Rare.EXACT)
 
 
 def obstacle(job: Job) -> str | None:
     """Only the suspects are played, so the other trials must change nothing."""
-    if offers(job.learner, Conservative):
+    if job.can.conservative:
         return None
     lack = "a conservative learner, one that changes only on a mistake"
     if job.learner.conservative:

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import member
+from mlw_jax._core.protocols import State
 from mlw_jax.engines.runs import ENVIRONMENT, TARGET, Job
-from mlw_jax.protocols import Corrupts, State, offers
 
 
 def label(job: Job, position: State, x: Array) -> Array:
@@ -28,12 +29,12 @@ def checked_label(job: Job, position: State, x: Array) -> Array:
 
 def or_fault(job: Job, x: Array, y: Array) -> Array:
     checked = jnp.where(checks.strays(y), -TARGET, y.astype(jnp.int32))
-    return jnp.where(checks.strays(x, -1, job.has_reals()), -ENVIRONMENT, checked)
+    return jnp.where(checks.strays(x, -1, job.can.gives_reals), -ENVIRONMENT, checked)
 
 
 def as_seen(job: Job, position: State, x: Array) -> Array:
     """What the learner gets of the instance drawn from this position."""
-    return job.environment.corrupted(position, x) if offers(job.environment, Corrupts) else x
+    return member(job.environment, "corrupted")(position, x) if job.can.corrupts else x
 
 
 def draw(job: Job, position: State) -> tuple[State, Array, Array]:

@@ -1,3 +1,1 @@
 """Sources of instances."""
-
-from mlw_jax.protocols import Environment as Environment

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import bits, checks
-from mlw_jax.counts import Count
-from mlw_jax.pytrees import Frozen, added, added_defaults, static
+from mlw_jax._core import bits, checks
+from mlw_jax._core.counts import Count
+from mlw_jax._core.pytrees import Frozen, added, static
 
 
 class Clock(NamedTuple):
@@ -86,8 +86,7 @@ class Bernoulli(Frozen):
 
     @property
     def corrupts(self) -> bool:
-        """A subclass that declares an `attribute_noise` of its own also applies it itself."""
-        return "attribute_noise" in vars(self).keys() & added_defaults(self)
+        return "attribute_noise" in vars(self)
 
     def corrupted(self, state: Clock, x: Array) -> Array:
         """What the learner sees of the x that `step(state)` gives."""

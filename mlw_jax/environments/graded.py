@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import bits, checks
+from mlw_jax._core import bits, checks
+from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.environments.bernoulli import Clock
-from mlw_jax.pytrees import Frozen, static
 
 _GRID = 2**24  # every multiple of its inverse up to 1 is a float32
 

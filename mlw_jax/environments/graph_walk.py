@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import bits, checks
+from mlw_jax._core import bits, checks
+from mlw_jax._core.pytrees import Frozen, Shared, static
 from mlw_jax.environments.bernoulli import Clock
 from mlw_jax.graphs.base import Walkable, check_vertices, look_up
 from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.graphs.walking import Walker, first_vertex
-from mlw_jax.pytrees import Frozen, Shared, static
 
 
 class Visit(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import bits, checks
+from mlw_jax._core import bits, checks
+from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.environments.bernoulli import Bernoulli, Clock
-from mlw_jax.pytrees import Frozen, static
 
 
 class Position(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks, display
+from mlw_jax._core import checks, display
+from mlw_jax._core.pytrees import array_module, stated_fields
 from mlw_jax.environments.bernoulli import Bernoulli
-from mlw_jax.pytrees import array_module, stated_fields
 
 _SPELT_OUT = 8
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mlw_jax.arrays import Floats, Integers
+from mlw_jax._core.arrays import Floats, Integers
 
 _UNIT = 2**32
 _ARCS_AT_ONCE = 2**18

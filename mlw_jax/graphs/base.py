@@ -14,9 +14,9 @@ from jax.typing import ArrayLike
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mlw_jax import bits, checks, display
-from mlw_jax.arrays import AnyArray, Flags, Floats, Integers
-from mlw_jax.pytrees import Frozen
+from mlw_jax._core import bits, checks, display
+from mlw_jax._core.arrays import AnyArray, Flags, Floats, Integers
+from mlw_jax._core.pytrees import Frozen
 
 MAX_VERTICES = 2**31 - 1
 MAX_LISTED = 10**8

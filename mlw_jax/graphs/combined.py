@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from mlw_jax import bits, checks
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax.graphs.base import Arcs, Distances, Walkable, check_graph, look_up
 
 MAX_PRODUCT = 2**62

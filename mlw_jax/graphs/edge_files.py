@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mlw_jax import delimited
 from mlw_jax.graphs.edges import MAX_WEIGHT, as_integer, bad_weight, headings, is_weight
+from mlw_jax.io import delimited
 
 _MOST_LINES_ABOVE = 10
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?\.?")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mlw_jax.arrays import Floats, Integers
+from mlw_jax._core.arrays import Floats, Integers
 
 MAX_WEIGHT = 1e290
 

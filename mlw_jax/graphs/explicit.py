@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from mlw_jax import bits, checks, delimited
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import Flags, Floats, Integers
+from mlw_jax._core.pytrees import Shared, static
 from mlw_jax.graphs import alias, edge_files, edges, file_formats
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Walkable
-from mlw_jax.pytrees import Shared, static
+from mlw_jax.io import delimited
 
 
 class Graph(Walkable, Shared):

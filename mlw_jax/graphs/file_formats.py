@@ -8,10 +8,11 @@ from typing import Any
 
 from scipy import sparse
 
-from mlw_jax import checks, files
-from mlw_jax.delimited import Text
+from mlw_jax._core import checks
 from mlw_jax.graphs import edge_files, edges
 from mlw_jax.graphs.base import MAX_LISTED
+from mlw_jax.io import files
+from mlw_jax.io.delimited import Text
 
 _BANNER = re.compile(r"\s*%+\s*MatrixMarket", re.IGNORECASE)
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"

@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from mlw_jax import checks
-from mlw_jax.arrays import Floats, Integers
-from mlw_jax.bits import Key, coins, fold, subset
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats, Integers
+from mlw_jax._core.bits import Key, coins, fold, subset
+from mlw_jax._core.pytrees import static
+from mlw_jax._core.refusals import required
 from mlw_jax.graphs.base import Arcs, Distances, SameArray, Walkable, namespace
-from mlw_jax.refusals import required
-from mlw_jax.pytrees import static
 
 
 class Hypercube(Walkable):

@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from mlw_jax import bits, checks
-from mlw_jax.arrays import AnyArray, Floats, Integers
+from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import AnyArray, Floats, Integers
+from mlw_jax._core.pytrees import static
 from mlw_jax.graphs.base import MAX_VERTICES, Arcs, Distances, SameArray, Walkable, namespace
-from mlw_jax.pytrees import static
 
 
 class Unweighted(Walkable):

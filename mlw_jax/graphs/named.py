@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.graphs.combined import Product
 from mlw_jax.graphs.explicit import Graph

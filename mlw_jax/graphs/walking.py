@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from mlw_jax import bits, checks
-from mlw_jax.arrays import AnyArray
-from mlw_jax.counts import Count
+from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import AnyArray
+from mlw_jax._core.counts import Count
+from mlw_jax._core.refusals import required
 from mlw_jax.graphs.base import Walkable, check_graph, check_vertices
-from mlw_jax.refusals import required
 
 MAX_STEPS = 2**31 - 2
 

@@ -6,13 +6,13 @@ from typing import ClassVar, NamedTuple, Self
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.concepts import DecisionList, linear_form
+from mlw_jax._core import checks, display
+from mlw_jax._core.pytrees import added, static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.hypotheses import Balance, with_constant
 from mlw_jax.learners.ratio import Ratio, RatioLike, inverse_if_near, promotion
-from mlw_jax.pytrees import added, static
+from mlw_jax.targets import DecisionList, linear_form
 
 _USUAL_RATES = [("11/10", "9/10"), ("3/2", "2/3"), (2, "1/2"), (2, "1/3")]
 
@@ -49,6 +49,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
     """
 
     name: ClassVar[str] = "balanced"
+    local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"alpha": alpha, "beta": beta} for alpha, beta in _USUAL_RATES)
     alpha: Ratio
     beta: Ratio
@@ -66,7 +67,7 @@ class BalancedWinnow(MistakeDriven[Counters]):
         zeros = jnp.zeros(n + self.constant, jnp.int32)
         return Counters(up=zeros, down=zeros, undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Counters, n: int) -> Balance:
+    def hypothesis(self, state: Counters, n: int) -> Balance:
         return Balance(self.alpha, self.beta, state.up, state.down, self.constant, self.strict)
 
     def update(self, state: Counters, x: Array, fired: Array) -> Counters:
@@ -86,10 +87,6 @@ class BalancedWinnow(MistakeDriven[Counters]):
 
     def without_constant(self) -> Self:
         return self._with(constant=False)
-
-    @property
-    def strict_rows(self) -> bool:
-        return self.strict
 
     def _width(self, state: Counters) -> int:
         return state.up.shape[-1] - self.constant

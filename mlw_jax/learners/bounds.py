@@ -9,10 +9,10 @@ import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from mlw_jax import checks
-from mlw_jax.concepts import MAX_NODES, DecisionList, check_literals
-from mlw_jax.concepts.combinations import count_lists
+from mlw_jax._core import checks
 from mlw_jax.learners.ratio import RatioLike, promotion
+from mlw_jax.targets import MAX_NODES, DecisionList, check_literals
+from mlw_jax.targets.combinations import count_lists
 
 MAX_DIGITS = 1000
 

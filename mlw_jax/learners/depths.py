@@ -1,11 +1,13 @@
 """A learner's `depth`: a number of layers, or "target" for as many as the target of each run has."""
 
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, cast
 
-from mlw_jax import checks
-from mlw_jax.parts import name_of, parameters_of, stages_of
-from mlw_jax.protocols import AwaitsDepth, IsList, Learner, Shifts, Target, offers
-from mlw_jax.pytrees import Frozen, static
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import name_of, parameters_of, stages_of
+from mlw_jax._core.protocols import Learner, Shifts, Target
+from mlw_jax._core.pytrees import Frozen, static
+from mlw_jax.targets.decision_list import IsList
 
 MAX_DEPTH = 1_000
 OF_TARGET = "target"
@@ -51,7 +53,12 @@ def depth_or_target(depth: Depth) -> Any:
 def suited_to(target: Target, learner: Learner) -> Learner:
     """With the target's depth, if the learner awaits that."""
     checks.provides("learner", learner)  # refuses a class, which would seem to await a depth
-    return learner.with_depth(depth_needed(target)) if offers(learner, AwaitsDepth) else learner
+    return with_depth(learner, depth_needed(target)) if offers(learner, "awaits_depth") else learner
+
+
+def with_depth(learner: Learner, depth: int) -> Learner:
+    checks.provides("learner", learner, "with_depth")
+    return cast(Layered, learner).with_depth(depth)  # type: ignore[return-value]
 
 
 def depth_needed(target: Target) -> int:

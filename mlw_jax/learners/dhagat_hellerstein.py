@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.concepts import MAX_NODES, AnyList, DecisionList, KDecisionList
+from mlw_jax._core import checks
 from mlw_jax.learners.depths import check_depth
+from mlw_jax.targets import MAX_NODES, AnyList, DecisionList, KDecisionList
 
 Node = tuple[int, int]
 """A layer, from 0, and a literal."""

@@ -1,17 +1,19 @@
 """The reductions of Nevo and El-Yaniv's Lemmas 1 and 2, around any learner."""
 
 from collections.abc import Callable
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
-from mlw_jax.concepts import Expansion, check_literals
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.parts import parameters_of
+from mlw_jax._core.protocols import HasProbability, Learner
+from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.learners.base import count_strays
-from mlw_jax.parts import parameters_of
-from mlw_jax.protocols import AwaitsDepth, Conservative, Expands, HasProbability, Learner, offers
-from mlw_jax.pytrees import Frozen, static
+from mlw_jax.learners.depths import with_depth
+from mlw_jax.targets import Expansion, check_literals
 
 
 class Expanded(Frozen):
@@ -50,17 +52,16 @@ class Expanded(Frozen):
 
     @property
     def conservative(self) -> bool:
-        return offers(self.learner, Conservative)
+        return offers(self.learner, "conservative")
 
     @property
     def awaits_depth(self) -> bool:
         """Whether the learner's depth is "target"."""
-        return offers(self.learner, AwaitsDepth)
+        return offers(self.learner, "awaits_depth")
 
     def with_depth(self, depth: int) -> Self:
         """Around the same learner with so many layers."""
-        checks.provides("learner", self.learner, "with_depth")
-        return self._with(learner=cast(AwaitsDepth, self.learner).with_depth(depth))
+        return self._with(learner=with_depth(self.learner, depth))
 
     def expansion(self, n: int) -> Expansion:
         """The `Expansion` through which the learner sees instances of n attributes."""
@@ -97,4 +98,5 @@ class Expanded(Frozen):
 
 def seen_width(learner: Learner, n: int) -> int:
     """The number of attributes that the learner works on."""
-    return learner.expansion(n).width if offers(learner, Expands) else n
+    expansion = member(learner, "expansion")
+    return expansion(n).width if expansion else n

@@ -6,10 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.learners.base import MAX_COUNTER
 from mlw_jax.learners.ratio import RatioLike, promotion
-from mlw_jax.pytrees import added_defaults
 
 FloorLike: TypeAlias = int | Array | np.ndarray[Any, Any] | Literal["none"] | None
 
@@ -22,11 +21,6 @@ def alpha_and_floor(alpha: RatioLike, floor: FloorLike) -> dict[str, Any]:
     if isinstance(floor, str):
         raise TypeError(f'floor must be a whole number or "none", not {floor!r}')
     return {"alpha": rate, "floor": checks.whole_leaf("floor", floor, 0, MAX_COUNTER)}
-
-
-def floor_of(learner: Any) -> Any:
-    """A subclass that declares a `floor` of its own, as it could in 0.1.0, also applies it itself."""
-    return learner.floor if "floor" in added_defaults(learner) else None
 
 
 def raised_to(floor: Any, exponents: Array, x: Array) -> Array:

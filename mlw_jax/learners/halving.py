@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.concepts import DecisionList
-from mlw_jax.concepts.combinations import combinations, count_lists, truth_tables
+from mlw_jax._core import checks, display
+from mlw_jax._core.pytrees import Frozen, select, static
 from mlw_jax.learners import bounds
-from mlw_jax.pytrees import Frozen, select, static
+from mlw_jax.targets import DecisionList
+from mlw_jax.targets.combinations import combinations, count_lists, truth_tables
 
 MAX_NODES = 7
 MAX_LISTS = 50_000_000

@@ -5,8 +5,8 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import display
-from mlw_jax.concepts import DecisionList
+from mlw_jax._core import display
+from mlw_jax._core.pytrees import static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
@@ -14,7 +14,7 @@ from mlw_jax.learners.hypotheses import Disjunctions, Powers
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote, theorem_26
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
 from mlw_jax.learners.winnow import USUAL_ALPHAS
-from mlw_jax.pytrees import static
+from mlw_jax.targets import DecisionList
 
 
 @display.state
@@ -44,7 +44,7 @@ class Hybrid(Layered, MistakeDriven[Layers]):
     """
 
     name: ClassVar[str] = "hybrid"
-    nonnegative_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"depth": depth, "alpha": alpha} for depth in (1, 2, 3, 4) for alpha in USUAL_ALPHAS)
     depth: int = static()
     alpha: Ratio
@@ -56,7 +56,7 @@ class Hybrid(Layered, MistakeDriven[Layers]):
         shape = (self.depth, n)
         return Layers(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Layers, n: int) -> Powers:
+    def hypothesis(self, state: Layers, n: int) -> Powers:
         return Powers(self.alpha, state.exponents, n, live=~state.eliminated)
 
     def update(self, state: Layers, x: Array, fired: Array) -> Layers:

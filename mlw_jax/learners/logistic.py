@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.freshness import jit_method
+from mlw_jax._core import checks, display
+from mlw_jax._core.freshness import jit_method
+from mlw_jax._core.pytrees import Frozen, static
+from mlw_jax._core.refusals import required
+from mlw_jax._xla.reductions import reproducible_sum
 from mlw_jax.learners.hypotheses import with_constant
-from mlw_jax.pytrees import Frozen, static
-from mlw_jax.reductions import reproducible_sum
-from mlw_jax.refusals import required
 
 
 @display.state

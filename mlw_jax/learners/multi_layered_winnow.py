@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.concepts import DecisionList
+from mlw_jax._core.pytrees import added, static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
-from mlw_jax.learners.floors import FloorLike, alpha_and_floor, floor_of, raised_to
+from mlw_jax.learners.floors import FloorLike, alpha_and_floor, raised_to
 from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.ratio import Ratio, RatioLike
 from mlw_jax.learners.winnow import USUAL_ALPHAS, Exponents
-from mlw_jax.pytrees import added, static
+from mlw_jax.targets import DecisionList
 
 
 class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
@@ -40,7 +40,7 @@ class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
     """
 
     name: ClassVar[str] = "mlw"
-    nonnegative_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = True
     overlapping_rows: ClassVar[bool] = True  # an attribute stays heavy in several layers
     tuning_grid = tuple({"depth": depth, "alpha": alpha} for depth in (2, 3, 4) for alpha in USUAL_ALPHAS)
     depth: int = static()
@@ -53,16 +53,16 @@ class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros((self.depth, n), jnp.int32), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Exponents, n: int) -> Powers:
+    def hypothesis(self, state: Exponents, n: int) -> Powers:
         return Powers(self.alpha, state.exponents, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         exponents = demote_and_promote(state.exponents, x, fired)
-        return state._replace(exponents=raised_to(floor_of(self), exponents, x))
+        return state._replace(exponents=raised_to(self.floor, exponents, x))
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
         """The bound of Theorem 26, or `None` if the target is too deep or the learner has a floor."""
-        return theorem_26(n, target, self._depth(), self.alpha) if floor_of(self) is None else None
+        return theorem_26(n, target, self._depth(), self.alpha) if self.floor is None else None
 
 
 def demote_and_promote(exponents: Array, x: Array, fired: Array) -> Array:

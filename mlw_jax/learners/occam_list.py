@@ -6,14 +6,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.concepts import DecisionList
-from mlw_jax.freshness import jit_method
+from mlw_jax._core import checks, display
+from mlw_jax._core.freshness import jit_method
+from mlw_jax._core.protocols import Work
+from mlw_jax._core.pytrees import static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.rivest import Eliminations, Rivest
-from mlw_jax.protocols import Work
-from mlw_jax.pytrees import static
+from mlw_jax.targets import DecisionList
 
 MAX_BUFFER = 10_000_000
 MAX_BITS = 2**33

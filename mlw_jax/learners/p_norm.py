@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.exact.signed_powers import MAX_DEGREE
 from mlw_jax.learners.hypotheses import SignedPowers
@@ -36,7 +36,7 @@ class PNorm(MistakeDriven[Steps]):
     """
 
     name: ClassVar[str] = "pnorm"
-    strict_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"order": order} for order in (2, 3, 4, 6, 8, 12, 16))
     order: Any
 
@@ -46,7 +46,7 @@ class PNorm(MistakeDriven[Steps]):
     def start(self, n: int) -> Steps:
         return Steps(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Steps, n: int) -> SignedPowers:
+    def hypothesis(self, state: Steps, n: int) -> SignedPowers:
         return SignedPowers(state.steps, self.order - 1)
 
     def update(self, state: Steps, x: Array, fired: Array) -> Steps:

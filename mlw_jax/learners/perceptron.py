@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import display
+from mlw_jax._core import display
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.hypotheses import Halfspace
 from mlw_jax.learners.logistic import check_rate
@@ -41,6 +41,7 @@ class Perceptron(MistakeDriven[Steps]):
     """
 
     name: ClassVar[str] = "perceptron"
+    local_updates: ClassVar[bool] = True
     learning_rate: Any
 
     def __init__(self, learning_rate: Any = 1.0) -> None:
@@ -49,7 +50,7 @@ class Perceptron(MistakeDriven[Steps]):
     def start(self, n: int) -> Steps:
         return Steps(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Steps, n: int) -> Halfspace:
+    def hypothesis(self, state: Steps, n: int) -> Halfspace:
         return Halfspace(state.steps, self.learning_rate)
 
     def update(self, state: Steps, x: Array, fired: Array) -> Steps:

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import bits, checks, display
+from mlw_jax._core import bits, checks, display
+from mlw_jax._core.pytrees import static
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
-from mlw_jax.pytrees import static
 
 
 @display.state
@@ -43,10 +43,9 @@ class RandomisedMLW(Layered, MistakeDriven[SeededExponents]):
     """
 
     name: ClassVar[str] = "randomised_mlw"
-    nonnegative_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = True
     overlapping_rows: ClassVar[bool] = True
-    local_updates: ClassVar[bool] = True  # this and `after_mistake` are said again, since `init` is new
-    after_mistake = MistakeDriven.after_mistake
+    after_mistake = MistakeDriven.after_mistake  # said again, since `init` is new
     depth: int = static()
     alpha: Ratio
     promote: Any
@@ -64,7 +63,7 @@ class RandomisedMLW(Layered, MistakeDriven[SeededExponents]):
         exponents = jnp.zeros((self.depth, n), jnp.int32)
         return SeededExponents(exponents, jnp.uint32(0), jnp.uint32(0), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: SeededExponents, n: int) -> Powers:
+    def hypothesis(self, state: SeededExponents, n: int) -> Powers:
         return Powers(self.alpha, state.exponents, n)
 
     def update(self, state: SeededExponents, x: Array, fired: Array) -> SeededExponents:

@@ -10,10 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks, platforms
+from mlw_jax._core import checks
+from mlw_jax._core.pytrees import Frozen, array_module
+from mlw_jax._core.refusals import required
+from mlw_jax._xla import platforms
 from mlw_jax.learners import simplest
-from mlw_jax.pytrees import Frozen, array_module
-from mlw_jax.refusals import required
 
 
 class Ratio(Frozen):

@@ -5,15 +5,15 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.compiler import fresh_buffer
-from mlw_jax.freshness import jit_method
+from mlw_jax._core import checks, display
+from mlw_jax._core.freshness import jit_method
+from mlw_jax._core.pytrees import static
+from mlw_jax._xla.compiler import fresh_buffer
+from mlw_jax._xla.reductions import first, sum_reaches
 from mlw_jax.learners.base import MAX_WEIGHTS
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.exact import weights
 from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
-from mlw_jax.pytrees import static
-from mlw_jax.reductions import first, sum_reaches
 
 
 @display.state

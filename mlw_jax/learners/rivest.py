@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import display
-from mlw_jax.concepts import DecisionList
+from mlw_jax._core import display
+from mlw_jax._core.pytrees import static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
 from mlw_jax.learners.hypotheses import Disjunctions
-from mlw_jax.pytrees import static
+from mlw_jax.targets import DecisionList
 
 
 @display.state
@@ -41,7 +41,7 @@ class Rivest(Layered, MistakeDriven[Eliminations]):
     """
 
     name: ClassVar[str] = "rivest"
-    nonnegative_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"depth": depth} for depth in (1, 2, 3, 4))
     depth: int = static()
 
@@ -51,7 +51,7 @@ class Rivest(Layered, MistakeDriven[Eliminations]):
     def start(self, n: int) -> Eliminations:
         return Eliminations(jnp.zeros((self.depth, n), bool), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Eliminations, n: int) -> Disjunctions:
+    def hypothesis(self, state: Eliminations, n: int) -> Disjunctions:
         return Disjunctions(~state.eliminated)
 
     def update(self, state: Eliminations, x: Array, fired: Array) -> Eliminations:

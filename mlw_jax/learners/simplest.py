@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.pytrees import select
+from mlw_jax._core.pytrees import select
 
 MAX_TERM = 2**31 - 1
 """Of a numerator or a denominator."""

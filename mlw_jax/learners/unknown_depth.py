@@ -7,16 +7,16 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.concepts import DecisionList
+from mlw_jax._core import checks, display
+from mlw_jax._core.protocols import Work
+from mlw_jax._core.pytrees import static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MAX_COUNTER, MistakeDriven
 from mlw_jax.learners.depths import check_depth
 from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.multi_layered_winnow import demote_and_promote
 from mlw_jax.learners.ratio import promotion
-from mlw_jax.protocols import Work
-from mlw_jax.pytrees import static
+from mlw_jax.targets import DecisionList
 
 ALPHA = promotion(2)
 
@@ -58,8 +58,6 @@ class UnknownDepth(MistakeDriven[Attempt]):
     """
 
     name: ClassVar[str] = "unknown_depth"
-    nonnegative_rows: ClassVar[bool] = True
-    local_updates: ClassVar[bool] = False
     max_depth: int = static()
 
     def __init__(self, max_depth: int = 4) -> None:
@@ -81,7 +79,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
         zero = jnp.int32(0)
         return Attempt(jnp.zeros((self.max_depth, n), jnp.int32), zero, zero, jnp.bool_(False), zero)
 
-    def _hypothesis(self, state: Attempt, n: int) -> Powers:
+    def hypothesis(self, state: Attempt, n: int) -> Powers:
         """Outputs are anchored at the bottom, so the last D rows are an MLW of depth D."""
         depths = jnp.array([stage.depth for stage in self.schedule(self._width(state))], jnp.int32)
         in_use = jnp.arange(self.max_depth, dtype=jnp.int32) >= self.max_depth - depths[state.stage]

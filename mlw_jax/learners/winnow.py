@@ -5,14 +5,14 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import display
-from mlw_jax.concepts import DecisionList
+from mlw_jax._core import display
+from mlw_jax._core.pytrees import added
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
-from mlw_jax.learners.floors import FloorLike, alpha_and_floor, floor_of, raised_to
+from mlw_jax.learners.floors import FloorLike, alpha_and_floor, raised_to
 from mlw_jax.learners.hypotheses import Powers
 from mlw_jax.learners.ratio import Ratio, RatioLike
-from mlw_jax.pytrees import added
+from mlw_jax.targets import DecisionList
 
 USUAL_ALPHAS = ("5/4", "3/2", 2, 4)
 
@@ -46,7 +46,7 @@ class Winnow(MistakeDriven[Exponents]):
     """
 
     name: ClassVar[str] = "winnow"
-    nonnegative_rows: ClassVar[bool] = True
+    local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"alpha": alpha} for alpha in USUAL_ALPHAS)
     alpha: Ratio
     floor: Any = added(None)
@@ -57,18 +57,18 @@ class Winnow(MistakeDriven[Exponents]):
     def start(self, n: int) -> Exponents:
         return Exponents(jnp.zeros(n, jnp.int32), undecided=jnp.int32(0))
 
-    def _hypothesis(self, state: Exponents, n: int) -> Powers:
+    def hypothesis(self, state: Exponents, n: int) -> Powers:
         return Powers(self.alpha, state.exponents, n)
 
     def update(self, state: Exponents, x: Array, fired: Array) -> Exponents:
         change = 1 - 2 * self.output(fired)
         exponents = state.exponents + jnp.where(x, change, 0)
-        return state._replace(exponents=raised_to(floor_of(self), exponents, x))
+        return state._replace(exponents=raised_to(self.floor, exponents, x))
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
         """The bound of Theorem 5, or with a floor `bounds.floored_winnow`. `None` for several layers."""
         if target.depth > 1:
             return None
-        if (floor := floor_of(self)) is None:
+        if self.floor is None:
             return bounds.winnow(n, max(target.r, 1), self.alpha)
-        return bounds.floored_winnow(n, target.r, floor, self.alpha) if target.r or floor else None
+        return bounds.floored_winnow(n, target.r, self.floor, self.alpha) if target.r or self.floor else None

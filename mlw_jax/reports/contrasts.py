@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Integers
-from mlw_jax.intervals import combine
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.intervals import combine
 from mlw_jax.reports.identity import Columns, Results, columns_of, is_of_target
 from mlw_jax.reports.labels import BLANK, described, label
 from mlw_jax.reports.quantities import Quantity

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mlw_jax import checks, plots
-from mlw_jax.counts import CHECKPOINTS
-from mlw_jax.plots import heatmap, lines
+from mlw_jax._core import checks
+from mlw_jax._core.counts import CHECKPOINTS
+from mlw_jax.reports import plots
 from mlw_jax.reports.groups import grouping, is_optional
 from mlw_jax.reports.growth import COLUMNS, NO_FIT, fit_growth, fitting
 from mlw_jax.reports.identity import Columns, Results, as_runs
 from mlw_jax.reports.labels import BLANK, label
 from mlw_jax.reports.missing import NOTICE, Missing
+from mlw_jax.reports.plots import heatmap, lines
 from mlw_jax.reports.quantities import Quantity, check_columns, curves_of, is_numeric
 from mlw_jax.reports.summaries import summarise
 from mlw_jax.reports.units import ONE_SEED, Units

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Floats, Integers
-from mlw_jax.intervals import LEVEL, Estimate, Mean, combine
+from mlw_jax._core.arrays import Floats, Integers
+from mlw_jax._core.intervals import LEVEL, Estimate, Mean, combine
 from mlw_jax.reports.identity import Columns, Results
 from mlw_jax.reports.quantities import Quantity, is_numeric
 from mlw_jax.reports.samples import Found, Sample, with_interval

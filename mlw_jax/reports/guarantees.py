@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax import registry
-from mlw_jax.concepts import DecisionList, Expansion, KDecisionList, parse_target
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import check_part
+from mlw_jax._core.pytrees import added_defaults
+from mlw_jax.learners.base import HasMistakeBound
 from mlw_jax.learners.bounds import Bound
-from mlw_jax.parts import check_part
-from mlw_jax.protocols import HasMistakeBound, IsList, Reduces, offers
-from mlw_jax.pytrees import added_defaults
 from mlw_jax.reports.identity import argument_columns, columns_of, parameters
+from mlw_jax.targets import DecisionList, Expansion, KDecisionList, parse_target
+from mlw_jax.targets.decision_list import IsList
 
 
 def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
@@ -42,7 +44,7 @@ def _guarantee(run: dict[Any, Any]) -> Bound | float | None:
     target = target.as_list() if offers(target, IsList) else target
     if "expand" in run:
         expansion = Expansion(n, run["expand"], bool(run["negations"]))
-        target, n = target.reduce(expansion) if offers(target, Reduces) else None, expansion.width
+        target, n = target.reduce(expansion) if offers(target, "reduce") else None, expansion.width
     covered = offers(learner, HasMistakeBound) and offers(target, IsList)
     return learner.mistake_bound(n, target) if covered else None
 

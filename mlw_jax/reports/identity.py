@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import registry
-from mlw_jax.arrays import Flags
-from mlw_jax.parts import NEEDS
+from mlw_jax._core.arrays import Flags
+from mlw_jax._core.parts import NEEDS
 from mlw_jax.reports.labels import described, label
 from mlw_jax.sweeps.folder import read_results
 from mlw_jax.sweeps.parameters import column as column_of

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlw_jax.concepts import DecisionList, parse_target
-from mlw_jax.concepts.spelling import abridged
-from mlw_jax.protocols import IsList, offers
+from mlw_jax._core.capabilities import offers
+from mlw_jax.targets import DecisionList, parse_target
+from mlw_jax.targets.decision_list import IsList
+from mlw_jax.targets.spelling import abridged
 
 BLANK = "none"
 _LONGEST_TARGET = 30

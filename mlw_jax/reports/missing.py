@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
 from mlw_jax.reports.labels import described
 from mlw_jax.sweeps.planned import cells
 from mlw_jax.sweeps.unfinished import Unfinished

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Flags
+from mlw_jax._core.arrays import Flags
 from mlw_jax.reports import layouts
 from mlw_jax.reports.formats import Cell, Column, parameters
 from mlw_jax.reports.groups import grouping

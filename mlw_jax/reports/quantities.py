@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlw_jax import checks
-from mlw_jax.engines import LOSSES
-from mlw_jax.intervals import WAITING_SKEW
-from mlw_jax.measures import ERRORS
-from mlw_jax.parts import NEEDS
+from mlw_jax._core import checks
+from mlw_jax._core.intervals import WAITING_SKEW
+from mlw_jax._core.parts import NEEDS
+from mlw_jax.engines.recording import LOSSES
+from mlw_jax.sweeps.measures import ERRORS
 from mlw_jax.sweeps.results import CURVES
 
 _RATE = "mistake_rate"

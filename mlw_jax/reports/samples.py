@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Integers
-from mlw_jax.intervals import LEVEL, Estimate, Mean, combine
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.intervals import LEVEL, Estimate, Mean, combine
 from mlw_jax.reports.groups import grouping
 from mlw_jax.reports.identity import Columns, Results, as_runs, columns_of
 from mlw_jax.reports.missing import NOTICE, Missing

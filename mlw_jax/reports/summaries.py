@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports import survival
 from mlw_jax.reports.groups import QUANTILES, STATISTICS, grouping

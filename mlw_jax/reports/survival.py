@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax.reports.units import Units
 
 COLUMNS = ("km_median", "km_low", "km_high")

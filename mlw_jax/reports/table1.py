@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlw_jax import checks
-from mlw_jax.counts import MAX_TRIALS
+from mlw_jax._core import checks
+from mlw_jax._core.counts import MAX_TRIALS
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.sweeps.spec import read_sweep

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mlw_jax.plots import agreement
 from mlw_jax.reports import table1
+from mlw_jax.reports.plots import agreement
 
 
 def draw(runs: pd.DataFrame, reconstructed: bool = False) -> Axes:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.reports import layouts, tuning
 from mlw_jax.reports.contrasts import contrast
 from mlw_jax.reports.formats import FORMATS, as_csv, write

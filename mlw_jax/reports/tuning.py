@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
 from mlw_jax.reports.identity import Columns, Results, is_of_target
 from mlw_jax.reports.labels import BLANK, label
 from mlw_jax.reports.quantities import Quantity, is_numeric

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Floats, Integers
-from mlw_jax.intervals import Mean, shared_seeds
+from mlw_jax._core.arrays import Floats, Integers
+from mlw_jax._core.intervals import Mean, shared_seeds
 from mlw_jax.reports.identity import is_of_target, parameters
 from mlw_jax.sweeps.results import numbered
 

@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlw_jax import checks
-from mlw_jax.arrays import Integers
-from mlw_jax.authorship import is_built_in
-from mlw_jax.freshness import source_of_part
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.authorship import is_built_in
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.freshness import source_of_part
 from mlw_jax.learners.depths import OF_TARGET, depth_needed
-from mlw_jax.protocols import AwaitsDepth, offers
 from mlw_jax.sweeps import results
 
 MAX_AXIS = 100_000
@@ -86,12 +86,12 @@ class Pairing:
     def __init__(self, learners: Sequence[Any], targets: Sequence[Any], describe: Describe) -> None:
         for one in learners:
             checks.provides("learner", one)  # refuses a class, which would seem to await a depth
-        awaiting = [one for one in learners if offers(one, AwaitsDepth)]
+        awaiting = [one for one in learners if offers(one, "awaits_depth")]
         self._of_targets = np.array([depth_needed(one) if awaiting else ANY_DEPTH for one in targets])
         depths = sorted(set(self._of_targets.tolist()))
         checks.whole("the number of learners at all depths", len(awaiting) * len(depths), 0, MAX_AXIS)
 
-        plain = [one for one in learners if not offers(one, AwaitsDepth)]
+        plain = [one for one in learners if not offers(one, "awaits_depth")]
         made = [one.with_depth(depth) for one in awaiting for depth in depths]
         self.learners, places = Axis.placed("learners", plain + made, describe)
         self._plain = len(set(places[: len(plain)]))  # they come first, and each has the slot of its place

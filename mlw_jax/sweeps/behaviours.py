@@ -14,17 +14,18 @@ import jax
 import numpy as np
 import pyarrow as pa
 
-from mlw_jax import __version__, platforms
-from mlw_jax.arrays import Integers
-from mlw_jax.authorship import is_built_in, is_ours
-from mlw_jax.freshness import tracing_anew
-from mlw_jax.measures import Function
-from mlw_jax.parts import NEEDS
-from mlw_jax.protocols import Corrupts, Expands, TakesReals, offers
-from mlw_jax.pytrees import by_shape
-from mlw_jax.sources import digest, source_of
+from mlw_jax import __version__
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.authorship import is_built_in, is_ours
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.freshness import tracing_anew
+from mlw_jax._core.parts import NEEDS
+from mlw_jax._core.pytrees import by_shape
+from mlw_jax._core.sources import digest, source_of
+from mlw_jax._xla import platforms
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.measures import Function
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.store import Store
 
@@ -108,7 +109,7 @@ def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
 
 def unwrapped(part: Any) -> Any:
     """A learner bears one name with and without `Expanded`."""
-    return part.learner if offers(part, Expands) and is_ours(type(part)) else part
+    return part.learner if offers(part, "expansion") and is_ours(type(part)) else part
 
 
 def _kinds(role: str, axis: Axis, stored: set[Record]) -> Iterator[tuple[object, Integers]]:
@@ -142,11 +143,11 @@ def _digest(role: str, part: object, probe: str) -> str:
         if role == "target":
             return [part(x)]
         position, flips = part.init(seed), getattr(part, "flips", lambda _: None)
-        seen = part.corrupted(position, x) if offers(part, Corrupts) else None
+        seen = part.corrupted(position, x) if offers(part, "corrupts") else None
         return jax.tree.leaves((part.step(position), flips(position), seen))
 
     n, types = json.loads(probe)
     part = jax.tree.unflatten(jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types])
-    x = np.zeros(n, np.float32 if offers(part, TakesReals) else bool)
+    x = np.zeros(n, np.float32 if offers(part, "takes_reals") else bool)
     with tracing_anew(part):
         return digest(jax.jit(trial).lower(part, np.uint32(0), x, np.int32(0)).as_text())

@@ -18,8 +18,10 @@ import jax
 import numpy as np
 import pyarrow as pa
 
-from mlw_jax import files
-from mlw_jax.engines import Leaves, Resuming, Tickets
+from mlw_jax.engines.runtime.programs import Leaves
+from mlw_jax.engines.runtime.resuming import Resuming
+from mlw_jax.engines.runtime.tasks import Tickets
+from mlw_jax.io import files
 from mlw_jax.sweeps import behaviours, results
 from mlw_jax.sweeps.plan import Plan
 

@@ -16,25 +16,21 @@ import jax
 import numpy as np
 import pyarrow as pa
 
-from mlw_jax import checks, extras, platforms
-from mlw_jax.authorship import is_built_in
-from mlw_jax.engines import (
-    BEHAVIOUR_VERSION,
-    ENGINES,
-    Job,
-    Leaves,
-    Resuming,
-    Task,
-    Team,
-    Tickets,
-    batching_for,
-    default_memory,
-    job_bytes,
-)
-from mlw_jax.freshness import present_code
-from mlw_jax.parts import NEEDS
-from mlw_jax.progress import Activity
-from mlw_jax.pytrees import stack, take
+from mlw_jax._core import checks, extras
+from mlw_jax._core.authorship import is_built_in
+from mlw_jax._core.freshness import present_code
+from mlw_jax._core.parts import NEEDS
+from mlw_jax._core.progress import Activity
+from mlw_jax._core.pytrees import stack, take
+from mlw_jax._xla import platforms
+from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime.batching import default_memory, job_bytes
+from mlw_jax.engines.runtime.borrowing import batching_for
+from mlw_jax.engines.runtime.programs import Leaves
+from mlw_jax.engines.runtime.resuming import Resuming
+from mlw_jax.engines.runtime.tasks import Task, Tickets
+from mlw_jax.engines.runtime.teams import Team
 from mlw_jax.sweeps import behaviours
 from mlw_jax.sweeps.checkpoints import Checkpoints, Pause
 from mlw_jax.sweeps.local import NOTHING, Local, Report, compute

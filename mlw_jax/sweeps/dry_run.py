@@ -4,8 +4,10 @@ import math
 
 import pandas as pd
 
-from mlw_jax import platforms
-from mlw_jax.engines import ENGINES, Signature, run_bytes
+from mlw_jax._xla import platforms
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.runtime.batching import run_bytes
+from mlw_jax.engines.runtime.programs import Signature
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.plan import Plan
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlw_jax.measures import USERS
 from mlw_jax.sweeps import results
+from mlw_jax.sweeps.measures import USERS
 from mlw_jax.sweeps.planned import Planned
 from mlw_jax.sweeps.store import Store
 from mlw_jax.sweeps.unfinished import Unfinished

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mlw_jax import checks, measures
-from mlw_jax.arrays import Integers
-from mlw_jax.engines import ENGINES, Horizon, Tickets, last_shift, limits
-from mlw_jax.freshness import present_code
-from mlw_jax.parts import NEEDS, check_part, check_reads
-from mlw_jax.sweeps import parameters, results
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.freshness import present_code
+from mlw_jax._core.parts import NEEDS, check_part, check_reads
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.horizon import Horizon, last_shift, limits
+from mlw_jax.engines.runtime.tasks import Tickets
+from mlw_jax.sweeps import measures, parameters, results
 from mlw_jax.sweeps.axes import MAX_AXIS, Axis, Pairing
 from mlw_jax.sweeps.seeds import Seeds
 

@@ -7,10 +7,16 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from mlw_jax import __version__, measures, platforms
-from mlw_jax.engines import BEHAVIOUR_VERSION, ENGINES, Task, batching_for, default_memory, drive
-from mlw_jax.progress import Activity
-from mlw_jax.pytrees import take
+from mlw_jax import __version__
+from mlw_jax._core.progress import Activity
+from mlw_jax._core.pytrees import take
+from mlw_jax._xla import platforms
+from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
+from mlw_jax.engines.runtime.batching import default_memory
+from mlw_jax.engines.runtime.borrowing import batching_for
+from mlw_jax.engines.runtime.driver import drive
+from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.sweeps import measures
 from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.plan import Plan
 

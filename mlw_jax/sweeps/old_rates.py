@@ -9,10 +9,10 @@ from fractions import Fraction
 import jax
 import numpy as np
 
-from mlw_jax.authorship import is_built_in
+from mlw_jax._core.authorship import is_built_in
+from mlw_jax._core.protocols import Learner
+from mlw_jax._core.pytrees import by_shape
 from mlw_jax.learners import simplest
-from mlw_jax.protocols import Learner
-from mlw_jax.pytrees import by_shape
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.store import Store
 

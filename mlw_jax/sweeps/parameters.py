@@ -9,9 +9,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from mlw_jax._core.parts import name_of, parameters_of
+from mlw_jax._core.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.learners.ratio import Ratio
-from mlw_jax.parts import name_of, parameters_of
-from mlw_jax.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
 
 _OWN_COLUMNS = {

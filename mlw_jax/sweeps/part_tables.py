@@ -6,11 +6,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mlw_jax import checks, registry
-from mlw_jax.concepts import MAX_LITERALS, DecisionList, parse_target
+from mlw_jax import registry
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import offers
 from mlw_jax.learners.expanded import Expanded
-from mlw_jax.protocols import HasConstructors, ReadsFiles, offers
 from mlw_jax.sweeps.toml_tables import Table
+from mlw_jax.targets import MAX_LITERALS, DecisionList, parse_target
 
 MAX_RANDOM = 10_000
 
@@ -81,8 +82,8 @@ def families(role: str, table: Table, top_level: Sequence[str]) -> Iterator[Fami
 
 
 def _forms(kind: Any, table: Table) -> list[_Form]:
-    own = kind.maker(table.path.parent) if offers(kind, ReadsFiles) else kind
-    others = kind.constructors if offers(kind, HasConstructors) else ()
+    own = kind.maker(table.path.parent) if offers(kind, "maker") else kind
+    others = kind.constructors if offers(kind, "constructors") else ()
     return [_Form(own), *(_Form(getattr(kind, name), name == "random") for name in others)]
 
 

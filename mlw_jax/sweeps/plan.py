@@ -10,14 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks, platforms
-from mlw_jax.arrays import Integers
-from mlw_jax.engines import ENGINES, Batching, Job, Team, Tickets, choose_engine, suits_leap, teams_of
-from mlw_jax.parts import check_instances, noise_of
-from mlw_jax.protocols import GivesReals, IsList, offers
-from mlw_jax.pytrees import Shapes, by_shape, shapes_of, stack, take
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import check_instances, noise_of
+from mlw_jax._core.pytrees import Shapes, by_shape, shapes_of, stack, take
+from mlw_jax._xla import platforms
+from mlw_jax.engines.choice import ENGINES, choose_engine, suits_leap
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.tasks import Tickets
+from mlw_jax.engines.runtime.teams import Team, teams_of
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import MAX_RUNS, Grid
+from mlw_jax.targets.decision_list import IsList
 
 MAX_PROGRAMS = 10_000
 _TICKETS_AT_ONCE = 2**16
@@ -80,13 +86,16 @@ class Group:
     families: tuple[Family, ...]  # of the learners, environments, targets and horizons
     settings: Integers  # the places of an environment and a horizon, which together decide the engine
 
-    @property
+    @functools.cached_property
     def example(self) -> Job:
-        return Job._make([*(family.example for family in self.families), self.grid.seeds[0], None, None])
+        learner, environment, target, horizon = (family.example for family in self.families)
+        return Job.of(learner, environment, target, horizon, self.grid.seeds[0])
 
     def jobs(self, tickets: Tickets) -> Job:
         *places, _, seeds = self.grid.places(tickets)
-        return Job._make([*map(Family.at, self.families, places), self.grid.seeds[seeds], None, None])
+        return Job._make(
+            [*map(Family.at, self.families, places), self.grid.seeds[seeds], self.example.can, None, None]
+        )
 
     @property
     def team(self) -> Team | None:
@@ -161,9 +170,9 @@ def groups(grid: Grid) -> list[Group]:
         for e, h in itertools.product(environments.places, horizons.places):
             environment, horizon = grid.environments.members[e], grid.horizons.members[h]
             check_instances(learners.example, environment)
-            if offers(environment, GivesReals) and grid.asked["equivalent"]:
+            if offers(environment, "gives_reals") and grid.asked["equivalent"]:
                 raise ValueError("equivalent asks about 0/1 instances: for real values, ask for the error")
-            job = Job(learners.example, environment, targets.example, horizon, 0)
+            job = Job.of(learners.example, environment, targets.example, horizon, 0)
             for engine in {choose_engine(job, engine) for engine in grid.requested_engines}:
                 settings[engine].append((e, h))
         for engine in sorted(settings):

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax import registry
-from mlw_jax.arrays import Integers
-from mlw_jax.concepts import parse_target
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.pytrees import added_defaults
 from mlw_jax.learners.depths import OF_TARGET, depth_needed
-from mlw_jax.measures import MEASURES
-from mlw_jax.pytrees import added_defaults
 from mlw_jax.sweeps import results
+from mlw_jax.sweeps.measures import MEASURES
+from mlw_jax.targets import parse_target
 
 ROLES = ("learner", "environment", "target", "horizon")
 

@@ -10,17 +10,17 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from mlw_jax import registry
-from mlw_jax.concepts import parse_target
-from mlw_jax.engines import ENGINES
-from mlw_jax.measures import USERS
-from mlw_jax.parts import NEEDS, check_part, name_of
-from mlw_jax.protocols import Conservative, offers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import NEEDS, check_part, name_of
+from mlw_jax.engines.choice import ENGINES
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
 from mlw_jax.sweeps.grid import Grid
+from mlw_jax.sweeps.measures import USERS
 from mlw_jax.sweeps.parameters import column, of_part
 from mlw_jax.sweeps.store import Store
+from mlw_jax.targets import parse_target
 
 Row = dict[str, Any]
 """The cells that are not blank."""
@@ -126,7 +126,7 @@ def _agree(doubt: Doubt, parts: list[object], rows: list[Row], grid: Grid, sweep
     if "patience" in first:
         length = {"patience": first["patience"], "max_trials": first["max_trials"]}
     measures = {"again": grid.asked["measures"][doubt.name]} if doubt.role == MEASURE else None
-    is_taken = first["engine"] != "block" or offers(parts[0], Conservative)
+    is_taken = first["engine"] != "block" or offers(parts[0], "conservative")
     engine = first["engine"] if is_taken else "scan"  # whose run block must have given
     again = sweep(*parts, list(by_seed), engine=engine, measures=measures, **length)
     stored = pd.DataFrame([by_seed[seed] for seed in again.seed])

@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import registry
-from mlw_jax.arrays import Flags, Integers
-from mlw_jax.engines import LOSSES
-from mlw_jax.measures import MEASURES, USERS
-from mlw_jax.parts import NEEDS, name_of
-from mlw_jax.pytrees import added_defaults
+from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.parts import NEEDS, name_of
+from mlw_jax._core.pytrees import added_defaults
+from mlw_jax.engines.recording import LOSSES
+from mlw_jax.sweeps.measures import MEASURES, USERS
 
 _INT, _FLOAT, _TEXT, _FLAG = pa.int64(), pa.float64(), pa.string(), pa.bool_()
 

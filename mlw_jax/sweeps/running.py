@@ -14,15 +14,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlw_jax import checks
-from mlw_jax.engines import ENGINES, LIMIT, PATIENCE, RESUMABLE, check_fit
-from mlw_jax.measures import Function, chosen
-from mlw_jax.progress import Activity, accounting, shown
-from mlw_jax.protocols import Environment, Learner, Target
+from mlw_jax._core import checks
+from mlw_jax._core.progress import Activity, accounting, shown
+from mlw_jax._core.protocols import Environment, Learner, Target
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.horizon import LIMIT, PATIENCE
+from mlw_jax.engines.runtime.batching import check_fit
+from mlw_jax.engines.simulation import RESUMABLE
 from mlw_jax.sweeps import behaviours, old_rates, rechecks, results
 from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.local import Local
+from mlw_jax.sweeps.measures import Function, chosen
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.store import ROWS_AT_ONCE, Store
 
@@ -50,7 +53,6 @@ def sweep(
     client: Any = None,
     memory: float | None = None,
     progress: bool = True,
-    **measured: bool,
 ) -> pd.DataFrame:
     """Run `simulate` for every combination of some settings, in batches on all local devices.
 
@@ -79,8 +81,6 @@ def sweep(
         client: A Dask client to run on.
         memory: The budget for batches in GB, by default half of what the device or the Dask worker has.
         progress: Whether to show progress in a terminal or a notebook.
-        **measured: Flags that ask for further built-in measures. Each present one has its argument above, so
-            any other name is refused.
 
     Returns:
         A table with a row for each run of this call, whatever else `out` holds. Its columns are the
@@ -95,17 +95,7 @@ def sweep(
     """
     asked = {"curve": curve, "equivalent": equivalent, "error": error, "loss": loss, "measures": measures}
     grid = Grid(
-        learners,
-        environments,
-        targets,
-        seeds,
-        patience,
-        max_trials,
-        engine,
-        trials,
-        zip=zip,
-        **asked,
-        **measured,
+        learners, environments, targets, seeds, patience, max_trials, engine, trials, zip=zip, **asked
     )
     with grid.present_code():
         work = Sweep(Plan(grid, shard), out, client, memory)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.arrays import Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
 
 
 class Seeds:

@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from mlw_jax import checks, measures
-from mlw_jax.engines import ENGINES
-from mlw_jax.parts import check_width
-from mlw_jax.sweeps import plan
+from mlw_jax._core import checks
+from mlw_jax._core.parts import check_width
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.sweeps import measures, plan
 from mlw_jax.sweeps.axes import MAX_AXIS
 from mlw_jax.sweeps.grid import MAX_RUNS, Grid, check_size
 from mlw_jax.sweeps.part_tables import Family, families

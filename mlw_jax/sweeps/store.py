@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mlw_jax import files
+from mlw_jax.io import files
 from mlw_jax.sweeps import results
 
 FORMAT, FORMAT_VERSION = "mlw-jax results", 1

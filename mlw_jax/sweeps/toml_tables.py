@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mlw_jax import checks, files
+from mlw_jax._core import checks
+from mlw_jax.io import files
 from mlw_jax.registry import plain
 
 MAX_BYTES = 10_000_000

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlw_jax.arrays import Flags, Integers
+from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax.sweeps.planned import ROLES, Box, Member, Planned, cells, matched
 
 _KEY = "mlw_jax.unfinished"

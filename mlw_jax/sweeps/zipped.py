@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.registry import plain
 from mlw_jax.sweeps.axes import MAX_AXIS
 from mlw_jax.sweeps.grid import check_lengths

@@ -2,10 +2,10 @@
 
 import sys
 
-from mlw_jax.concepts.margins import LinearForm as LinearForm
-from mlw_jax.concepts.margins import attribute_errors as attribute_errors
-from mlw_jax.concepts.margins import linear_form as linear_form
 from mlw_jax.learners import bounds as bounds
+from mlw_jax.targets.margins import LinearForm as LinearForm
+from mlw_jax.targets.margins import attribute_errors as attribute_errors
+from mlw_jax.targets.margins import linear_form as linear_form
 from mlw_jax.theory.analysis import Analysis as Analysis
 from mlw_jax.theory.analysis import analyse as analyse
 from mlw_jax.theory.attack import Attack as Attack

@@ -8,18 +8,22 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.arrays import Flags, Floats
-from mlw_jax.concepts import DecisionList, check_monotone
-from mlw_jax.engines import Horizon, Job, Run, Trace, draw_several
+from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import Flags, Floats
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.freshness import jit_method
+from mlw_jax._core.parts import check_width, noise_of, parameters_of
+from mlw_jax._core.protocols import State
+from mlw_jax._core.pytrees import take
+from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.pure import MAX_ROLLOUT, replay
-from mlw_jax.freshness import jit_method
-from mlw_jax.learners.floors import floor_of
+from mlw_jax.engines.recording import Trace
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.simulation import Run
+from mlw_jax.engines.trials import draw_several
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
-from mlw_jax.parts import check_width, noise_of, parameters_of
-from mlw_jax.protocols import Corrupts, State, offers
-from mlw_jax.pytrees import take
+from mlw_jax.targets import DecisionList, check_monotone
 from mlw_jax.theory.attack import minimal_layers
 
 MAX_KEPT = 2 * 10**8
@@ -71,7 +75,7 @@ class Analysis(NamedTuple):
         Returns:
             A list of matplotlib axes.
         """
-        from mlw_jax.plots.potentials import draw
+        from mlw_jax.reports.plots.potentials import draw
 
         layers = np.repeat(range(self.target.depth), [len(layer.attributes) for layer in self.target.layers])
         spare = self.exponents.shape[1] - self.target.depth
@@ -108,7 +112,7 @@ def analyse(
         raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
     if {"promote", "demote"} <= parameters_of(learner).keys():
         raise TypeError("the proof needs both halves of every update, so it does not cover a randomised MLW")
-    if floor_of(learner) is not None:
+    if getattr(learner, "floor", None) is not None:
         raise ValueError(
             "the proof needs a learner without a floor, so that each demotion lowers the weights"
         )
@@ -117,7 +121,7 @@ def analyse(
     trace = _trace_of(instances)
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
-        if noise_of(instances) > 0 or offers(instances, Corrupts):
+        if noise_of(instances) > 0 or offers(instances, "corrupts"):
             raise ValueError("the proof needs labels and attributes without noise")
         n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:

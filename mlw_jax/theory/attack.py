@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags, Integers
-from mlw_jax.concepts import DecisionList, list_of
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.parts import check_width
 from mlw_jax.learners.depths import check_depth
 from mlw_jax.learners.ratio import RatioLike, promotion
-from mlw_jax.parts import check_width
+from mlw_jax.targets import DecisionList, list_of
 
 MAX_MISTAKES = 1_000_000
 MAX_BYTES = 2**31

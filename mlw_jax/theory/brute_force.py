@@ -8,8 +8,9 @@ import jax
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
-from mlw_jax.protocols import Learner, ReadsFew, State, Target, UsesFew, offers
+from mlw_jax._core import checks
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.protocols import Learner, ReadsFew, State, Target
 from mlw_jax.theory.knapsack import Work
 
 _PROBES = 2**13
@@ -17,8 +18,9 @@ _PROBES = 2**13
 
 def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Work) -> Any:
     attributes = np.arange(n)
-    if offers(learner, UsesFew) and offers(target, ReadsFew):
-        attributes = np.union1d(learner.attributes_used(state), np.ravel(target.attributes_read()))
+    used = member(learner, "attributes_used")
+    if used and offers(target, ReadsFew):
+        attributes = np.union1d(used(state), np.ravel(target.attributes_read()))
     cost = 1 + sum(np.size(leaf) for leaf in jax.tree.leaves(state)) // 100 + n // 10
     batch = 2 ** min(n, max(14 - cost.bit_length(), 0))
     for values in _instances(len(attributes), batch):

@@ -5,10 +5,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags
-from mlw_jax.parts import name_of, target_at
-from mlw_jax.protocols import HasExactRows, Learner, State, Target, offers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import name_of, target_at
+from mlw_jax._core.protocols import HasExactRows, Learner, State, Target
 from mlw_jax.theory.look_ahead import look_ahead
 from mlw_jax.theory.oracle import MAX_WORK, Lesson, finish_lesson, learn, meeting
 from mlw_jax.theory.teachers import Pool

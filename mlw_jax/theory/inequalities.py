@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlw_jax.arrays import Exact, Flags, Floats, Integers
+from mlw_jax._core.arrays import Exact, Flags, Floats, Integers
 from mlw_jax.theory.knapsack import Knapsack, Work
 
 _WORK_OF_A_PROGRAMME = 5000

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from mlw_jax.arrays import Exact, Flags, Integers
+from mlw_jax._core.arrays import Exact, Flags, Integers
 
 
 class OutOfWork(Exception):

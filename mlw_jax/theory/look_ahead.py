@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax.protocols import HasRows, Learner, State, offers
-from mlw_jax.pytrees import select
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import HasRows, Learner, State
+from mlw_jax._core.pytrees import select
 
 _MAX_MISSES = 16
 _TIE = 1e-5

@@ -12,11 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks, display
-from mlw_jax.arrays import Flags, Integers
-from mlw_jax.freshness import present_code
-from mlw_jax.parts import check_part, check_reads, name_of, target_at
-from mlw_jax.protocols import Expands, HasExactRows, Learner, Reduces, State, Target, offers
+from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.freshness import present_code
+from mlw_jax._core.parts import check_part, check_reads, name_of, target_at
+from mlw_jax._core.protocols import HasExactRows, Learner, State, Target
 from mlw_jax.theory.brute_force import first_wrong
 from mlw_jax.theory.knapsack import OutOfWork, Work
 from mlw_jax.theory.searches import against_list, search_for
@@ -98,7 +99,7 @@ def decide(learner: Learner, state: State, target: Target, n: int, max_work: int
         if (search := search_for(target)) and (rows := whole_rows(learner, state, work)):
             x = search(rows, work)
         else:
-            proved = offers(learner, Expands) and _equal_after_expansion(learner, state, target, n, work)
+            proved = offers(learner, "expansion") and _equal_after_expansion(learner, state, target, n, work)
             x = None if proved else first_wrong(learner, state, target, n, work)
     except OutOfWork:
         return Verdict(None, None, work.done)
@@ -137,7 +138,7 @@ def teach(
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
     n, max_work = checks.width(n), checks.whole("max_work", max_work, 1, 10**18)
     with meeting(learner, target, n):
-        state = learner.init(n, seed) if checks.seed(seed) else learner.init(n)  # it need take no seed
+        state = learner.init(n, checks.seed(seed))
         return finish_lesson(learner, state, target, np.zeros((0, n), bool), max_mistakes, max_work)
 
 
@@ -185,12 +186,12 @@ def learn(learner: Learner, state: State, target: Target, x: Array) -> tuple[Sta
     return after, mistake, jnp.array(jax.tree.leaves(changes)).any()
 
 
-def _equal_after_expansion(learner: Expands, state: State, target: Target, n: int, work: Work) -> bool:
+def _equal_after_expansion(learner: Any, state: State, target: Target, n: int, work: Work) -> bool:
     """That is enough, but not necessary: most expanded instances are the expansion of nothing."""
-    if not offers(target, Reduces):
+    if not (reduce := member(target, "reduce")):
         return False
     try:
-        reduced = target.reduce(learner.expansion(n))
+        reduced = reduce(learner.expansion(n))
     except ValueError:
         return False
     rows = whole_rows(learner.learner, state, work)

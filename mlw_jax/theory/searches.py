@@ -9,10 +9,12 @@ import jax
 import numpy as np
 from jax import Array
 
-from mlw_jax import checks
-from mlw_jax.arrays import Exact, Flags, Integers
-from mlw_jax.concepts import DecisionList
-from mlw_jax.protocols import IsList, IsThreshold, ReadsFew, Target, offers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Exact, Flags, Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import IsThreshold, ReadsFew, Target
+from mlw_jax.targets import DecisionList
+from mlw_jax.targets.decision_list import IsList
 from mlw_jax.theory.attack import minimal_layers
 from mlw_jax.theory.inequalities import solve
 from mlw_jax.theory.knapsack import Knapsack, Work

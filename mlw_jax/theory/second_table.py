@@ -7,10 +7,10 @@ from fractions import Fraction
 
 import pandas as pd
 
-from mlw_jax.concepts import DecisionList, linear_form, list_of
+from mlw_jax._core.parts import check_width
 from mlw_jax.learners import bounds
 from mlw_jax.learners.ratio import RatioLike, promotion
-from mlw_jax.parts import check_width
+from mlw_jax.targets import DecisionList, linear_form, list_of
 
 PAPER_SIZES, PAPER_INVERSE_MARGIN = (1, 2, 3, 4), 156
 

@@ -9,9 +9,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags, Integers
-from mlw_jax.protocols import IsList, Target, offers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import Target
+from mlw_jax.targets.decision_list import IsList
 from mlw_jax.theory.attack import minimal_layers
 
 POOL = 2048

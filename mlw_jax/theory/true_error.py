@@ -9,37 +9,28 @@ import numpy as np
 from jax import Array
 from scipy import special
 
-from mlw_jax import checks, platforms
-from mlw_jax.arrays import Floats
-from mlw_jax.engines import (
-    Batching,
-    Horizon,
-    Importance,
-    Job,
-    Plain,
-    Task,
-    breadth_of,
-    default_memory,
-    device_for_one_run,
-    play,
-)
-from mlw_jax.parts import target_at
-from mlw_jax.protocols import (
-    Corrupts,
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.parts import target_at
+from mlw_jax._core.protocols import (
     Environment,
-    Expands,
     HasExactRows,
     HasRows,
-    HasStationaryLaw,
     IndependentBits,
     Learner,
     ReadsFew,
     State,
     Target,
-    UsesFew,
-    offers,
 )
-from mlw_jax.pytrees import by_shape, stack, take
+from mlw_jax._core.pytrees import by_shape, stack, take
+from mlw_jax._xla import platforms
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.runtime.batching import Batching, default_memory, device_for_one_run
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.engines.sampling import Importance, Plain
 from mlw_jax.theory.brute_force import answers
 from mlw_jax.theory.oracle import decide
 
@@ -108,7 +99,7 @@ def error(
     precision = checks.within("precision", checks.positive("precision", precision), 0.001, 1)
     max_samples = None if max_samples is None else checks.whole("max_samples", max_samples, 1, MAX_SAMPLES)
     with device_for_one_run(job), job.entered():
-        job = job._replace(target=target_at(target), state=jax.device_get(job.state))
+        job = job.with_parts(target=target_at(target))._replace(state=jax.device_get(job.state))
         return Estimate(*errors([job], precision, max_samples, batch=1)[0].tolist())
 
 
@@ -120,7 +111,7 @@ def errors(
     batch: int = _BATCH,
 ) -> Floats:
     """A row of an `Estimate` for the `state` of each job. Their learners must have one shape."""
-    jobs = [job._replace(environment=_long_run(job.environment)) for job in jobs]
+    jobs = [job.with_parts(environment=_long_run(job.environment)) for job in jobs]
     exact = map(_exact, jobs, [False] * len(jobs) if known_to_err is None else known_to_err)
     found = np.repeat(np.fromiter(exact, float)[:, None], 3, axis=1)
     unknown = np.flatnonzero(np.isnan(found[:, 0]))
@@ -135,7 +126,7 @@ def errors(
 def sampled(engine: Any, jobs: Sequence[Job], precision: float, samples: int | None, batch: int) -> Floats:
     """Sample until enough mistakes are found. The interval is Clopper and Pearson's."""
     goal = _enough_mistakes(precision)
-    samples = samples or min(goal * min(max(5 * 10**6 // breadth_of(jobs[0]), 10), 2500), MAX_SAMPLES)
+    samples = samples or min(goal * min(max(5 * 10**6 // jobs[0].breadth(), 10), 2500), MAX_SAMPLES)
     horizon = Horizon(goal, samples)
     jobs = [job._replace(horizon=horizon) for job in jobs]
     batching = Batching.of(engine, jobs[0], batch, default_memory(), threads=platforms.threads())
@@ -159,15 +150,16 @@ def _enough_mistakes(precision: float) -> int:
 
 
 def _long_run(environment: Environment) -> Environment:
-    return environment.stationary() if offers(environment, HasStationaryLaw) else environment
+    stationary = member(environment, "stationary")
+    return stationary() if stationary else environment
 
 
 def _exact(job: Job, known_to_err: bool) -> float:
     """NaN where it must be sampled."""
     learner, environment, target = job[:3]
-    if offers(environment, Corrupts) or job.has_reals():
+    if job.can.corrupts or job.can.gives_reals:
         return np.nan
-    searched = not known_to_err and (offers(learner, HasExactRows) or offers(learner, Expands))
+    searched = not known_to_err and (offers(learner, HasExactRows) or offers(learner, "expansion"))
     if searched and decide(learner, job.state, target, job.environment.n, _ORACLE_WORK).equivalent:
         return 0
     if not offers(environment, IndependentBits):
@@ -176,7 +168,7 @@ def _exact(job: Job, known_to_err: bool) -> float:
         float
     )
     free = np.flatnonzero(_matters(job) & (chances > 0) & (chances < 1))
-    if len(free) > _FEW or 2 ** len(free) * (breadth := breadth_of(job)) > _MOST_ENUMERATED:
+    if len(free) > _FEW or 2 ** len(free) * (breadth := job.breadth()) > _MOST_ENUMERATED:
         return np.nan
 
     patterns, total = np.arange(2 ** len(free))[:, None] >> np.arange(len(free)) & 1 == 1, 0.0
@@ -192,8 +184,8 @@ def _matters(job: Job) -> Any:
     """Flags for all attributes that the prediction or the label may depend on."""
     learner, target, matters = job.learner, job.target, np.ones(job.environment.n, bool)
     if offers(target, ReadsFew) and len(matters) > _FEW:
-        if offers(learner, UsesFew):
-            matters = np.isin(np.arange(len(matters)), learner.attributes_used(job.state))
+        if used := member(learner, "attributes_used"):
+            matters = np.isin(np.arange(len(matters)), used(job.state))
         elif offers(learner, HasRows):
             matters = np.array(_weighed(learner, job.state))
         matters[np.asarray(target.attributes_read())] = True

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from mlw_jax.arrays import Exact
-from mlw_jax.protocols import HasExactRows, Learner, State, offers
+from mlw_jax._core.arrays import Exact
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import HasExactRows, Learner, State
 from mlw_jax.theory.knapsack import Work
 
 

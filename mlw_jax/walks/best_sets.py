@@ -11,7 +11,7 @@ Z(S) be the first set that holds S. F does not depend on the sets, and the mean 
 
 import numpy as np
 
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core.arrays import Flags, Floats, Integers
 
 
 def unions(size: int) -> Integers:

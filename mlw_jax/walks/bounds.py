@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.graphs.base import Walkable, check_graph
 from mlw_jax.walks.nested import Lexicographic
 from mlw_jax.walks.problem import Duration, check_kill, plain

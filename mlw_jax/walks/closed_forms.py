@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlw_jax import checks
+from mlw_jax._core import checks
 from mlw_jax.graphs.base import MAX_VERTICES
 from mlw_jax.graphs.explicit import Graph
 from mlw_jax.walks.expectations import expected_records

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mlw_jax import checks
-from mlw_jax.arrays import Floats
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats
+from mlw_jax._core.intervals import WAITING_SKEW, interval
 from mlw_jax.graphs.base import SameArray, Walkable
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Line
-from mlw_jax.intervals import WAITING_SKEW, interval
-from mlw_jax.plots import axes
+from mlw_jax.reports.plots import axes
 from mlw_jax.walks import bounds, closed_forms
 from mlw_jax.walks.expectations import expect
 from mlw_jax.walks.lifted import TooLarge

@@ -13,8 +13,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from mlw_jax import checks
-from mlw_jax.arrays import AnyArray, Flags, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import AnyArray, Flags, Integers
 from mlw_jax.graphs.explicit import Graph
 from mlw_jax.graphs.implicit import Complete
 from mlw_jax.walks.family import Family

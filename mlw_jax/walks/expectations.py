@@ -15,8 +15,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from mlw_jax import checks
-from mlw_jax.arrays import Floats, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats, Integers
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.walks.lifted import Lifted, TooLarge, lift
 from mlw_jax.walks.nested import Nested

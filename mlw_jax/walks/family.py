@@ -8,9 +8,9 @@ import abc
 
 from jax.typing import ArrayLike
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.pytrees import Frozen
 from mlw_jax.graphs.base import SameArray, Walkable
-from mlw_jax.pytrees import Frozen
 
 
 class Family(Frozen, abc.ABC):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax.walks.problem import Problem
 
 _ARCS_A_STATE = 10

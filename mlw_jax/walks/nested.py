@@ -7,8 +7,8 @@ import numpy as np
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from mlw_jax import checks, display
-from mlw_jax.arrays import Integers
+from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import Integers
 from mlw_jax.graphs.base import MAX_VERTICES, SameArray, Walkable, check_graph, look_up, namespace
 from mlw_jax.walks.family import Family
 

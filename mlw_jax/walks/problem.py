@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlw_jax import checks
-from mlw_jax.arrays import Floats, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats, Integers
 from mlw_jax.graphs.base import Walkable, check_graph
 from mlw_jax.graphs.walking import MAX_STEPS
 from mlw_jax.walks.family import Family

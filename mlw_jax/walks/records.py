@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from mlw_jax import bits, checks
-from mlw_jax.engines import batches
-from mlw_jax.freshness import present_code_of
+from mlw_jax._core import bits, checks
+from mlw_jax._core.freshness import present_code_of
+from mlw_jax.engines.runtime.batching import batches
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.graphs.walking import MAX_STEPS, Walker
 from mlw_jax.walks.problem import Duration, Problem

@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 from jax.nn import log_softmax, logsumexp, softmax
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags, Floats, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax.graphs.explicit import Graph
 from mlw_jax.walks import best_sets
 from mlw_jax.walks.bounds import conjecture_ratio
@@ -55,7 +55,7 @@ class WorstGraph(NamedTuple):
         Returns:
             The two axes.
         """
-        from mlw_jax.plots.graph_and_sets import draw
+        from mlw_jax.reports.plots.graph_and_sets import draw
 
         return draw(self.graph.transitions().toarray(), self.graph.stationary(), self.sets, self.start, axes)
 

@@ -8,10 +8,10 @@ import numpy as np
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from mlw_jax import checks
-from mlw_jax.arrays import Flags, Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.pytrees import static
 from mlw_jax.graphs.base import SameArray, Walkable, look_up, namespace
-from mlw_jax.pytrees import static
 from mlw_jax.walks.family import Family
 from mlw_jax.walks.nested import Nested
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax import checks
+from mlw_jax._core import checks
+from mlw_jax._core.pytrees import Frozen
 from mlw_jax.graphs.base import check_vertices
-from mlw_jax.pytrees import Frozen
 from mlw_jax.walks.family import Family
 
 

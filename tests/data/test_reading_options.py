@@ -12,7 +12,8 @@ import zipfile
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax import data, files, workbooks
+from mlw_jax import data
+from mlw_jax.io import files, workbooks
 from tests import FORMATS
 from tests.data.test_data_files import cells
 

@@ -11,20 +11,20 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax import platforms
+from mlw_jax._core.pytrees import shapes_of, stack, take
+from mlw_jax._xla import platforms
+from mlw_jax._xla.rarely import rarely
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.lanes import Rare
-from mlw_jax.engines.runs import Job, Pace
+from mlw_jax.engines.pace import ALONE, LOCKSTEP, STRETCH, Ledger
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime import batch, batching, borrowing, padding
 from mlw_jax.engines.runtime.batching import Batching
-from mlw_jax.engines.runtime.chunk import STRETCH, Ledger
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.programs import Program
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.engines.runtime.teams import teams_of
-from mlw_jax.pytrees import shapes_of, stack, take
-from mlw_jax.rarely import rarely
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 
@@ -55,15 +55,15 @@ def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
     bernoulli, walk = mlw.Bernoulli(300, 0.1), mlw.HypercubeWalk(300, 0.5)
     for engine, environment in [("leap", bernoulli), ("block", bernoulli), ("block", walk)]:
         job = Job.checked(learner, environment, TARGET, Horizon(10**7), 0)
-        assert branches(engine, job, Pace.LOCKSTEP) == []
-    assert branches(engine, job, Pace.ALONE)
+        assert branches(engine, job, LOCKSTEP) == []
+    assert branches(engine, job, ALONE)
 
 
 @pytest.mark.slow
 def test_a_team_in_lockstep_selects_its_member_and_does_not_branch():
     team = teams_of([mlw.Rivest(), mlw.Hybrid()])[shapes_of(mlw.Rivest())]
-    job = Job(team, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), np.uint32(0))
-    assert branches("leap", job, Pace.LOCKSTEP) == []
+    job = Job.of(team, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), np.uint32(0))
+    assert branches("leap", job, LOCKSTEP) == []
 
 
 @pytest.mark.slow
@@ -87,7 +87,7 @@ def test_a_chunk_grows_from_the_stretch_that_it_ran_and_not_from_its_budget(monk
 
 def test_on_an_accelerator_the_rare_branch_serves_groups_of_lanes(monkeypatch):
     monkeypatch.setattr(platforms, "current", lambda: "gpu")
-    monkeypatch.setattr("mlw_jax.rarely._GROUP_BYTES", 24)  # three lanes
+    monkeypatch.setattr("mlw_jax._xla.rarely._GROUP_BYTES", 24)  # three lanes
 
     def branch(tens, units):
         return rarely((tens + units) % 3 == 0, lambda a, b: -a - b, (tens, units), units)

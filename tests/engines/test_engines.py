@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._core.pytrees import stack, take
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
@@ -15,7 +16,6 @@ from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.pytrees import stack, take
 from tests import reference, slow_except, thorough
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")

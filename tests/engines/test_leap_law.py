@@ -10,19 +10,21 @@ import pytest
 from scipy import stats
 
 import mlw_jax as mlw
-from mlw_jax import bits
+from mlw_jax._core import bits
+from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.pytrees import stack
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.leap import candidates, chernoff, partitions
 from mlw_jax.engines.leap.chances import Coin, sum_in_any_order
 from mlw_jax.engines.leap.lane import Leaping
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
-from mlw_jax.engines.runs import Job, Pace
+from mlw_jax.engines.pace import LOCKSTEP
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import stack
 from tests import reference, thorough
 
 N = 9
@@ -51,7 +53,7 @@ def trained(kind, trials, labels=tuple(LABELS)):
         y = labels[x @ PLACES]
         if any(reference.play(figure, [x], [y])):
             state, _ = learner.step(state, x, y)
-    return Screen.of(learner, state), np.array([figure.predict(x) for x in CUBE])
+    return Screen.of(learner, Capabilities.of(learner), state), np.array([figure.predict(x) for x in CUBE])
 
 
 @jax.jit
@@ -237,7 +239,7 @@ def test_the_turns_follow_the_mistakes_at_a_rate_near_1(alpha, p):
 def many_leaps(proposal):
     def leap(batch):
         keys = bits.fold(bits.key(0, bits.Purpose.LEAP), batch, jnp.arange(16))
-        return candidates.draw(keys, 16 - batch % 3, proposal, TARGET, Pace.LOCKSTEP)
+        return candidates.draw(keys, 16 - batch % 3, proposal, TARGET, LOCKSTEP)
 
     return jax.lax.map(leap, jnp.arange(100_000), batch_size=1000)
 

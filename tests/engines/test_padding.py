@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._core.pytrees import stack
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
@@ -11,7 +12,6 @@ from mlw_jax.engines.runtime import borrowing, padding, programs
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
-from mlw_jax.pytrees import stack
 from mlw_jax.sweeps.dry_run import describe
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
@@ -63,6 +63,6 @@ def test_long_work_is_not_padded_except_by_leap_whose_draws_depend_on_it():
 @pytest.mark.parametrize("text", ["", "x2:1", "x1:1 x2:0 x3:1"])
 def test_a_padded_list_is_the_same_function(text):
     target, cube = mlw.DecisionList.parse(text), np.indices((2, 2, 2)).reshape(3, -1).T
-    job = padding.padded(ENGINES["leap"], Job(mlw.Hybrid(), mlw.Bernoulli(3, 0.5), target, Horizon(), 0))
+    job = padding.padded(ENGINES["leap"], Job.of(mlw.Hybrid(), mlw.Bernoulli(3, 0.5), target, Horizon(), 0))
     assert len(job.target.attributes) == 10
     assert np.array_equal(job.target(cube), target(cube))

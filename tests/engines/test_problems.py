@@ -9,13 +9,13 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax._core.pytrees import stack, take
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play as play_task
 from mlw_jax.engines.runtime.tasks import Task
-from mlw_jax.pytrees import stack, take
 from tests import reference
 from tests.engines.test_engines import TARGET, outcome, same
 

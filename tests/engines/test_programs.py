@@ -9,11 +9,18 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax import host, platforms
-from mlw_jax.engines import ENGINES, Batching, Horizon, Job, Task, batching_for, play, teams_of
+from mlw_jax._core.pytrees import shapes_of, stack, take
+from mlw_jax._xla import host, platforms
+from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.lanes import Rare
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime import batch, borrowing, driver, programs
-from mlw_jax.pytrees import shapes_of, stack, take
+from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.borrowing import batching_for
+from mlw_jax.engines.runtime.driver import play
+from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.engines.runtime.teams import teams_of
 from mlw_jax.reports import table1
 from mlw_jax.sweeps.dry_run import describe
 from mlw_jax.sweeps.plan import Plan

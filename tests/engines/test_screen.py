@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._core.capabilities import Capabilities
 from mlw_jax.engines.screen import Screen
 
 N = 4
@@ -20,7 +21,7 @@ def suspects(learner, states):
     """For each state, label and instance, whether the screen thinks that it might be a mistake."""
 
     def one(state):
-        screen = Screen.of(learner, state)
+        screen = Screen.of(learner, Capabilities.of(learner), state)
         margins = screen.margins(jnp.asarray(CUBE))
         return jnp.stack([screen.first_wrong_outcome(margins, jnp.full(len(CUBE), y)) <= 1 for y in (0, 1)])
 

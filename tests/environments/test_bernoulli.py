@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import mlw_jax as mlw
-from mlw_jax import bits
+from mlw_jax._core import bits
 
 
 def sample(environment, seeds, trials):

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import mlw_jax as mlw
-from mlw_jax.protocols import Corrupts, Pads, offers
+from mlw_jax.protocols import offers
 from mlw_jax.sweeps.parameters import of_part
 
 TRIALS = 20_000
@@ -75,5 +75,5 @@ def test_a_subclass_keeps_its_own_chances_and_its_own_attribute_noise():
     class Blurred(mlw.Bernoulli):
         attribute_noise: float
 
-    assert (offers(Quiet(8, 0.5), Pads), offers(mlw.Zipf(8), Pads)) == (False, True)
-    assert not offers(Blurred(8, 0.5)._with(attribute_noise=0.1), Corrupts)
+    assert (offers(Quiet(8, 0.5), "padded"), offers(mlw.Zipf(8), "padded")) == (False, True)
+    assert not offers(Blurred(8, 0.5)._with(attribute_noise=0.1), "corrupts")

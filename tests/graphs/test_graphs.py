@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from mlw_jax import bits
-from mlw_jax.counts import Count
+from mlw_jax._core import bits
+from mlw_jax._core.counts import Count
 from mlw_jax.graphs import alias
 from mlw_jax.walks import (
     BinaryTree,

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._xla.rarely import rarely
 from mlw_jax.learners.exact import thresholds, ties
 from mlw_jax.learners.ratio import Ratio, demotion, promotion
-from mlw_jax.rarely import rarely
 
 UNIT = 2.0**-24
 is_nonnegative = jax.jit(ties.is_nonnegative)

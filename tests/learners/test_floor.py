@@ -10,9 +10,9 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import data
+from mlw_jax._core.pytrees import static
 from mlw_jax.cli.learners import named_learner
 from mlw_jax.learners.ratio import promotion
-from mlw_jax.pytrees import static
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.theory import bounds
 from tests import reference

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.pytrees import stack
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.pytrees import stack
 from tests import reference
 
 N = 6
@@ -46,7 +47,7 @@ def test_noisy_runs_agree_with_the_figures(kind):
     @jax.vmap
     def play(learner, xs, ys):
         state, mistakes = mlw.replay(learner, xs, ys)
-        screen = Screen.of(learner, state)
+        screen = Screen.of(learner, Capabilities.of(learner), state)
         margins = screen.margins(jnp.asarray(CUBE))
         suspect = [screen.first_wrong_outcome(margins, jnp.full(len(CUBE), y)) <= screen.rows for y in (0, 1)]
         return state.undecided, mistakes, learner.weights(state), jnp.stack(suspect)

@@ -10,9 +10,10 @@ import pytest
 from scipy import sparse
 
 import mlw_jax as mlw
+from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.pytrees import stack
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.perceptron import Steps
-from mlw_jax.pytrees import stack
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.theory.oracle import decide
@@ -56,7 +57,7 @@ def states():
     said = np.array([CUBE @ np.array(one.w, object) > 0 for one in plain], np.int32)
 
     def look(learner, state, labels):
-        screen = Screen.of(learner, state)
+        screen = Screen.of(learner, Capabilities.of(learner), state)
         margins = screen.margins(CUBE)
         return {
             "said": jax.lax.map(lambda x: learner.predict(state, x), CUBE),

@@ -12,8 +12,9 @@ from scipy import sparse
 
 import mlw_jax as mlw
 from mlw_jax import data
+from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.pytrees import stack, take
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import stack, take
 from tests import reference
 
 N, TRIALS = 5, 40
@@ -66,7 +67,7 @@ def test_the_screen_suspects_every_mistake_and_clears_what_is_plainly_right(cons
     learners, _, _, states, _, _, signs = runs(constant)
 
     def suspects(learner, state, labels):
-        screen = Screen.of(learner, state)
+        screen = Screen.of(learner, Capabilities.of(learner), state)
         margins = screen.margins(CUBE)
         return screen.suspects(margins, 1 - labels), screen.suspects(margins, labels)
 

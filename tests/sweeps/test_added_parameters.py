@@ -13,8 +13,8 @@ from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
 from mlw_jax import data
+from mlw_jax._core.pytrees import Frozen, added, static
 from mlw_jax.data import settings
-from mlw_jax.pytrees import Frozen, added, static
 from mlw_jax.reports.summaries import where
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.parameters import of_part

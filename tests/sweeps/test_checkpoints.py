@@ -9,9 +9,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
-from mlw_jax import platforms
-from mlw_jax.engines import Batching
+from mlw_jax._xla import platforms
 from mlw_jax.engines.runtime import borrowing, driver, padding, resuming
+from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.programs import Program
 from mlw_jax.sweeps import local
 from tests import FORMATS

@@ -11,8 +11,8 @@ from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
 from mlw_jax import Bernoulli, DecisionList, Hybrid, Rivest, Threshold
+from mlw_jax._core.pytrees import take
 from mlw_jax.learners.depths import suited_to
-from mlw_jax.pytrees import take
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.spec import read_grid

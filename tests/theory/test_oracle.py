@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax.pytrees import stack, take
+from mlw_jax._core.pytrees import stack, take
 from mlw_jax.theory import equivalence, searches, teach
 from mlw_jax.theory.inequalities import solve
 from mlw_jax.theory.knapsack import Knapsack, Work

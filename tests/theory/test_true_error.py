@@ -9,7 +9,9 @@ import pytest
 from scipy import stats
 
 import mlw_jax as mlw
-from mlw_jax.engines import Horizon, Importance, Job, Plain
+from mlw_jax.engines.horizon import Horizon
+from mlw_jax.engines.runs import Job
+from mlw_jax.engines.sampling import Importance, Plain
 from mlw_jax.theory import error
 from mlw_jax.theory.true_error import sampled
 from tests import reference

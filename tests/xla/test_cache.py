@@ -11,9 +11,9 @@ import pytest
 from jax.experimental.compilation_cache import compilation_cache
 
 import mlw_jax as mlw
-from mlw_jax import files
 from mlw_jax._xla import cache, compiling
 from mlw_jax.engines.runtime import programs
+from mlw_jax.io import files
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sets owners and modes")
 

@@ -11,17 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import bits
-from mlw_jax.compiler import barrier, barrier_on_cpu
-from mlw_jax.counts import Count
+from mlw_jax._core import bits
+from mlw_jax._core.counts import Count
+from mlw_jax._core.protocols import Target
+from mlw_jax._core.pytrees import select, take
+from mlw_jax._xla.compiler import barrier, barrier_on_cpu
+from mlw_jax._xla.reductions import first
 from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import Parts
-from mlw_jax.engines.runs import Pace
+from mlw_jax.engines.pace import Pace
 from mlw_jax.engines.screen import Screen, Suspect
-from mlw_jax.protocols import Target
-from mlw_jax.pytrees import select, take
-from mlw_jax.reductions import first
 
 FLIPPED = -1
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import Frozen, static
 
 JOINT = 4
 """A component is tilted toward at most this many conditions."""

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import platforms
-from mlw_jax.compiler import fresh_buffer
-from mlw_jax.pytrees import take
-from mlw_jax.reductions import together
+from mlw_jax._core.pytrees import take
+from mlw_jax._xla import platforms
+from mlw_jax._xla.compiler import fresh_buffer
+from mlw_jax._xla.reductions import together
 
 LOG_UNIT = 2.0**-10
 """The logarithm of a mass is a whole number of these, so that no device rounds a sum of two."""

@@ -14,12 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier, barrier_on_cpu
+from mlw_jax._xla.compiler import barrier, barrier_on_cpu
+from mlw_jax._xla.reductions import together, total
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import LOG_UNIT, Coin, cost, rounding_allowance
 from mlw_jax.engines.screen import Screen
 from mlw_jax.learners.exact.weights import power_of_two
-from mlw_jax.reductions import together, total
 
 _TILTS = np.append(0, 2.0 ** np.linspace(-27, -9, 31)).astype(np.float32)
 _MARGIN = 2.0**-18  # for the relative error of a float32 product

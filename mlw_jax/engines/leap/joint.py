@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier
+from mlw_jax._xla.compiler import barrier
+from mlw_jax._xla.reductions import together
 from mlw_jax.engines.leap.cells import Cells, Components, pull
 from mlw_jax.engines.leap.chances import (
     LEAST_COST,
@@ -24,7 +25,6 @@ from mlw_jax.engines.leap.chances import (
     sum_in_any_order,
 )
 from mlw_jax.engines.screen import Screen
-from mlw_jax.reductions import together
 
 _NO_LIMIT = 2**31 - 1
 _MOST_STEPS = 8

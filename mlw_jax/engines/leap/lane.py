@@ -8,9 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import bits
-from mlw_jax.compiler import barrier_on_cpu, when
-from mlw_jax.counts import Count
+from mlw_jax._core import bits
+from mlw_jax._core.counts import Count
+from mlw_jax._core.parts import noise_of
+from mlw_jax._core.protocols import IndependentBits, Learner
+from mlw_jax._core.pytrees import size_in_bytes
+from mlw_jax._xla.compiler import barrier_on_cpu, when
+from mlw_jax._xla.rarely import rarely
 from mlw_jax.engines import suspects
 from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.leap import candidates, partitions
@@ -18,13 +22,10 @@ from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.leap.mixture import Roots, Shares
 from mlw_jax.engines.leap.parts import AT_ONCE, Parts
-from mlw_jax.engines.runs import Job, Pace, Tally
+from mlw_jax.engines.pace import LOCKSTEP, Pace
+from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.screen import Screen, Suspect
 from mlw_jax.learners.ratio import rates_of
-from mlw_jax.parts import noise_of
-from mlw_jax.protocols import Corrupts, HasRows, IndependentBits, Learner, Shifts, offers
-from mlw_jax.pytrees import size_in_bytes
-from mlw_jax.rarely import rarely
 
 MAX_ROWS = 100
 
@@ -45,7 +46,7 @@ _FREE_STREAKS = 100
 
 def batch_length(n: int, pace: Pace) -> int:
     """In lockstep every turn builds the mixture, so it should seldom end without a suspect."""
-    return min(max(2**13 // n, 4), 16) if pace is Pace.ALONE else min(max(2**15 // n, 8), 16)
+    return pace.pick(alone=min(max(2**13 // n, 4), 16), lockstep=min(max(2**15 // n, 8), 16))
 
 
 class Leaping(NamedTuple):
@@ -79,13 +80,10 @@ class Leaping(NamedTuple):
     def _of_stage(job: Job, tally: Tally) -> "Leaping":
         """A wait has no memory, so a shift may cut it. Nothing that was drawn past the cut is kept."""
         n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
-        key, no, stage = (
-            bits.key(job.seed, bits.Purpose.LEAP),
-            jnp.bool_(False),
-            tally.stage and tally.stage.number,
-        )
+        key, no = bits.key(job.seed, bits.Purpose.LEAP), jnp.bool_(False)
+        stage = tally.stage and tally.stage.number
         key = key if stage is None else bits.fold(key, -1, stage)
-        screen = Screen.blank(job.learner, tally.state)
+        screen = Screen.blank(job, tally.state)
         cells = partitions.cells_of(job.target, stage, coin, n, screen.rows)
         screen = cells.screen(screen)
         parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(n)
@@ -102,7 +100,7 @@ class Leaping(NamedTuple):
             self.age == 0, lambda _: _mixture(*weighing), (self.roots, self.shares)
         )
         direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
-        noise = jnp.float32(noise_of(job.environment) if hasattr(job.environment, "flips") else 0)
+        noise = jnp.float32(noise_of(job.environment) if job.can.flips else 0)
         target = job.during(self.tally.stage).target
         proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct, noise)
 
@@ -138,8 +136,8 @@ class Leaping(NamedTuple):
     @staticmethod
     def rare_work(job: Job) -> RareWork:
         doubts = suspects.rare_work(job)
-        shifts = Rare.SHIFTING if offers(job.target, Shifts) else Rare.NONE
-        refines = Rare.REFINING if _shape_refines(job, job.learner) else Rare.NONE
+        shifts = Rare.SHIFTING if job.can.shifts else Rare.NONE
+        refines = Rare.REFINING if _shape_refines(job, job.can.overlapping_rows) else Rare.NONE
         return RareWork(doubts.possible | shifts | Rare.REFINING, usual=doubts.usual | shifts | refines)
 
     def workspace(self, job: Job) -> int:
@@ -163,13 +161,13 @@ class Leaping(NamedTuple):
 
 def obstacle_to_a_mixture(job: Job) -> str | None:
     learner, environment, target = job[:3]
-    if not offers(environment, IndependentBits) or np.isnan(noise_of(environment)):
+    if not job.can.chance_on or np.isnan(noise_of(environment)):
         return "a Bernoulli, Independent or Zipf environment, or another that offers IndependentBits"
-    if job.has_reals():
+    if job.can.gives_reals:
         return "instances of 0s and 1s"
-    if offers(environment, Corrupts):
+    if job.can.corrupts:
         return "an environment without attribute noise"
-    if not offers(learner, HasRows):
+    if not job.can.rows:
         return "a learner that has rows(state), defined no higher up its classes than its predictions"
     if getattr(learner, "depth", getattr(learner, "max_depth", 1)) > MAX_ROWS:
         return f"a depth of at most {MAX_ROWS}"
@@ -179,7 +177,7 @@ def obstacle_to_a_mixture(job: Job) -> str | None:
 def workspace(n: int, screen: Screen, cells: Cells) -> int:
     """The bytes that it takes to weigh, refine and draw from a mixture."""
     conditions, count = len(screen.least), len(cells.log_chance)
-    drawing = 24 * batch_length(n, Pace.LOCKSTEP) * n + 6 * size_in_bytes(screen)
+    drawing = 24 * batch_length(n, LOCKSTEP) * n + 6 * size_in_bytes(screen)
     return drawing + 4 * conditions * (count + 32) * (128 + conditions) + 64 * AT_ONCE * n
 
 
@@ -187,7 +185,7 @@ def _usually_refines(job: Job) -> Array:
     """By its shape, or by a rate between 1/2 and 2."""
 
     def with_learner(learner: Learner) -> Array:
-        usual = jnp.bool_(_shape_refines(job, learner))
+        usual = jnp.bool_(_shape_refines(job, getattr(learner, "overlapping_rows", False)))
         for rate in rates_of(learner):
             usual |= (rate.numerator >> 1 < rate.denominator) & (rate.denominator >> 1 < rate.numerator)
         return usual
@@ -195,9 +193,9 @@ def _usually_refines(job: Job) -> Array:
     return job.ask_learner(with_learner)
 
 
-def _shape_refines(job: Job, learner: Learner) -> bool:
+def _shape_refines(job: Job, overlapping_rows: bool) -> bool:
     """Where narrow rows share their heavy attributes, and for a threshold."""
-    overlap = job.environment.n <= NARROW and getattr(learner, "overlapping_rows", False)
+    overlap = job.environment.n <= NARROW and overlapping_rows
     return overlap or partitions.needs_joint_tilts(job.target)
 
 

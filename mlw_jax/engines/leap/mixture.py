@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier, barrier_on_cpu
+from mlw_jax._xla.compiler import barrier, barrier_on_cpu
+from mlw_jax._xla.reductions import running_totals
 from mlw_jax.engines.leap import chernoff
 from mlw_jax.engines.leap.cells import Cells, Components
 from mlw_jax.engines.leap.chernoff import Bound
 from mlw_jax.engines.screen import Screen
-from mlw_jax.reductions import running_totals
 
 _NOT_NEEDED = 2**30
 

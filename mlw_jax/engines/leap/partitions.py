@@ -9,15 +9,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax import platforms
-from mlw_jax.compiler import barrier
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import stages_of
+from mlw_jax._core.protocols import IsThreshold, ReadsFew, Shifts, Target
+from mlw_jax._core.pytrees import select
+from mlw_jax._xla import platforms
+from mlw_jax._xla.compiler import barrier
+from mlw_jax._xla.reductions import total
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.screen import Screen
-from mlw_jax.parts import stages_of
-from mlw_jax.protocols import IsList, IsThreshold, Pads, ReadsFew, Shifts, Target, offers
-from mlw_jax.pytrees import select
-from mlw_jax.reductions import total
+from mlw_jax.targets.decision_list import IsList
 
 MAX_NODES, MAX_ATTRIBUTES, MAX_CELL_ENTRIES = 1_000, 10, 2**28
 
@@ -148,7 +150,7 @@ def _form(targets: Sequence[Target]) -> Any:
 
 def _reads_few(target: Any) -> bool:
     """Padding may bring one more attribute."""
-    target = target.padded(lambda size: size + 1) if offers(target, Pads) else target
+    target = target.padded(lambda size: size + 1) if offers(target, "padded") else target
     return all(len(np.unique(one.attributes_read())) <= MAX_ATTRIBUTES for one in stages_of(target))
 
 

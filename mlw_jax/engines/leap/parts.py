@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier
+from mlw_jax._core.pytrees import Tree, select, take
+from mlw_jax._xla.compiler import barrier
 from mlw_jax.engines.leap import joint
 from mlw_jax.engines.leap.cells import JOINT, Cells, Components
 from mlw_jax.engines.leap.mixture import Roots
 from mlw_jax.engines.screen import Screen
-from mlw_jax.pytrees import Tree, select, take
 
 AT_ONCE = 8
 """The components that are tilted together."""

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.pytrees import array_module, size_in_bytes, split_shared, stack, take
 from mlw_jax.engines.lanes import Lane, Rare
-from mlw_jax.engines.runs import FAULTS, Job, Pace, Tally
+from mlw_jax.engines.pace import ALONE
+from mlw_jax.engines.runs import FAULTS, Job, Tally
 from mlw_jax.engines.runtime import padding
 from mlw_jax.engines.runtime.chunk import Ledger, Pool, Queue, Results
 from mlw_jax.engines.runtime.programs import HOT, WHOLE, Leaves
 from mlw_jax.engines.runtime.resuming import Copies, as_lane
 from mlw_jax.engines.runtime.tasks import Task, Tickets
-from mlw_jax.pytrees import array_module, size_in_bytes, split_shared, stack, take
 
 SHIFT_SECONDS = 0.4
 
@@ -60,7 +61,7 @@ class Batch:
 
     def wanted_parts(self) -> list[Rare]:
         """Those of its program that it waits for, or would gain by."""
-        waits_often = self.program.signature.pace is Pace.ALONE and self.program.waits > _WAITS_FOR_A_PROGRAM
+        waits_often = self.program.signature.pace is ALONE and self.program.waits > _WAITS_FOR_A_PROGRAM
         return [*self._needs, WHOLE] if waits_often else list(self._needs)
 
     def fill(self) -> None:

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mlw_jax import host, platforms
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.freshness import version_for
+from mlw_jax._core.pytrees import shapes_of, size_in_bytes, split_shared, stack, take
+from mlw_jax._xla import host, platforms
 from mlw_jax.engines.lanes import Lane, started
-from mlw_jax.engines.runs import Job, Pace
+from mlw_jax.engines.pace import ALONE, LOCKSTEP
+from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime import padding
 from mlw_jax.engines.runtime.programs import Signature
 from mlw_jax.engines.runtime.teams import Team
-from mlw_jax.freshness import version_for
 from mlw_jax.learners.expanded import seen_width
-from mlw_jax.pytrees import shapes_of, size_in_bytes, split_shared, stack, take
 
 _MOST_LANES, _ANY_NUMBER = 4096, 2**62
 _ATTRIBUTES_AT_ONCE = 2**22  # on an accelerator, in all lanes together
@@ -48,7 +49,7 @@ class Batching(NamedTuple):
         form = Batching(threads=threads, keep_state=job.horizon.keeps.state, team=team)
         form = form._replace(padded=padding.pays(engine, job, runs) and form.fit(engine, job, memory) > 0)
         fit, compiled = form.fit(engine, job, memory), form.compiled_form(engine, job)
-        devices, breadth = min(len(platforms.devices()), runs), breadth_of(compiled)
+        devices, breadth = min(len(platforms.devices()), runs), compiled.breadth()
         if platforms.current() == "cpu":
             devices = min(devices, fit)
             most = 1 if engine.fills_a_core else 2**11 // breadth  # under vmap each turn copies the state
@@ -69,13 +70,13 @@ class Batching(NamedTuple):
     def compiled_form(self, engine: type[Lane], jobs: Job) -> Job:
         """One job or a stack of them, as the program takes them. To keep the state is the host's affair."""
         jobs = padding.padded(engine, jobs) if self.padded else jobs
-        learner: Any = self.team.acting_as(jobs.learner, np.shape(jobs.seed)) if self.team else jobs.learner
+        jobs = self.team.playing(jobs) if self.team else jobs
         horizon = jobs.horizon._with(keeps=jobs.horizon.keeps._replace(state=False))
-        return jobs._replace(learner=learner, horizon=horizon)
+        return jobs._replace(horizon=horizon)
 
     def signature(self, engine: type[Lane], job: Job) -> Signature:
         devices = tuple(platforms.devices()[: self.devices])
-        pace = Pace.ALONE if self.lanes == 1 and platforms.current() == "cpu" else Pace.LOCKSTEP
+        pace = ALONE if self.lanes == 1 and platforms.current() == "cpu" else LOCKSTEP
         shapes = shapes_of(take(self.compiled_form(engine, stack([job])), 0))  # a stack may get other dtypes
         x64 = jax.config.read("jax_enable_x64")
         return Signature(
@@ -106,11 +107,7 @@ def batches(runs: Integers, most: int, fit: int) -> Iterator[Integers]:
 
 def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:
     """A CPU for a run too narrow to fill an accelerator, unless the user has chosen a device."""
-    if (
-        platforms.current() != "cpu"
-        and platforms.chosen() is None
-        and breadth_of(job) < _FILLS_AN_ACCELERATOR
-    ):
+    if platforms.current() != "cpu" and platforms.chosen() is None and job.breadth() < _FILLS_AN_ACCELERATOR:
         with contextlib.suppress(RuntimeError):  # JAX_PLATFORMS may leave the CPU out
             return jax.default_device(jax.local_devices(backend="cpu")[0])
     return contextlib.nullcontext()
@@ -143,11 +140,6 @@ def default_memory() -> float:
     if limit := (platforms.devices()[0].memory_stats() or {}).get("bytes_limit"):
         return limit / 2
     return host.memory() / 2
-
-
-def breadth_of(job: Job) -> int:
-    """The work of a trial, in attributes of a learner of four layers."""
-    return max(job.environment.n, size_in_bytes(jax.eval_shape(Job.first_state, job)) // 20)
 
 
 def _power_of_two_within(most: int) -> int:

@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import math
 
-from mlw_jax import platforms
+from mlw_jax._xla import platforms
 from mlw_jax.engines.lanes import Lane
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime import padding

@@ -3,7 +3,6 @@
 The jobs here have holes where the `shared` tables belong.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -11,13 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.compiler import barrier_on_cpu, when
+from mlw_jax._core.pytrees import Shared, join_shared, select
+from mlw_jax._xla.compiler import barrier_on_cpu, when
 from mlw_jax.engines.lanes import Lane, Rare, started
-from mlw_jax.engines.runs import Brief, Job, Pace, Tally
-from mlw_jax.pytrees import Shared, Tree, join_shared, select
-
-STRETCH = 16
-"""The turns that lanes in lockstep take between two questions to the host."""
+from mlw_jax.engines.pace import Pace
+from mlw_jax.engines.runs import Brief, Job, Tally
 
 
 class Pool(NamedTuple):
@@ -81,7 +78,7 @@ def chunk(
             lane = lane.attend(job, rare)
             return lane, spent, lane.waiting()
 
-        lanes, spent, waiting = _each_lane(pace, stretch, jobs, pool.lanes, fresh)
+        lanes, spent, waiting = pace.each_lane(stretch, jobs, pool.lanes, fresh)
         busy = lanes.tally.running() | (waiting != 0)
         ended = (pool.busy | fresh) & ~busy
         slots = jnp.where(ended, ledger.ended + _rank(ended), len(results.tickets) - 1)
@@ -105,7 +102,7 @@ def attend(pace: Pace, rare: Rare, carry: Carry, queue: Queue, shared: list[Shar
     def serve(job: Job, lane: Lane) -> Lane:
         return lane.attend(join_shared(job, shared), rare)
 
-    return pool._replace(lanes=_each_lane(pace, serve, pool.jobs, pool.lanes)), results, ledger
+    return pool._replace(lanes=pace.each_lane(serve, pool.jobs, pool.lanes)), results, ledger
 
 
 def in_brief(tally: Tally) -> Tally:
@@ -115,25 +112,11 @@ def in_brief(tally: Tally) -> Tally:
 
 def _advance(lane: Lane, job: Job, pace: Pace, turns: Array) -> tuple[Lane, Array]:
     """One stretch, and the turns that it took."""
-    if pace is Pace.LOCKSTEP:  # an accelerator needs no word with the host for a loop of fixed length
-        lane = jax.lax.fori_loop(0, STRETCH, lambda _, lane: lane.advance(job, pace), lane)
-        return lane, jnp.int32(STRETCH)
-    return jax.lax.while_loop(
-        lambda carry: carry[0].tally.running() & (carry[0].waiting() == 0) & (carry[1] < turns),
-        lambda carry: (carry[0].advance(job, pace), carry[1] + 1),
-        (lane, jnp.int32(0)),
-    )
 
+    def goes_on(lane: Lane) -> Array:
+        return lane.tally.running() & (lane.waiting() == 0)
 
-def _each_lane(pace: Pace, function: Callable[..., Tree], *stacks: object) -> Tree:
-    """As vmap, which it is in lockstep. A leaf that the function leaves alone comes back as itself."""
-    if pace is Pace.LOCKSTEP:
-        return jax.vmap(function)(*stacks)
-    leaves, structure = jax.tree.flatten(stacks)
-    singles = [jax.lax.squeeze(leaf, [0]) for leaf in leaves]
-    unchanged = dict(zip(map(id, singles), leaves, strict=True))
-    results = function(*jax.tree.unflatten(structure, singles))
-    return jax.tree.map(lambda leaf: unchanged[id(leaf)] if id(leaf) in unchanged else leaf[None], results)
+    return pace.stretch(lambda lane: lane.advance(job, pace), goes_on, lane, turns)
 
 
 def _read(queue: Queue, places: Array) -> Queue:

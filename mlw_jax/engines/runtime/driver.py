@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import jax
 
-from mlw_jax import host
+from mlw_jax._core.progress import Activity
+from mlw_jax._xla import host
 from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.runs import Tally
 from mlw_jax.engines.runtime.batch import SHIFT_SECONDS, Batch, Finished
 from mlw_jax.engines.runtime.programs import HOT, Program, Signature
 from mlw_jax.engines.runtime.tasks import Task, Tickets
-from mlw_jax.progress import Activity
 
 _FEW_PROGRAMS = 3
 """A call that needs no more also compiles their rare parts, side by side with the hot ones, so that no later

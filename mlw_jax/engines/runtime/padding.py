@@ -5,17 +5,16 @@ attribute's bits do not depend on the width, so scan and block give the same run
 """
 
 import functools
-from typing import Any, cast
 
 import jax
 import numpy as np
 
+from mlw_jax._core.capabilities import member
+from mlw_jax._core.parts import noise_of
+from mlw_jax._core.pytrees import resized
 from mlw_jax.engines.horizon import last_shift
 from mlw_jax.engines.lanes import Lane
 from mlw_jax.engines.runs import Job, Tally
-from mlw_jax.parts import noise_of
-from mlw_jax.protocols import Corrupts, LocalUpdates, Pads, ReadsFew, State, offers
-from mlw_jax.pytrees import array_module
 
 WIDTHS = (32, 128, 256, 512, 1024, 2048, 3072, 5120, 10_240, 20_480, 51_200, 102_400)
 LENGTHS = (10, 25, 50, 100, 250, 500, 1000)
@@ -27,10 +26,11 @@ def padded(engine: type[Lane], job: Job) -> Job:
     if width := _width(engine, job):
         true_width = np.full(np.shape(job.seed), job.environment.n, np.int32)
         state = resized(job.state, job.environment.n, width, true_width.ndim)
-        environment = cast(Pads, job.environment).padded(lambda _: width)
+        environment = member(job.environment, "padded")(lambda _: width)
         job = job._replace(environment=environment, width=true_width, state=state)
-    if offers(job.target, Pads):
-        job = job._replace(target=job.target.padded(functools.partial(_round_up, LENGTHS)))
+    if job.can.pads_target:
+        target = member(job.target, "padded")(functools.partial(_round_up, LENGTHS))
+        job = job._replace(target=target)
     return job
 
 
@@ -43,20 +43,6 @@ def trimmed(engine: type[Lane], job: Job, tallies: Tally) -> Tally:
     return tallies._replace(state=resized(tallies.state, width, n), snapshots=snapshots)
 
 
-def resized(states: State, old: int, new: int, axes: int = 1) -> Any:
-    """States with `LocalUpdates`, stacked along some axes, with more or fewer unused attributes."""
-
-    def one(leaf: Any) -> Any:
-        array = array_module(leaf)
-        leaf = array.asarray(leaf)
-        if leaf.ndim <= axes or old == new:
-            return leaf
-        padding = array.zeros((*leaf.shape[:-1], max(new - old, 0)), leaf.dtype)
-        return array.concatenate([leaf[..., : min(old, new)], padding, leaf[..., old:]], axis=-1)
-
-    return jax.tree.map(one, states)
-
-
 def pays(engine: type[Lane], job: Job, runs: int) -> bool:
     """Whether padding these runs is likely to cost less than to compile a program of their own size."""
     extra = size(padded(engine, job)) - size(job)
@@ -66,7 +52,7 @@ def pays(engine: type[Lane], job: Job, runs: int) -> bool:
 def likely_trials(job: Job) -> int:
     """A noisy run never meets its patience."""
     limit = int(job.horizon.max_trials)
-    if np.any(noise_of(job.environment)) or offers(job.environment, Corrupts):
+    if np.any(noise_of(job.environment)) or job.can.corrupts:
         return limit
     return min(last_shift(job.target) + int(job.horizon.patience), limit)
 
@@ -77,8 +63,8 @@ def size(job: Job) -> int:
 
 
 def _width(engine: type[Lane], job: Job) -> int | None:
-    n, local = job.environment.n, offers(job.learner, LocalUpdates)
-    fits = local and offers(job.environment, Pads) and offers(job.target, ReadsFew)
+    n = job.environment.n
+    fits = job.can.local_updates and job.can.pads_environment and job.can.attributes_read
     return _round_up(WIDTHS, max(n, engine.least_width)) if fits and n <= WIDTHS[-1] else None
 
 

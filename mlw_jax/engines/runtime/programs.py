@@ -13,12 +13,12 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding, SingleDeviceSharding
 from jax.stages import Compiled, Traced, Wrapped
 
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.pytrees import Shapes, Shared, Tree, split_shared
 from mlw_jax._xla import compiling
-from mlw_jax.arrays import Integers
 from mlw_jax.engines.lanes import Lane, Rare, started
-from mlw_jax.engines.runs import Pace
+from mlw_jax.engines.pace import Pace
 from mlw_jax.engines.runtime.chunk import Carry, Ledger, Pool, Queue, Results, attend, chunk, in_brief
-from mlw_jax.pytrees import Shapes, Shared, Tree, split_shared
 
 _SPLIT, _COPIED = PartitionSpec("runs"), PartitionSpec()
 _ARGUMENTS = _SPLIT, _SPLIT, _COPIED, _SPLIT

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from mlw_jax import checks
-from mlw_jax.arrays import Integers
+from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
 from mlw_jax.engines.lanes import Lane
 from mlw_jax.engines.runtime.programs import Leaves
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from mlw_jax.arrays import Integers
+from mlw_jax._core.arrays import Integers
+from mlw_jax._core.pytrees import take
 from mlw_jax.engines.lanes import Lane, started
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.programs import Leaves, Program, program_for
 from mlw_jax.engines.runtime.resuming import Resuming, fits
-from mlw_jax.pytrees import take
 
 Tickets = Integers
 """The caller's numbers for its runs, below 2^31."""

@@ -6,32 +6,23 @@ computes every member's rows and update, and selects.
 """
 
 import collections
+import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax.engines.runs import Brief
-from mlw_jax.protocols import (
-    Conservative,
-    HasRounding,
-    HasRows,
-    Learner,
-    LocalUpdates,
-    NonnegativeRows,
-    Rows,
-    State,
-    UpdatesWhenTold,
-    offers,
-)
-from mlw_jax.pytrees import Frozen, Shapes, Tree, shapes_of, static, take
+from mlw_jax._core.capabilities import offers
+from mlw_jax._core.protocols import Learner, Rows, State
+from mlw_jax._core.pytrees import Frozen, Shapes, Tree, shapes_of, static, take
+from mlw_jax.engines.runs import Brief, Job
 
 _MOST_MEMBERS = 4
-_NEEDS = Conservative, HasRows, HasRounding, LocalUpdates, UpdatesWhenTold
+_NEEDS = "conservative", "rows", "rounding", "local_updates", "after_mistake"
 
 
 class _Member(NamedTuple):
@@ -52,8 +43,8 @@ class Team(Frozen):
     the compiler merges what members compute alike.
     """
 
+    name: ClassVar[str] = "team"
     conservative: ClassVar[bool] = True
-    local_updates: ClassVar[bool] = True
     which: Array
     settings: dict[str, Array]
     members: tuple[_Member, ...] = static()
@@ -66,8 +57,15 @@ class Team(Frozen):
             settings |= own
         self._set(which=np.int32(0), settings=settings, members=tuple(members))
 
-    def acting_as(self, learners: Learner, axes: tuple[int, ...]) -> "Team":
-        """On the host, for one learner or a stack of them along these axes."""
+    def playing(self, jobs: Job) -> Job:
+        """On the host: one job or a stack of them, with the team in place of the learner."""
+        overlapping = any(getattr(learner, "overlapping_rows", False) for learner in self.learners())
+        can = dataclasses.replace(jobs.can, overlapping_rows=overlapping, probability=False)
+        return jobs._replace(
+            learner=cast(Learner, self._acting_as(jobs.learner, np.shape(jobs.seed))), can=can
+        )
+
+    def _acting_as(self, learners: Learner, axes: tuple[int, ...]) -> "Team":
         which = self._place(take(learners, (0,) * len(axes)) if axes else learners)
         own = dict(zip(self.members[which].settings, jax.tree.leaves(learners), strict=True))
         stacked = jax.tree.map(lambda leaf: np.broadcast_to(leaf, axes + np.shape(leaf)), self.settings)
@@ -80,18 +78,6 @@ class Team(Frozen):
     def ask_acting(self, question: Callable[[Any], Tree]) -> Tree:
         """Every member answers, with no branch, and the acting one's answer is selected."""
         return self._selected([question(learner) for learner in self.learners()])
-
-    @property
-    def nonnegative_rows(self) -> bool:
-        return offers(self.learners()[0], NonnegativeRows)
-
-    @property
-    def overlapping_rows(self) -> bool:
-        return any(getattr(learner, "overlapping_rows", False) for learner in self.learners())
-
-    @property
-    def strict_rows(self) -> bool:
-        return getattr(self.learners()[0], "strict_rows", False)
 
     def init(self, n: int, seed: Any = 0) -> State:
         firsts = [learner.init(n, seed)._asdict() for learner in self.learners()]
@@ -159,7 +145,7 @@ def _what_leap_sees(recruit: _Recruit) -> tuple[object, ...]:
     learner: Any = recruit.learner
     rows = jax.eval_shape(lambda one, state: jnp.asarray(one.rows(state)[0]), learner, recruit.state).shape
     shown = tuple(name in recruit.state._fields for name in Brief._fields)
-    return rows, offers(learner, NonnegativeRows), getattr(learner, "strict_rows", False), shown
+    return rows, offers(learner, "nonnegative_rows"), getattr(learner, "strict_rows", False), shown
 
 
 def _enlist(recruit: _Recruit, groups: list[list[_Recruit]]) -> None:

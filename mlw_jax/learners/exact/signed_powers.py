@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._xla.rarely import rarely
 from mlw_jax.learners.exact import long_integers
 from mlw_jax.learners.exact.thresholds import grouped_sum
 from mlw_jax.learners.exact.weights import power_of_two
-from mlw_jax.rarely import rarely
 
 MAX_DEGREE = 63
 _ROUNDING = 2.0**-23  # twice the relative error of one operation

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._xla.rarely import rarely
+from mlw_jax._xla.reductions import Reduction, first, place_of_largest, together
 from mlw_jax.learners.exact import ties
 from mlw_jax.learners.exact.ties import SLACK, Verdict
 from mlw_jax.learners.ratio import ONE, Ratio
-from mlw_jax.rarely import rarely
-from mlw_jax.reductions import Reduction, first, place_of_largest, together
 
 _GROUP = 512
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core.pytrees import select
 from mlw_jax.learners.exact import long_floats
 from mlw_jax.learners.exact.long_floats import LongFloat
 from mlw_jax.learners.ratio import Ratio
-from mlw_jax.pytrees import select
 
 SLACK = 2.0**-20
 """Bounds the relative error of a float32 `exp`, and of a few products and sums of `Ratio.log`."""

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._xla.reductions import largest
 from mlw_jax.learners.exact.thresholds import net_weights
 from mlw_jax.learners.exact.ties import SLACK
 from mlw_jax.learners.ratio import Ratio
-from mlw_jax.reductions import largest
 
 _LOG_TINY = -55.0
 """A weight below e^-55 of its row's scale is given as that, so that it keeps its sign."""

@@ -1,0 +1,66 @@
+"""Ways to steer XLA. None changes a value, and each says which habit of the compiler it defeats."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mlw_jax._core.pytrees import Tree
+from mlw_jax._xla import platforms
+
+_LARGE = 256
+
+
+def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    """`change(tree)` if `condition` holds, else `tree`.
+
+    This is a loop of at most one turn. Unlike `lax.cond`, it copies nothing that `change` leaves alone,
+    and under vmap it costs nothing while no lane needs it.
+    """
+    done = jnp.bool_(False)
+    return jax.lax.while_loop(lambda c: c[0], lambda c: (done, change(c[1])), (condition, tree))[1]
+
+
+def barrier(tree: Tree) -> Tree:
+    """The same values, written to memory. Fusion would otherwise redo their work inside each of their uses.
+
+    It must not stand in a loop over little data, which XLA makes one kernel of and then refuses the barrier.
+    """
+    return jax.tree.map(jax.lax.optimization_barrier, tree)
+
+
+def barrier_on_cpu(tree: Tree) -> Tree:
+    """`barrier`, for values that come out the same however they are fused.
+
+    An accelerator weighs each fusion by its cost. On an H100 this saves leap about 5 kernels a turn.
+    """
+    return barrier(tree) if platforms.current() == "cpu" else tree
+
+
+def barrier_if_large(values: Array) -> Array:
+    """`barrier`, for code that may be in such a loop."""
+    return barrier(values) if np.size(values) >= _LARGE else values
+
+
+def fresh_buffer(tree: Tree) -> Tree:
+    """`barrier_if_large` through another type, so that buffer assignment cannot write a value over its own
+    input. LLVM does not vectorise a loop that does."""
+
+    def one(leaf: Any) -> Any:
+        is_word = np.size(leaf) >= _LARGE and leaf.dtype in (jnp.int32, jnp.float32)
+        return barrier(leaf.view(jnp.uint32)).view(leaf.dtype) if is_word else barrier_if_large(leaf)
+
+    return jax.tree.map(one, tree)
+
+
+def unfused(function: Callable[[], Tree], count: Array) -> Tree:
+    """`function()`, fused with nothing before or after it, for the places where a `barrier` is refused.
+
+    Fusion stops at a loop, so this is a loop of one turn. The while-loop simplifier would remove one that it
+    could count, so the turn depends on the sign of `count`, which is any traced number that is not negative.
+    """
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(function))
+    return when(count >= 0, lambda _: function(), blank)
