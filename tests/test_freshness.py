@@ -15,14 +15,15 @@ CELL = """
 from typing import NamedTuple
 import jax, jax.numpy as jnp, numpy as np
 
-KEPT, SPARED = np.zeros(12, bool), 0
+import argparse
+KEPT, SPARED, OPTIONS = np.zeros(12, bool), 0, argparse.Namespace(spared=0)
 
 def dropped(x):
     return x
 
 @jax.jit
 def compiled(x):
-    return dropped(x) & ~KEPT & (jnp.arange(12) >= SPARED)
+    return dropped(x) & ~KEPT & (jnp.arange(12) >= SPARED + OPTIONS.spared)
 
 class Eliminator(NamedTuple):
     name, conservative = "eliminator", True
@@ -37,6 +38,7 @@ class Eliminator(NamedTuple):
 EDITS = {  # after each, the learner never drops x1 to x6
     "helper": "def dropped(x): return x & (jnp.arange(12) >= 6)",
     "global": "SPARED = 6",
+    "option": "OPTIONS.spared = 6",
     "array": "KEPT[:6] = True",
     "method": "old = Eliminator.step\n"
     "Eliminator.step = lambda self, state, x, y: (old(self, state, x, y)[0] | (jnp.arange(12) < 6), "
@@ -115,7 +117,7 @@ def test_unchanged_code_keeps_its_program_and_built_in_parts_are_not_traced_agai
     programs = program_for.cache_info().misses
     DOORS["simulate"](names["Eliminator"]())
     assert program_for.cache_info().misses == programs
-    monkeypatch.setattr(freshness, "_digest", None)
+    monkeypatch.setattr(freshness, "source_of_part", None)
     assert len({int(door(mlw.Rivest(1))) for door in DOORS.values()}) == 1
 
 

@@ -1,4 +1,4 @@
-"""The public names, signatures and options are pinned in public_api.txt. Add to it, and never take away."""
+"""The public names, signatures and options are pinned in public_api.txt. A loss needs an upgrade step."""
 
 import inspect
 import re
@@ -16,11 +16,9 @@ COMMANDS = typer.main.get_command(cli.app).commands
 
 def public():
     modules = {module: module.__all__ for module in (mlw, mlw.theory, mlw.walks, mlw.testing)}
-    for whole in (mlw.theory.bounds, mlw.protocols):
-        homes = {name: getattr(value, "__module__", "") for name, value in vars(whole).items()}
-        modules[whole] = [
-            name for name in homes if homes[name] == whole.__name__ and callable(vars(whole)[name])
-        ]
+    homes = {name: getattr(value, "__module__", "") for name, value in vars(mlw.theory.bounds).items()}
+    modules[mlw.theory.bounds] = [name for name in homes if homes[name] == mlw.theory.bounds.__name__]
+    modules[mlw.protocols] = set(mlw.protocols.__all__) - {"State", *mlw.__all__}
     for module, names in (modules | {mlw.data: [*mlw.data.__all__, "Classifier"]}).items():
         for name in names:
             if not (name.startswith("_") or inspect.ismodule(value := getattr(module, name))):
@@ -43,7 +41,11 @@ def surface():
             if not (member.startswith("_") or member.endswith("_request")):  # scikit-learn adds those
                 found = getattr(value, member, None)
                 yield f"{name}.{member}" + (signature(found) if callable(found) else "")
-        if hasattr(value, "weights") and hasattr(value, "step") and value is not mlw.Expanded:
+        if (
+            hasattr(value, "weights")
+            and hasattr(value, "step")
+            and value not in (mlw.Expanded, mlw.MistakeDriven)
+        ):
             yield from (f"{name} state.{field}" for field in value().init(4)._fields)
     for name, command in COMMANDS.items():
         yield from (f"mlw {name} {flag}" for one in command.params for flag in one.opts + one.secondary_opts)

@@ -40,6 +40,7 @@ def test_the_list_has_every_built_in_learner():
     assert {kind for kind in public if hasattr(kind, "conservative")} == {
         *map(type, LEARNERS),
         walks.StrictOccam,
+        mlw.MistakeDriven,
     }
 
 

@@ -1,11 +1,13 @@
 """Tell the package's own code, which stays as it is, from a user's, which may change between two calls."""
 
+import operator
 from collections.abc import Iterator
 
 import jax
 from jax.tree_util import PyTreeDef
 
 _CONTAINERS = (tuple, list, dict, type(None))
+_PATCHES: dict[type, tuple[list[object], list[str]]] = {}  # with the members among which they were found
 _OUR_PACKAGES = ("mlw_jax", "collections")  # which writes the methods of our named tuples
 
 
@@ -28,8 +30,17 @@ def is_ours(code: object) -> bool:
 
 def patches(kind: type) -> list[str]:
     """The names of the methods that a user has set on a class of ours, or on one of its bases."""
-    bases = (base for base in kind.__mro__ if _package_of(base) == "mlw_jax")
-    return [name for base in bases for name, method in methods_of(base).items() if not is_ours(method)]
+    return [name for base in kind.__mro__ if _package_of(base) == "mlw_jax" for name in _patches_of(base)]
+
+
+def _patches_of(base: type) -> list[str]:
+    """Each step asks, so they are looked for only if some member is another object than before."""
+    members = list(vars(base).values())
+    known, names = _PATCHES.get(base, ([], []))
+    if len(known) != len(members) or not all(map(operator.is_, known, members)):
+        names = [name for name, method in methods_of(base).items() if not is_ours(method)]
+        _PATCHES[base] = members, names
+    return names
 
 
 def methods_of(kind: type) -> dict[str, object]:
@@ -59,5 +70,6 @@ def _code_in(structure: PyTreeDef) -> Iterator[object]:
 
 def _package_of(code: object) -> str:
     """By a function's globals, since a wrapper copies the `__module__` of what it wraps."""
-    module = getattr(code, "__globals__", {}).get("__name__") or getattr(code, "__module__", None)
+    scope = {} if isinstance(code, type) else getattr(code, "__globals__", {})
+    module = scope.get("__name__") or getattr(code, "__module__", None)
     return str(module).partition(".")[0]

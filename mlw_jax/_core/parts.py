@@ -63,7 +63,10 @@ def check_attributes(attributes: Any, n: int, result: Tree = None) -> Tree:  # t
 
 
 def check_reads(targets: Sequence[Target], n: int, result: Tree = None) -> Tree:  # type: ignore[assignment]
-    """`result`, unless a target reads past the end of an instance, where JAX would take its last value."""
+    """`result`, unless a target reads past the end of an instance, where JAX would take its last value.
+
+    It must be called inside `present_code`.
+    """
     unnamed = []
     for target in targets:
         if offers(target, ReadsFew):
@@ -75,10 +78,15 @@ def check_reads(targets: Sequence[Target], n: int, result: Tree = None) -> Tree:
     for places in by_shape(unnamed):
         alike = [unnamed[place] for place in places]
         with jax.core.eval_context():
-            within = jax.vmap(functools.partial(_stays_within, n=n), axis_size=len(alike))(stack(alike))
+            within = _all_stay_within(stack(alike), len(alike), n)
         if not np.all(within):
             raise ValueError(_past_the_end(alike[np.argmin(within)], n))
     return result
+
+
+@functools.partial(jax.jit, static_argnums=(1, 2))
+def _all_stay_within(targets: Target, count: int, n: int) -> Array:
+    return jax.vmap(functools.partial(_stays_within, n=n), axis_size=count)(targets)
 
 
 def _stays_within(target: Target, n: int) -> Array:

@@ -1,5 +1,6 @@
 """Digests of a user's Python: a function or a class, with the helpers and the data that it can reach."""
 
+import argparse
 import contextlib
 import dis
 import functools
@@ -17,7 +18,18 @@ from mlw_jax._core.authorship import methods_of
 
 _STEADY_PACKAGES = {"mlw_jax", "jax", "jaxlib", "numpy", "optax", "pandas", "scipy", *sys.stdlib_module_names}
 _CONSTANTS = (bool, int, float, complex, str, bytes, range, np.generic, type(None), types.EllipsisType)
-_WAYS_OUT = {"open", "load", "loadtxt", "read_csv", "read_text", "eval", "globals", "environ", "getenv"}
+_WAYS_OUT = {
+    "open",
+    "load",
+    "loadtxt",
+    "read_csv",
+    "read_text",
+    "eval",
+    "globals",
+    "environ",
+    "getenv",
+    "modules",
+}
 _WRAPPED = ("__wrapped__", "__func__", "fget")
 
 
@@ -96,6 +108,8 @@ class _Reader:
                 self._read_all(value.items(), self.data)
             case np.ndarray() | jax.Array() if _is_plain(value):
                 self.data.append(of_array(value))
+            case types.SimpleNamespace() | argparse.Namespace():
+                self.read(vars(value), self.data)
             case _ if _is_users(type(value)) and hasattr(value, "__dict__"):
                 self.read(type(value), self.code)
                 self.read(vars(value), self.data)
@@ -105,9 +119,10 @@ class _Reader:
     def _read_function(self, function: types.FunctionType) -> None:
         self.read((function.__code__, function.__defaults__), self.code)
         self._read_all((function.__kwdefaults__ or {}).items(), self.code)
-        names = _names_in(function.__code__)
+        self._read_all(vars(function).items(), self.code)
+        names, global_names = _names_in(function.__code__)
         self.is_whole &= _WAYS_OUT.isdisjoint(names)
-        outside = _named(names, function.__globals__)
+        outside = _named(global_names, function.__globals__)
         for cell in function.__closure__ or ():
             with contextlib.suppress(ValueError):  # it is still empty
                 outside.append(cell.cell_contents)
@@ -130,13 +145,15 @@ class _Reader:
                     self.read((name, member), self.code)
 
     def _read_from_a_library(self, value: object) -> None:
-        """One of its functions, which may wrap a user's as `jit` does, or an object that is not read."""
+    """The names and texts in it and its inner functions, and the globals that they read."""
         wrapped = [getattr(value, name) for name in _WRAPPED if hasattr(value, name)]
         self._read_all(wrapped, self.code)
         if isinstance(name := getattr(value, "__name__", None), str) and callable(value):
             self._note_name(getattr(value, "__module__", None) or "builtins", name)
         else:
             self.is_whole &= bool(wrapped) or hasattr(value, "__get__")  # as the field of a named tuple has
+            settings = getattr(value, "__dict__", {}).items()
+            self.data += [(name, one) for name, one in settings if isinstance(one, _CONSTANTS)]
 
     def _note_name(self, module: str, name: str) -> None:
         package = module.partition(".")[0]
@@ -144,13 +161,21 @@ class _Reader:
         self.is_whole &= package in _STEADY_PACKAGES
 
 
-def _names_in(code: types.CodeType) -> list[str]:
-    """The globals and attributes that it may read, and those that its inner functions may."""
-    inner = (one for one in code.co_consts if isinstance(one, types.CodeType))
-    return [*code.co_names, *(name for one in inner for name in _names_in(one))]
+@functools.lru_cache(maxsize=1024)
+def _names_in(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names and texts in it and its inner functions, and the globals that they read."""
+    names = [*code.co_names, *(text for text in code.co_consts if isinstance(text, str))]
+    global_names = [
+        one.argval for one in dis.get_instructions(code) if one.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    ]
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            names += _names_in(inner)[0]
+            global_names += _names_in(inner)[1]
+    return tuple(names), tuple(global_names)
 
 
-def _named(names: list[str], scope: Mapping[str, object]) -> list[object]:
+def _named(names: tuple[str, ...], scope: Mapping[str, object]) -> list[object]:
     return [scope[name] for name in dict.fromkeys(names) if name in scope and not name.startswith("__")]
 
 

@@ -1,7 +1,6 @@
 """The trial that all the papers' learners share: predict, and on a mistake update."""
 
 import abc
-import functools
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import jax
@@ -12,9 +11,9 @@ from jax.typing import ArrayLike
 from mlw_jax._core import checks, display
 from mlw_jax._core.arrays import AnyArray, Whole
 from mlw_jax._core.authorship import is_built_in
-from mlw_jax._core.freshness import jit_method
+from mlw_jax._core.freshness import jit_method, remembered
 from mlw_jax._core.protocols import Rows, State, Work
-from mlw_jax._core.pytrees import Frozen, Shapes, select, shapes_of
+from mlw_jax._core.pytrees import Frozen, select
 from mlw_jax._xla.reductions import some
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.learners.hypotheses import Hypothesis, Outline
@@ -119,7 +118,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         n = checks.width(n)
         checks.whole("depth times n", self._depth() * n, 1, MAX_WEIGHTS)
         own = self.start(n)
-        return own if "undecided" in getattr(own, "_fields", ()) else Counted(own, _Width(n), jnp.int32(0))
+        return own if _counts_undecided(own) else Counted(own, _Width(n), jnp.int32(0))
 
     def predict(self, state: State, x: ArrayLike) -> Array:
         """Say which label a state gives to an instance, without learning.
@@ -203,11 +202,11 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
 
     @property
     def nonnegative_rows(self) -> bool:
-        return self._outline().nonnegative
+        return self._nature().outline.nonnegative
 
     @property
     def strict_rows(self) -> bool:
-        return self._outline().strict
+        return self._nature().outline.strict
 
     def after_mistake(self, state: State, x: Array, fired: Array) -> State:
         """What `step` gives where an engine has proved which layer errs, in a run's first 2^29 mistakes."""
@@ -238,16 +237,17 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
     def _checked(self, state: State, x: ArrayLike) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
-        self._depth()  # refuses one that is still to come
-        if _layout(state) != _nature(self).layout:
+        if _layout(state) != self._nature().layout:
             raise ValueError(f"state must come from the init of a learner of this kind and depth, {self}")
         return checks.binary("x", x, (self._width(state),))
 
-    def _outline(self) -> Outline:
-        return _nature(self).outline
+    def _nature(self) -> "_Nature":
+        if getattr(self, "awaits_depth", False):
+            self._depth()  # which refuses
+        return _nature_of(self)
 
     def _depth(self) -> int:
-        return self._outline().depth
+        return self._nature().outline.depth
 
     def _width(self, state: State) -> int:
         return int(state.n) if isinstance(state, Counted) else state[0].shape[-1]
@@ -255,7 +255,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
 
 def count_strays(state: State, x: ArrayLike, y: ArrayLike = False) -> State:
     """A single traced step cannot afford to refuse a value other than 0 and 1, so it counts as undecided."""
-    if not checks.is_traced((x, y)) or "undecided" not in getattr(state, "_fields", ()):
+    if not checks.is_traced((x, y)) or not _counts_undecided(state):
         return state
     strays = jnp.int32(checks.strays(x, -1) | checks.strays(y))
     return state._replace(undecided=state.undecided + jnp.minimum(strays, MAX_COUNTER - state.undecided))
@@ -286,20 +286,18 @@ def _layout(state: State) -> object:
     return type(state), [jnp.shape(leaf)[:-1] for leaf in jax.tree.leaves(state)]
 
 
-def _nature(learner: MistakeDriven[Own]) -> _Nature:
-    find = _nature_of_shapes if is_built_in(learner) else _nature_of_shapes.__wrapped__
-    return find(shapes_of(learner))
-
-
-@functools.cache
-def _nature_of_shapes(shapes: Shapes) -> _Nature:
+@remembered
+def _nature_of(learner: MistakeDriven[Own]) -> _Nature:
     found = []
 
     def examine(learner: MistakeDriven[Own]) -> None:
         own = learner.start(_ANY_WIDTH)
-        counts_itself = "undecided" in getattr(own, "_fields", ())
-        layout = _layout(own) if counts_itself else jax.tree.structure(own)
+        layout = _layout(own) if _counts_undecided(own) else jax.tree.structure(own)
         found.append(_Nature(layout, learner.hypothesis(own, _ANY_WIDTH).outline()))
 
-    jax.eval_shape(examine, shapes.stand_in())
+    jax.eval_shape(examine, learner)
     return found[0]
+
+
+def _counts_undecided(state: State) -> bool:
+    return "undecided" in getattr(state, "_fields", ())

@@ -18,7 +18,7 @@ from mlw_jax import __version__
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.authorship import is_built_in, is_ours
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.freshness import tracing_anew
+from mlw_jax._core.freshness import methods_now
 from mlw_jax._core.parts import NEEDS
 from mlw_jax._core.pytrees import by_shape
 from mlw_jax._core.sources import digest, source_of
@@ -31,13 +31,16 @@ from mlw_jax.sweeps.store import Store
 
 MEASURE = "measure"
 
+_OF_A_TRIAL = ("step", "flips", "corrupted", "__call__", "schedule", "in_force")
+_IN_NO_ROW = ("score", "rules_out")
+
 
 class Record(NamedTuple):
     """Two digests can be compared if they agree in all the other fields."""
 
     role: str
     name: str
-    sizes: str  # a digest of the static fields
+    sizes: str  # a digest of the static fields, and any optional method that the record is of
     tracer: str
     probe: str  # JSON of the n and the leaves' types with which a part was traced, or a measure's data
     digest: str
@@ -61,7 +64,8 @@ def checked(grid: Grid, store: Store) -> tuple[list[Record], list[Doubt]]:
         for part, places in _kinds(role, axis, stored):
             present = of_a_part(role, part, n, stored)
             name = present[0].name
-            earlier = {record for record in stored if record[:4] == present[0][:4]}
+            comparable = {record[:-1] for record in present}
+            earlier = {record for record in stored if record[:-1] in comparable}
             if earlier.difference(present):
                 raise ValueError(changed(role, name, store))
             records.update(present)
@@ -88,12 +92,25 @@ def changed(role: str, name: str, store: Store) -> str:
 
 
 def of_a_part(role: str, part: object, n: int, stored: Iterable[Record] = ()) -> list[Record]:
-    """Traced as each comparable record was, or else at this n."""
+    """Traced as each comparable record was, or else at this n. The first is of the methods that make a trial.
+
+    Each other method has a record of its own, so that to add a capability changes nothing.
+    """
     columns = of_part(role, part)
-    kind = role, columns[role], _sizes(part, columns), _tracer()
+    name, sizes, tracer = columns[role], _sizes(part, columns), _tracer()
     types = [(np.shape(leaf), jax.dtypes.result_type(leaf).name) for leaf in jax.tree.leaves(part)]
-    probes = {record.probe for record in stored if record[:4] == kind} or {json.dumps([n, types])}
-    return [Record(*kind, probe, _digest(role, part, probe)) for probe in probes]
+    probes = {record.probe for record in stored if record[:4] == (role, name, sizes, tracer)}
+    records = []
+    for probe in probes or [json.dumps([n, types])]:
+        width, types = json.loads(probe)
+        stand_in = jax.tree.unflatten(
+            jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types]
+        )
+        methods = methods_now(stand_in, role, width)
+        records.append(Record(role, name, sizes, tracer, probe, digest(*map(methods.get, _OF_A_TRIAL))))
+        for method in methods.keys() - {*_OF_A_TRIAL, *_IN_NO_ROW}:
+            records.append(Record(role, name, f"{sizes} {method}", tracer, probe, methods[method]))
+    return records
 
 
 def of_a_measure(name: str, function: Function) -> tuple[Record, bool]:
@@ -134,20 +151,3 @@ def _sizes(part: object, columns: dict[str, Any]) -> str:
     text, addresses = re.subn(r" at 0x\w+", "", text)
     closures = [cell for cell in columns.values() if addresses and isinstance(cell, str)]
     return digest(text, list(columns), closures)
-
-
-def _digest(role: str, part: object, probe: str) -> str:
-    def trial(part: Any, seed: Any, x: Any, y: Any) -> list[Any]:
-        if role == "learner":
-            return jax.tree.leaves(part.step(part.init(n, seed), x, y))
-        if role == "target":
-            return [part(x)]
-        position, flips = part.init(seed), getattr(part, "flips", lambda _: None)
-        seen = part.corrupted(position, x) if offers(part, "corrupts") else None
-        return jax.tree.leaves((part.step(position), flips(position), seen))
-
-    n, types = json.loads(probe)
-    part = jax.tree.unflatten(jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types])
-    x = np.zeros(n, np.float32 if offers(part, "takes_reals") else bool)
-    with tracing_anew(part):
-        return digest(jax.jit(trial).lower(part, np.uint32(0), x, np.int32(0)).as_text())

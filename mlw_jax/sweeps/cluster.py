@@ -184,10 +184,7 @@ class _Task:
     def _check_code(self, example: Job) -> None:
         """A worker keeps a module as it first imported it."""
         for own in _users_code(example, self.asked):
-            if any(
-                own[:2] == theirs[:2] and own.tracer == theirs.tracer and own.digest != theirs.digest
-                for theirs in self.code
-            ):
+            if any(own[:4] == theirs[:4] and own.digest != theirs.digest for theirs in self.code):
                 raise ValueError(
                     f"a worker has another version of the {own.role} {own.name!r} than the client: "
                     "send its module with client.upload_file, or install the same one and restart the workers"

@@ -1,18 +1,18 @@
 """Where no digest shows that code is unchanged, as after an upgrade, compute a few stored runs again."""
 
+import collections
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from mlw_jax import registry
+from mlw_jax._core.arrays import Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.parts import NEEDS, check_part, name_of
-from mlw_jax.engines.choice import ENGINES
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
@@ -24,10 +24,11 @@ from mlw_jax.targets import parse_target
 
 Row = dict[str, Any]
 """The cells that are not blank."""
+Setting = TypeVar("Setting")
 Sweeping = Callable[..., pd.DataFrame]
 
-_SETTINGS, _SEEDS = 3, 4  # of the runs that are computed again
-_MOST_SETTINGS_TRIED = 100
+_MOST_SETTINGS = 24  # of which two runs each are computed again
+_UNSEEDED = ". A measure that draws random numbers must also be given a seed"
 _COMPARED = ["mistakes", "last_mistake", "trials"]
 _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 
@@ -37,11 +38,11 @@ def settle(doubts: Sequence[Doubt], grid: Grid, store: Store, sweep: Sweeping) -
     shown = set()
     for doubt in doubts:
         settings = _stored_settings(doubt, grid, store)
-        replays = ((_parts(rows[0], grid), rows) for rows in settings)
-        chosen = list(itertools.islice(((parts, rows) for parts, rows in replays if parts), _SETTINGS))
+        replays = [(_parts(rows[0], grid), rows) for rows in settings]
+        chosen = [(parts, rows) for parts, rows in replays if parts]
         for parts, rows in chosen:
             if not _agree(doubt, parts, rows, grid, sweep):
-                raise ValueError(changed(doubt.role, doubt.name, store))
+                raise ValueError(changed(doubt.role, doubt.name, store) + _UNSEEDED * (doubt.role == MEASURE))
         if chosen or not settings:
             shown.add(doubt[:2])
     for doubt in doubts:
@@ -54,40 +55,43 @@ def settle(doubts: Sequence[Doubt], grid: Grid, store: Store, sweep: Sweeping) -
 
 
 def _stored_settings(doubt: Doubt, grid: Grid, store: Store) -> list[list[Row]]:
-    """A few rows of each of some settings: first those on the grid, that say most, and that cost least."""
-    best: list[tuple[tuple[int, ...], list[Row]]] = []
-    axes = dict(zip(NEEDS, grid.axes, strict=False))
-    for rows in store.tables():
-        rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in axes.values()), rows])
-        if doubt.role != MEASURE:
-            rows = rows.filter(pc.equal(rows[doubt.role], doubt.name))
-        elif USERS + doubt.name in rows.column_names:
-            rows = rows.filter(rows[USERS + doubt.name].is_valid())
-        else:
-            continue
-        found = {role: axis.find(rows) for role, axis in axes.items()}
-        is_other = (
-            np.zeros(len(rows), bool) if doubt.role == MEASURE else ~np.isin(found[doubt.role], doubt.places)
-        )
+    """Two rows of each of some settings, as far as possible among those that the grid would use."""
+    found: dict[int, list[list[Row]]] = collections.defaultdict(list)
+    for table in store.tables():
+        rows, distances = _in_doubt(doubt, grid, table)
         keys = [name for name in results.identity(rows.column_names) if name != "seed"]
-        frame = rows.select([*keys, "mistakes", "trials"]).to_pandas()
-        ranks = pd.DataFrame(
-            {
-                "is_other": is_other,
-                "off_the_grid": sum(places < 0 for places in found.values()),
-                "varies_by_device": frame.engine == "leap",
-                "is_empty": frame.mistakes == 0,
-                "trials": frame.trials,
-            }
-        )
-        current = frame.behaviour_version == frame.engine.map(lambda name: ENGINES[name].behaviour_version)
-        ranks = ranks[current & (doubt.in_every_setting | ~is_other)].sort_values(list(ranks))
-        settings = ranks.groupby(frame.groupby(keys, dropna=False).ngroup(), sort=False)
-        for _, own in itertools.islice(settings, _MOST_SETTINGS_TRIED):
-            cells = rows.take(own.index[:_SEEDS].to_numpy()).to_pylist()
-            best.append((tuple(own.iloc[0]), list(map(_filled, cells))))
-        best = sorted(best, key=lambda pair: pair[0])[:_MOST_SETTINGS_TRIED]
-    return [rows for _, rows in best]
+        frame = rows.select([*keys, "mistakes"]).to_pandas()
+        places = frame.mistakes.groupby(results.numbered(frame, keys)).agg(["idxmin", "idxmax", "max"])
+        pairs = places.sort_values("max")[["idxmax", "idxmin"]].to_numpy(int)
+        for distance in np.unique(distances).tolist():
+            for pair in _spread(pairs[distances[pairs[:, 0]] == distance].tolist()):
+                found[distance].append(list(map(_filled, rows.take(pair).to_pylist())))
+    by_mistakes = (
+        sorted(found[distance], key=lambda rows: rows[0]["mistakes"]) for distance in sorted(found)
+    )
+    return next((_spread(settings) for settings in by_mistakes), [])
+
+
+def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integers]:
+    """The rows that can be compared, and how many of each one's parts are not on the grid."""
+    axes = dict(zip(NEEDS, grid.axes, strict=False))
+    rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in axes.values()), rows])
+    places = {role: axis.find(rows) for role, axis in axes.items()}
+    kept = grid.engines.find(rows) >= 0  # of the present behaviour version
+    if doubt.role == MEASURE:
+        kept &= USERS + doubt.name in rows.column_names and rows[USERS + doubt.name].is_valid().to_numpy()
+        is_other = np.zeros(len(rows), bool)
+    else:
+        is_other = ~np.isin(places[doubt.role], doubt.places)
+        kept &= (rows[doubt.role].to_numpy() == doubt.name) & (doubt.in_every_setting | ~is_other)
+    distances = sum((own < 0 for own in places.values()), len(NEEDS) * is_other)
+    return rows.filter(kept), distances[kept]
+
+
+def _spread(settings: list[Setting]) -> list[Setting]:
+    """Evenly from the fewest mistakes to the most, since an edit may show at only one end."""
+    places = np.linspace(0, len(settings) - 1, min(len(settings), _MOST_SETTINGS)).round().astype(int)
+    return [settings[place] for place in places]
 
 
 def _parts(row: Row, grid: Grid) -> list[object]:

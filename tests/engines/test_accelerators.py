@@ -17,10 +17,11 @@ from mlw_jax._xla.rarely import rarely
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.lanes import Rare
-from mlw_jax.engines.pace import ALONE, LOCKSTEP, STRETCH, Ledger
+from mlw_jax.engines.pace import ALONE, LOCKSTEP, STRETCH
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime import batch, batching, borrowing, padding
 from mlw_jax.engines.runtime.batching import Batching
+from mlw_jax.engines.runtime.chunk import Ledger
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.programs import Program
 from mlw_jax.engines.runtime.tasks import Task

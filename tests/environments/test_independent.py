@@ -67,13 +67,9 @@ def test_bad_arguments_are_named(make, message):
         make()
 
 
-def test_a_subclass_keeps_its_own_chances_and_its_own_attribute_noise():
+def test_a_subclass_keeps_its_own_chances():
     class Quiet(mlw.Bernoulli):
         def chance_on(self):
             return self.p / 2
 
-    class Blurred(mlw.Bernoulli):
-        attribute_noise: float
-
     assert (offers(Quiet(8, 0.5), "padded"), offers(mlw.Zipf(8), "padded")) == (False, True)
-    assert not offers(Blurred(8, 0.5)._with(attribute_noise=0.1), "corrupts")

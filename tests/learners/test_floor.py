@@ -10,7 +10,6 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import data
-from mlw_jax._core.pytrees import static
 from mlw_jax.cli.learners import named_learner
 from mlw_jax.learners.ratio import promotion
 from mlw_jax.sweeps.parameters import of_part
@@ -98,20 +97,11 @@ class Older(mlw.Winnow):
         self._set(alpha=promotion(2))
 
 
-class OwnFloor(mlw.Winnow):
-    floor: int = static()
-
-    def __init__(self, floor):
-        self._set(floor=floor)
-        super().__init__()
-
-
 def test_without_a_floor_it_is_the_learner_of_0_1_0():
     assert of_part("learner", mlw.Winnow(floor="None")) == {"learner": "winnow", "alpha": 2.0}
     assert repr(mlw.MultiLayeredWinnow()) == "MultiLayeredWinnow(depth=4, alpha=2)"
     assert len(jax.tree.leaves(mlw.Winnow())) == len(jax.tree.leaves(promotion(2)))
-    assert OwnFloor(0).floor == 0
-    for learner, lowest in [(Older(), -1), (OwnFloor(0), -1), (mlw.Winnow(floor=0), 0)]:
+    for learner, lowest in [(Older(), -1), (mlw.Winnow(floor=0), 0)]:
         assert learner.update(learner.init(N), np.ones(N, bool), 0).exponents.min() == lowest
 
 

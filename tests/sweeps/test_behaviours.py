@@ -2,7 +2,10 @@
 
 import collections
 import contextlib
+import os
 import shutil
+import subprocess
+import sys
 from typing import NamedTuple
 
 import jax
@@ -13,6 +16,7 @@ import mlw_jax as mlw
 from mlw_jax.sweeps import behaviours, local
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.store import Store
+from tests import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -142,6 +146,56 @@ def test_rows_without_a_digest_are_checked_too(first, tmp_path):
         sweep(tmp_path, gain=-1)
     assert sweep(tmp_path).equals(mlw.read_results(first))
     assert len(list(tmp_path.glob("*.parquet"))) == 1
+
+
+def test_the_runs_that_are_computed_again_include_those_with_the_most_mistakes(tmp_path, monkeypatch):
+    def swept(gain):
+        exec(SOURCE.replace("GAIN * self.rate", f"({gain} if len(x) > 8 else 1) * self.rate"), parts := {})
+        environments = [mlw.Bernoulli(n, p) for n in (8, 30) for p in (0.1, 0.2, 0.3)]
+        return mlw.sweep(parts["Learner"](1.0), environments, SETTING[1], 3, 20, 200, out=tmp_path)
+
+    swept(-1)
+    monkeypatch.setattr(behaviours, "__version__", "99")
+    with pytest.raises(ValueError, match="has changed"):
+        swept(1)
+
+
+def test_an_optional_method_may_be_added_but_not_changed(tmp_path):
+    def swept(chance):
+        method = f"    def probability(self, state, x): return {chance}\n" * bool(chance)
+        exec(SOURCE.replace("    def predict", f"{method}    def predict"), parts := {})
+        return mlw.sweep(parts["Learner"](1.0), *SETTING, 1, trials=20, out=tmp_path, loss=chance and "log")
+
+    swept(None)
+    swept(0.5)
+    with pytest.raises(ValueError, match="has changed"):
+        swept(0.25)
+
+
+def test_another_process_finds_the_same_digests():
+    script = (
+        "import mlw_jax as mlw, optax; from mlw_jax.sweeps.behaviours import of_a_part\n"
+        "def own(rate): return optax.adam(rate)\n"
+        "for part in type('Mine', (mlw.BalancedWinnow,), {})(), mlw.Logistic(own):\n"
+        "    print(sorted(of_a_part('learner', part, 9)))"
+    )
+    found = [
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    ]
+    assert found[0] == found[1]
+    assert b"Error" not in found[0]
+
+
+def test_a_global_that_is_only_called_as_an_attribute_is_no_part_of_a_measure(tmp_path):
+    names = defined("def rate(learner, state): return float(learner.alpha)")
+    for names["alpha"] in (2, 3):
+        mlw.sweep(
+            mlw.Winnow(names["alpha"]), *SETTING, 1, trials=50, out=tmp_path, measures={"rate": names["rate"]}
+        )
+    assert mlw.read_results(tmp_path).rate.tolist() == [2, 3]
 
 
 def test_merged_folders_keep_two_versions_apart(first, tmp_path):
