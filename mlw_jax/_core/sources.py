@@ -145,7 +145,7 @@ class _Reader:
                     self.read((name, member), self.code)
 
     def _read_from_a_library(self, value: object) -> None:
-    """The names and texts in it and its inner functions, and the globals that they read."""
+        """One of its functions, which may wrap a user's as `jit` does, or an object that is hardly read."""
         wrapped = [getattr(value, name) for name in _WRAPPED if hasattr(value, name)]
         self._read_all(wrapped, self.code)
         if isinstance(name := getattr(value, "__name__", None), str) and callable(value):
