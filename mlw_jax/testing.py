@@ -11,13 +11,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental import checkify
+from jax import Array
 from scipy import stats
 
 from mlw_jax import protocols
 from mlw_jax._core import checks
-from mlw_jax._core.capabilities import Capabilities, offers
-from mlw_jax._core.parts import check_part, check_width
+from mlw_jax._core.arrays import AnyArray, Whole
+from mlw_jax._core.capabilities import Capabilities, member, offers
+from mlw_jax._core.parts import check_part, check_reads, check_width
 from mlw_jax._core.protocols import Environment, Learner, State, Target
 from mlw_jax._core.pytrees import resized, stack, take
 from mlw_jax.engines.choice import ENGINES
@@ -45,7 +46,7 @@ def check_learner(
     environment: Environment | None = None,
     target: Target | None = None,
     *,
-    examples: tuple[Any, Any] | None = None,
+    examples: tuple[AnyArray, AnyArray] | None = None,
 ) -> None:
     """Check that a learner is pure, works under jit and vmap, and has the same runs in every engine.
 
@@ -71,8 +72,14 @@ def check_learner(
         check_learner(learner, Graded(8, 0.2, low=0.1), target)
     environment = Bernoulli(8, 0.2) if environment is None else environment
     target = DecisionList.parse("x3:0 x1:1 x8:1") if target is None else target
-    job = Job.checked(learner, environment, target, Horizon(), 0)
     checks.provides("learner", learner, "name")
+    job = Job.checked(learner, environment, target, Horizon(), 0)
+    with job.present_code():
+        _check_learner(job, examples)
+
+
+def _check_learner(job: Job, examples: tuple[AnyArray, AnyArray] | None) -> None:
+    learner, environment, target = job[:3]
     given = draw_several(job, environment.init(job.seed), _TRIALS)[1:] if examples is None else examples
     xs, ys = map(jnp.asarray, given)
     n = environment.n if examples is None else xs.shape[-1] if xs.ndim > 1 else 1
@@ -84,8 +91,8 @@ def check_learner(
         _expect(_same(first, take(wider, 0)), "with local_updates, only the shapes of init may depend on n")
     eager = _eager_states(learner, first, xs, ys)
 
-    def play(learner: Learner, seed: Any) -> Any:
-        def one(state: Any, example: Any) -> Any:
+    def play(learner: Learner, seed: Whole) -> Any:
+        def one(state: State, example: Any) -> Any:
             after, mistake = learner.step(state, *example)
             return after, (state, mistake, learner.predict(state, example[0]))
 
@@ -109,7 +116,7 @@ def check_learner(
     if examples is None:
         if offers(learner, protocols.HasRows) and not job.can.gives_reals:
             with _expecting("rows must give a threshold, and weights with a row of n for each layer"):
-                allowed = _rows_allow(learner, states, xs)
+                allowed = _rows_allow(job.learner, states, xs)
             _expect(allowed, "the first of its rows to fire must give the prediction")
         if offers(learner, protocols.HasExactRows) and not job.can.gives_reals:
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
@@ -144,7 +151,7 @@ def check_environment(environment: Environment) -> None:
         position = after
         eager.append(x)
 
-    def instances(environment: Environment, seed: Any) -> Any:
+    def instances(environment: Environment, seed: Whole) -> Array:
         start = environment.init(seed)
         return jax.lax.scan(lambda at, _: environment.step(at), start, length=_EAGER_TRIALS)[1]
 
@@ -171,7 +178,8 @@ def check_target(target: Target, n: int = 20) -> None:
     >>> mlw.testing.check_target(mlw.DecisionList.parse("x3:0 x1:1"), n=8)
     """
     check_part("target", target)
-    check_width(target, n := checks.width(n))
+    n = checks.width(n)
+    check_width(target, n)
     rng = np.random.default_rng(0)
     densities = np.append(n ** -rng.random(_TRIALS // 2), rng.random(_TRIALS // 2))
     xs = rng.random((_TRIALS, n)) < densities[:, None]
@@ -192,28 +200,28 @@ def check_target(target: Target, n: int = 20) -> None:
             )
         said = xs[:, attributes] @ weights >= threshold
         _expect(np.array_equal(said, labels), "as_threshold must give a threshold with the same labels")
-    if offers(target, protocols.ReadsFew):
-        others = ~np.isin(np.arange(n), target.attributes_read())
+    if attributes_read := member(target, "attributes_read"):
+        others = ~np.isin(np.arange(n), attributes_read())
         _expect(np.array_equal(_labels(target, xs ^ others), labels), "it must read only attributes_read")
-    else:  # JAX would quietly take the last attribute in place of one that is not there
-        error, _ = checkify.checkify(lambda x: target(x), checkify.index_checks)(jnp.asarray(xs[0]))
-        _expect(error.get() is None, f"it must read no attribute past n = {n}")
-    _check_engines(Job.checked(Rivest(1), Bernoulli(n, 0.2), target, Horizon(), 0))
+    job = Job.checked(Rivest(1), Bernoulli(n, 0.2), target, Horizon(), 0)
+    with _expecting(f"it must read no attribute past n = {n}"), job.present_code():
+        check_reads([target], n)
+    _check_engines(job)
 
 
-@jax.jit
-def _labels(target: Target, xs: Any) -> Any:
-    return jax.vmap(lambda x: target(x))(xs)
+def _labels(target: Target, xs: AnyArray) -> Array:
+    """Under a `jit` of its own, which cannot hold an earlier version of the class."""
+    return jax.jit(lambda target, xs: jax.vmap(lambda x: target(x))(xs))(target, xs)
 
 
-def _exact_output(learner: protocols.HasExactRows, state: State, x: Any) -> int:
+def _exact_output(learner: protocols.HasExactRows, state: State, x: AnyArray) -> int:
     weights, threshold = learner.exact_rows(jax.device_get(state), Work(MAX_WORK))
     excess = np.atleast_2d(weights).astype(object)[:, x].sum(axis=1) - np.asarray(threshold)
     fires = excess > 0 if getattr(learner, "strict_rows", False) else excess >= 0
     return (len(fires) - int(np.append(fires, True).argmax())) % 2
 
 
-def _eager_states(learner: Learner, state: Any, xs: Any, ys: Any) -> list[Any]:
+def _eager_states(learner: Learner, state: State, xs: Array, ys: Array) -> list[State]:
     states = []
     for x, y in zip(xs[:_EAGER_TRIALS], ys, strict=False):
         states.append(jax.tree.map(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, state))
@@ -225,11 +233,10 @@ def _eager_states(learner: Learner, state: Any, xs: Any, ys: Any) -> list[Any]:
     return states
 
 
-@jax.jit
-def _rows_allow(learner: Learner, states: Any, xs: Any) -> Any:
+def _rows_allow(learner: Learner, states: State, xs: Array) -> Array:
     """Whether the engines would suspect each instance in each state, given the other label."""
 
-    def allows(state: Any) -> Any:
+    def allows(state: State) -> Array:
         screen = Screen.of(learner, Capabilities.of(learner), state)
         predictions = jax.vmap(learner.predict, (None, 0))(state, xs[:_EAGER_TRIALS]).astype(jnp.int32)
         return screen.suspects(screen.margins(xs[:_EAGER_TRIALS]), 1 - predictions).all()
@@ -258,12 +265,12 @@ def _check_engines(job: Job, mistakes: Any = None) -> None:
         _expect(not (chances < 1e-5).any(), "leap must give runs with the law of scan's")
 
 
-def _layout(tree: Any) -> Any:
+def _layout(tree: State) -> object:
     leaves, structure = jax.tree.flatten(tree)
     return structure, [(leaf.shape, leaf.dtype) for leaf in map(jnp.asarray, leaves)]
 
 
-def _same(ours: Any, theirs: Any) -> bool:
+def _same(ours: State, theirs: State) -> bool:
     """Floats may differ by rounding."""
 
     def agree(*pair: Any) -> bool:
@@ -273,7 +280,7 @@ def _same(ours: Any, theirs: Any) -> bool:
     return all(map(agree, jax.tree.leaves(ours), jax.tree.leaves(theirs)))
 
 
-def _expect(holds: Any, promise: str) -> None:
+def _expect(holds: object, promise: str) -> None:
     if not holds:
         raise AssertionError(promise)
 

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from mlw_jax._core.arrays import Integers
 from mlw_jax._core.refusals import required
 
 MAX_WIDTH = 4_000_000
@@ -19,16 +20,16 @@ Shape = tuple[int | str, ...]
 """A word stands for any length."""
 
 
-def is_traced(value: Any) -> bool:
+def is_traced(value: object) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
-def is_key(leaf: Any) -> bool:
+def is_key(leaf: object) -> bool:
     """Whether it is a key of `jax.random`, for which NumPy has no dtype."""
     return jax.numpy.issubdtype(getattr(leaf, "dtype", int), jax.dtypes.prng_key)
 
 
-def whole(name: str, value: Any, least: int, most: int) -> int:
+def whole(name: str, value: object, least: int, most: int) -> int:
     """A whole number in a range. A float such as 1e7 counts as one."""
     if is_traced(value):
         raise TypeError(f"{name} is a size, so it cannot be traced: pass a Python int")
@@ -56,7 +57,7 @@ def whole_leaf(name: str, value: Any, least: int, most: int) -> Any:
     return np.int32(whole(name, value, least, most))
 
 
-def separator(given: Any) -> str:
+def separator(given: object) -> str:
     """The mark between cells, which may be given by its name."""
     names = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|", "pipe": "|"}
     mark = names.get(str(given).lower().removesuffix("s"), given)
@@ -65,7 +66,7 @@ def separator(given: Any) -> str:
     return mark.strip(" ") or " "
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not 0 < float(value) < math.inf:
@@ -81,20 +82,20 @@ def unknown(what: str, name: str, choices: Sequence[str], owner: str = "") -> st
     return f"unknown {what} {name!r}{owner and f' for {owner}'}.{hint} The choices are {listed}"
 
 
-def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
+def one_of(name: str, value: object, choices: Sequence[str]) -> str:
     """In any letter case."""
     if str(value).lower() not in choices:
         raise ValueError(unknown(name, str(value), choices))
     return str(value).lower()
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be true or false, not {value!r}")
     return bool(value)
 
 
-def width(n: Any) -> int:
+def width(n: object) -> int:
     return whole("n", n, 1, MAX_WIDTH)
 
 
@@ -127,7 +128,7 @@ def seeds(value: Any, most: int) -> Any:
     return np.array([whole("each of seeds", one, 0, MAX_SEED) for one in value], np.uint32)
 
 
-def within(name: str, value: Any, least: float, most: float) -> Any:
+def within(name: str, value: object, least: float, most: float) -> Any:
     """A number or an array in a range. A number stays float64, so that results show it as given."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         value = float(value)
@@ -138,7 +139,7 @@ def within(name: str, value: Any, least: float, most: float) -> Any:
     return required(valid, f"{name} must be between {least} and {most}, not {{}}", values, value)
 
 
-def probability(name: str, value: Any) -> Any:
+def probability(name: str, value: object) -> Any:
     return within(name, value, 0, 1)
 
 
@@ -154,7 +155,7 @@ def probabilities(name: str, values: Any) -> Any:
     return probability(name, array.astype(float))
 
 
-def binary(name: str, value: Any, shape: Shape | None = None) -> Any:
+def binary(name: str, value: object, shape: Shape | None = None) -> Any:
     """An array of 0s and 1s, as booleans. Traced values are not checked, since this serves each trial."""
     array = _shaped(name, value, shape)
     if not is_traced(array) and array.dtype != bool and (other := (array != 0) & (array != 1)).any():
@@ -162,7 +163,7 @@ def binary(name: str, value: Any, shape: Shape | None = None) -> Any:
     return array.astype(bool)
 
 
-def real(name: str, value: Any, shape: Shape | None = None) -> Any:
+def real(name: str, value: object, shape: Shape | None = None) -> Any:
     """An array of numbers from 0 to 1: floats as float32, and any others as booleans.
 
     A traced value outside counts as the nearer of 0 and 1.
@@ -186,7 +187,7 @@ def without_strays(name: str, value: Any, reals: bool = False) -> Any:
     return array if array.dtype == bool else required(~strays(array, reals=reals), problem, array, array)
 
 
-def _shaped(name: str, value: Any, shape: Shape | None) -> Any:
+def _shaped(name: str, value: object, shape: Shape | None) -> Any:
     try:
         array = jax.numpy.asarray(value) if is_traced(value) else np.asarray(value)
     except ValueError:
@@ -211,17 +212,19 @@ def strays(value: Any, axis: int | None = None, reals: bool = False) -> Any:
     return found if axis is None else found.any(axis)
 
 
-def not_binary(name: str, value: Any, place: Any) -> ValueError:
+def not_binary(name: str, value: object, place: Sequence[int] | Integers) -> ValueError:
     graded = name in ("x", "xs") and isinstance(value, float) and 0 < value < 1
-    hint = ". Real values need a dense array, and a learner that takes them, such as RealMLW" * graded
+    hint = (
+        ". Real values need a dense array, and a learner that takes them, such as RealMLW" if graded else ""
+    )
     return ValueError(f"{name} must hold only 0 and 1, but holds {value!r}{_position(place)}{hint}")
 
 
-def _position(place: Any) -> str:
+def _position(place: Sequence[int] | Integers) -> str:
     return f" in row {place[0]}, column {place[1]} (counting from 0)" if len(place) == 2 else ""
 
 
-def provides(name: str, value: Any, *attributes: str) -> None:
+def provides(name: str, value: object, *attributes: str) -> None:
     """Refuse an argument of the wrong kind, such as a class or two arguments that have changed places."""
     if isinstance(value, type):
         raise TypeError(f"{name} must be an instance, as in {value.__name__}(...), not the class itself")
@@ -229,7 +232,7 @@ def provides(name: str, value: Any, *attributes: str) -> None:
         raise TypeError(f"{name} cannot be a {type(value).__name__}, which has no {' or '.join(missing)}")
 
 
-def chance_to_stay(value: Any, name: str = "stay") -> Any:
+def chance_to_stay(value: object, name: str = "stay") -> Any:
     chance = probability(name, value)
     moves = (chance if is_traced(chance) else np.asarray(chance)) < 1
     return required(moves, f"{name} must be below 1, or the walk would never move", chance, chance)

@@ -22,7 +22,7 @@ def table(title: str, rows: Iterable[Sequence[object]]) -> str:
     return f"<b>{html.escape(title)}</b><table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
 
 
-def rules(title: str, conditions: Sequence[tuple[str, Any]], default: Any) -> str:
+def rules(title: str, conditions: Sequence[tuple[str, object]], default: object) -> str:
     """An if/else list."""
     rows = [("else if" if i else "if", *rule) for i, rule in enumerate(conditions[:MOST_ROWS])]
     more = [("...", f"{len(conditions) - MOST_ROWS:,} more", "")] * (len(conditions) > MOST_ROWS)
@@ -53,7 +53,7 @@ def _state_as_html(state: Any) -> str:
     return "".join(parts)
 
 
-def _is_array(value: Any) -> bool:
+def _is_array(value: object) -> bool:
     return isinstance(value, np.ndarray | np.generic | jax.Array) and not checks.is_traced(value)
 
 

@@ -12,6 +12,7 @@ from jax import Array
 from jax.experimental import checkify
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import AnyArray, Real
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.protocols import Environment, Learner, ReadsFew, Shifts, State, Target
 from mlw_jax._core.pytrees import Frozen, Tree, array_module, by_shape, stack, stated_fields
@@ -30,8 +31,8 @@ def check_part(role: str, part: object) -> None:
         raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
     for leaf in jax.tree.leaves(part):
         if not isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array):
-            hint = ": a text such as the name is a class attribute, with no annotation"
-            hint *= isinstance(leaf, str)
+            of_texts = ": a text such as the name is a class attribute, with no annotation"
+            hint = of_texts if isinstance(leaf, str) else ""
             raise TypeError(
                 f"{role} must be a pytree of numbers, such as a NamedTuple, but holds {leaf!r}{hint}"
             )
@@ -47,11 +48,14 @@ def check_instances(learner: Learner, environment: Environment) -> None:
 
 def check_width(target: Target, n: int) -> None:
     """On the host: refuse instances that lack an attribute which the target says that it reads."""
-    if offers(target, ReadsFew) and not checks.is_traced(attributes := target.attributes_read()):
+    if not offers(target, ReadsFew):
+        return
+    attributes = target.attributes_read()
+    if not checks.is_traced(attributes):
         check_attributes(attributes, n)
 
 
-def check_attributes(attributes: Any, n: int, result: Tree = None) -> Tree:  # type: ignore[assignment]
+def check_attributes(attributes: AnyArray, n: int, result: Tree = None) -> Tree:  # type: ignore[assignment]
     """`result`, as `required` gives it."""
     indices = array_module(attributes).asarray(attributes)
     problem = "target reads the attribute {}, but attributes_read must count from 0"
@@ -92,7 +96,7 @@ def _all_stay_within(targets: Target, count: int, n: int) -> Array:
 def _stays_within(target: Target, n: int) -> Array:
     try:
         error, _ = checkify.checkify(lambda x: target(x), checkify.index_checks)(jnp.zeros(n, bool))
-    except (TypeError, ValueError):  # it may need real values. Any fault of its own shows when it is played
+    except (TypeError, ValueError):  # it may need real values. A fault of its own shows when it is played
         return jnp.bool_(True)
     failures = [leaf for leaf in jax.tree.leaves(error) if jnp.result_type(leaf) == np.bool_]
     return ~jnp.array(failures, bool).any()
@@ -117,13 +121,13 @@ def checked_state(learner: Learner, state: State, n: int) -> State:
     return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype), state, blank)
 
 
-def _layout(tree: Any) -> Any:
+def _layout(tree: State) -> object:
     leaves, structure = jax.tree.flatten(tree)
     floats = (jnp.issubdtype(jax.dtypes.result_type(leaf), np.floating) for leaf in leaves)
     return structure, list(zip(map(np.shape, leaves), floats, strict=True))
 
 
-def noise_of(environment: object) -> Any:
+def noise_of(environment: object) -> Real:
     """The chance that a label is flipped, which is NaN where some are and the environment does not say."""
     return getattr(environment, "noise", np.nan if hasattr(environment, "flips") else 0)
 

@@ -37,7 +37,7 @@ Show = Callable[[int, Activity], None]
 """It takes the steps that are done, and what is going on."""
 
 
-class _Line(Protocol):
+class _Display(Protocol):
     def update(self, done: int, text: str) -> None: ...
 
     def close(self) -> None: ...
@@ -46,7 +46,7 @@ class _Line(Protocol):
 @contextlib.contextmanager
 def shown(title: str, total: int | None = None, wanted: bool = True) -> Iterator[Show]:
     """The line goes away at the end. Without a `total`, it appears once the work compiles or has lasted."""
-    line: _Line | None = None
+    line: _Display | None = None
     due, compiling = 0 if total else time.monotonic() + _SECONDS_BETWEEN_UPDATES, False
 
     def show(done: int, activity: Activity) -> None:
@@ -85,7 +85,7 @@ def accounts() -> list[str]:
     return [what_is_kept() for what_is_kept in list(_ACCOUNTS)]
 
 
-def _open(title: str, total: int | None) -> _Line | None:
+def _open(title: str, total: int | None) -> _Display | None:
     console = Console(stderr=True)
     if console.is_jupyter:
         return _InNotebook(title, total)

@@ -24,7 +24,7 @@ def static() -> Any:
     return dataclasses.field(metadata={"static": True})
 
 
-def added(default: Any, *, static: bool = False) -> Any:
+def added(default: object, *, static: bool = False) -> Any:
     """Mark a field that a release added to its class, with the default that behaves as the class did before.
 
     At that default the field is left out of all that is stored or shown, so earlier runs keep their identity.
@@ -33,7 +33,7 @@ def added(default: Any, *, static: bool = False) -> Any:
     return dataclasses.field(default=default, kw_only=True, metadata={"static": static, "added": True})
 
 
-def added_defaults(kind: Any) -> dict[str, Any]:
+def added_defaults(kind: object) -> dict[str, Any]:
     """The `added` fields of a dataclass, with their defaults."""
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
     return {field.name: field.default for field in fields if field.metadata.get("added")}
@@ -70,12 +70,12 @@ class Frozen:
         leaves = [field.name for field in fields if field.name not in sizes]
         optional = added_defaults(cls).keys() - sizes
 
-        def flatten(self: Frozen) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+        def flatten(self: Frozen) -> tuple[list[tuple[object, object]], tuple[object, ...]]:
             values = (vars(self).get(name) if name in optional else getattr(self, name) for name in leaves)
             children = list(zip(map(jax.tree_util.GetAttrKey, leaves), values, strict=True))
             return children, tuple(getattr(self, name) for name in sizes)
 
-        def unflatten(values: tuple[Any, ...], children: Iterable[Any]) -> Frozen:
+        def unflatten(values: tuple[object, ...], children: Iterable[object]) -> Frozen:
             self = object.__new__(cls)
             given = zip(sizes + leaves, (*values, *children), strict=True)
             self._set(**{name: value for name, value in given if value is not None or name not in optional})
@@ -88,10 +88,10 @@ class Frozen:
         parts = jax.tree.leaves(self, is_leaf=lambda node: node is not self and isinstance(node, Frozen))
         return any(part._is_stacked() if isinstance(part, Frozen) else np.ndim(part) > 0 for part in parts)
 
-    def _set(self, **fields: Any) -> None:
+    def _set(self, **fields: object) -> None:
         vars(self).update(fields)
 
-    def _with(self, **fields: Any) -> Self:
+    def _with(self, **fields: object) -> Self:
         """A copy with other fields, which are not checked."""
         changed = copy.copy(self)
         changed._set(**fields)
@@ -141,15 +141,15 @@ def join_shared(tree: Tree, shared: Sequence[Shared]) -> Tree:
     return jax.tree.map(lambda node: next(parts) if _is_hole(node) else node, tree, is_leaf=_is_hole)
 
 
-def _is_hole(node: Any) -> bool:
+def _is_hole(node: object) -> bool:
     return isinstance(node, _Hole)
 
 
-def _is_shared(node: Any) -> bool:
+def _is_shared(node: object) -> bool:
     return isinstance(node, Shared)
 
 
-def array_module(values: Any) -> Any:
+def array_module(values: object) -> Any:
     """NumPy where it serves, since JAX would compile each small operation anew for each size."""
     return jnp if checks.is_traced(values) or checks.is_key(values) else np
 
@@ -158,13 +158,9 @@ def stack(trees: Sequence[Tree]) -> Tree:
     """Pytrees of one shape, with the same shared parts, as one pytree with a leading axis, on the host."""
 
     def one(*nodes: Any) -> Any:
-        return (
-            nodes[0]
-            if _is_shared(nodes[0])
-            else jnp.stack(nodes)
-            if checks.is_key(nodes[0])
-            else np.array(nodes)
-        )
+        if _is_shared(nodes[0]):
+            return nodes[0]
+        return jnp.stack(nodes) if checks.is_key(nodes[0]) else np.array(nodes)
 
     return jax.tree.map(one, *trees, is_leaf=_is_shared)
 
@@ -205,7 +201,7 @@ def shapes_of(tree: object) -> Shapes:
     return Shapes(structure, tuple(kinds))
 
 
-def size_in_bytes(tree: Any) -> int:
+def size_in_bytes(tree: object) -> int:
     return sum(x.size * x.dtype.itemsize if hasattr(x, "dtype") else 4 for x in jax.tree.leaves(tree))
 
 
@@ -214,7 +210,7 @@ def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 
 
-def by_shape(trees: Sequence[Any]) -> list[Integers]:
+def by_shape(trees: Sequence[object]) -> list[Integers]:
     """The places of each group of pytrees that `stack` can take together."""
     groups = defaultdict(list)
     for place, tree in enumerate(trees):

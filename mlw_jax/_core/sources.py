@@ -49,7 +49,7 @@ class Source(NamedTuple):
 
 
 def source_of(*roots: object) -> Source:
-    reader = _Reader()
+    reader = _Walk()
     for root in roots:
         reader.read(root, reader.code)
     return Source(digest(*reader.code), digest(*reader.data), reader.is_whole)
@@ -64,7 +64,7 @@ def of_array(array: object) -> str:
     return f"{plain.dtype}{plain.shape} {hashlib.sha256(plain.tobytes()).hexdigest()}"
 
 
-class _Reader:
+class _Walk:
     def __init__(self) -> None:
         self.code: list[object] = []
         self.data: list[object] = []

@@ -1,7 +1,6 @@
 """Ways to steer XLA. None changes a value, and each says which habit of the compiler it defeats."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -49,7 +48,7 @@ def fresh_buffer(tree: Tree) -> Tree:
     """`barrier_if_large` through another type, so that buffer assignment cannot write a value over its own
     input. LLVM does not vectorise a loop that does."""
 
-    def one(leaf: Any) -> Any:
+    def one(leaf: Array) -> Array:
         is_word = np.size(leaf) >= _LARGE and leaf.dtype in (jnp.int32, jnp.float32)
         return barrier(leaf.view(jnp.uint32)).view(leaf.dtype) if is_word else barrier_if_large(leaf)
 

@@ -19,7 +19,7 @@ def current() -> str:
     return getattr(chosen(), "platform", chosen()) or jax.default_backend()
 
 
-def devices() -> list[Any]:
+def devices() -> list[jax.Device]:
     """Those of the current platform, beginning with the chosen one."""
     return sorted(jax.local_devices(backend=current()), key=lambda device: device != chosen())
 

@@ -13,7 +13,9 @@ from mlw_jax._xla import platforms
 _GROUP_BYTES = 2**25  # with less, an accelerator spends its time on launching kernels
 
 
-def rarely(needed: Array, function: Callable[..., Tree], arguments: tuple[Any, ...], otherwise: Tree) -> Tree:
+def rarely(
+    needed: Array, function: Callable[..., Tree], arguments: tuple[object, ...], otherwise: Tree
+) -> Tree:
     """`function(*arguments)` if `needed`, else `otherwise`.
 
     Under any number of vmaps, `function` runs only for the lanes that need it: on a CPU for one at a time,
@@ -22,19 +24,19 @@ def rarely(needed: Array, function: Callable[..., Tree], arguments: tuple[Any, .
     most = 1 if platforms.current() == "cpu" else max(_GROUP_BYTES // size_in_bytes(arguments), 1)
 
     @jax.custom_batching.custom_vmap
-    def branch(needed: Array, arguments: tuple[Any, ...], otherwise: Tree) -> Tree:
+    def branch(needed: Array, arguments: tuple[object, ...], otherwise: Tree) -> Tree:
         return jax.lax.cond(needed, lambda: function(*arguments), lambda: otherwise)
 
     @branch.def_vmap
     def over_lanes(
-        size: int, batched: Any, needed: Array, arguments: Any, otherwise: Tree
-    ) -> tuple[Tree, Any]:
+        size: int, batched: Any, needed: Array, arguments: tuple[object, ...], otherwise: Tree
+    ) -> tuple[Tree, object]:
         group, axes = min(most, size), jax.tree.map(lambda is_batched: 0 if is_batched else None, batched[1])
 
         def spread(leaf: Array, is_batched: bool) -> Array:
             return leaf if is_batched else jnp.broadcast_to(leaf, (size, *leaf.shape))
 
-        def serve_all(needed: Array, arguments: Any, results: Tree) -> Tree:
+        def serve_all(needed: Array, arguments: tuple[object, ...], results: Tree) -> Tree:
             def serve(carry: tuple[Array, Tree]) -> tuple[Array, Tree]:
                 waiting, results = carry
                 lanes = jnp.argmax(waiting)

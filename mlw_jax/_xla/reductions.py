@@ -5,13 +5,13 @@ memory, where it makes one pass for several together.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core.arrays import Whole
 from mlw_jax._xla import platforms
 
 Operation = Callable[[Array, Array], Array]
@@ -89,7 +89,7 @@ def reproducible_sum(terms: Array) -> Array:
     return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * unit
 
 
-def sum_reaches(terms: Array, threshold: Any) -> Array:
+def sum_reaches(terms: Array, threshold: Whole) -> Array:
     """Whether floats that are not negative sum to a whole threshold, in 29 bits of it and in any batch.
 
     A sum that falls short by float32's last place counts, so that a tie of rounded terms usually does.

@@ -93,7 +93,7 @@ class Block(NamedTuple):
 
 def _look_ahead(
     job: Job, pace: Pace, position: State, state: State, screen: Screen | None
-) -> tuple[Array, Array, Any, Callable[[Array], Any]]:
+) -> tuple[Array, Array, Any, Callable[[Array], tuple[State, Array]]]:
     """Which of the next trials may be mistakes, their labels and margins, and the way to each."""
     if screen and increments.applies(job):
         margins, ys, arrive = increments.follow(job, pace, position, screen)
@@ -106,7 +106,7 @@ def _look_ahead(
     return screen.suspects(margins, ys), ys, margins, arrive
 
 
-def draw_block(job: Job, pace: Pace, position: State) -> tuple[Any, Array, Array]:
+def draw_block(job: Job, pace: Pace, position: State) -> tuple[State, Array, Array]:
     """The next instances and their labels, with the environment's position after each."""
     length = block_length(seen_width(job.learner, job.environment.n), pace)
     if not job.can.ahead:

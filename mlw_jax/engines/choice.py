@@ -48,9 +48,9 @@ def _fastest(job: Job) -> str:
     early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
     if early or not job.can.conservative or noise >= 0.02:
         return "scan"
-    return (
-        "block" if min(patience, max_trials) <= 10_000 or noise >= 0.001 or Leaping.obstacle(job) else "leap"
-    )
+    if min(patience, max_trials) <= 10_000 or noise >= 0.001 or Leaping.obstacle(job):
+        return "block"
+    return "leap"
 
 
 def suits_leap(target: Target) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.counts import MAX_TRIALS, Count
 from mlw_jax._core.protocols import Shifts, Target
@@ -23,7 +24,7 @@ class Default(int):
 PATIENCE, LIMIT = Default(10**7), Default(5 * 10**7)
 
 
-def limits(target: Target, patience: Any, max_trials: Any, trials: Any) -> tuple[int | None, int]:
+def limits(target: Target, patience: object, max_trials: object, trials: object) -> tuple[int | None, int]:
     """The patience, if there is one, and the most trials that these arguments of `simulate` stand for."""
     if trials is not None:
         for name, value in {"patience": patience, "max_trials": max_trials}.items():
@@ -95,7 +96,7 @@ class Horizon(Frozen):
         self._set(patience=Count.of(patience), keeps=Keeping(**keeps))
         self._set(max_trials=Count.of(checks.whole("max_trials", max_trials, 1, MAX_TRIALS)))
 
-    def is_fixed(self) -> Any:
+    def is_fixed(self) -> Flags | np.bool_:
         """On the host."""
         return self.patience.value() == _ENDLESS
 

@@ -35,7 +35,7 @@ def applies(job: Job) -> bool:
 
 def follow(
     job: Job, pace: Pace, position: State, screen: Screen
-) -> tuple[Array, Array, Callable[[Array], Any]]:
+) -> tuple[Array, Array, Callable[[Array], tuple[State, Array]]]:
     """The margins and labels of the next trials, and a function from a trial to its position and instance."""
     walk: Any = job.environment
     target = cast(IsList, job.target).as_list()

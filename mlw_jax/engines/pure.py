@@ -117,10 +117,12 @@ def rollout(
     with job.present_code():
         played, fault = _rollout(job, trials)
         played = check_reads([target], environment.n, played)
-    for kind, problem in () if is_built_in((learner, environment, target)) else FAULTS.items():
-        played = required(fault != kind, f"{problem}, but a trial had another value", fault, played)
+    if not is_built_in((learner, environment, target)):
+        for kind, problem in FAULTS.items():
+            played = required(fault != kind, f"{problem}, but a trial had another value", fault, played)
     state, mistakes = played
-    if not checks.is_traced(undecided := getattr(state, "undecided", 0)):
+    undecided = getattr(state, "undecided", 0)
+    if not checks.is_traced(undecided):
         warn_if_undecided(int(undecided))
     return state, mistakes
 
@@ -135,7 +137,8 @@ def _rollout(job: Job, trials: int) -> tuple[tuple[State, Array], Array]:
         state, mistake, own_fault = job.step(state, x, y)
         fault = jnp.maximum(fault, jnp.maximum(own_fault, -y))
         if stage:
-            stage = stage.after(played := played.plus(1))
+            played = played.plus(1)
+            stage = stage.after(played)
         return (state, fault, draw(job.during(stage), position), played, stage), mistake
 
     stage = Stage.first(job.target)

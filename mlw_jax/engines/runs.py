@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Integers, Whole
+from mlw_jax._core.arrays import Flags, Floats, Integers, Whole
 from mlw_jax._core.capabilities import Capabilities
 from mlw_jax._core.counts import CHECKPOINTS, Count
 from mlw_jax._core.freshness import present_code
@@ -171,11 +171,17 @@ class Tally(NamedTuple):
 
     @staticmethod
     def start(job: Job) -> "Tally":
-        zero, stage, state, keeps = Count.of(0), Stage.first(job.target), job.first_state(), job.horizon.keeps
+        zero, keeps = Count.of(0), job.horizon.keeps
+        stage, state = Stage.first(job.target), job.first_state()
         trace = RealTraceBuffer if job.can.gives_reals else TraceBuffer
         return Tally(
             state,
-            *(zero, zero, zero, stage, job.horizon.deadline(zero, stage), jnp.int32(0)),
+            trials=zero,
+            mistakes=zero,
+            last_mistake=zero,
+            stage=stage,
+            deadline=job.horizon.deadline(zero, stage),
+            fault=jnp.int32(0),
             curve=Count.of(0 * CHECKPOINTS) if keeps.curve else None,
             snapshots=Snapshots.of(state, keeps.snapshots) if keeps.snapshots else None,
             trace=trace.empty(keeps.trace, job.environment.n) if keeps.trace else None,
@@ -193,10 +199,8 @@ class Tally(NamedTuple):
 
     def after(self, job: Job, state: State, mistake: Array, fault: Array | int = 0) -> "Tally":
         """With the state that the current trial has left."""
-        last, stage = (
-            select(mistake, self.trials, self.last_mistake),
-            self.stage and self.stage.after(self.trials),
-        )
+        last = select(mistake, self.trials, self.last_mistake)
+        stage = self.stage and self.stage.after(self.trials)
         return self._replace(
             state=state,
             mistakes=self.mistakes.plus(mistake),
@@ -229,14 +233,14 @@ class Tally(NamedTuple):
         ends, mistakes = np.asarray(self.trials.value()), np.asarray(self.curve.value())
         return np.searchsorted(CHECKPOINTS, ends) + 1, np.minimum(CHECKPOINTS, ends[:, None]), mistakes
 
-    def total_loss(self) -> Any:
+    def total_loss(self) -> Floats | np.floating:
         """On the host. A learner without a probability loses 1 at each mistake."""
         losses = self.loss.value() if self.loss else np.float64(self.mistakes.value())
         if np.isnan(losses).any():
             raise ValueError("the learner's probability must lie between 0 and 1, but once it did not")
         return losses
 
-    def censored(self, horizon: Horizon) -> Any:
+    def censored(self, horizon: Horizon) -> Flags:
         """On the host: whether `max_trials` ended a run that was still waiting for its patience."""
         trials, since = self.trials.value(), self.last_mistake.value()
         if stage := self.stage:

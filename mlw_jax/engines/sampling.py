@@ -121,10 +121,8 @@ class Importance(NamedTuple):
 
         gain = jnp.exp(_log_mass(proposal) - _log_mass(old))
         mistakes, worth = pilot.mistakes + self.tally.mistakes.low, (pilot.worth + _PILOT) * gain
-        needed, rounds = (
-            job.horizon.patience.low * jnp.maximum(worth, 1) / (mistakes + 0.01),
-            pilot.rounds + 1,
-        )
+        needed = job.horizon.patience.low * jnp.maximum(worth, 1) / (mistakes + 0.01)
+        rounds = pilot.rounds + 1
         going = (needed > _COST * rounds) & (rounds < _MOST_ROUNDS) & ~parts.final & (shares.ends[-1] > 0)
         tally = _counting(job, proposal, select(going, Count.of(_PILOT), job.horizon.max_trials))
         return self._replace(tally=tally, proposal=proposal, pilot=Pilot(going, rounds, mistakes, worth))

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import warnings
-from typing import Any
 
 import jax
 import numpy as np
@@ -69,7 +68,7 @@ class Run:
         }
         counts |= {"undecided": self.undecided} if self.undecided else {}
         counts |= {} if self.loss is None else {"loss": round(self.loss, 3)}
-        title = f"Run under {self.engine}{', censored' * self.censored}"
+        title = f"Run under {self.engine}{', censored' if self.censored else ''}"
         picture = self.state._repr_html_() if hasattr(self.state, "_repr_html_") else ""
         return display.table(title, [(name, f"{count:,}") for name, count in counts.items()]) + picture
 
@@ -128,32 +127,44 @@ def simulate(
     >>> run.trials - run.last_mistake, run.censored, run.engine
     (10000000, False, 'leap')
     """
-    curve, loss = checks.flag("curve", curve), None if loss is None else checks.one_of("loss", loss, LOSSES)
-    horizon = Horizon(*limits(target, patience, max_trials, trials), state=True, curve=curve, loss=loss)
+    loss = None if loss is None else checks.one_of("loss", loss, LOSSES)
+    length = limits(target, patience, max_trials, trials)
+    horizon = Horizon(*length, state=True, curve=checks.flag("curve", curve), loss=loss)
     job = Job.checked(suited_to(target, learner), environment, target, horizon, seed, state)
     engine = choose_engine(job, engine)
     with job.entered():
-        tallies = _traced(job, engine) if checks.flag("trace", trace) else _play(job, engine)
-    tally = take(tallies, 0)
+        tallies = _with_a_trace(job, engine) if checks.flag("trace", trace) else _play(job, engine)
+    run = _as_run(job, engine, tallies)
+    warn_if_undecided(run.undecided)
+    warn_if_exhausted(run.exhausted)
+    return run
 
-    undecided = int(getattr(tally.state, "undecided", 0))
-    warn_if_undecided(undecided)
-    exhausted = bool(getattr(tally.state, "exhausted", False))
-    warn_if_exhausted(exhausted)
-    counts = int(tally.mistakes), int(tally.last_mistake), int(tally.trials)
-    records: dict[str, Any] = {"loss": float(tally.total_loss())} if loss else {}
-    if tally.trace:
-        records["trace"] = tally.trace.read(int(tally.mistakes), environment.n)
-    if curve:
-        points, times, mistakes = take(tallies.curves(), 0)
-        records |= {"curve_trials": times[:points], "curve_mistakes": mistakes[:points]}
-    censored, last = bool(tally.censored(horizon)), jax.device_put(tally.state)
-    return Run(*counts, censored, undecided, engine, last, exhausted, **records)
+
+def _as_run(job: Job, engine: str, tallies: Tally) -> Run:
+    """From a stack of one."""
+    tally, keeps = take(tallies, 0), job.horizon.keeps
+    run = Run(
+        mistakes=int(tally.mistakes),
+        last_mistake=int(tally.last_mistake),
+        trials=int(tally.trials),
+        censored=bool(tally.censored(job.horizon)),
+        undecided=int(getattr(tally.state, "undecided", 0)),
+        engine=engine,
+        state=jax.device_put(tally.state),
+        exhausted=bool(getattr(tally.state, "exhausted", False)),
+        loss=float(tally.total_loss()) if keeps.loss else None,
+        trace=tally.trace.read(int(tally.mistakes), job.environment.n) if tally.trace else None,
+    )
+    if not keeps.curve:
+        return run
+    points, trials, mistakes = take(tallies.curves(), 0)
+    return dataclasses.replace(run, curve_trials=trials[:points], curve_mistakes=mistakes[:points])
 
 
 def _play(job: Job, engine: str) -> Tally:
     """As a stack of one."""
-    stacked, kind, so_far = stack([job]), ENGINES[engine], Activity()
+    stacked, kind = stack([job]), ENGINES[engine]
+    so_far = Activity()
 
     def what_is_kept() -> str:
         return f"The run had made {so_far.counts()}, and is not kept. {RESUMABLE}"
@@ -170,7 +181,7 @@ def _play(job: Job, engine: str) -> Tally:
     return ended[0]
 
 
-def _traced(job: Job, engine: str) -> Tally:
+def _with_a_trace(job: Job, engine: str) -> Tally:
     """Most traces fit a small buffer. A run that overflows it is played again, with a larger one."""
 
     def play(room: int) -> Tally:
@@ -180,10 +191,14 @@ def _traced(job: Job, engine: str) -> Tally:
     size = job.environment.n * (32 if job.can.gives_reals else 1)  # of an instance, in bits
     width = 1 << max(size - 1, 511).bit_length()  # so that widths share programs
     most = min(MAX_TRACED, MAX_TRACED_BITS // size)
-    tallies = play(room := min(max(_FIRST_BITS // width, 16), most))
-    if (mistakes := int(tallies.mistakes.value().item())) > most:
+    room = min(max(_FIRST_BITS // width, 16), most)
+    tallies = play(room)
+    mistakes = int(tallies.mistakes.value().item())
+    if mistakes > most:
         warnings.warn(f"the trace has only the first {most:,} of {mistakes:,} mistakes", stacklevel=3)
-    return tallies if min(mistakes, most) <= room else play(min(1 << (mistakes - 1).bit_length(), most))
+    if min(mistakes, most) <= room:
+        return tallies
+    return play(min(1 << (mistakes - 1).bit_length(), most))
 
 
 def warn_if_undecided(trials: int) -> None:

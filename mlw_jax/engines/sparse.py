@@ -16,7 +16,7 @@ from jax import Array
 from scipy import sparse
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Integers
+from mlw_jax._core.arrays import AnyArray, Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.freshness import present_code
 from mlw_jax._core.protocols import State
@@ -32,14 +32,14 @@ _WASTE = 8  # a gathered weight costs about this many in a whole row, and paddin
 class Table(Frozen):
     """Labelled rows on the device: a dense `bits`, or else the `attributes` of each row from its start."""
 
-    n: Any
+    n: Array
     ys: Array
-    bits: Any
-    starts: Any
-    attributes: Any
+    bits: Array
+    starts: Array
+    attributes: Array
     windows: tuple[int, ...] = static()  # a row is gathered into the least of these that holds it
 
-    def __init__(self, xs: sparse.csr_array, ys: Any) -> None:
+    def __init__(self, xs: sparse.csr_array, ys: AnyArray) -> None:
         (rows, n), lengths = xs.shape, np.diff(xs.indptr)
         room, windows = _padded(rows + 1, 1024), _windows(lengths)
         bits = starts = attributes = None
@@ -75,7 +75,10 @@ class Trials(NamedTuple):
     readings: Array | None = None  # from before each update, if they were asked for
 
 
-Reading = Callable[[Any, State, Array, dict[str, Any]], Array]
+_Notes = tuple[Array, Array | None]
+"""Of some trials: a code for the flags of `Trials`, and any readings."""
+
+Reading = Callable[[Any, State, Array, dict[str, Array]], Array]
 """A number, from a learner, its state, an instance, and the keywords that its `step` needs."""
 
 
@@ -90,14 +93,15 @@ def checked(name: str, xs: sparse.csr_array) -> sparse.csr_array:
         xs = xs.copy()
         xs.sum_duplicates()
         xs.eliminate_zeros()
-    if len(other := np.flatnonzero(xs.data != 1)):
+    other = np.flatnonzero(xs.data != 1)
+    if len(other):
         row = np.searchsorted(xs.indptr, other[0], side="right") - 1
         raise checks.not_binary(name, xs.data[other[0]].item(), (row, xs.indices[other[0]]))
     return sparse.csr_array((xs.data.astype(bool, copy=False), xs.indices, xs.indptr), xs.shape)
 
 
 def replay(
-    learner: Any, state: State, xs: sparse.csr_array, ys: Any, learning: bool = True
+    learner: Any, state: State, xs: sparse.csr_array, ys: AnyArray, learning: bool = True
 ) -> tuple[State, Trials]:
     """Play the rows of a `checked` matrix in order. Without `learning`, the state stays as it is."""
     rows, n = xs.shape
@@ -115,7 +119,7 @@ def play(
     orders: Integers,
     learning: bool,
     n: int,
-    positives: Any = None,
+    positives: Integers | None = None,
     reading: Reading | None = None,
 ) -> tuple[State, Trials]:
     """Each of the stacked learners plays the rows in its own order.
@@ -147,11 +151,11 @@ def _play(
     learning: bool,
     width: int,
     reading: Reading | None,
-) -> tuple[State, Any]:
+) -> tuple[State, _Notes]:
     local = offers(lanes[0], "local_updates")
     shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), states)
 
-    def trial(lane: Any, state: State, x: Array, y: Array) -> tuple[State, Any]:
+    def trial(lane: Any, state: State, x: Array, y: Array) -> tuple[State, _Notes]:
         (learner, positive), keywords = lane, {"n": table.n} if local else {}
         y = y if positive is None else y == positive
         after, mistake = learner.step(state, x, y, **keywords)
@@ -159,18 +163,18 @@ def _play(
         value = jnp.float32(reading(learner, state, x, keywords)) if reading else None
         return after if learning else state, (jnp.int8(mistake) + 2 * jnp.int8(ruled_out), value)
 
-    def whole(lane: Any, state: State, row: Array) -> tuple[State, Any]:
+    def whole(lane: Any, state: State, row: Array) -> tuple[State, _Notes]:
         return trial(lane, state, table.whole(row, width), table.ys[row])
 
-    def gathered(size: int, lane: Any, flat: State, row: Array) -> tuple[State, Any]:
+    def gathered(size: int, lane: Any, flat: State, row: Array) -> tuple[State, _Notes]:
         attributes, x = table.window(row, size)
         places = jax.tree.map(functools.partial(_places, attributes, x, width), shapes)
         small = jax.tree.map(_gather, flat, places, shapes)
         small, result = trial(lane, small, x, table.ys[row])
         return jax.tree.map(_scatter, flat, places, small), result
 
-    def turn(t: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
-        def all_lanes(one: Callable[..., Any], carry: tuple[State, Any]) -> tuple[State, Any]:
+    def turn(t: Array, carry: tuple[State, _Notes]) -> tuple[State, _Notes]:
+        def all_lanes(one: Callable[..., Any], carry: tuple[State, _Notes]) -> tuple[State, _Notes]:
             states, results = (one if alone else jax.vmap(one))(lanes, carry[0], orders[t])
             return states, jax.tree.map(lambda all, new: all.at[t].set(new), carry[1], results)
 
@@ -186,7 +190,8 @@ def _play(
     gathers = local and bool(table.windows)
     start = jax.tree.map(_flat, states) if gathers else states
     results = jnp.zeros(orders.shape, jnp.int8), jnp.zeros(orders.shape, jnp.float32) if reading else None
-    if alone := orders.shape[1] == 1:  # the loop is then dense replay's own, and float weights round alike
+    alone = orders.shape[1] == 1
+    if alone:  # the loop is then dense replay's own, and float weights round alike
         lanes, start, orders = *take((lanes, start), 0), orders[:, 0]
     end, results = jax.lax.fori_loop(0, steps, turn, (start, results))
     return jax.tree.map(lambda new, old: new.reshape(old.shape).astype(old.dtype), end, states), results
@@ -198,7 +203,7 @@ def _flat(leaf: Array) -> Array:
     return leaf.reshape(len(leaf), -1) if leaf.ndim > 1 else leaf
 
 
-def _places(attributes: Array, on: Array, width: int, leaf: Any) -> Array:
+def _places(attributes: Array, on: Array, width: int, leaf: jax.ShapeDtypeStruct) -> Array:
     """Where a window's weights lie in a flat leaf. Columns past `width` are the learner's own constant."""
     if not leaf.shape:
         return jnp.int32(0)
@@ -208,7 +213,7 @@ def _places(attributes: Array, on: Array, width: int, leaf: Any) -> Array:
     return (starts[:, None] + columns[None]).reshape(*leaf.shape[:-1], -1)
 
 
-def _gather(flat: Array, places: Array, leaf: Any) -> Array:
+def _gather(flat: Array, places: Array, leaf: jax.ShapeDtypeStruct) -> Array:
     return (flat.at[places].get(mode="clip") if leaf.shape else flat).astype(leaf.dtype)
 
 

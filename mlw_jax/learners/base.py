@@ -6,10 +6,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 from mlw_jax._core import checks, display
-from mlw_jax._core.arrays import AnyArray, Whole
+from mlw_jax._core.arrays import AnyArray, Values, Whole
 from mlw_jax._core.authorship import is_built_in
 from mlw_jax._core.freshness import jit_method, remembered
 from mlw_jax._core.protocols import Rows, State, Work
@@ -120,7 +119,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         own = self.start(n)
         return own if _counts_undecided(own) else Counted(own, _Width(n), jnp.int32(0))
 
-    def predict(self, state: State, x: ArrayLike) -> Array:
+    def predict(self, state: State, x: Values) -> Array:
         """Say which label a state gives to an instance, without learning.
 
         Args:
@@ -132,9 +131,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         """
         return self._predict(state, self._checked(state, x))
 
-    def step(
-        self, state: State, x: ArrayLike, y: ArrayLike, *, n: Whole | None = None
-    ) -> tuple[State, Array]:
+    def step(self, state: State, x: Values, y: Values, *, n: Whole | None = None) -> tuple[State, Array]:
         """Play one trial: predict, and update if the prediction was wrong.
 
         Args:
@@ -150,7 +147,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         state, mistake = self._step(state, instance, label, n)
         return count_strays(state, x, y), mistake
 
-    def score(self, state: State, x: ArrayLike, *, n: Whole | None = None) -> Array:
+    def score(self, state: State, x: Values, *, n: Whole | None = None) -> Array:
         """Say how far an instance is from getting the other label.
 
         A layer's margin is `ln(w @ x / n)` for the Winnows, `ln(w1 @ x / w0 @ x)` for Balanced Winnow,
@@ -234,7 +231,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
             return state._replace(own=self.update(state.own, x, fired))
         return self.update(state, x, fired)
 
-    def _checked(self, state: State, x: ArrayLike) -> Array:
+    def _checked(self, state: State, x: Values) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         if _layout(state) != self._nature().layout:
@@ -253,7 +250,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         return int(state.n) if isinstance(state, Counted) else state[0].shape[-1]
 
 
-def count_strays(state: State, x: ArrayLike, y: ArrayLike = False) -> State:
+def count_strays(state: State, x: Values, y: Values = False) -> State:
     """A single traced step cannot afford to refuse a value other than 0 and 1, so it counts as undecided."""
     if not checks.is_traced((x, y)) or not _counts_undecided(state):
         return state

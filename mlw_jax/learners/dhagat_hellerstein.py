@@ -1,11 +1,11 @@
 """Dhagat and Hellerstein's Occam learner, rebuilt from Nevo and El-Yaniv's summary in section 3.4."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Values
 from mlw_jax.learners.depths import check_depth
 from mlw_jax.targets import MAX_NODES, AnyList, DecisionList, KDecisionList
 
@@ -13,7 +13,7 @@ Node = tuple[int, int]
 """A layer, from 0, and a literal."""
 
 
-def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = False) -> AnyList:
+def dhagat_hellerstein(xs: Values, ys: Values, depth: int, r: int, negations: bool = False) -> AnyList:
     """Find a short decision list that fits a whole sample, by greedy set cover (section 3.4).
 
     This is an offline learner, run on the host. It finds a list whenever one of `depth` layers and `r` nodes
@@ -70,12 +70,12 @@ def dhagat_hellerstein(xs: Any, ys: Any, depth: int, r: int, negations: bool = F
 class _Pool:
     """Candidates, and the examples on which each is true."""
 
-    def __init__(self, literals: Any, layers: dict[int, int]) -> None:
+    def __init__(self, literals: Flags, layers: dict[int, int]) -> None:
         self.nodes = sorted((layer, literal) for literal, layer in layers.items())
         self.sets = np.packbits(literals[[literal for _, literal in self.nodes]], axis=1)
         self.union = np.bitwise_or.reduce(self.sets, axis=0)
 
-    def cover(self, examples: Any, r: int) -> list[Node] | None:
+    def cover(self, examples: Flags, r: int) -> list[Node] | None:
         """Greedy set cover, which needs at most `r (ln |U| + 1)` sets if r suffice."""
         left, most = np.packbits(examples), r * (math.log(max(examples.sum(), 1)) + 1)
         if (left & ~self.union).any():

@@ -1,15 +1,16 @@
 """The reductions of Nevo and El-Yaniv's Lemmas 1 and 2, around any learner."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Values, Whole
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.parts import parameters_of
-from mlw_jax._core.protocols import HasProbability, Learner
+from mlw_jax._core.protocols import Learner, State
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.learners.base import count_strays
 from mlw_jax.learners.depths import with_depth
@@ -67,31 +68,30 @@ class Expanded(Frozen):
         """The `Expansion` through which the learner sees instances of n attributes."""
         return Expansion(n, self.k, self.negations)
 
-    def init(self, n: int, seed: Any = 0) -> Any:
+    def init(self, n: int, seed: Whole = 0) -> State:
         return self.learner.init(self.expansion(n).width, seed)
 
-    def predict(self, state: Any, x: Any) -> Array:
+    def predict(self, state: State, x: Values) -> Array:
         return self.learner.predict(state, self._expand(x))
 
-    def step(self, state: Any, x: Any, y: Any) -> tuple[Any, Array]:
+    def step(self, state: State, x: Values, y: Array) -> tuple[State, Array]:
         state, mistake = self.learner.step(state, self._expand(x), y)
         return count_strays(state, x), mistake
 
     @property
-    def probability(self) -> Callable[[Any, Any], Array] | None:
+    def probability(self) -> Callable[[State, Values], Array] | None:
         """That of the learner, if it has one."""
-        if offers(learner := self.learner, HasProbability):
-            return lambda state, x: learner.probability(state, self._expand(x))
-        return None
+        inner = member(self.learner, "probability")
+        return inner and (lambda state, x: inner(state, self._expand(x)))
 
-    def weights(self, state: Any) -> Array:
+    def weights(self, state: State) -> Array:
         checks.provides("learner", self.learner, "weights")
         return self.learner.weights(state)  # type: ignore[attr-defined]
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         return parameters_of(self.learner) | {"expand": self.k, "negations": self.negations}
 
-    def _expand(self, x: Any) -> Array:
+    def _expand(self, x: Values) -> Array:
         x = jnp.asarray(checks.binary("x", x, ("n",)))
         return self.expansion(len(x))(x)
 

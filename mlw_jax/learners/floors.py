@@ -1,19 +1,19 @@
 """A floor under the exponents of Winnow and MLW, so that a weight can recover."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Whole
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.learners.ratio import RatioLike, promotion
+from mlw_jax.learners.ratio import Ratio, RatioLike, promotion
 
-FloorLike: TypeAlias = int | Array | np.ndarray[Any, Any] | Literal["none"] | None
+FloorLike: TypeAlias = Whole | Literal["none"] | None
 
 
-def alpha_and_floor(alpha: RatioLike, floor: FloorLike) -> dict[str, Any]:
+def alpha_and_floor(alpha: RatioLike, floor: FloorLike) -> dict[str, Ratio | Whole]:
     """The checked fields."""
     rate = promotion(alpha)
     if floor is None or (isinstance(floor, str) and floor.lower() == "none"):  # TOML has no null
@@ -23,7 +23,7 @@ def alpha_and_floor(alpha: RatioLike, floor: FloorLike) -> dict[str, Any]:
     return {"alpha": rate, "floor": checks.whole_leaf("floor", floor, 0, MAX_COUNTER)}
 
 
-def raised_to(floor: Any, exponents: Array, x: Array) -> Array:
+def raised_to(floor: Whole | None, exponents: Array, x: Array) -> Array:
     """With no exponent of an active attribute below `-floor`."""
     if floor is None:
         return exponents

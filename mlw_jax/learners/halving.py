@@ -2,7 +2,7 @@
 
 import decimal
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import Flags, Integers, Values, Whole
 from mlw_jax._core.pytrees import Frozen, select, static
 from mlw_jax.learners import bounds
 from mlw_jax.targets import DecisionList
@@ -54,7 +55,7 @@ class Halving(Frozen):
         """The number of distinct lists of at most r nodes on n attributes."""
         return count_lists(checks.width(n), self.r)
 
-    def init(self, n: int, seed: Any = 0) -> Consistent:
+    def init(self, n: int, seed: Whole = 0) -> Consistent:
         if (size := self.size(n)) > MAX_LISTS or min(self.r, n) > MAX_NODES:
             spelled = f"{size:,}" if size < 10**30 else f"{decimal.Decimal(size):.1e}"
             raise ValueError(
@@ -69,7 +70,7 @@ class Halving(Frozen):
         """The number of lists that are left."""
         return _count(state.lists)
 
-    def attributes(self, state: Consistent) -> Any:
+    def attributes(self, state: Consistent) -> Integers:
         """The indices of the attributes on which some list that is left depends."""
         n, used = len(state.lists[1]), (np.any(words, axis=1) for words in jax.device_get(state.lists))
         return np.unique(np.concatenate([combinations(n, k)[rows].ravel() for k, rows in enumerate(used)]))
@@ -80,10 +81,10 @@ class Halving(Frozen):
         """The bound of section 3.3, or `None` if the target has more than r relevant attributes."""
         return bounds.halving(n, min(self.r, n)) if target.r <= self.r else None
 
-    def predict(self, state: Consistent, x: Any) -> Array:
+    def predict(self, state: Consistent, x: Values) -> Array:
         return self.step(state, x, 0)[1].astype(jnp.int32)
 
-    def step(self, state: Consistent, x: Any, y: Any) -> tuple[Consistent, Array]:
+    def step(self, state: Consistent, x: Values, y: Values) -> tuple[Consistent, Array]:
         return _step(state, checks.binary("x", x, (len(state.lists[1]),)), checks.binary("y", y, ()))
 
 
@@ -106,6 +107,6 @@ def _count(lists: tuple[Array, ...]) -> Array:
     return sum((jnp.bitwise_count(words).sum(dtype=jnp.int32) for words in lists), jnp.int32(0))
 
 
-def _pack(flags: Any) -> Any:
+def _pack(flags: Flags) -> Integers:
     padding = [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % 32)]
     return np.packbits(np.pad(flags, padding), axis=-1).view(np.uint32)

@@ -10,17 +10,22 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import Real, Values, Whole
 from mlw_jax._core.freshness import jit_method
+from mlw_jax._core.protocols import State
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax._core.refusals import required
 from mlw_jax._xla.reductions import reproducible_sum
 from mlw_jax.learners.hypotheses import with_constant
 
+Optimiser = Callable[[Array], Any]
+"""From a learning rate to one of optax's transformations."""
+
 
 @display.state
 class Regression(NamedTuple):
     weights: Array
-    optimiser: Any
+    optimiser: State
 
 
 class Logistic(Frozen):
@@ -48,12 +53,12 @@ class Logistic(Frozen):
     conservative: ClassVar[bool] = False
     takes_reals: ClassVar[bool] = True
     tuning_grid = tuple({"optimiser": "adagrad", "learning_rate": rate} for rate in (0.1, 0.3, 1.0, 3.0))
-    optimiser: str | Callable[[Any], Any] = static()
-    learning_rate: Any
+    optimiser: str | Optimiser = static()
+    learning_rate: Real
     constant: bool = static()
 
     def __init__(
-        self, optimiser: str | Callable[[Any], Any] = "adam", learning_rate: Any = 0.1, constant: bool = True
+        self, optimiser: str | Optimiser = "adam", learning_rate: Real = 0.1, constant: bool = True
     ) -> None:
         self._set(optimiser=_check_optimiser(optimiser), learning_rate=check_rate(learning_rate))
         self._set(constant=checks.flag("constant", constant))
@@ -63,25 +68,27 @@ class Logistic(Frozen):
         """Momentum and weight decay also move the weights of the attributes that are off."""
         return self.optimiser in ("sgd", "adagrad")
 
-    def init(self, n: int, seed: Any = 0) -> Regression:
+    def init(self, n: int, seed: Whole = 0) -> Regression:
         """The first state for instances of n attributes."""
         checks.seed(seed)
         weights = jnp.zeros(checks.width(n) + self.constant, jnp.float32)
         return Regression(weights, self._transformation().init(weights))
 
-    def predict(self, state: Regression, x: Any) -> Array:
+    def predict(self, state: Regression, x: Values) -> Array:
         """The label, 0 or 1, that the state gives to x."""
         return (_dot(state.weights, self._instance(state, x)) > 0).astype(jnp.int32)
 
-    def probability(self, state: Regression, x: Any) -> Array:
+    def probability(self, state: Regression, x: Values) -> Array:
         """The chance that the label of x is 1, `sigmoid(w @ x)`."""
         return jax.nn.sigmoid(_dot(state.weights, self._instance(state, x)))
 
-    def score(self, state: Regression, x: Any, *, n: Any = None) -> Array:
+    def score(self, state: Regression, x: Values, *, n: Whole | None = None) -> Array:
         """`w @ x`, the logarithm of the odds of a 1."""
         return _dot(state.weights, self._instance(state, x))
 
-    def step(self, state: Regression, x: Any, y: Any, *, n: Any = None) -> tuple[Regression, Array]:
+    def step(
+        self, state: Regression, x: Values, y: Values, *, n: Whole | None = None
+    ) -> tuple[Regression, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
         return self._step(state, self._instance(state, x), checks.binary("y", y, ()))
 
@@ -105,7 +112,7 @@ class Logistic(Frozen):
         make = _optimisers()[self.optimiser] if isinstance(self.optimiser, str) else self.optimiser
         return make(jnp.float32(self.learning_rate))
 
-    def _instance(self, state: Regression, x: Any) -> Array:
+    def _instance(self, state: Regression, x: Values) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         if not isinstance(state, Regression):
@@ -113,7 +120,7 @@ class Logistic(Frozen):
         return with_constant(checks.real("x", x, (len(state.weights) - self.constant,)), self.constant)
 
 
-def check_rate(rate: Any) -> Any:
+def check_rate(rate: Real) -> Real:
     if checks.is_traced(rate):
         valid = (rate > 0) & jnp.isfinite(rate)
         return required(valid, "learning_rate must be a finite number above 0, not {}", rate, rate)
@@ -124,11 +131,11 @@ def check_rate(rate: Any) -> Any:
     return rate
 
 
-def _optimisers() -> dict[str, Any]:
+def _optimisers() -> dict[str, Optimiser]:
     """Those of optax that need only a rate and a gradient."""
     import optax
 
-    def serves(make: Any) -> bool:
+    def serves(make: Optimiser) -> bool:
         parameters = inspect.signature(make).parameters
         required = {name for name, given in parameters.items() if given.default is given.empty}
         is_alias = make.__module__.endswith(".alias") and make is not optax.lbfgs
@@ -137,7 +144,7 @@ def _optimisers() -> dict[str, Any]:
     return {name: make for name, make in vars(optax).items() if inspect.isfunction(make) and serves(make)}
 
 
-def _check_optimiser(optimiser: Any) -> Any:
+def _check_optimiser(optimiser: object) -> str | Optimiser:
     """One of optax's own factories is kept as its name, which a table or a saved model can hold."""
     known = _optimisers()
     if callable(optimiser):

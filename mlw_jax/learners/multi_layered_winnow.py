@@ -1,10 +1,11 @@
 """Multi-Layered Winnow (Nevo and El-Yaniv, Figure 5)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._core.arrays import Whole
 from mlw_jax._core.pytrees import added, static
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
@@ -45,7 +46,7 @@ class MultiLayeredWinnow(Layered, MistakeDriven[Exponents]):
     tuning_grid = tuple({"depth": depth, "alpha": alpha} for depth in (2, 3, 4) for alpha in USUAL_ALPHAS)
     depth: int = static()
     alpha: Ratio
-    floor: Any = added(None)
+    floor: Whole | None = added(None)
 
     def __init__(self, depth: Depth = 4, alpha: RatioLike = 2, floor: FloorLike = None) -> None:
         self._set(depth=depth_or_target(depth), **alpha_and_floor(alpha, floor))

@@ -1,12 +1,13 @@
 """A strict Occam learner for decision lists, with a limited memory (Aldous and Vazirani, section 5)."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import AnyArray, Values, Whole
 from mlw_jax._core.freshness import jit_method
 from mlw_jax._core.protocols import Work
 from mlw_jax._core.pytrees import static
@@ -61,22 +62,22 @@ class OccamList(Layered):
     def __init__(self, depth: Depth = 4, buffer: int = 1000) -> None:
         self._set(depth=depth_or_target(depth), buffer=checks.whole("buffer", buffer, 0, MAX_BUFFER))
 
-    def init(self, n: int, seed: Any = 0) -> Memory:
+    def init(self, n: int, seed: Whole = 0) -> Memory:
         rivest, slots = Rivest(self.depth).init(n, seed), self.buffer + 1  # one for the current example
         checks.whole("buffer times n", self.buffer * n, 0, MAX_BITS)
         return Memory(rivest, jnp.zeros((slots, int(n) // 8 + 1), jnp.uint8), newest=jnp.int32(0))
 
-    def predict(self, state: Memory, x: Any) -> Array:
+    def predict(self, state: Memory, x: Values) -> Array:
         return Rivest(self.depth).predict(state.rivest, x)
 
-    def step(self, state: Memory, x: Any, y: Any) -> tuple[Memory, Array]:
+    def step(self, state: Memory, x: Values, y: Values) -> tuple[Memory, Array]:
         x, y = checks.binary("x", x, (state.rivest.eliminated.shape[-1],)), checks.binary("y", y, ())
         return self._step(state, x, y)
 
     def weights(self, state: Memory) -> Array:
         return Rivest(self.depth).weights(state.rivest)
 
-    def exact_rows(self, state: Memory, work: Work) -> tuple[Any, Any]:
+    def exact_rows(self, state: Memory, work: Work) -> tuple[AnyArray, int]:
         return Rivest(self.depth).exact_rows(state.rivest, work)
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:

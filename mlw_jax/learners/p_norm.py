@@ -1,6 +1,6 @@
 """The p-norm algorithm (Grove, Littlestone and Schuurmans, 2001)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -38,7 +38,7 @@ class PNorm(MistakeDriven[Steps]):
     name: ClassVar[str] = "pnorm"
     local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"order": order} for order in (2, 3, 4, 6, 8, 12, 16))
-    order: Any
+    order: Array
 
     def __init__(self, order: int | Array = 2) -> None:
         self._set(order=checks.whole_leaf("order", order, 2, MAX_DEGREE + 1))

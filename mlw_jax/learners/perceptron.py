@@ -1,11 +1,12 @@
 """The Perceptron (Rosenblatt, 1958), as a baseline."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import display
+from mlw_jax._core.arrays import Real
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.hypotheses import Halfspace
 from mlw_jax.learners.logistic import check_rate
@@ -42,9 +43,9 @@ class Perceptron(MistakeDriven[Steps]):
 
     name: ClassVar[str] = "perceptron"
     local_updates: ClassVar[bool] = True
-    learning_rate: Any
+    learning_rate: Real
 
-    def __init__(self, learning_rate: Any = 1.0) -> None:
+    def __init__(self, learning_rate: Real = 1.0) -> None:
         self._set(learning_rate=check_rate(learning_rate))
 
     def start(self, n: int) -> Steps:

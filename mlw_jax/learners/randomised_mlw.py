@@ -1,11 +1,12 @@
 """Multi-Layered Winnow that tosses coins: the fourth open problem of Nevo and El-Yaniv."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import bits, checks, display
+from mlw_jax._core.arrays import Real, Whole
 from mlw_jax._core.pytrees import static
 from mlw_jax.learners.base import MistakeDriven
 from mlw_jax.learners.depths import Depth, Layered, depth_or_target
@@ -48,14 +49,16 @@ class RandomisedMLW(Layered, MistakeDriven[SeededExponents]):
     after_mistake = MistakeDriven.after_mistake  # said again, since `init` is new
     depth: int = static()
     alpha: Ratio
-    promote: Any
-    demote: Any
+    promote: Real
+    demote: Real
 
-    def __init__(self, depth: Depth = 4, alpha: RatioLike = 2, promote: Any = 1.0, demote: Any = 1.0) -> None:
+    def __init__(
+        self, depth: Depth = 4, alpha: RatioLike = 2, promote: Real = 1.0, demote: Real = 1.0
+    ) -> None:
         self._set(depth=depth_or_target(depth), alpha=promotion(alpha))
         self._set(promote=checks.probability("promote", promote), demote=checks.probability("demote", demote))
 
-    def init(self, n: int, seed: Any = 0) -> SeededExponents:
+    def init(self, n: int, seed: Whole = 0) -> SeededExponents:
         """The first state for instances of n attributes. The seed fixes all its coins."""
         return super().init(n, seed)._replace(seed=jnp.asarray(checks.seed(seed)).astype(jnp.uint32))
 

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import AnyArray
 from mlw_jax._core.pytrees import Frozen, array_module
 from mlw_jax._core.refusals import required
 from mlw_jax._xla import platforms
@@ -53,11 +54,11 @@ class Ratio(Frozen):
         return str(self.numerator)
 
 
-RatioLike: TypeAlias = int | float | Fraction | str | Array | np.ndarray[Any, Any] | Ratio
+RatioLike: TypeAlias = int | float | Fraction | str | AnyArray | Ratio
 ONE = Ratio(np.int32(1), np.int32(1))
 
 
-def rates_of(learner: Any) -> list[Ratio]:
+def rates_of(learner: object) -> list[Ratio]:
     nodes = jax.tree.leaves(learner, is_leaf=lambda node: isinstance(node, Ratio))
     return [node for node in nodes if isinstance(node, Ratio)]
 

@@ -1,11 +1,12 @@
 """Multi-Layered Winnow on real-valued instances: the third open problem of Nevo and El-Yaniv."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import Values, Whole
 from mlw_jax._core.freshness import jit_method
 from mlw_jax._core.pytrees import static
 from mlw_jax._xla.compiler import fresh_buffer
@@ -53,19 +54,21 @@ class RealMLW(Layered):
     def __init__(self, depth: Depth = 4, alpha: RatioLike = 2) -> None:
         self._set(depth=depth_or_target(depth), alpha=promotion(alpha))
 
-    def init(self, n: int, seed: Any = 0) -> RealExponents:
+    def init(self, n: int, seed: Whole = 0) -> RealExponents:
         """The first state for instances of n attributes, in which every weight is 1."""
         checks.seed(seed)
         n = checks.width(n)
         checks.whole("depth times n", self._depth() * n, 1, MAX_WEIGHTS)
         return RealExponents(jnp.zeros((self.depth, n), jnp.float32))
 
-    def predict(self, state: RealExponents, x: Any) -> Array:
+    def predict(self, state: RealExponents, x: Values) -> Array:
         """The label, 0 or 1, that the state gives to x."""
         x = self._instance(state, x)
         return (self.depth - self._first_to_fire(state, x, len(x))) & 1
 
-    def step(self, state: RealExponents, x: Any, y: Any, *, n: Any = None) -> tuple[RealExponents, Array]:
+    def step(
+        self, state: RealExponents, x: Values, y: Values, *, n: Whole | None = None
+    ) -> tuple[RealExponents, Array]:
         """One trial: the next state, and whether the prediction for x differed from y."""
         x = self._instance(state, x)
         return self._step(state, x, checks.binary("y", y, ()), len(x) if n is None else n)
@@ -78,18 +81,18 @@ class RealMLW(Layered):
         return powers * jnp.exp((state.exponents - whole) * self.alpha.log())
 
     @jit_method
-    def _step(self, state: RealExponents, x: Array, y: Array, n: int) -> tuple[RealExponents, Array]:
+    def _step(self, state: RealExponents, x: Array, y: Array, n: Whole) -> tuple[RealExponents, Array]:
         fired, layer = self._first_to_fire(state, x, n), jnp.arange(self.depth, dtype=jnp.int32)[:, None]
         mistake = (self.depth - fired) & 1 != jnp.int32(y)
         promotions, demotions = (jnp.where(mistake & (layer == i), x[None], 0) for i in (fired - 1, fired))
         return RealExponents(state.exponents + promotions - demotions), mistake
 
     @jit_method
-    def _first_to_fire(self, state: RealExponents, x: Array, n: int) -> Array:
+    def _first_to_fire(self, state: RealExponents, x: Array, n: Whole) -> Array:
         terms = jnp.where(x[None] > 0, fresh_buffer(self.weights(state)) * x[None], 0)
         return first(sum_reaches(terms, n))
 
-    def _instance(self, state: RealExponents, x: Any) -> Array:
+    def _instance(self, state: RealExponents, x: Values) -> Array:
         if self._is_stacked():
             raise ValueError("learner holds several settings: vmap over it")
         if not isinstance(state, RealExponents) or state.exponents.shape[:-1] != (self._depth(),):

@@ -2,12 +2,13 @@
 
 import functools
 from decimal import Decimal, localcontext
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import AnyArray
 from mlw_jax._core.protocols import Work
 from mlw_jax._core.pytrees import static
 from mlw_jax.learners import bounds
@@ -21,7 +22,7 @@ from mlw_jax.targets import DecisionList
 ALPHA = promotion(2)
 
 
-class Stage(NamedTuple):
+class Guess(NamedTuple):
     """One run of MLW(`depth`, 2), which ends with its `mistakes`-th mistake."""
 
     r: int
@@ -54,7 +55,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
             run goes on for ever instead, and the state says `exhausted`.
 
     >>> UnknownDepth(max_depth=2).schedule(n=4)[:2]
-    (Stage(r=1, d=1, depth=1, mistakes=49), Stage(r=2, d=1, depth=1, mistakes=97))
+    (Guess(r=1, d=1, depth=1, mistakes=49), Guess(r=2, d=1, depth=1, mistakes=97))
     """
 
     name: ClassVar[str] = "unknown_depth"
@@ -63,7 +64,7 @@ class UnknownDepth(MistakeDriven[Attempt]):
     def __init__(self, max_depth: int = 4) -> None:
         self._set(max_depth=check_depth(max_depth, "max_depth"))
 
-    def schedule(self, n: int) -> tuple[Stage, ...]:
+    def schedule(self, n: int) -> tuple[Guess, ...]:
         """List the runs of MLW in order.
 
         Args:
@@ -98,9 +99,10 @@ class UnknownDepth(MistakeDriven[Attempt]):
             exhausted=ended & ~restart,
         )
 
-    def exact_rows(self, state: Attempt, work: Work) -> tuple[Any, Any]:
+    def exact_rows(self, state: Attempt, work: Work) -> tuple[AnyArray, int]:
         """Only those in use, which saves the oracle work."""
-        depth = self.schedule(n := self._width(state))[state.stage].depth
+        n = self._width(state)
+        depth = self.schedule(n)[state.stage].depth
         return Powers(ALPHA, state.exponents[-depth:], n).exact_rows(work)
 
     def mistake_bound(self, n: int, target: DecisionList) -> bounds.Bound | None:
@@ -113,13 +115,13 @@ class UnknownDepth(MistakeDriven[Attempt]):
 
 
 @functools.lru_cache(maxsize=64)
-def _schedule(n: int, max_depth: int) -> tuple[Stage, ...]:
-    stages: list[Stage] = []
+def _schedule(n: int, max_depth: int) -> tuple[Guess, ...]:
+    stages: list[Guess] = []
     loops = ((r, d, depth) for r in range(1, n + 1) for d in range(1, r + 1) for depth in range(1, d + 1))
     for r, d, depth in loops:
         if depth > max_depth or (stages and stages[-1].mistakes > MAX_COUNTER):  # no count gets that far
             break
         with localcontext(prec=50):
             log = n.bit_length() if n.bit_count() == 1 else Decimal(2 * n).ln() / Decimal(2).ln()
-            stages.append(Stage(r, d, depth, int(8 * (2 * r) ** d * log) + 1))
+            stages.append(Guess(r, d, depth, int(8 * (2 * r) ** d * log) + 1))
     return tuple(stages)

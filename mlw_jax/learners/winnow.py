@@ -1,11 +1,12 @@
 """Winnow (Nevo and El-Yaniv, Figure 2; Littlestone, 1988)."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import display
+from mlw_jax._core.arrays import Whole
 from mlw_jax._core.pytrees import added
 from mlw_jax.learners import bounds
 from mlw_jax.learners.base import MistakeDriven
@@ -49,7 +50,7 @@ class Winnow(MistakeDriven[Exponents]):
     local_updates: ClassVar[bool] = True
     tuning_grid = tuple({"alpha": alpha} for alpha in USUAL_ALPHAS)
     alpha: Ratio
-    floor: Any = added(None)
+    floor: Whole | None = added(None)
 
     def __init__(self, alpha: RatioLike = 2, floor: FloorLike = None) -> None:
         self._set(**alpha_and_floor(alpha, floor))
@@ -71,4 +72,8 @@ class Winnow(MistakeDriven[Exponents]):
             return None
         if self.floor is None:
             return bounds.winnow(n, max(target.r, 1), self.alpha)
-        return bounds.floored_winnow(n, target.r, self.floor, self.alpha) if target.r or self.floor else None
+        return (
+            bounds.floored_winnow(n, target.r, int(self.floor), self.alpha)
+            if target.r or self.floor
+            else None
+        )

@@ -1,11 +1,12 @@
 """The chances of independent attributes, and sums of their logarithms that are the same in any batch."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from mlw_jax._core.pytrees import take
 from mlw_jax._xla import platforms
@@ -29,7 +30,7 @@ class Coin(NamedTuple):
     log_off: Array
 
     @staticmethod
-    def of(p: Any) -> "Coin":
+    def of(p: ArrayLike) -> "Coin":
         platforms.check_accuracy()
         p = jnp.float32(p)[None] if jnp.ndim(p) else jnp.float32(p)
         return Coin(p, jnp.maximum(jnp.log(p), -200), jnp.maximum(jnp.log1p(-p), -200))

@@ -26,7 +26,7 @@ _MARGIN = 2.0**-18  # for the relative error of a float32 product
 _IMPOSSIBLE = -(2**30)
 
 
-class Bound(NamedTuple):
+class Chernoff(NamedTuple):
     """The logarithm of a bound in units, with the place of its tilt as the last five bits.
 
     The best of several is then their minimum, which is many times faster to find than an `argmin`.
@@ -43,7 +43,7 @@ class Bound(NamedTuple):
         return jnp.asarray(_TILTS).at[self.code & 31].get(mode="promise_in_bounds")
 
 
-def bounds(screen: Screen, cells: Cells) -> Bound:
+def bounds(screen: Screen, cells: Cells) -> Chernoff:
     """The best bound of each condition in each cell, with a row a cell."""
     n, nodes = len(cells.place), len(cells.nodes)
     links = screen.weights.at[:, cells.nodes].get(mode="promise_in_bounds").T
@@ -70,7 +70,7 @@ def bounds(screen: Screen, cells: Cells) -> Bound:
     allowance = int(rounding_allowance(n) / LOG_UNIT + 1)
     logs = jnp.clip(gains + losses, -(2**23), 2**23).astype(jnp.int32) + allowance
     codes = logs * 32 + np.arange(32, dtype=np.int32)[None, None]
-    return Bound(jnp.where(slacks < 0, _IMPOSSIBLE, codes).min(axis=-1))
+    return Chernoff(jnp.where(slacks < 0, _IMPOSSIBLE, codes).min(axis=-1))
 
 
 def _bulk(screen: Screen, in_bulk: Array, links: Array, coin: Coin) -> tuple[Array, Array, Array, Array]:

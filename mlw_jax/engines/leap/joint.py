@@ -51,7 +51,7 @@ def improve(
     """Better tilts for the `wanted` components, from their own, down to a `negligible` logarithm."""
     problem = _Problem.of(components, screen, cells, bits)
     ones = jnp.ones(len(wanted), jnp.float32)
-    search = _Search(components.tilts, jnp.inf * ones, components.tilts, ones / 2, wanted & problem.possible)
+    search = _Newton(components.tilts, jnp.inf * ones, components.tilts, ones / 2, wanted & problem.possible)
     _, search = jax.lax.while_loop(
         lambda carry: (carry[0] < _MOST_STEPS) & carry[1].going.any(),
         lambda carry: (carry[0] + 1, carry[1].step(problem, negligible)),
@@ -142,7 +142,7 @@ def _conflict(weights: Array, slack: Array) -> Array:
     return (lost > slack).any(axis=1)
 
 
-class _Search(NamedTuple):
+class _Newton(NamedTuple):
     """A trust-region search for each component."""
 
     best: Array
@@ -151,7 +151,7 @@ class _Search(NamedTuple):
     radius: Array  # relative to the largest tilt
     going: Array
 
-    def step(self, problem: _Problem, negligible: float) -> "_Search":
+    def step(self, problem: _Problem, negligible: float) -> "_Newton":
         """Go on from the trial if it is the best so far, and otherwise go most of the way back."""
         tilts, pulls = self.trial, barrier(pull(self.trial, problem.weights.swapaxes(0, 1)))
         log_mass = barrier(problem.log_mass(tilts, pulls))
@@ -168,7 +168,7 @@ class _Search(NamedTuple):
         trial = jnp.where(better[:, None], jnp.clip(tilts + change, 0, 1), best + (tilts - best) / 4)
         promise = sum(round_up(-slope * change).T)
         going = self.going & (lowest > negligible) & (~better | (promise > _WORTHWHILE))
-        return _Search(best, lowest, trial, radius, going)
+        return _Newton(best, lowest, trial, radius, going)
 
 
 def _newton(curvature: Array, slope: Array, room: Array) -> Array:

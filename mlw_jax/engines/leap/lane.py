@@ -1,7 +1,7 @@
 """The leap engine's loop: build the mixture, leap, play what is kept, and refine when that pays."""
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -79,44 +79,47 @@ class Leaping(NamedTuple):
     @staticmethod
     def _of_stage(job: Job, tally: Tally) -> "Leaping":
         """A wait has no memory, so a shift may cut it. Nothing that was drawn past the cut is kept."""
-        n, coin = job.environment.n, Coin.of(cast(IndependentBits, job.environment).chance_on())
+        n = job.environment.n
+        coin = Coin.of(cast(IndependentBits, job.environment).chance_on())
         key, no = bits.key(job.seed, bits.Purpose.LEAP), jnp.bool_(False)
         stage = tally.stage and tally.stage.number
         key = key if stage is None else bits.fold(key, -1, stage)
         screen = Screen.blank(job, tally.state)
         cells = partitions.cells_of(job.target, stage, coin, n, screen.rows)
         screen = cells.screen(screen)
-        parts, age, doubt = Parts.none(screen, cells), jnp.int32(-_DIRECT), Suspect.none(n)
+        parts = Parts.none(screen, cells)
         shapes = _mixture.eval_shape(screen, cells, parts, no)
         roots, shares = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        streaks = jnp.where(_usually_refines(job), 0, jnp.int32(_FREE_STREAKS))
-        counters = Count.of(0), age, streaks
-        return Leaping(tally, stage, key, *counters, cells, screen, roots, shares, parts, ~no, no, doubt)
+        return Leaping(
+            tally,
+            stage,
+            key,
+            drawn=Count.of(0),
+            age=jnp.int32(-_DIRECT),
+            streaks=jnp.where(_usually_refines(job), 0, jnp.int32(_FREE_STREAKS)),
+            cells=cells,
+            screen=screen,
+            roots=roots,
+            shares=shares,
+            parts=parts,
+            stale=~no,
+            refined=no,
+            doubt=Suspect.none(n),
+        )
 
     def advance(self, job: Job, pace: Pace) -> "Leaping":
-        screen = self.screen.renewed(self.stale, job, self.tally.state, pace)
-        weighing = screen, self.cells, self.parts, self.refined
-        roots, shares = pace.skip_unless(
-            self.age == 0, lambda _: _mixture(*weighing), (self.roots, self.shares)
+        proposal = self._proposal(job, pace)
+        leap = self._leap(job, proposal, pace)
+        age, streaks = self._aged(leap)
+        lane = self._replace(
+            screen=proposal.screen,
+            roots=proposal.roots,
+            shares=proposal.shares,
+            stale=jnp.bool_(False),
+            drawn=self.drawn.plus(leap.candidates),
+            age=age,
+            streaks=streaks,
         )
-        direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
-        noise = jnp.float32(noise_of(job.environment) if job.can.flips else 0)
-        target = job.during(self.tally.stage).target
-        proposal = candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct, noise)
-
-        # A batch stops where the mixture is due to change, so that the run does not depend on its length.
-        allowed = jnp.where(self.age < 0, 0, _BEFORE_REFINING) - self.age
-        allowed = jnp.where(self.tally.running() & ~self.doubt.present & ~self._has_shifted(), allowed, 0)
-        numbers = self.drawn.plus(jnp.arange(batch_length(job.environment.n, pace), dtype=jnp.int32))
-        leap = candidates.draw(bits.fold(self.key, *numbers), allowed, proposal, target, pace)
-
-        age, soon = self.age + leap.candidates, self.tally.last_mistake.plus(_TRIALS_BEFORE_REFINING)
-        too_soon, in_vain = self.streaks > 0, self.refined & self.parts.final
-        passes = too_soon | in_vain | self.tally.trials.plus(leap.trials).below(soon)
-        passes &= age == _BEFORE_REFINING
-        age, streaks = jnp.where(passes, 1, age), self.streaks - (passes & too_soon)
-        lane = self._replace(screen=screen, roots=roots, shares=shares, stale=jnp.bool_(False))
-        lane = lane._replace(drawn=self.drawn.plus(leap.candidates), age=age, streaks=streaks)
         return lane._after(*suspects.meet(job, self.tally, leap.trials, leap.suspect, self.doubt, pace))
 
     def waiting(self) -> Array:
@@ -143,13 +146,45 @@ class Leaping(NamedTuple):
     def workspace(self, job: Job) -> int:
         return workspace(job.environment.n, self.screen, self.cells)
 
+    def _proposal(self, job: Job, pace: Pace) -> candidates.Proposal:
+        """With a new screen after a mistake, and a new mixture when that is due."""
+        screen = self.screen.renewed(self.stale, job, self.tally.state, pace)
+
+        def weigh(_: tuple[Roots, Shares]) -> tuple[Roots, Shares]:
+            return _mixture(screen, self.cells, self.parts, self.refined)
+
+        roots, shares = pace.skip_unless(self.age == 0, weigh, (self.roots, self.shares))
+        direct = (self.age < 0) | (shares.rate > 0.5)  # a mixture that heavy is of no help
+        noise = jnp.float32(noise_of(job.environment) if job.can.flips else 0)
+        return candidates.Proposal(screen, self.cells, roots, self.parts, shares, direct, noise)
+
+    def _leap(self, job: Job, proposal: candidates.Proposal, pace: Pace) -> candidates.Leap:
+        """A batch stops where the mixture is due to change, so that the run does not depend on its length."""
+        target = job.during(self.tally.stage).target
+        allowed = jnp.where(self.age < 0, 0, _BEFORE_REFINING) - self.age
+        moving = self.tally.running() & ~self.doubt.present & ~self._has_shifted()
+        numbers = self.drawn.plus(jnp.arange(batch_length(job.environment.n, pace), dtype=jnp.int32))
+        return candidates.draw(
+            bits.fold(self.key, *numbers), jnp.where(moving, allowed, 0), proposal, target, pace
+        )
+
+    def _aged(self, leap: candidates.Leap) -> tuple[Array, Array]:
+        """The next `age` and `streaks`. A streak of rejections passes if refining would not pay."""
+        age = self.age + leap.candidates
+        too_soon = self.streaks > 0
+        in_vain = self.refined & self.parts.final
+        soon = self.tally.last_mistake.plus(_TRIALS_BEFORE_REFINING)
+        errs_often = self.tally.trials.plus(leap.trials).below(soon)
+        passes = (too_soon | in_vain | errs_often) & (age == _BEFORE_REFINING)
+        return jnp.where(passes, 1, age), self.streaks - (passes & too_soon)
+
     def _refined(self) -> "Leaping":
         due = self.waiting() == Rare.REFINING.value
         arguments = self.parts, self.refined, self.roots, self.screen, self.cells
         parts = rarely(due, Parts.refined, arguments, self.parts)
         return self._replace(parts=parts, refined=self.refined | due, age=jnp.where(due, 0, self.age))
 
-    def _has_shifted(self) -> Any:
+    def _has_shifted(self) -> Array | np.bool_ | bool:
         return self.stage != self.tally.stage.number if self.tally.stage else np.False_
 
     def _after(self, tally: Tally, mistake: Array, doubt: Suspect) -> "Leaping":

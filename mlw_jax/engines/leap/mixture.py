@@ -15,7 +15,7 @@ from mlw_jax._xla.compiler import barrier, barrier_on_cpu
 from mlw_jax._xla.reductions import running_totals
 from mlw_jax.engines.leap import chernoff
 from mlw_jax.engines.leap.cells import Cells, Components
-from mlw_jax.engines.leap.chernoff import Bound
+from mlw_jax.engines.leap.chernoff import Chernoff
 from mlw_jax.engines.screen import Screen
 
 _NOT_NEEDED = 2**30
@@ -24,7 +24,7 @@ _NOT_NEEDED = 2**30
 class Roots(NamedTuple):
     """The bounds of each cell, and the mass of each root."""
 
-    bounds: Bound
+    bounds: Chernoff
     log_mass: Array
 
     @staticmethod
@@ -33,7 +33,7 @@ class Roots(NamedTuple):
         needed = cells.needs(jnp.arange(cells.outcomes.size, dtype=np.int32)).reshape(
             *cells.outcomes.shape, -1
         )
-        best = Bound(jnp.where(needed, bounds.code[:, None], _NOT_NEEDED).min(axis=-1))
+        best = Chernoff(jnp.where(needed, bounds.code[:, None], _NOT_NEEDED).min(axis=-1))
         log_mass = jnp.where(cells.outcomes <= screen.rows, cells.log_chance[:, None] + best.log, -jnp.inf)
         return Roots(bounds, barrier(log_mass.ravel()))
 
@@ -41,7 +41,7 @@ class Roots(NamedTuple):
         """These roots, each tilted toward one condition alone."""
         codes, first = self._codes(cells, root), np.arange(joint)[None] == 0
         condition = jnp.broadcast_to(codes.argmin(axis=-1).astype(jnp.int32)[:, None], (len(root), joint))
-        tilts = jnp.where(first, Bound(codes.min(axis=-1)).tilt[:, None], 0)
+        tilts = jnp.where(first, Chernoff(codes.min(axis=-1)).tilt[:, None], 0)
         return Components(jnp.where(np.arange(3)[None] == 0, root[:, None], 0), condition, tilts)
 
     def binding(self, cells: Cells, whole: Components) -> Array:

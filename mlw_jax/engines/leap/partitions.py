@@ -1,6 +1,5 @@
 """The cells of each kind of target: a list, a threshold, and any function of a few attributes."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,9 +59,8 @@ class Patterns(Cells):
         nodes = jnp.unique(jnp.int32(target.attributes_read()), size=size)  # spare places repeat one
         tests = jnp.arange(n, dtype=jnp.int32)[:, None] == nodes[None]
         bits = jnp.where(tests, 1 << np.arange(size, dtype=np.int32)[None], 0).sum(axis=1, dtype=jnp.int32)
-        labels = jax.vmap(lambda cell: jnp.int32(target(bits & cell != 0)))(
-            jnp.arange(2**size, dtype=jnp.int32)
-        )
+        cells = jnp.arange(2**size, dtype=jnp.int32)
+        labels = jax.vmap(lambda cell: jnp.int32(target(bits & cell != 0)))(cells)
         return cls(coin, nodes, labels, n, rows)
 
     def fixes(self, cell: Array, place: Array) -> tuple[Array, Array]:
@@ -111,20 +109,22 @@ class Sides(Patterns):
 _FORMS: dict[type, Any] = {IsList: Chain, IsThreshold: Sides, ReadsFew: Patterns}
 
 
-def cells_of(target: Target, stage: Any, coin: Coin, n: int, rows: int) -> Cells:
+def cells_of(target: Target, stage: Array | int | None, coin: Coin, n: int, rows: int) -> Cells:
     """Those of the target that is in force."""
     targets, place = _stage(target, stage)
     form = _form(targets)
     each = [form.of(one, max(map(form.size, targets)), coin, n, rows) for one in targets]
-    return functools.reduce(
-        lambda found, i: select(jnp.equal(place, i), each[i], found), range(1, len(each)), each[0]
-    )
+    cells = each[0]
+    for i in range(1, len(each)):
+        cells = select(jnp.equal(place, i), each[i], cells)
+    return cells
 
 
 def obstacle(target: Target, n: int = 1) -> str | None:
     """On the host."""
-    shapes, most = _stage(target, 0)[0], min(MAX_CELL_ENTRIES // n, MAX_NODES)
-    if (form := _form(shapes)) is Chain and max(map(form.size, shapes)) > most:
+    shapes, _ = _stage(target, 0)
+    form, most = _form(shapes), min(MAX_CELL_ENTRIES // n, MAX_NODES)
+    if form is Chain and max(map(form.size, shapes)) > most:
         return f"a target of at most {most:,} nodes"
     if form is None or (form is Patterns and not _reads_few(target)):
         return (
@@ -140,8 +140,8 @@ def needs_joint_tilts(target: Target) -> bool:
     return _form(_stage(target, 0)[0]) is Sides
 
 
-def _stage(target: Target, stage: Any) -> tuple[Sequence[Any], Any]:
-    return target.in_force(stage) if offers(target, Shifts) else ([target], 0)
+def _stage(target: Target, stage: Array | int | None) -> tuple[Sequence[Any], Any]:
+    return target.in_force(0 if stage is None else stage) if offers(target, Shifts) else ([target], 0)
 
 
 def _form(targets: Sequence[Target]) -> Any:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -105,7 +105,7 @@ def batches(runs: Integers, most: int, fit: int) -> Iterator[Integers]:
     return (np.resize(runs[start : start + lanes], lanes) for start in range(0, len(runs), lanes))
 
 
-def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[Any]:
+def device_for_one_run(job: Job) -> contextlib.AbstractContextManager[object]:
     """A CPU for a run too narrow to fill an accelerator, unless the user has chosen a device."""
     if platforms.current() != "cpu" and platforms.chosen() is None and job.breadth() < _FILLS_AN_ACCELERATOR:
         with contextlib.suppress(RuntimeError):  # JAX_PLATFORMS may leave the CPU out

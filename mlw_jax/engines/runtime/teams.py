@@ -16,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core.arrays import Whole
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.protocols import Learner, Rows, State
 from mlw_jax._core.pytrees import Frozen, Shapes, Tree, shapes_of, static, take
@@ -79,12 +80,12 @@ class Team(Frozen):
         """Every member answers, with no branch, and the acting one's answer is selected."""
         return self._selected([question(learner) for learner in self.learners()])
 
-    def init(self, n: int, seed: Any = 0) -> State:
+    def init(self, n: int, seed: Whole = 0) -> State:
         firsts = [learner.init(n, seed)._asdict() for learner in self.learners()]
         fields = dict(collections.ChainMap(*firsts))
         return self._selected([_record(tuple(sorted(fields)))(**fields | own) for own in firsts])
 
-    def rows(self, state: State, **width: Any) -> Rows:
+    def rows(self, state: State, **width: Whole) -> Rows:
         return self._branch(state, lambda learner, own: _in_full(learner.rows(own, **width)))
 
     def rounding(self, state: State) -> Rows:
@@ -94,7 +95,7 @@ class Team(Frozen):
     def after_mistake(self, state: State, x: Array, fired: Array) -> State:
         return self._branch(state, lambda learner, own: _merged(state, learner.after_mistake(own, x, fired)))
 
-    def step(self, state: State, x: Array, y: Array, **width: Any) -> tuple[State, Array]:
+    def step(self, state: State, x: Array, y: Array, **width: Whole) -> tuple[State, Array]:
         def play(learner: Learner, own: State) -> tuple[State, Array]:
             own, mistake = learner.step(own, x, y, **width)
             return _merged(state, own), mistake

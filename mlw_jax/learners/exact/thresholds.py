@@ -9,7 +9,7 @@ from jax import Array
 from mlw_jax._xla.rarely import rarely
 from mlw_jax._xla.reductions import Reduction, first, place_of_largest, together
 from mlw_jax.learners.exact import ties
-from mlw_jax.learners.exact.ties import SLACK, Verdict
+from mlw_jax.learners.exact.ties import SLACK, Decision
 from mlw_jax.learners.ratio import ONE, Ratio
 
 _GROUP = 512
@@ -54,8 +54,8 @@ def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> t
     fires = (excess > band) | tie
     unsure = close & ~tie & (row < first(fires))
 
-    def settle(unsure: Array, fires: Array, exponents: Array, active: Array) -> Verdict:
-        return rarely(unsure, _reaches_n, (exponents, active, alpha, n), Verdict(fires, jnp.bool_(False)))
+    def settle(unsure: Array, fires: Array, exponents: Array, active: Array) -> Decision:
+        return rarely(unsure, _reaches_n, (exponents, active, alpha, n), Decision(fires, jnp.bool_(False)))
 
     rows = jax.vmap(settle, (0, 0, 0, 0 if active.ndim == 2 else None))(unsure, fires, exponents, active)
     fired = first(rows.fires)
@@ -63,7 +63,7 @@ def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> t
 
 
 @jax.jit
-def _reaches_n(exponents: Array, active: Array, alpha: Ratio, n: Array) -> Verdict:
+def _reaches_n(exponents: Array, active: Array, alpha: Ratio, n: Array) -> Decision:
     c = jnp.append(active.astype(jnp.int32), -jnp.int32(n))
     return ties.is_nonnegative(c, jnp.append(exponents, jnp.int32(0)), jnp.zeros_like(c), alpha, ONE)
 
@@ -92,7 +92,7 @@ def _expm1(z: Array) -> Array:
 
 
 @jax.jit
-def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Verdict:
+def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Decision:
     """Whether the active net weights of Balanced Winnow sum to 0 or more."""
     share, logs, error = net_weights(up, down, active, alpha, beta)
     # Each is the largest value that its error allows, so it errs by less than itself. An overflow is unsure.
@@ -101,10 +101,10 @@ def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, 
     errors = jnp.abs(terms) * (jnp.minimum(2 * error, 1) + SLACK * (roundings / 8 + 8))
     band, largest_error, _ = grouped_sum(errors, (errors.view(jnp.int32), jax.lax.max, 0))
     sure = (jnp.abs(total) > band) | (largest_term | largest_error == 0)
-    return rarely(~sure, _balances, (up, down, active, alpha, beta), Verdict(total >= 0, jnp.bool_(False)))
+    return rarely(~sure, _balances, (up, down, active, alpha, beta), Decision(total >= 0, jnp.bool_(False)))
 
 
 @jax.jit
-def _balances(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Verdict:
+def _balances(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Decision:
     c = (active & (up != down)).astype(jnp.int32)
     return ties.is_nonnegative(jnp.append(c, -c), jnp.append(up, down), jnp.append(down, up), alpha, beta)

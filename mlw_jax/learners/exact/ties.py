@@ -16,7 +16,7 @@ SLACK = 2.0**-20
 """Bounds the relative error of a float32 `exp`, and of a few products and sums of `Ratio.log`."""
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     """Whether a sum is at least zero. Where it is `undecided`, the answer is the best guess."""
 
     fires: Array
@@ -30,7 +30,7 @@ class _Sum(NamedTuple):
     fraction: LongFloat  # numerator and denominator of the sum so far, in units of the latest term
     roundings: Array
     finished: Array
-    verdict: Verdict
+    verdict: Decision
 
 
 def log_powers(a: Array, b: Array, alpha: Ratio, beta: Ratio) -> tuple[Array, Array]:
@@ -39,7 +39,7 @@ def log_powers(a: Array, b: Array, alpha: Ratio, beta: Ratio) -> tuple[Array, Ar
     return first + second, SLACK * (jnp.abs(first) + jnp.abs(second))
 
 
-def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> Verdict:
+def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> Decision:
     """Add equal terms together, largest first, until the rest cannot change the sign.
 
     A partial sum counts as exactly zero when it is within its rounding error of zero, which is about 2^-170
@@ -71,12 +71,12 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> V
         cancelled = (size <= error) & (numerator.residues == 0).all()
         decided = jnp.where(cancelled, ~left.any(), size > jnp.maximum(rest, error) + 1)
         finished = decided | (~cancelled & ~(rest > error))
-        verdict = Verdict(cancelled | (numerator.digits[0] >= 0), ~decided)
+        verdict = Decision(cancelled | (numerator.digits[0] >= 0), ~decided)
         summed, fraction = summed & ~cancelled, select(cancelled, zero, fraction)
         return _Sum(left, summed, unit, fraction, roundings, finished, verdict)
 
     no, none = jnp.bool_(False), jnp.zeros(c.shape, bool)
-    start = _Sum(c != 0, none, jnp.zeros(2, jnp.int32), zero, jnp.float32(0), no, Verdict(no, no))
+    start = _Sum(c != 0, none, jnp.zeros(2, jnp.int32), zero, jnp.float32(0), no, Decision(no, no))
     return jax.lax.while_loop(lambda total: ~total.finished, add_largest, start).verdict
 
 
