@@ -68,19 +68,12 @@ _PLAYS = re.compile(
 )
 
 
-def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also run the tests that are marked thorough")
-
-
 def pytest_configure(config):
     config.option.loadscopereorder = False  # or xdist would begin with the files that have the most tests
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("thorough"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
-        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+def pytest_collection_modifyitems(items):
     for item in items:
         if isinstance(item, pytest.DoctestItem) and any(_PLAYS.search(e.source) for e in item.dtest.examples):
             item.add_marker(pytest.mark.slow)

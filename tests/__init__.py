@@ -9,8 +9,3 @@ GOLDEN, FORMATS = ROOT / "tests" / "golden", ROOT / "tests" / "formats"
 def slow_except(quick, values):
     """The values of one parameter, of which only `quick` is in the quick tier."""
     return [value if value == quick else pytest.param(value, marks=pytest.mark.slow) for value in values]
-
-
-def thorough(*values, **options):
-    """One case that runs only under --thorough."""
-    return pytest.param(*values, marks=pytest.mark.thorough, **options)

@@ -60,7 +60,7 @@ def test_the_manuals_classes_go_from_a_file_to_a_sweep_and_a_report(command):
     assert re.search(r"^eliminator .* 198$", command(*report).stdout, re.MULTILINE)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_dask_workers_get_the_module(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     local = {

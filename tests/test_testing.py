@@ -13,7 +13,6 @@ from scipy import sparse
 import mlw_jax as mlw
 from mlw_jax import walks
 from mlw_jax.testing import check_environment, check_learner
-from tests import thorough
 
 LEARNERS = [
     mlw.Winnow(),
@@ -31,8 +30,6 @@ LEARNERS = [
     mlw.Expanded(mlw.Rivest(2)),
     walks.OccamList(2, 10),
 ]
-COSTLY = ("winnow", "mlw", "balanced", "hybrid", "perceptron", "pnorm", "unknown_depth")
-COSTLY += ("randomised_mlw", "real_mlw", "logistic")
 
 
 def test_the_list_has_every_built_in_learner():
@@ -45,11 +42,7 @@ def test_the_list_has_every_built_in_learner():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "learner",
-    [thorough(one) if one.name in COSTLY else one for one in LEARNERS],
-    ids=lambda learner: type(learner).__name__,
-)
+@pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
 def test_a_built_in_learner_keeps_the_contract(learner):
     check_learner(learner, target=mlw.DecisionList.parse("x1:1 x8:1") if learner.name == "winnow" else None)
 
@@ -64,10 +57,10 @@ def test_the_strict_occam_learner_keeps_it_on_vertices():
     "environment",
     [
         mlw.Bernoulli(8, 0.2, 0.01),
-        thorough(mlw.Zipf(8, 0.2, noise=0.01)),
-        thorough(mlw.Graded(8, 0.2, noise=0.01)),
-        thorough(mlw.HypercubeWalk(8, 0.2)),
-        thorough(mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3)),
+        mlw.Zipf(8, 0.2, noise=0.01),
+        mlw.Graded(8, 0.2, noise=0.01),
+        mlw.HypercubeWalk(8, 0.2),
+        mlw.GraphWalk(walks.Cycle(9), n=8, p=0.3),
     ],
     ids=lambda environment: environment.name,
 )
@@ -96,7 +89,7 @@ class Forgetful(NamedTuple):
         return state[0][None].astype(jnp.float32), 0.5
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_users_randomised_learner_works_in_every_engine():
     check_learner(Forgetful(), target=(target := mlw.DecisionList.parse("x1:1")))
     run = mlw.simulate(Forgetful(), mlw.Bernoulli(8, 0.2), target)
@@ -166,7 +159,7 @@ def test_a_subclass_is_not_given_the_stored_runs_of_its_parent(tmp_path):
     assert parent.mistakes.max() < 30 < child.mistakes.min()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_rows_of_the_wrong_shape_are_named():
     class Flat(mlw.Winnow):
         def rows(self, state):

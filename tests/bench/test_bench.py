@@ -8,7 +8,7 @@ from mlw_jax.bench import exactness, report
 from mlw_jax.learners.exact import thresholds
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_this_back_end_passes_the_checks():
     assert [check for check, passed in exactness.checks() if not passed] == []
 

@@ -97,7 +97,6 @@ class One(NamedTuple):
 """
 
 
-@pytest.mark.slow
 def test_dask_workers_plan_by_their_own_limit_and_run_only_the_clients_code(tmp_path, monkeypatch):
     from mlw_jax.sweeps.cluster import Cluster
 
@@ -157,14 +156,12 @@ def test_killed_at_random_moments_and_resumed(start, whole, tmp_path):
     assert_each_run_is_stored_once(tmp_path, whole)
 
 
-@pytest.mark.thorough
 def test_shards_at_the_same_time_in_one_folder(start, whole, tmp_path):
     for child in [start("--shard", f"{i}/2") for i in range(2)]:
         assert "900 computed" in finish(child)
     assert_each_run_is_stored_once(tmp_path, whole)
 
 
-@pytest.mark.thorough
 def test_on_two_devices(start, whole, tmp_path):
     plan = finish(start("--dry-run", devices=2))
     assert "Runs: 1,800, of which 1,800 to compute\nPrograms: 3\nMemory: about" in plan
@@ -182,7 +179,6 @@ def test_a_target_whose_cells_have_no_nodes_on_two_devices(start, tmp_path):
     assert "4 computed" in finish(start(spec=path, devices=2))
 
 
-@pytest.mark.thorough
 def test_on_a_dask_cluster_that_loses_a_worker(start, whole, tmp_path):
     with dask_cluster(workers=2, threads=1) as (cluster, client):
         child = start("--scheduler", cluster.scheduler_address)

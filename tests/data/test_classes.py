@@ -11,7 +11,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import data
-from tests import FORMATS, reference, thorough
+from tests import FORMATS, reference
 from tests.data.test_data_models import MLW, assert_same, days, one_hot
 
 CENSUS = "30, clerk, <=50K\n45, manager, >50K\n28, clerk, <=50K\n51, manager, >50K\n"
@@ -91,7 +91,7 @@ def test_a_missing_value_among_ten_numbers_gets_no_warning():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", [MLW, thorough(mlw.Rivest(3)), thorough(mlw.BalancedWinnow())], ids=repr)
+@pytest.mark.parametrize("learner", [MLW, mlw.Rivest(3), mlw.BalancedWinnow()], ids=repr)
 def test_a_score_is_above_0_exactly_where_the_prediction_is_positive(learner):
     frame, labels = days()
     model, _ = data.learn(learner, frame[:20], labels[:20])

@@ -14,7 +14,7 @@ from scipy import sparse
 
 import mlw_jax as mlw
 from mlw_jax import data
-from tests import FORMATS, reference, thorough
+from tests import FORMATS, reference
 
 MLW = mlw.MultiLayeredWinnow(depth=3)
 
@@ -217,7 +217,7 @@ def test_a_failed_save_leaves_the_earlier_model(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["mlw", thorough("logistic")])
+@pytest.mark.parametrize("name", ["mlw", "logistic"])
 def test_the_classifier_passes_the_checks_of_scikit_learn(name):
     checks = pytest.importorskip("sklearn.utils.estimator_checks")
     classifier = data.Classifier(name)

@@ -16,7 +16,7 @@ from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.learners.base import MAX_COUNTER
-from tests import reference, slow_except, thorough
+from tests import reference, slow_except
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
 LEARNERS = [mlw.Winnow(3), mlw.Rivest(4), mlw.BalancedWinnow(), mlw.MultiLayeredWinnow(4, 1.5), mlw.Hybrid(4)]
@@ -160,7 +160,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "kind"),
-    [("scan", "mlw"), thorough("block", "mlw"), ("leap", "mlw"), ("block", "ties"), thorough("leap", "ties")],
+    [("scan", "mlw"), ("block", "mlw"), ("leap", "mlw"), ("block", "ties"), ("leap", "ties")],
 )
 def test_batch_size_and_chunk_length_change_no_run(engine, kind):
     """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""
@@ -194,7 +194,7 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind):
 @pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize(
-    ("engine", "learner"), [("block", LEARNERS[4]), thorough("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
+    ("engine", "learner"), [("block", LEARNERS[4]), ("leap", LEARNERS[2]), ("leap", LEARNERS[3])]
 )
 def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
     """If these change, raise the engine's behaviour_version."""

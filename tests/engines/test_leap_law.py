@@ -25,7 +25,7 @@ from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.engines.screen import Screen
-from tests import reference, thorough
+from tests import reference
 
 N = 9
 CUBE = np.array(list(itertools.product([False, True], repeat=N)))
@@ -110,7 +110,7 @@ def chance_of_each_instance(proposal, labels=LABELS):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", [thorough(kind) if "deep" in kind else kind for kind in SETTINGS])
+@pytest.mark.parametrize("kind", SETTINGS)
 def test_each_mistaken_instance_has_exactly_its_chance(kind):
     """With roots alone, with parts, and with parts that an earlier state has left."""
     checked = split = 0
@@ -270,7 +270,7 @@ def test_drawn_mistakes_come_as_often_as_enumeration_says(kind, p, refinements, 
     assert stats.chi2.sf(((seen - expected)[often] ** 2 / expected[often]).sum(), often.sum()) > 1e-3
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "n", "p", "target"),
     [

@@ -25,7 +25,7 @@ def dry_run(widths, lengths, engine, seeds=1):
     return grid, int(describe(Plan(grid), 1e10).split("Programs: ")[1].split()[0])
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_few_programs_serve_many_widths_and_lengths(engine):
     assert dry_run(np.geomspace(10, 100_000, 40).round(), [5], engine)[1] <= 12

@@ -113,7 +113,7 @@ def test_one_of_k_has_the_law_of_the_disjunction_and_equal_chances_that_of_berno
     assert_same_law(leap(mlw.Independent([0.06] * N), disjunction), ours)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_leaping_run_through_shifts_does_not_depend_on_its_batch():
     setting = WINNOW, mlw.Zipf(N, 0.2, noise=1e-4), mlw.Shifting(TEXTS, 777), Horizon(None, 10**5)
     jobs = stack([Job.checked(*setting, seed) for seed in range(5)])

@@ -11,7 +11,7 @@ from scipy import stats
 
 import mlw_jax as mlw
 from mlw_jax.walks import BinaryTree, Graph, Line, OccamList, Product, walk
-from tests import FORMATS, thorough
+from tests import FORMATS
 
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x7:1 x2:0 x5:1")
 GRAPH = Graph.from_edges(np.random.default_rng(0).integers(60, size=(400, 2)))
@@ -69,10 +69,10 @@ def test_a_graph_walk_shows_the_example_of_each_vertex_of_the_seeds_walk():
     ("learner", "environment"),
     [
         (mlw.Hybrid(4, "3/2"), mlw.HypercubeWalk(60, 0.1)),
-        thorough(mlw.BalancedWinnow(), mlw.HypercubeWalk(8, 0.3, resample=5, noise=0.01)),
-        thorough(mlw.Rivest(4), mlw.HypercubeWalk(40, 0.1, resample=20)),
+        (mlw.BalancedWinnow(), mlw.HypercubeWalk(8, 0.3, resample=5, noise=0.01)),
+        (mlw.Rivest(4), mlw.HypercubeWalk(40, 0.1, resample=20)),
         (mlw.Rivest(4), mlw.GraphWalk(GRAPH, examples=EXAMPLES, start=5, noise=0.01)),
-        thorough(mlw.Rivest(4), mlw.GraphWalk(Product(Line(9), BinaryTree(30)).lazy(), 50, 0.1)),
+        (mlw.Rivest(4), mlw.GraphWalk(Product(Line(9), BinaryTree(30)).lazy(), 50, 0.1)),
     ],
     ids=lambda part: part.name,
 )

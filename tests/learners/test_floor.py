@@ -105,7 +105,7 @@ def test_without_a_floor_it_is_the_learner_of_0_1_0():
         assert learner.update(learner.init(N), np.ones(N, bool), 0).exponents.min() == lowest
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_sweep_resumes_and_compares_with_and_without_a_floor(tmp_path):
     def sweep(floor, engine='"scan"'):
         (tmp_path / "sweep.toml").write_text(SWEEP.format(floor=floor, engine=engine))

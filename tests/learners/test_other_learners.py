@@ -55,7 +55,7 @@ def test_unknown_depth_follows_figure_6_on_noise_and_says_when_its_depth_ends():
         assert (bool(mistake), bool(state.exhausted)) == (True, True)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_unknown_depth_leaps_to_its_target_or_warns():
     learner, environment = mlw.UnknownDepth(max_depth=2), mlw.Bernoulli(5, 0.4)
     run = mlw.simulate(learner, environment, target := mlw.DecisionList.from_layer_sizes([1, 2]))

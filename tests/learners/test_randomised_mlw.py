@@ -42,7 +42,7 @@ def test_a_lesson_replays_with_its_seed_and_not_with_another():
     assert [bool(mlw.replay(learner, lesson.xs, lesson.ys, seed=s)[1].all()) for s in (3, 4)] == [True, False]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_it_leaps_to_the_target():
     learner = mlw.RandomisedMLW(3, promote=0.7, demote=0.7)
     run = mlw.simulate(learner, mlw.Bernoulli(N, 0.5), LIST)

@@ -98,7 +98,7 @@ def test_an_engine_gives_the_run_of_replay_and_traces_the_values():
     assert run.mistakes == wrong.sum() > 20
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_sweep_over_low_resumes_and_reports_with_its_true_errors(tmp_path):
     environments = [mlw.Graded(N, 0.3, low) for low in (0.1, 1)]
     runs = mlw.sweep(mlw.RealMLW(3), environments, LIST, 2, trials=TRIALS, error=True, out=tmp_path)
@@ -132,7 +132,7 @@ class Additive(NamedTuple):
         return jnp.float32(state[None]), 0.5
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_learner_of_a_user_s_own_takes_them():
     mlw.testing.check_learner(Additive(), target=mlw.Threshold([2, -1, 1], 1))
 

@@ -84,7 +84,7 @@ def test_a_curve_is_the_running_count_of_rollout(engine):
         assert row.curve_mistakes.tolist() == np.cumsum(flags)[row.curve_trials - 1].tolist()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_leaping_curve_is_what_the_run_had_made_if_cut_short_there():
     setting = {"environments": mlw.Bernoulli(8, 1e-6), "targets": TARGETS[0], "seeds": 1, "engine": "leap"}
     [row] = sweep(**setting, patience=10**15, max_trials=10**15, curve=True).itertuples()

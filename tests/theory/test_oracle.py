@@ -15,7 +15,7 @@ from mlw_jax.theory import equivalence, searches, teach
 from mlw_jax.theory.inequalities import solve
 from mlw_jax.theory.knapsack import Knapsack, Work
 from mlw_jax.theory.oracle import decide
-from tests import FORMATS, thorough
+from tests import FORMATS
 
 N, STATES = 8, 2000
 CUBE = np.array(list(itertools.product([False, True], repeat=N)))
@@ -52,9 +52,7 @@ def predictions(rows, threshold):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "kind", ["MultiLayeredWinnow", *map(thorough, ["BalancedWinnow", "Winnow", "Rivest", "Hybrid"])]
-)
+@pytest.mark.parametrize("kind", ["Winnow", "Rivest", "BalancedWinnow", "MultiLayeredWinnow", "Hybrid"])
 def test_the_oracle_equals_brute_force_on_states_near_their_targets(kind):
     rng, depth = np.random.default_rng(0), {} if kind in ("Winnow", "BalancedWinnow") else {"depth": 5}
     rates = [{}] if kind == "Rivest" else [{"alpha": alpha} for alpha in (2, "3/2", 3, "9/8")]

@@ -74,7 +74,7 @@ def test_the_interval_holds_the_tiny_error_of_a_wide_winnow():
     assert_covers(truth, Importance, mlw.Winnow(), mlw.Bernoulli(2000, p), EITHER, state)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_interval_holds_the_error_of_a_wide_rivest():
     """It errs where none of the first 100 attributes is on, and one of the last 3 is."""
     p, live = 0.25, (np.arange(2000) < 100) | (np.arange(2000) >= 1997)

@@ -13,7 +13,6 @@ import pytest
 import mlw_jax as mlw
 from mlw_jax.cli import run
 from mlw_jax.theory import bounds, teach, worst_case
-from tests import thorough
 
 N, LIST = 5, mlw.DecisionList.parse("x1:0 x2:1")
 PAPER = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
@@ -108,21 +107,22 @@ def test_the_search_itself_stops_at_max_mistakes():
     assert (confirmed(Forgetful(), target, lesson), lesson.equivalent) == (5, False)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["x1:0 x2:1", "x1:0 x2:1 x3:1"])
 def test_it_finds_the_true_worst_case_of_a_small_mlw(text):
     learner, target = mlw.MultiLayeredWinnow(depth=2), mlw.DecisionList.parse(text)
     assert confirmed(learner, target, worst_case(learner, target, 3)) == true_worst_case_of_mlw(target, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "target"),
     [
-        thorough(mlw.Perceptron(), mlw.Threshold.at_least(2, 3)),
-        thorough(mlw.PNorm(3), mlw.Junta([0, 1], [0, 1, 1, 1])),
-        thorough(mlw.BalancedWinnow(strict=True), LIST),
-        thorough(mlw.OccamList(2, buffer=8), LIST),
-        thorough(mlw.UnknownDepth(2), LIST),
+        (mlw.Perceptron(), mlw.Threshold.at_least(2, 3)),
+        (mlw.PNorm(3), mlw.Junta([0, 1], [0, 1, 1, 1])),
+        (mlw.BalancedWinnow(strict=True), LIST),
+        (mlw.OccamList(2, buffer=8), LIST),
+        (mlw.UnknownDepth(2), LIST),
     ],
     ids=lambda part: part.name,
 )
@@ -132,9 +132,8 @@ def test_it_forces_at_least_what_teach_does(learner, target):
     assert lesson.mistakes >= teach(learner, target, N, max_mistakes=300).mistakes > 0
 
 
-@pytest.mark.parametrize(
-    ("learner", "least"), [thorough(mlw.MultiLayeredWinnow(4), 920), thorough(mlw.Hybrid(4), 400)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("learner", "least"), [(mlw.MultiLayeredWinnow(4), 920), (mlw.Hybrid(4), 400)])
 def test_it_beats_figure_8_and_teach_on_the_papers_list(learner, least):
     lesson = worst_case(learner, PAPER, 20)
     assert least <= confirmed(learner, PAPER, lesson) <= learner.mistake_bound(20, PAPER)

@@ -190,7 +190,7 @@ def test_only_the_weights_can_be_traced():
         )
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_experiments_stored_graphs_have_the_ratios_that_it_reports():
     table = pd.read_csv(ROOT / "experiments" / "worst_graph.csv")
     lines = (ROOT / "experiments" / "worst_graph.jsonl").read_text().splitlines()
