@@ -35,7 +35,6 @@ _BRIEF = {
     "test_data_models",
     "test_display",
     "test_floor",
-    "test_golden",
     "test_other_learners",
     "test_p_norm",
     "test_padding",
@@ -47,20 +46,27 @@ _BRIEF = {
     "test_threshold_and_junta",
     "test_walk_environments",
 }
+# Two workers end together if they take the longest files first.
 _LONGEST = [
-    "test_table1",
-    "test_engines",
-    "test_sweep_command",
-    "test_leap_law",
-    "test_problems",
-    "test_true_error",
-    "test_testing",
-    "test_docs",
-    "test_bench",
-    "test_oracle",
-    "test_sweep",
     "test_golden",
+    "test_testing",
+    "test_sweep_command",
+    "test_engines",
+    "test_docs",
+    "test_leap_law",
+    "test_table1",
+    "test_problems",
+    "test_worst_case",
+    "test_true_error",
+    "test_programs",
+    "test_oracle",
+    "test_real_values",
+    "test_sweep",
+    "test_bench",
     "test_walk_environments",
+    "test_data_models",
+    "test_padding",
+    "test_analysis",
 ]
 # An example that plays trials compiles much, and is slow.
 _PLAYS = re.compile(
@@ -99,6 +105,16 @@ def _compile_brief_work_without_optimising(request):
         yield
     gc.collect()
     gc.freeze()  # what is left is mostly in JAX's caches, and need not be searched again
+
+
+@pytest.fixture(scope="session")
+def users_variables():
+    """The environment of a process that compiles as a user's does. XLA reads its flags once in a process."""
+    variables = dict(os.environ)
+    variables.pop("JAX_DISABLE_MOST_OPTIMIZATIONS", None)
+    if variables["XLA_FLAGS"] == _FLAGS:
+        del variables["XLA_FLAGS"]
+    return variables
 
 
 @pytest.fixture(scope="session", autouse=True)

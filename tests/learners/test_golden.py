@@ -1,6 +1,10 @@
-"""The learners against values from exact rational arithmetic and from Weka."""
+"""The learners against values from exact rational arithmetic and from Weka, compiled as for a user."""
 
 import json
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from unittest import mock
 
 import jax
 import numpy as np
@@ -25,10 +29,30 @@ def cases(name):
     return pytest.mark.parametrize("case", marked, ids=[case["name"] for case in loaded])
 
 
-@pytest.fixture(params=slow_except(False, [False, True]), ids=["x32", "x64"], autouse=True)
-def _x64(request):
+def compiler_settings():
+    return os.environ.get("XLA_FLAGS", ""), jax.config.values["jax_disable_most_optimizations"]
+
+
+def replayed(x64, learner, xs, ys):
+    with jax.enable_x64(x64):
+        return jax.device_get(mlw.replay(learner, xs, ys))
+
+
+@pytest.fixture(scope="module")
+def users_process(users_variables):
+    """An optimisation may change rounding, so the traces must meet those that the other tests turn off."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        with mock.patch.dict(os.environ, users_variables, clear=True):  # it starts with its first call
+            flags, is_unoptimised = process.submit(compiler_settings).result()
+        assert "disable" not in flags
+        assert not is_unoptimised
+        yield process
+
+
+@pytest.fixture(params=slow_except(False, [False, True]), ids=["x32", "x64"])
+def replay(request, users_process):
     with jax.enable_x64(request.param):
-        yield
+        yield lambda *arguments: users_process.submit(replayed, request.param, *arguments).result()
 
 
 def learner_of(case):
@@ -52,23 +76,23 @@ def final(state):
 
 
 @cases("learner_traces")
-def test_traces_match_on_every_trial(case):
+def test_traces_match_on_every_trial(case, replay):
     labels = digits(case["labels"])
-    state, mistakes = mlw.replay(learner_of(case), [digits(x) for x in case["instances"]], labels)
+    state, mistakes = replay(learner_of(case), [digits(x) for x in case["instances"]], labels)
     assert np.array_equal(labels ^ mistakes, digits(case["predictions"]))
     assert final(state) == case["final"]
 
 
 @pytest.mark.slow
 @cases("long_drift")
-def test_long_drift_matches_in_every_phase(case):
+def test_long_drift_matches_in_every_phase(case, replay):
     counts, xs, ys = [], [], []
     for phase in case["phases"]:
         indices, labels = zip(*phase["pattern"], strict=True)
         xs.append(np.tile(dense(indices, case["params"]["n"]), (phase["repeat"], 1)))
         ys.append(np.tile(labels, phase["repeat"]))
         counts.append(phase["mistakes"])
-    state, mistakes = mlw.replay(learner_of(case), np.concatenate(xs), np.concatenate(ys))
+    state, mistakes = replay(learner_of(case), np.concatenate(xs), np.concatenate(ys))
     phases = np.split(np.asarray(mistakes), np.cumsum([len(labels) for labels in ys])[:-1])
     assert [phase.sum() for phase in phases] == counts
     assert final(state) == case["final"]
@@ -76,10 +100,10 @@ def test_long_drift_matches_in_every_phase(case):
 
 @pytest.mark.slow
 @cases("weka_winnow")
-def test_winnow_predicts_as_weka_does(case):
+def test_winnow_predicts_as_weka_does(case, replay):
     expected, labels = case["winnow"], digits(case["labels"])
     learner = mlw.Winnow(expected["alpha_exact"])
-    state, mistakes = mlw.replay(learner, dense(case["instances"], case["n"]), labels)
+    state, mistakes = replay(learner, dense(case["instances"], case["n"]), labels)
     assert np.array_equal(labels ^ mistakes, digits(expected["predictions"]))
     np.testing.assert_allclose(learner.weights(state), expected["final_weights"], rtol=1e-5)
     assert state.undecided == 0
@@ -87,9 +111,9 @@ def test_winnow_predicts_as_weka_does(case):
 
 @pytest.mark.slow
 @cases("weka_winnow")
-def test_balanced_winnow_predicts_as_weka_does(case):
+def test_balanced_winnow_predicts_as_weka_does(case, replay):
     expected, labels = case["balanced"], digits(case["labels"])
     learner = mlw.BalancedWinnow(expected["alpha_exact"], expected["beta_exact"], constant=False)
-    state, mistakes = mlw.replay(learner, dense(case["instances"], case["n"]), labels)
+    state, mistakes = replay(learner, dense(case["instances"], case["n"]), labels)
     assert np.array_equal(labels ^ mistakes, digits(expected["predictions"]))
     assert state.undecided == 0
