@@ -273,10 +273,10 @@ def test_rollout_traces_under_strict_promotion(learner, environment, x64):
 @pytest.mark.slow
 def test_under_disable_jit_rollout_runs_and_simulate_says_so():
     with jax.disable_jit():
-        mistakes = mlw.rollout(mlw.Winnow(), COINS, EITHER, 0, 4)[1]
+        mistakes = mlw.rollout(mlw.Winnow(), COINS, EITHER, 0, 10)[1]
         with pytest.raises(ValueError, match="use rollout"):
             mlw.simulate(mlw.Winnow(), COINS, EITHER)
-    assert mistakes.tolist() == flags(mlw.Winnow(), COINS, EITHER, 4)
+    assert mistakes.tolist() == flags(mlw.Winnow(), COINS, EITHER, 10)
 
 
 def test_no_module_tests_for_another_modules_learner_environment_or_target():

@@ -41,10 +41,20 @@ def test_the_list_has_every_built_in_learner():
     }
 
 
+def assert_block_gives_the_runs_of_scan(learner):
+    """On more seeds and horizons than the public check takes, in its shapes."""
+    setting = learner, mlw.Bernoulli(8, 0.2), mlw.DecisionList.parse("x3:0 x1:1 x8:1")
+    runs = mlw.sweep(*setting, seeds=300, patience=200, max_trials=[200, 2000], engine=["block", "scan"])
+    block, scan = (rows[["mistakes", "last_mistake"]].to_numpy() for _, rows in runs.groupby("engine"))
+    assert np.array_equal(block, scan)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("learner", LEARNERS, ids=lambda learner: type(learner).__name__)
 def test_a_built_in_learner_keeps_the_contract(learner):
-    check_learner(learner, target=mlw.DecisionList.parse("x1:1 x8:1") if learner.name == "winnow" else None)
+    check_learner(learner)
+    if learner.conservative:
+        assert_block_gives_the_runs_of_scan(learner)
 
 
 def test_the_strict_occam_learner_keeps_it_on_vertices():

@@ -17,9 +17,9 @@ import mlw_jax as mlw
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="sends signals")]
 
-RUNS = 1800
+RUNS = 3600
 SPEC = """
-seeds = 150
+seeds = 300
 patience = 5_000
 engine = ["scan", "block", "leap"]
 curve = true
@@ -158,13 +158,13 @@ def test_killed_at_random_moments_and_resumed(start, whole, tmp_path):
 
 def test_shards_at_the_same_time_in_one_folder(start, whole, tmp_path):
     for child in [start("--shard", f"{i}/2") for i in range(2)]:
-        assert "900 computed" in finish(child)
+        assert "1,800 computed" in finish(child)
     assert_each_run_is_stored_once(tmp_path, whole)
 
 
 def test_on_two_devices(start, whole, tmp_path):
     plan = finish(start("--dry-run", devices=2))
-    assert "Runs: 1,800, of which 1,800 to compute\nPrograms: 3\nMemory: about" in plan
+    assert "Runs: 3,600, of which 3,600 to compute\nPrograms: 3\nMemory: about" in plan
     assert "2 x cpu" in plan or "cpu" not in plan
     assert not (tmp_path / "out").exists()
     finish(start(devices=2))

@@ -31,9 +31,8 @@ TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("engine", "learner"), [("scan", mlw.Hybrid()), ("block", mlw.Hybrid()), ("leap", mlw.BalancedWinnow())]
-)
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("learner", [mlw.Hybrid(), mlw.BalancedWinnow()], ids=lambda learner: learner.name)
 def test_every_engine_lowers_for_cuda_and_tpu_with_no_callback_or_matrix_product(engine, learner):
     job = Job.checked(learner, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), 0)
     traced = Program(Batching(lanes=2048, queue=2).signature(ENGINES[engine], job)).traced(Rare.ALL)

@@ -164,7 +164,7 @@ def test_block_finds_every_mistake_after_a_long_drift():
 )
 def test_batch_size_and_chunk_length_change_no_run(engine, kind):
     """Leap refines its mixture at the rates near 1, and Balanced Winnow's ties make lanes wait."""
-    horizon = Horizon({"leap": 10**9, "block": 300, "scan": 30}[engine], 10**10, curve=True)
+    horizon = Horizon(10**9 if engine == "leap" else 300, 10**10, curve=True)
     settings = [(2, 0.1), (1.5, 0.5), (3, 0.02), (1.125, 0.05), (1.25, 0.1)]
 
     def learner(alpha):

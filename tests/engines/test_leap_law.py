@@ -276,12 +276,12 @@ def test_drawn_mistakes_come_as_often_as_enumeration_says(kind, p, refinements, 
     [
         (mlw.MultiLayeredWinnow(3, "3/2"), 30, 0.1, mlw.DecisionList.random(30, 5, 3)),
         (mlw.BalancedWinnow("5/4", "4/5"), 15, 0.8, mlw.DecisionList.parse("x9:1 x2:0 x4:0 x15:1")),
-        (mlw.Rivest(7), 30, 0.04, mlw.DecisionList.random(30, 25, 6)),
+        (mlw.Rivest(7), 60, 0.02, mlw.DecisionList.random(60, 25, 6)),
     ],
     ids=["mlw", "balanced", "rivest"],
 )
 def test_whole_runs_off_the_table_have_the_law_of_block(learner, n, p, target):
-    runs = mlw.sweep(learner, mlw.Bernoulli(n, p), target, 300, 8_000, 24_000, engine=["leap", "block"])
+    runs = mlw.sweep(learner, mlw.Bernoulli(n, p), target, 300, 20_000, 60_000, engine=["leap", "block"])
     for name in ("mistakes", "last_mistake"):
         block, leap = (values for _, values in runs.groupby("engine")[name])
         assert stats.mannwhitneyu(leap, block).pvalue > 1e-3

@@ -68,7 +68,7 @@ def test_a_graph_walk_shows_the_example_of_each_vertex_of_the_seeds_walk():
 @pytest.mark.parametrize(
     ("learner", "environment"),
     [
-        (mlw.Hybrid(4, "3/2"), mlw.HypercubeWalk(60, 0.1)),
+        (mlw.Hybrid(4, "3/2"), mlw.HypercubeWalk(300, 0.1)),
         (mlw.BalancedWinnow(), mlw.HypercubeWalk(8, 0.3, resample=5, noise=0.01)),
         (mlw.Rivest(4), mlw.HypercubeWalk(40, 0.1, resample=20)),
         (mlw.Rivest(4), mlw.GraphWalk(GRAPH, examples=EXAMPLES, start=5, noise=0.01)),
@@ -77,10 +77,10 @@ def test_a_graph_walk_shows_the_example_of_each_vertex_of_the_seeds_walk():
     ids=lambda part: part.name,
 )
 def test_block_and_scan_give_rollouts_runs(learner, environment):
-    flags = jax.vmap(lambda seed: mlw.rollout(learner, environment, TARGET, seed, 3000)[1])(np.arange(4))
+    flags = jax.vmap(lambda seed: mlw.rollout(learner, environment, TARGET, seed, 20_000)[1])(np.arange(4))
     expected = [[row.sum(), 1 + np.flatnonzero(row)[-1]] for row in np.asarray(flags)]
     engines = ["block", "scan"] if learner.name == "rivest" else ["block"]
-    runs = mlw.sweep(learner, environment, TARGET, 4, 3000, 3000, engines)
+    runs = mlw.sweep(learner, environment, TARGET, 4, 20_000, 20_000, engines)
     assert runs[["mistakes", "last_mistake"]].values.tolist() == expected * len(engines)
 
 

@@ -37,6 +37,7 @@ COMMANDS_IN_TURN = """
 import json, sys
 from mlw_jax import cli
 
+cells_file = sys.argv[2]
 for sys.argv[1:] in json.loads(sys.argv[1]):
     try:
         cli.main()
@@ -44,20 +45,28 @@ for sys.argv[1:] in json.loads(sys.argv[1]):
         assert end.code == 0
     for stream in (sys.stdout, sys.stderr):
         print(end="\\f", file=stream, flush=True)
+
+from mlw_jax.reports.table1 import table1
+
+table1().to_pickle(cells_file)
 """
 
 
 @pytest.fixture(scope="module")
-def both(tmp_path_factory):
-    """One process runs both protocols, so only Balanced Winnow's programs are traced and compiled twice."""
-    folder = tmp_path_factory.mktemp("table1")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("table1")
+
+
+@pytest.fixture(scope="module")
+def both(folder, users_variables):
+    """One process runs both protocols and the function, so only Balanced Winnow's programs compile twice."""
     stated, inferred, figure = (folder / name for name in ("stated.csv", "inferred.csv", "figure.png"))
     commands = [
         ["table1", "--csv", stated],
         ["table1", "--csv", inferred, "--reconstructed", "--plot", figure],
     ]
-    arguments = [sys.executable, "-c", COMMANDS_IN_TURN, json.dumps(commands, default=str)]
-    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    arguments = [sys.executable, "-c", COMMANDS_IN_TURN, json.dumps(commands, default=str), folder / "cells"]
+    done = subprocess.run(arguments, env=users_variables, capture_output=True, text=True, check=True)
     first, second, at_exit = (
         SimpleNamespace(stdout=out, stderr=err)
         for out, err in zip(done.stdout.split("\f"), done.stderr.split("\f"), strict=True)
@@ -74,6 +83,13 @@ def command(both):
 @pytest.fixture
 def reconstructed(both):
     return both[1]
+
+
+@pytest.mark.slow
+def test_the_function_gives_the_cells_of_the_commands_runs(command, folder):
+    cells, (_, runs) = pd.read_pickle(folder / "cells"), command
+    assert (len(cells), cells.paper["rivest", 20, 0.01]) == (36, 57.4)
+    assert cells["mean"].to_dict() == pytest.approx(runs.groupby(CELL).mistakes.mean().to_dict())
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from mlw_jax.theory import adversary, analyse, bounds
 from tests import GOLDEN, reference
 
 CASES = json.loads((GOLDEN / "adversary.json").read_text())["cases"]
-N, DEPTH, TRIALS = 24, 4, 1200
+N, DEPTH, TRIALS = 24, 4, 2500
 TARGETS = [mlw.DecisionList.from_layer_sizes(sizes) for sizes in ([1, 2, 3, 2], [3, 1, 2], [2, 2])]
 
 

@@ -31,13 +31,13 @@ def trained(learner, figure, p, trials=300):
 
 
 def assert_covers(truth, engine, learner, environment, target, state):
-    """About 95 times in 100, within the precision. A bias of 20% would leave about 30."""
+    """About 95 times in 100, within the precision. A bias of 20% would leave about 5."""
     job = Job.checked(learner, environment, target, Horizon(), 0, state)
     job = job._replace(state=jax.device_get(job.state))
     jobs = [job._replace(seed=np.uint32(seed)) for seed in range(SEEDS)]
-    estimate, low, high = sampled(engine, jobs, 0.15, None, 1).T
+    estimate, low, high = sampled(engine, jobs, 0.1, None, 1).T
     assert 0.9 <= np.mean((low <= truth) & (truth <= high)) < 1
-    assert ((0.85 * estimate <= low) & (high <= 1.15 * estimate)).all()
+    assert ((0.9 * estimate <= low) & (high <= 1.1 * estimate)).all()
 
 
 @pytest.mark.slow
@@ -66,8 +66,9 @@ def chances_of_sums(weights, p, most):
 
 
 @pytest.mark.slow
-def test_the_interval_holds_the_tiny_error_of_a_wide_winnow():
-    p, exponents = 2.0**-4, np.append([11, 11], np.random.default_rng(0).integers(0, 5, 1998))
+@pytest.mark.parametrize(("p", "levels"), [(2.0**-4, 5), (2.0**-6, 6)])
+def test_the_interval_holds_the_tiny_error_of_a_wide_winnow(p, levels):
+    exponents = np.append([11, 11], np.random.default_rng(0).integers(0, levels, 1998))
     truth = (1 - p) ** 2 * chances_of_sums(2 ** exponents[2:], p, 2000)[-1]
     assert 0 < truth < 1e-20
     state = mlw.Winnow().init(2000)._replace(exponents=exponents)
@@ -75,11 +76,12 @@ def test_the_interval_holds_the_tiny_error_of_a_wide_winnow():
 
 
 @pytest.mark.slow
-def test_the_interval_holds_the_error_of_a_wide_rivest():
-    """It errs where none of the first 100 attributes is on, and one of the last 3 is."""
-    p, live = 0.25, (np.arange(2000) < 100) | (np.arange(2000) >= 1997)
+@pytest.mark.parametrize("last", [3, 50])
+def test_the_interval_holds_the_error_of_a_wide_rivest(last):
+    """It errs where none of the first 100 attributes is on, and one of the last few is."""
+    p, live = 0.25, (np.arange(2000) < 100) | (np.arange(2000) >= 2000 - last)
     state = mlw.Rivest(1).init(2000)._replace(eliminated=~live[None])
-    truth, target = (1 - p) ** 100 * (1 - (1 - p) ** 3), mlw.DecisionList.from_layer_sizes([100])
+    truth, target = (1 - p) ** 100 * (1 - (1 - p) ** last), mlw.DecisionList.from_layer_sizes([100])
     assert_covers(truth, Importance, mlw.Rivest(1), mlw.Bernoulli(2000, p), target, state)
 
 

@@ -35,7 +35,7 @@ def test_closed_forms_equal_the_lifted_chain(duration, stay):
 
 
 def test_a_long_line_has_the_records_of_brownian_motion():
-    assert walks.line_records(10**9, steps=10**6) == pytest.approx(np.sqrt(np.pi / 2 * 10**6) - 0.5, abs=1e-3)
+    assert walks.line_records(10**9, steps=10**8) == pytest.approx(np.sqrt(np.pi / 2 * 10**8) - 0.5, abs=1e-3)
 
 
 def record_chances(graph, table, start, g):
