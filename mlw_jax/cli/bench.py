@@ -30,7 +30,8 @@ def bench(
     from mlw_jax.bench import report
 
     parts = report.chosen(listed(only or (report.QUICK if quick else report.PARTS)))
-    lines, passed = report.lines(parts), True
+    lines = report.lines(parts)
+    passed = True
     while True:
         with stderr.status("Measuring"):  # which would take over stdout
             line = next(lines, None)

@@ -1,12 +1,18 @@
 """`mlw learn`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mlw_jax.cli import imports, options
 from mlw_jax.cli.console import check_writable, stderr
-from mlw_jax.cli.learners import flag_of, named_learner
-from mlw_jax.cli.options import Imports, flag, given, option
+from mlw_jax.cli.learners import named_learner
+from mlw_jax.cli.options import Imports, flag, given, option, refuse_any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mlw_jax._core.arrays import Integers
+    from mlw_jax.data.model import Model
 
 
 def learn(
@@ -56,7 +62,7 @@ def learn(
 
     from mlw_jax import data
     from mlw_jax.cli import learning_report
-    from mlw_jax.data import saving, tables
+    from mlw_jax.data import saving
     from mlw_jax.data.model import split
 
     imports.load(modules)
@@ -65,23 +71,17 @@ def learn(
     reading = given(separator=separator, skip=skip, encoding=text_encoding)
     with stderr.status("Learning"):
         if resume:
-            for name in given(learner=learner, set=others) | settings | encoding:
-                raise ValueError(f"--resume keeps the model's settings, so leave out {flag_of(name)}")
+            refuse_any(
+                given(learner=learner, set=others) | settings | encoding,
+                "--resume keeps the model's settings, so leave out {}",
+            )
             model = data.Model.load(resume)
             features, labels = model.read(file, header=header, format=format, **reading)
             if label is not None and model.encoder.columns:
-                labels = features[tables.find(label, list(features.columns))]
-                if labels.name in model.encoder.columns:
-                    raise ValueError(f"the model learns from {labels.name!r}, so that cannot be the label")
+                labels = _named_labels(model, features, label)
             if labels is None:
                 raise ValueError(f"{file} has no column of labels that the model knows: give it with --label")
-            for column in drop or ():
-                if tables.find(column, list(getattr(features, "columns", ()))) in model.encoder.columns:
-                    raise ValueError(f"the model learns from {column!r}, so that cannot be dropped")
-            if one_vs_rest and model._classes.rest:
-                raise ValueError(f"the model learns {model.classes[1]!r} alone, so leave out --one-vs-rest")
-            if positive is not None and not model.is_positive([positive])[0]:
-                raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
+            _check_agrees(model, features, drop or [], one_vs_rest, positive)
         else:
             chosen = named_learner(learner or "mlw", settings, others or [])
             if save:  # before the work, so that none is lost
@@ -110,6 +110,30 @@ def learn(
     print(outcome.as_json() if as_json else outcome)
 
 
+def _named_labels(model: "Model", features: "pd.DataFrame", label: str) -> "pd.Series":
+    from mlw_jax.data import tables
+
+    labels = features[tables.find(label, list(features.columns))]
+    if labels.name in model.encoder.columns:
+        raise ValueError(f"the model learns from {labels.name!r}, so that cannot be the label")
+    return labels
+
+
+def _check_agrees(
+    model: "Model", features: object, drop: list[str], one_vs_rest: bool, positive: str | None
+) -> None:
+    """Refuse options that contradict a model which is resumed."""
+    from mlw_jax.data import tables
+
+    for column in drop:
+        if tables.find(column, list(getattr(features, "columns", ()))) in model.encoder.columns:
+            raise ValueError(f"the model learns from {column!r}, so that cannot be dropped")
+    if one_vs_rest and model._classes.rest:
+        raise ValueError(f"the model learns {model.classes[1]!r} alone, so leave out --one-vs-rest")
+    if positive is not None and not model.is_positive([positive])[0]:
+        raise ValueError(f"the model's positive label is {model.classes[1]!r}, not {positive!r}")
+
+
 def _share(text: str) -> float:
     try:
         share = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
@@ -120,5 +144,5 @@ def _share(text: str) -> float:
     return share
 
 
-def _rows_of(features: Any, rows: Any) -> Any:
+def _rows_of(features: Any, rows: "Integers") -> Any:
     return getattr(features, "iloc", features)[rows]

@@ -1,27 +1,29 @@
 """The learner that `--learner` and its settings name."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mlw_jax.cli.console import say
+from mlw_jax.cli.options import flag_of
+
+if TYPE_CHECKING:
+    from mlw_jax._core.protocols import Learner
 
 
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def named_learner(name: str, settings: dict[str, Any], others: list[str], **defaults: Any) -> Any:
+def named_learner(name: str, settings: dict[str, object], others: list[str], **defaults: object) -> "Learner":
     """`others` are the words of `--set`. The `defaults` serve, in silence, a learner that takes them."""
     from mlw_jax import registry
     from mlw_jax._core import checks
+    from mlw_jax._core.declarations import Declaration
 
-    taken = registry.arguments(kind := registry.find("learner", name))
-    for unused in sorted(settings.keys() - taken):
+    kind = registry.find("learner", name)
+    declaration = Declaration(kind)
+    for unused in sorted(settings.keys() - declaration.parameters):
         say(f"warning: {registry.name_key(kind)} has no use for {flag_of(unused)}")
     for other in others:
         key, equals, value = map(str.strip, other.partition("="))
         if not equals:
             raise ValueError(f"--set takes a key and a value, as in depth=3, not {other!r}")
-        if registry.plain(key) not in taken:
-            raise ValueError(checks.unknown("key", key, list(taken), name))
+        if not declaration.takes(key):
+            raise ValueError(checks.unknown("key", key, list(declaration.parameters), name))
         settings = settings | {key: value}
-    return registry.build(kind, **defaults | settings)
+    return declaration.build(**defaults | settings)

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mlw_jax._core.arrays import Integers
 from mlw_jax.data.model import Model
 from mlw_jax.data.rules import Rules
-from mlw_jax.data.settings import describe, settings
+from mlw_jax.data.settings import settings, title
 
 
 class Outcome(NamedTuple):
@@ -23,29 +23,31 @@ class Outcome(NamedTuple):
 
     def __str__(self) -> str:
         model, rows = self.model, len(self.ys)
-        aim = f"{model.classes[1]} is the positive label"
-        aim = f"{len(model.classes):,} classes, each against the rest" if model._classes.several else aim
-        lines = [f"{rows:,} rows, {model.encoder.n:,} attributes, and {aim}"]
-        lines += self._beside_guessing(self.mistakes, self.ys)
-        lines += [
-            "Rows of each class: "
-            + ", ".join(f"{label} ({count:,})" for label, count in self._counts().items())
+        if model._classes.several:
+            aim = f"{len(model.classes):,} classes, each against the rest"
+        else:
+            aim = f"{model.classes[1]} is the positive label"
+        counts = ", ".join(f"{label} ({count:,})" for label, count in self._counts().items())
+        lines = [
+            f"{rows:,} rows, {model.encoder.n:,} attributes, and {aim}",
+            *self._beside_guessing(self.mistakes, self.ys),
+            f"Rows of each class: {counts}",
         ]
         if self.holdout:
             ys, said = self.holdout
             lines += ["", f"On {len(ys):,} more rows, which were held out:"]
             lines += self._beside_guessing(int((said != ys).sum()), ys)
         for rules, right in zip(self.rules, self._right(), strict=True):
-            lines += [f"\n{rules}\n"]
             lines += [
-                f"{len(rules)} rule(s), which agree with the learner on {rules.agreement:.2%} of the rows"
+                f"\n{rules}\n",
+                f"{len(rules)} rule(s), which agree with the learner on {rules.agreement:.2%} of the rows",
+                f"and give the right label to {right:,} of {rows:,}",
             ]
-            lines += [f"and give the right label to {right:,} of {rows:,}"]
         return "\n".join(lines)
 
     def as_json(self) -> str:
         model = self.model
-        figures: dict[str, Any] = {"learner": model.learner.name, **settings(model.learner)}
+        figures: dict[str, object] = {"learner": model.learner.name, **settings(model.learner)}
         figures |= {"rows": len(self.ys), "n": model.encoder.n, "mistakes": self.mistakes}
         figures["majority_mistakes"] = self._wrong_guesses(self.ys)
         figures["positive"] = None if model._classes.several else model.classes[1]
@@ -59,10 +61,10 @@ class Outcome(NamedTuple):
             | {"agreement": rules.agreement, "rules_right": right}
             for rules, right in zip(self.rules, self._right(), strict=True)
         ]
-        if lists:
-            figures |= (
-                {"class_rules": dict(zip(self._counts(), lists, strict=True))} if lists[1:] else lists[0]
-            )
+        if len(lists) == 1:
+            figures |= lists[0]
+        elif lists:
+            figures["class_rules"] = dict(zip(self._counts(), lists, strict=True))
         return json.dumps(figures, default=str)
 
     def _counts(self) -> dict[str, int]:
@@ -76,10 +78,8 @@ class Outcome(NamedTuple):
         return int((ys != self._commonest()).sum())
 
     def _beside_guessing(self, mistakes: int, ys: Integers) -> list[str]:
-        learner = self.model.learner
-        title = f"{learner.name} ({describe(learner)})".removesuffix(" ()")
         counts = {
-            title: mistakes,
+            title(self.model.learner): mistakes,
             f"always guessing {self.model.classes[self._commonest()]}": self._wrong_guesses(ys),
         }
         return [f"{count:>9,} mistakes ({count / len(ys):6.2%}) by {who}" for who, count in counts.items()]

@@ -57,6 +57,17 @@ Imports = Annotated[list[str] | None, option("MODULE", "Yours, which calls mlw.r
 Json = Annotated[bool, flag("--json", "Print the figures as JSON.")]
 
 
-def given(**options: Any) -> dict[str, Any]:
+def given(**options: object) -> dict[str, Any]:
     """Those that the user gave."""
     return {name: value for name, value in options.items() if value is not None and value is not False}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def refuse_any(names: Iterable[str], message: str) -> None:
+    """The first of these options takes the place of `{}` in the message."""
+    first = next(iter(names), None)
+    if first is not None:
+        raise ValueError(message.format(flag_of(first)))

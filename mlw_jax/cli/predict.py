@@ -4,7 +4,7 @@ import csv
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,11 @@ import mlw_jax as mlw
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say, stderr
 from mlw_jax.cli.options import File, Format, Imports, flag, given, option
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mlw_jax.data.classes import Classes
 
 _AS_BEFORE = "as the model's file had"
 
@@ -46,21 +51,21 @@ def predict(
         _compare(loaded._classes, labels, predictions)
 
 
-def _inert(label: Any) -> Any:
+def _inert(label: object) -> object:
     """A spreadsheet would run a cell that starts like a formula. A number or a lone sign is none."""
     from mlw_jax.data.tables import NUMBER
 
-    is_formula = re.match(r"\s*(=|[+\-@].)", text := str(label), re.DOTALL) and not NUMBER.fullmatch(
-        text.strip()
-    )
+    text = str(label)
+    is_formula = re.match(r"\s*(=|[+\-@].)", text, re.DOTALL) and not NUMBER.fullmatch(text.strip())
     return f"'{label}" if is_formula else label
 
 
-def _compare(classes: Any, labels: Any, predictions: Any) -> None:
+def _compare(classes: "Classes", labels: "pd.Series", predictions: Any) -> None:
     from mlw_jax.data.classes import are_present
 
     present = are_present(labels) | labels.isin(classes.labels).to_numpy()
-    if not (rows := int(present.sum())):
+    rows = int(present.sum())
+    if not rows:
         return
     try:
         ys = classes.encode(labels.where(present, labels[present].iloc[0]), len(labels))[present]
@@ -70,5 +75,5 @@ def _compare(classes: Any, labels: Any, predictions: Any) -> None:
         return
     classes.warn_of_doubtful(labels[present])
     right = (classes.encode(predictions[present], rows) == ys).sum()
-    unlabelled = f", and {len(labels) - rows:,} more have none" * (rows < len(labels))
+    unlabelled = f", and {len(labels) - rows:,} more have none" if rows < len(labels) else ""
     say(f"{right:,} of {rows:,} agree with the file's labels{unlabelled}")

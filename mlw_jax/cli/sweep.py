@@ -4,13 +4,16 @@ import contextlib
 import re
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import say
 from mlw_jax.cli.options import Imports, flag, option
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def sweep(
@@ -47,7 +50,8 @@ def sweep(
         work.run()
     owner = "this sweep" if part is None else f"shard {shard}"
     print(f"Runs of {owner} in {out}: {missing:,} computed, {total - missing:,} already there.")
-    if censored := work.totals["censored"]:
+    censored = work.totals["censored"]
+    if censored:
         print(f"Censored: {censored:,} of those computed reached max_trials before their patience.")
 
 
@@ -58,7 +62,9 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _client(address: str | None, modules: list[ModuleType]) -> Any:
+def _client(
+    address: str | None, modules: list[ModuleType]
+) -> contextlib.AbstractContextManager["Client | None"]:
     if address is None:
         return contextlib.nullcontext()
     from mlw_jax.sweeps.cluster import connect, share

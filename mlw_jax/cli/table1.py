@@ -2,10 +2,13 @@
 
 import contextlib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from mlw_jax.cli.console import check_writable, save_figure
 from mlw_jax.cli.options import choice, figure, flag, option
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def table1(
@@ -41,7 +44,7 @@ def table1(
         print(layout(runs, reconstructed), flush=True)
 
 
-def _plot(runs: Any, reconstructed: bool, path: Path) -> None:
+def _plot(runs: "pd.DataFrame", reconstructed: bool, path: Path) -> None:
     from mlw_jax.reports import table1_figure
 
     save_figure(table1_figure.draw(runs, reconstructed), path)

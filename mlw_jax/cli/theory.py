@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import save_figure, say, stderr
-from mlw_jax.cli.learners import flag_of, named_learner
-from mlw_jax.cli.options import Imports, figure, flag, given, option
+from mlw_jax.cli.learners import named_learner
+from mlw_jax.cli.options import Imports, figure, flag, given, option, refuse_any
 from mlw_jax.cli.worst_case import search
+
+if TYPE_CHECKING:
+    from mlw_jax import DecisionList
 
 LayerSizes = Annotated[str | None, option("SIZES", "The list's layers, such as 1,2,3,4.")]
 Nodes = Annotated[str | None, option("NODES", "Or its nodes: 'x3:0 x1:1'.", name="--target")]
@@ -62,13 +65,12 @@ def adversary(
 
     Example: mlw adversary --layer-sizes 1,2,3,4 --n 20 --learner hybrid
     """
-    if (target := _target(layer_sizes, nodes)) is None:
+    target = _target(layer_sizes, nodes)
+    if target is None:
         raise ValueError("give the list, as in --layer-sizes 1,2,3,4")
     if learner is None:
-        for name in given(
-            depth=depth, set=others, rounds=rounds, seed=seed, save=save, **{"import": modules}
-        ):
-            raise ValueError(f"{flag_of(name)} is for the search, so give --learner too")
+        of_search = given(depth=depth, set=others, rounds=rounds, seed=seed, save=save, **{"import": modules})
+        refuse_any(of_search, "{} is for the search, so give --learner too")
         most = 1_000_000 if max_mistakes is None else max_mistakes
         return _figure_8(target, n, "2" if alpha is None else alpha, most, as_json, plot)
     if plot:
@@ -78,7 +80,9 @@ def adversary(
     search(chosen, target, n, as_json, save, **given(rounds=rounds, seed=seed, max_mistakes=max_mistakes))
 
 
-def _figure_8(target: Any, n: Any, alpha: str, max_mistakes: Any, as_json: bool, plot: Path | None) -> None:
+def _figure_8(
+    target: "DecisionList", n: Any, alpha: str, max_mistakes: Any, as_json: bool, plot: Path | None
+) -> None:
     from mlw_jax import MultiLayeredWinnow, theory
 
     if plot:
@@ -88,7 +92,8 @@ def _figure_8(target: Any, n: Any, alpha: str, max_mistakes: Any, as_json: bool,
     with stderr.status("Playing"):
         attack = theory.adversary(target, n, alpha, max_mistakes)
     sizes = [len(layer.attributes) for layer in target.layers]
-    lower, upper = theory.bounds.mlw_lower(sizes), theory.bounds.mlw(attack.n, target.r, target.depth, alpha)
+    lower = theory.bounds.mlw_lower(sizes)
+    upper = theory.bounds.mlw(attack.n, target.r, target.depth, alpha)
     if as_json:
         counts = {name: getattr(attack, name) for name in ("n", "mistakes", "step2_mistakes", "complete")}
         bounds = {"theorem28": lower.value, "theorem26": upper.value}
@@ -106,7 +111,7 @@ def _figure_8(target: Any, n: Any, alpha: str, max_mistakes: Any, as_json: bool,
         save_figure(analysis.plot()[0], plot)
 
 
-def _target(layer_sizes: str | None, nodes: str | None) -> Any:
+def _target(layer_sizes: str | None, nodes: str | None) -> "DecisionList | None":
     from mlw_jax import DecisionList
 
     if layer_sizes is not None and nodes is not None:
@@ -116,7 +121,7 @@ def _target(layer_sizes: str | None, nodes: str | None) -> Any:
     return None if nodes is None else DecisionList.parse(nodes)
 
 
-def _numbers(option: str, text: str) -> list[Any]:
+def _numbers(option: str, text: str) -> list[int]:
     try:
         numbers = [float(word) for word in text.strip("[]() ").replace(",", " ").replace(";", " ").split()]
     except ValueError:

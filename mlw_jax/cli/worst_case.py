@@ -2,18 +2,26 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlw_jax.cli.console import check_writable, say, stderr
 
+if TYPE_CHECKING:
+    from mlw_jax import DecisionList
+    from mlw_jax._core.protocols import Learner
+    from mlw_jax.theory import Lesson
 
-def search(learner: Any, target: Any, n: Any, as_json: bool, save: Path | None, **options: Any) -> None:
+
+def search(
+    learner: "Learner", target: "DecisionList", n: Any, as_json: bool, save: Path | None, **options: Any
+) -> None:
     """`options` are those of `worst_case` that the user gave."""
     check_writable("--save", save)
 
     from mlw_jax import theory
     from mlw_jax._core.capabilities import offers
-    from mlw_jax.data.settings import describe, settings
+    from mlw_jax._core.parts import name_of
+    from mlw_jax.data.settings import settings, title
     from mlw_jax.learners.base import HasMistakeBound
     from mlw_jax.learners.depths import suited_to
 
@@ -23,12 +31,12 @@ def search(learner: Any, target: Any, n: Any, as_json: bool, save: Path | None, 
     n = lesson.xs.shape[1]
     bound = learner.mistake_bound(n, target) if offers(learner, HasMistakeBound) else None
     if as_json:
-        figures = {"learner": learner.name, **settings(learner), "target": target.text, "n": n}
+        figures = {"learner": name_of(learner), **settings(learner), "target": target.text, "n": n}
         figures |= {"seed": options.get("seed", 0), "mistakes": lesson.mistakes}
         figures |= {"equivalent": lesson.equivalent, "bound": getattr(bound, "value", bound)}
         print(json.dumps(figures, default=str))
     else:
-        print(f"Learner: {learner.name} ({describe(learner)})".removesuffix(" ()"))
+        print(f"Learner: {title(learner)}")
         print(f"Mistakes: {'over ' if lesson.equivalent is False else ''}{lesson.mistakes:,}")
         print(f"Upper bound: {'none is known for this learner and list' if bound is None else bound}")
     if lesson.equivalent is False:
@@ -39,7 +47,7 @@ def search(learner: Any, target: Any, n: Any, as_json: bool, save: Path | None, 
         _save(lesson, save)
 
 
-def _save(lesson: Any, path: Path) -> None:
+def _save(lesson: "Lesson", path: Path) -> None:
     """A row a mistake, with the columns x1, x2, ... and y."""
     import io
 
@@ -49,5 +57,6 @@ def _save(lesson: Any, path: Path) -> None:
 
     header = ",".join([*(f"x{j + 1}" for j in range(lesson.xs.shape[1])), "y"])
     rows = np.column_stack([lesson.xs, lesson.ys.astype(bool)])
-    np.savetxt(text := io.BytesIO(), rows, fmt="%d", delimiter=",", header=header, comments="")
+    text = io.BytesIO()
+    np.savetxt(text, rows, fmt="%d", delimiter=",", header=header, comments="")
     write_whole(path, text.getvalue())

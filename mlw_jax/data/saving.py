@@ -6,17 +6,20 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import NDArray
 
-from mlw_jax import __version__, registry
+from mlw_jax import __version__, migrations, registry
 from mlw_jax._core import checks
+from mlw_jax._core.declarations import Declaration, plain
 from mlw_jax._core.parts import name_of
-from mlw_jax._core.protocols import Learner
+from mlw_jax._core.protocols import Learner, State
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.columns import Thresholds, Values, Words
 from mlw_jax.data.encoder import Encoder
@@ -25,11 +28,15 @@ from mlw_jax.data.levels import Levels
 from mlw_jax.data.readers import Layout
 from mlw_jax.data.settings import settings
 from mlw_jax.io import files
+from mlw_jax.migrations import Json
 
 FORMAT, FORMAT_VERSION = "mlw-jax model", 2
 
 _PARTS: dict[str, Any] = {"values": Values, "thresholds": Thresholds, "words": Words, "levels": Levels}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError)
+
+_Arrays = Mapping[str, NDArray[Any]]
+_Fields = tuple[Learner, Encoder, State, int, int, Classes, Layout, bool]
 
 
 class _Unknown(Exception):
@@ -61,7 +68,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     files.write_whole(Path(path).expanduser().resolve(), sink.getvalue())
 
 
-def description(learner: Learner) -> dict[str, Any]:
+def description(learner: Learner) -> Json:
     """The name and settings, if they give this very learner again."""
     about = {"name": name_of(learner), **settings(learner)}
     with contextlib.suppress(TypeError, ValueError):
@@ -75,7 +82,7 @@ def description(learner: Learner) -> dict[str, Any]:
     )
 
 
-def load(path: str | os.PathLike[str]) -> tuple[Any, ...]:
+def load(path: str | os.PathLike[str]) -> _Fields:
     """The fields of a `Model`, in order."""
     path = Path(path).expanduser()
     content = io.BytesIO(path.read_bytes())
@@ -88,37 +95,50 @@ def load(path: str | os.PathLike[str]) -> tuple[Any, ...]:
         raise ValueError(f"{path} is damaged, or is not a model that mlw-jax saved") from None
 
 
-def _fields(arrays: Any) -> tuple[Any, ...]:
-    about = json.loads(arrays["about"].item())
-    if about["format"] != FORMAT:
-        raise ValueError
-    if (version := about["format_version"]) > FORMAT_VERSION:
-        raise _Unknown(f"format version {version}, and this mlw-jax reads {FORMAT_VERSION}: upgrade it")
-    name = about["learner"].pop("name")
-    if (kind := registry.kinds("learner").get(registry.plain(name))) is None:
-        raise _Unknown(f"the learner {name!r}: register its class first, or give its module to --import")
-    # Without a setting that a later release added, the learner would give other predictions.
-    for key in about["learner"]:
-        if registry.plain(key) not in registry.arguments(kind):
-            raise _Unknown(f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade")
-    learner = registry.build(kind, **about["learner"])
+def _fields(arrays: _Arrays) -> _Fields:
+    about = _about(arrays)
+    learner = _learner(about["learner"])
     parts = tuple(_PARTS[part.pop("kind")](**part) for part in about["parts"])
     conjunctions = tuple(arrays[f"conjunctions_{k}"] for k in range(2, about["conjunctions"] + 1))
     encoder = Encoder(parts, about["negations"], conjunctions)
+    classes = Classes(tuple(about["classes"]["labels"]), about["classes"]["rest"])
+    state = _state(arrays, learner, encoder.n, classes)
+    rows, mistakes = int(about["rows"]), int(about["mistakes"])
+    layout = Layout(**about["layout"])
+    return learner, encoder, state, rows, mistakes, classes, layout, bool(about["collapsed"])
 
-    stored = about["classes"]
-    labels = (stored["negative"], stored["positive"]) if version == 1 else tuple(stored["labels"])
-    classes = Classes(labels, stored["rest"])
 
-    first, structure = jax.tree.flatten(jax.eval_shape(lambda: first_state(learner, encoder.n, classes)))
-    leaves = [arrays[f"state_{place}"] for place in range(len(first))]
-    leaves = jax.tree.map(
-        lambda x, like: jax.random.wrap_key_data(x) if checks.is_key(like) else x, leaves, first
-    )
-    if [(leaf.shape, leaf.dtype) for leaf in leaves] != [(leaf.shape, leaf.dtype) for leaf in first]:
-        if kind in registry.built_in():
-            raise ValueError
-        raise _Unknown(f"a state that does not fit {name!r}, whose class must have changed since")
-    counts = int(about["rows"]), int(about["mistakes"])
-    rest = classes, Layout(**{"first_fit": version == 1} | about["layout"]), bool(about["collapsed"])
-    return learner, encoder, jax.tree.unflatten(structure, leaves), *counts, *rest
+def _about(arrays: _Arrays) -> Json:
+    about = json.loads(arrays["about"].item())
+    if about["format"] != FORMAT:
+        raise ValueError
+    version = about["format_version"]
+    if version > FORMAT_VERSION:
+        raise _Unknown(f"format version {version}, and this mlw-jax reads {FORMAT_VERSION}: upgrade it")
+    return migrations.model(about)
+
+
+def _learner(stored: Json) -> Learner:
+    name = stored.pop("name")
+    kind = registry.kinds("learner").get(plain(name))
+    if kind is None:
+        raise _Unknown(f"the learner {name!r}: register its class first, or give its module to --import")
+    declaration = Declaration[Learner](kind)
+    # Without a setting that a later release added, the learner would give other predictions.
+    for key in stored:
+        if not declaration.takes(key):
+            raise _Unknown(f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade")
+    return declaration.build(**stored)
+
+
+def _state(arrays: _Arrays, learner: Learner, n: int, classes: Classes) -> State:
+    expected, structure = jax.tree.flatten(jax.eval_shape(lambda: first_state(learner, n, classes)))
+    leaves = []
+    for place, like in enumerate(expected):
+        stored = arrays[f"state_{place}"]
+        leaves.append(jax.random.wrap_key_data(jnp.asarray(stored)) if checks.is_key(like) else stored)
+    if [(leaf.shape, leaf.dtype) for leaf in leaves] == [(like.shape, like.dtype) for like in expected]:
+        return jax.tree.unflatten(structure, leaves)
+    if type(learner) in registry.built_in():
+        raise ValueError
+    raise _Unknown(f"a state that does not fit {name_of(learner)!r}, whose class must have changed since")

@@ -3,33 +3,34 @@
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from mlw_jax import registry
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.parts import check_part
+from mlw_jax._core.declarations import plain
 from mlw_jax._core.pytrees import added_defaults
 from mlw_jax.learners.base import HasMistakeBound
 from mlw_jax.learners.bounds import Bound
-from mlw_jax.reports.identity import argument_columns, columns_of, parameters
+from mlw_jax.reports.identity import columns_of, parameters
+from mlw_jax.sweeps.parameters import Row, declared_columns, from_row
 from mlw_jax.targets import DecisionList, Expansion, KDecisionList, parse_target
 from mlw_jax.targets.decision_list import IsList
 
 
 def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     """A `Bound` for each run, or `None` where no theorem applies."""
-    if missing := [name for name in ("learner", "n", "target") if name not in runs]:
-        raise ValueError(f"a bound needs the column {missing[0]}")
+    for name in ("learner", "n", "target"):
+        if name not in runs:
+            raise ValueError(f"a bound needs the column {name}")
     names = {"learner", "n", "target", "noise", "attribute_noise", "expand", "negations"}
-    names |= columns_of("learner") | columns_of("target")
+    names.update(columns_of("learner"), columns_of("target"))
     keys = [name for name in parameters(runs) if name in names]
     groups = runs[keys].groupby(keys, dropna=False, sort=False)
-    found = [_if_any(row.dropna().to_dict()) for _, row in groups.head(1).iterrows()]
+    found = [_if_any({key: row[key] for key in row.dropna().index}) for _, row in groups.head(1).iterrows()]
     return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
 
 
-def _if_any(run: dict[Any, Any]) -> Bound | None:
+def _if_any(run: Row) -> Bound | None:
     try:
         bound = None if run.get("noise") or run.get("attribute_noise") else _guarantee(run)
     except (KeyError, TypeError, ValueError):  # its cells cannot make a part, or a monomial is out of sight
@@ -37,9 +38,9 @@ def _if_any(run: dict[Any, Any]) -> Bound | None:
     return bound if isinstance(bound, Bound | None) else Bound(float(bound), math.log10(max(bound, 1)))
 
 
-def _guarantee(run: dict[Any, Any]) -> Bound | float | None:
+def _guarantee(run: Row) -> Bound | float | None:
     n, learner = int(run["n"]), _rebuilt("learner", run)
-    named = registry.plain(run["target"]) in registry.kinds("target")
+    named = plain(run["target"]) in registry.kinds("target")
     target = _rebuilt("target", run) if named else _parsed(run["target"])
     target = target.as_list() if offers(target, IsList) else target
     if "expand" in run:
@@ -58,10 +59,10 @@ def _parsed(text: str) -> Any:
     return DecisionList(target.attributes.ravel(), target.outputs[:-1]) if monotone else target
 
 
-def _rebuilt(role: str, run: dict[Any, Any]) -> Any:
+def _rebuilt(role: str, run: Row) -> Any:
     """The part that a run was made with. Only an `added` parameter may be blank."""
     kind = registry.find(role, run[role])
-    columns, added = argument_columns(role, kind), added_defaults(kind)
-    cells = {key: run[name] for key, name in columns.items() if name in run or key not in added}
-    check_part(role, part := kind(**{key: np.asarray(cell).item() for key, cell in cells.items()}))
-    return part
+    for name, column in declared_columns(role, kind).items():
+        if column not in run and name not in added_defaults(kind):
+            raise KeyError(column)
+    return from_row(role, kind, run)

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from mlw_jax import registry
 from mlw_jax._core.arrays import Flags
+from mlw_jax._core.declarations import plain
 from mlw_jax._core.parts import NEEDS
 from mlw_jax.reports.labels import described, label
 from mlw_jax.sweeps.folder import read_results
-from mlw_jax.sweeps.parameters import column as column_of
+from mlw_jax.sweeps.parameters import declared_columns
 from mlw_jax.sweeps.results import (
     EXTRA,
     OF_TARGET,
@@ -26,12 +27,12 @@ from mlw_jax.sweeps.results import (
     numbered,
     with_defaults,
 )
+from mlw_jax.sweeps.results import SIZES as SIZES
 from mlw_jax.sweeps.unfinished import Unfinished
 
 Results: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str] | None
 
-SIZES = (*OF_TARGET, "target_threshold", "target_every", "target_stages")
 REDUNDANT = "mlw_jax.redundant"
 """The key in `attrs` of the columns that may be a user's parameters, and follow from the others."""
 
@@ -68,12 +69,7 @@ def parameters(runs: pd.DataFrame) -> list[str]:
 
 def columns_of(role: str) -> set[str]:
     """Those that hold a parameter of some registered learner, environment or target."""
-    return {name for kind in registry.kinds(role).values() for name in argument_columns(role, kind).values()}
-
-
-def argument_columns(role: str, kind: type) -> dict[str, str]:
-    names = (argument.name for argument in registry.arguments(kind).values())
-    return {name: column_of(role, name) for name in names if name != "name"}
+    return {name for kind in registry.kinds(role).values() for name in declared_columns(role, kind).values()}
 
 
 def is_of_target(column: str) -> bool:
@@ -86,7 +82,7 @@ def _built_in() -> list[str]:
     columns = identity(SCHEMA.names)
     for role in NEEDS:
         for kind in registry.kinds(role).values():
-            columns += argument_columns(role, kind).values()
+            columns += declared_columns(role, kind).values()
     return [column for column in dict.fromkeys([*columns, *_RENAMED, *SIZES]) if column != "low"]
 
 
@@ -154,7 +150,7 @@ def _may_be_parameter(runs: pd.DataFrame, name: str) -> bool:
 
 def _is_registered(role: str, name: object) -> bool:
     is_text = role == "target" and any(sign in str(name) for sign in ":>")
-    return is_text or registry.plain(str(name)) in registry.kinds(role)
+    return is_text or plain(str(name)) in registry.kinds(role)
 
 
 def _count(runs: pd.DataFrame, keys: list[str]) -> int:

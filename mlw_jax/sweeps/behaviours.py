@@ -26,7 +26,7 @@ from mlw_jax._xla import platforms
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.measures import Function
-from mlw_jax.sweeps.parameters import of_part
+from mlw_jax.sweeps.parameters import Row, of_part
 from mlw_jax.sweeps.store import Store
 
 MEASURE = "measure"
@@ -45,6 +45,10 @@ class Record(NamedTuple):
     probe: str  # JSON of the n and the leaves' types with which a part was traced, or a measure's data
     digest: str
 
+    def contradicts(self, other: "Record") -> bool:
+        """Whether it is of another version of the same code, whatever the probes."""
+        return self[:4] == other[:4] and self.digest != other.digest
+
 
 class Doubt(NamedTuple):
     """Code of which no digest shows that it made the stored rows that bear its name."""
@@ -57,10 +61,13 @@ class Doubt(NamedTuple):
 
 def checked(grid: Grid, store: Store) -> tuple[list[Record], list[Doubt]]:
     """The records of a grid's own code, unless they contradict those of a store that has been read."""
-    stored, n = set(map(Record._make, store.behaviours)), grid.environments.members[0].n
-    records, doubts = set[Record](), []
-    for role, axis in zip(NEEDS, grid.axes, strict=False):
-        shown, unshown = set(), []
+    stored = set(map(Record._make, store.behaviours()))
+    n = grid.environments.members[0].n
+    records: set[Record] = set()
+    doubts = []
+    for role, axis in grid.of_parts.items():
+        shown = set()
+        unshown = []
         for part, places in _kinds(role, axis, stored):
             present = of_a_part(role, part, n, stored)
             name = present[0].name
@@ -76,7 +83,7 @@ def checked(grid: Grid, store: Store) -> tuple[list[Record], list[Doubt]]:
         doubts += [one._replace(in_every_setting=False) if one.name in shown else one for one in unshown]
     for name, function in grid.asked.get("measures", {}).items():
         record, is_whole = of_a_measure(name, function)
-        if any(one[:4] == record[:4] and one.digest != record.digest for one in stored):
+        if any(map(record.contradicts, stored)):
             raise ValueError(changed(MEASURE, name, store))
         records.add(record)
         if not (is_whole and record in stored):
@@ -103,9 +110,8 @@ def of_a_part(role: str, part: object, n: int, stored: Iterable[Record] = ()) ->
     records = []
     for probe in probes or [json.dumps([n, types])]:
         width, types = json.loads(probe)
-        stand_in = jax.tree.unflatten(
-            jax.tree.structure(part), [jax.ShapeDtypeStruct(*kind) for kind in types]
-        )
+        leaves = [jax.ShapeDtypeStruct(*kind) for kind in types]
+        stand_in = jax.tree.unflatten(jax.tree.structure(part), leaves)
         methods = methods_now(stand_in, role, width)
         records.append(Record(role, name, sizes, tracer, probe, digest(*map(methods.get, _OF_A_TRIAL))))
         for method in methods.keys() - {*_OF_A_TRIAL, *_IN_NO_ROW}:
@@ -115,7 +121,8 @@ def of_a_part(role: str, part: object, n: int, stored: Iterable[Record] = ()) ->
 
 def of_a_measure(name: str, function: Function) -> tuple[Record, bool]:
     """And whether the record covers all that the function reads."""
-    source, tracer = source_of(function), f"{_tracer()}, {sys.implementation.cache_tag}"
+    source = source_of(function)
+    tracer = f"{_tracer()}, {sys.implementation.cache_tag}"
     return Record(MEASURE, name, "", tracer, source.data, source.code), source.is_whole
 
 
@@ -124,17 +131,18 @@ def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     return [record for record in records if record.role == MEASURE or record.name in names[record.role]]
 
 
-def unwrapped(part: Any) -> Any:
+def unwrapped(part: Any) -> object:
     """A learner bears one name with and without `Expanded`."""
     return part.learner if offers(part, "expansion") and is_ours(type(part)) else part
 
 
-def _kinds(role: str, axis: Axis, stored: set[Record]) -> Iterator[tuple[object, Integers]]:
+def _kinds(role: str, axis: Axis[object], stored: set[Record]) -> Iterator[tuple[object, Integers]]:
     """One part of each shape that is a user's, or whose stored runs a user's made, and the places of all."""
     theirs = {record[:3] for record in stored}
     parts = list(map(unwrapped, axis.members))
     for places in by_shape(parts):
-        columns = of_part(role, part := parts[places[0]])
+        part = parts[places[0]]
+        columns = of_part(role, part)
         if not is_built_in(part) or (role, columns[role], _sizes(part, columns)) in theirs:
             yield part, places
 
@@ -145,7 +153,7 @@ def _tracer() -> str:
     return ", ".join([f"mlw-jax {__version__}", f"jax {jax.__version__}", platforms.current(), *unusual])
 
 
-def _sizes(part: object, columns: dict[str, Any]) -> str:
+def _sizes(part: object, columns: Row) -> str:
     """Without the class's own name, which is in no row. Only the columns tell one closure from another."""
     text = re.sub(rf"\b{type(part).__name__}\b", "", str(jax.tree.structure(part)))
     text, addresses = re.subn(r" at 0x\w+", "", text)

@@ -23,7 +23,9 @@ from mlw_jax.engines.runtime.resuming import Resuming
 from mlw_jax.engines.runtime.tasks import Tickets
 from mlw_jax.io import files
 from mlw_jax.sweeps import behaviours, results
+from mlw_jax.sweeps.parameters import filled
 from mlw_jax.sweeps.plan import Plan
+from mlw_jax.sweeps.store import Json
 
 FORMAT_VERSION = 1
 
@@ -38,28 +40,27 @@ class Pause:
 
     def is_over(self) -> bool:
         now = time.monotonic()
-        if over := now - self._last >= min((now - self._began) / 8, _MOST_SECONDS):
-            self._last = now
-        return over
+        if now - self._last < min((now - self._began) / 8, _MOST_SECONDS):
+            return False
+        self._last = now
+        return True
 
 
 class Checkpoints:
     """A file for each run and setting, which is named after them."""
 
-    def __init__(
-        self, folder: Path, plan: Plan, machine: dict[str, Any], records: list[behaviours.Record]
-    ) -> None:
-        self.folder, self.plan, self.records, self._pause = folder, plan, records, Pause()
+    def __init__(self, folder: Path, plan: Plan, machine: Json, records: list[behaviours.Record]) -> None:
+        self.folder, self.plan, self.records = folder, plan, records
+        self._pause = Pause()
         self._keeps = {name: value for name, value in plan.grid.asked.items() if name != "measures"}
         made_by = [FORMAT_VERSION, machine["versions"], machine["device"], jax.config.read("jax_enable_x64")]
         self._setting = [*made_by, self._keeps]
         self._unwritten: dict[int, Leaves] = {}
         self._paths: dict[int, Path] = {}  # of those from which this sweep can go on
-        self._outdated: dict[
-            int, list[Path]
-        ] = {}  # of others, to which the run's row will leave nothing to add
+        self._outdated: dict[int, list[Path]] = {}  # of others, which go when the run's row is stored
         for path in sorted(folder.glob("_checkpoint-*.npz")):
-            if found := _read(path):
+            found = _read(path)
+            if found:
                 self._take_note(path, found)
         self.forget([ticket for ticket in [*self._paths, *self._outdated] if not plan.missing[ticket]])
 
@@ -68,7 +69,8 @@ class Checkpoints:
         found: dict[int, Leaves] = {}
         for some in tickets if self._paths else ():
             for ticket in some[np.isin(some, list(self._paths))].tolist():
-                if kept := _read(self._paths[ticket]):
+                kept = _read(self._paths[ticket])
+                if kept:
                     found[ticket] = kept.leaves
         return found
 
@@ -83,7 +85,8 @@ class Checkpoints:
     def write(self) -> None:
         while self._unwritten:
             ticket, leaves = self._unwritten.popitem()
-            about, buffer = self._about(ticket), io.BytesIO()
+            about = self._about(ticket)
+            buffer = io.BytesIO()
             np.savez(buffer, *leaves, **about)
             if ticket not in self._paths:
                 self._paths[ticket] = self._free_path(about)
@@ -93,7 +96,7 @@ class Checkpoints:
         """Those from which this sweep can go on."""
         return len(self._paths)
 
-    def forget(self, tickets: Any) -> None:
+    def forget(self, tickets: Tickets | list[int]) -> None:
         """Once their rows are stored."""
         known = np.array([*self._paths, *self._outdated, *self._unwritten], int)
         for ticket in np.intersect1d(known, tickets).tolist():
@@ -125,8 +128,7 @@ class Checkpoints:
         rows = self.plan.grid.rows(pa.table({"ticket": [ticket]}))
         [row] = rows.select(sorted(results.identity(rows.column_names))).to_pylist()
         classes = [record for record in behaviours.of_rows(self.records, rows) if record.role != "measure"]
-        row = {name: cell for name, cell in row.items() if cell is not None}
-        return {"row": json.dumps(row), "setting": json.dumps([self._setting, classes])}
+        return {"row": json.dumps(filled(row)), "setting": json.dumps([self._setting, classes])}
 
 
 class _Kept(NamedTuple):
@@ -148,10 +150,8 @@ def _read(path: Path) -> _Kept | None:
         with contextlib.suppress(OSError):
             path.replace(path.with_suffix(".npz.damaged"))
         return None
-    with (
-        contextlib.suppress(Exception),
-        np.load(path, allow_pickle=False) as arrays,
-    ):  # or else a later format
+    # A sound archive that cannot be read in this way has a later format.
+    with contextlib.suppress(Exception), np.load(path, allow_pickle=False) as arrays:
         leaves = [arrays[f"arr_{i}"] for i in range(len(arrays) - 2)]
         kept = _Kept(arrays["row"].item(), arrays["setting"].item(), leaves)
         (version, *_), _ = json.loads(kept.setting)

@@ -10,7 +10,6 @@ import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from types import ModuleType
-from typing import Any
 
 import jax
 import numpy as np
@@ -34,7 +33,9 @@ from mlw_jax.engines.runtime.teams import Team
 from mlw_jax.sweeps import behaviours
 from mlw_jax.sweeps.checkpoints import Checkpoints, Pause
 from mlw_jax.sweeps.local import NOTHING, Local, Report, compute
+from mlw_jax.sweeps.measures import Asked
 from mlw_jax.sweeps.plan import Plan
+from mlw_jax.sweeps.store import Json
 
 with extras.needs("dask", "a Dask cluster"):
     import distributed
@@ -45,14 +46,14 @@ _PROCESS_BYTES = 5 * 10**8  # what a worker holds once it has imported JAX and c
 _POLL_SECONDS = 0.1
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> distributed.Client:
     try:
         return distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def share(client: Any, modules: Iterable[ModuleType]) -> None:
+def share(client: distributed.Client, modules: Iterable[ModuleType]) -> None:
     """Have all workers, and those that join later, import each module that is a single file."""
     _SharesGpu.install(client)
     for module in modules:
@@ -69,7 +70,7 @@ class _SharesGpu(distributed.WorkerPlugin):
     name, idempotent = "mlw-jax", True
 
     @classmethod
-    def install(cls, client: Any) -> None:
+    def install(cls, client: distributed.Client) -> None:
         client.register_plugin(cls())
 
     def setup(self, worker: object) -> None:
@@ -79,12 +80,12 @@ class _SharesGpu(distributed.WorkerPlugin):
 class Cluster:
     """An executor like `Local`. Dask gives a lost worker's task to another, so a run may come twice."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: distributed.Client) -> None:
         checks.provides("client", client, "submit", "nthreads")
         self.client = client
         _SharesGpu.install(client)
 
-    def machine(self) -> dict[str, Any]:
+    def machine(self) -> Json:
         return self.client.submit(Local().machine, pure=False).result()
 
     def memory(self) -> float:
@@ -95,9 +96,10 @@ class Cluster:
     def run(
         self, plan: Plan, memory: float | None, checkpoints: Checkpoints | None = None
     ) -> Generator[Report, None, None]:
-        queue, stop = distributed.Queue(client=self.client), distributed.Event(client=self.client)
+        queue = distributed.Queue(client=self.client)
+        stop = distributed.Event(client=self.client)
         tasks = self._tasks(plan, memory)
-        running: dict[Any, Any] = {}  # each task's future, and its variable of lanes
+        running: dict[distributed.Future[None], distributed.Variable | None] = {}  # with the tasks' lanes
         try:
             while True:
                 room = max(2 * self._workers() - len(running), 0)
@@ -117,7 +119,8 @@ class Cluster:
                 yield Report(NOTHING, Activity())  # lets the caller see the clock
                 for future in done:
                     _raise_if_failed(future)
-                    if lanes := running.pop(future):
+                    lanes = running.pop(future)
+                    if lanes:
                         lanes.delete()
         except (OSError, distributed.CancelledError) as error:
             raise OSError(f"the Dask cluster has failed, and finished runs are kept: {error}") from None
@@ -130,7 +133,7 @@ class Cluster:
                         lanes.delete()
                     queue.close()
 
-    def _variable(self, lanes: dict[int, Leaves]) -> Any:
+    def _variable(self, lanes: dict[int, Leaves]) -> distributed.Variable:
         """The scheduler holds a task's latest lanes, for the worker that takes over from a lost one."""
         variable = distributed.Variable(client=self.client)
         variable.set([(ticket, _packed(leaves)) for ticket, leaves in lanes.items()])
@@ -141,9 +144,11 @@ class Cluster:
 
     def _tasks(self, plan: Plan, memory: float | None) -> Iterator["_Task"]:
         """Enough tasks to keep the workers evenly busy, and no more, so that their batches stay large."""
-        total, x64 = np.count_nonzero(plan.missing), jax.config.read("jax_enable_x64")
+        total = np.count_nonzero(plan.missing)
+        x64 = jax.config.read("jax_enable_x64")
         for group in plan.groups:
-            runs, most = plan.count_missing(group), _TASK_BYTES // job_bytes(group.example)
+            runs = plan.count_missing(group)
+            most = _TASK_BYTES // job_bytes(group.example)
             size = max(min(math.ceil(total / (_TASKS_A_WORKER * self._workers())), runs, most), 1)
             stacked = take(stack([group.example]), 0)  # with the dtypes that a worker gets
             code = _users_code(stacked, plan.grid.asked)
@@ -166,12 +171,14 @@ class _Task:
     size: int  # of the group's tasks, so that its last and shorter one needs no program of its own
     memory: float | None  # by default, each worker has its own budget
     team: Team | None
-    asked: dict[str, Any]
+    asked: Asked
     code: set[behaviours.Record]  # as the client has it
     x64: bool
     behaviour_version: int = BEHAVIOUR_VERSION
 
-    def run(self, queue: Any, stop: Any, lanes: Any) -> None:
+    def run(
+        self, queue: distributed.Queue, stop: distributed.Event, lanes: distributed.Variable | None
+    ) -> None:
         if self.behaviour_version != BEHAVIOUR_VERSION:
             raise ValueError("a worker's mlw-jax gives other runs than the client's: install the same one")
         example = take(self.jobs, 0)
@@ -184,16 +191,23 @@ class _Task:
     def _check_code(self, example: Job) -> None:
         """A worker keeps a module as it first imported it."""
         for own in _users_code(example, self.asked):
-            if any(own[:4] == theirs[:4] and own.digest != theirs.digest for theirs in self.code):
+            if any(map(own.contradicts, self.code)):
                 raise ValueError(
                     f"a worker has another version of the {own.role} {own.name!r} than the client: "
                     "send its module with client.upload_file, or install the same one and restart the workers"
                 )
 
-    def _play(self, example: Job, queue: Any, stop: Any, lanes: Any) -> None:
+    def _play(
+        self,
+        example: Job,
+        queue: distributed.Queue,
+        stop: distributed.Event,
+        lanes: distributed.Variable | None,
+    ) -> None:
         engine = ENGINES[self.engine]  # on one thread, since Dask shares out the cores
         batching = batching_for(engine, example, self.size, self.memory or _budget(), self.team)
-        jobs, places = functools.partial(take, self.jobs), [np.arange(len(self.tickets))]
+        jobs = functools.partial(take, self.jobs)
+        places = [np.arange(len(self.tickets))]
         resuming = self._resuming(queue, lanes) if lanes and not stop.is_set() else None
         for outcomes, _ in compute([Task(engine, jobs, places, batching, resuming)], self.asked):
             if stop.is_set():
@@ -202,9 +216,11 @@ class _Task:
                 tickets = self.tickets[outcomes["ticket"].to_numpy()]
                 queue.put(outcomes.to_pydict() | {"ticket": tickets.tolist()})
 
-    def _resuming(self, queue: Any, variable: Any) -> Resuming:
+    def _resuming(self, queue: distributed.Queue, variable: distributed.Variable) -> Resuming:
         """The driver knows a run by its place in the task, and the client by its ticket."""
-        known, pause, tickets = dict(variable.get(timeout=60)), Pause(), self.tickets.tolist()
+        known = dict(variable.get(timeout=60))
+        pause = Pause()
+        tickets = self.tickets.tolist()
 
         def send(lanes: dict[int, Leaves]) -> None:
             if pause.is_over():
@@ -217,16 +233,17 @@ class _Task:
         return Resuming(earlier, send)
 
 
-def _budget(dask_worker: Any = None) -> float:
+def _budget(dask_worker: distributed.Worker | None = None) -> float:
     """On a worker: the memory for one of its tasks. Dask kills a worker that nears its `memory_limit`."""
     worker = dask_worker or distributed.get_worker()
-    budget, limit = default_memory(), worker.memory_manager.memory_limit
+    budget = default_memory()
+    limit = worker.memory_manager.memory_limit
     if limit and platforms.current() == "cpu":
         budget = min(budget, max(limit - _PROCESS_BYTES, limit / 4) / 2)
     return budget / worker.state.nthreads
 
 
-def _users_code(job: Job, asked: dict[str, Any]) -> set[behaviours.Record]:
+def _users_code(job: Job, asked: Asked) -> set[behaviours.Record]:
     parts = ((role, part) for role, part in zip(NEEDS, job, strict=False) if not is_built_in(part))
     records = {
         record for role, part in parts for record in behaviours.of_a_part(role, part, job.environment.n)
@@ -237,7 +254,8 @@ def _users_code(job: Job, asked: dict[str, Any]) -> set[behaviours.Record]:
 
 def _packed(leaves: Leaves) -> bytes:
     """A Dask queue takes only plain data."""
-    np.savez(buffer := io.BytesIO(), *leaves)
+    buffer = io.BytesIO()
+    np.savez(buffer, *leaves)
     return buffer.getvalue()
 
 
@@ -245,7 +263,7 @@ def _unpacked(data: bytes) -> Leaves:
     return list(np.load(io.BytesIO(data), allow_pickle=False).values())
 
 
-def _raise_if_failed(future: Any) -> None:
+def _raise_if_failed(future: "distributed.Future[None]") -> None:
     try:
         future.result()
     except distributed.KilledWorker:

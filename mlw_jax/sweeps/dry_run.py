@@ -16,19 +16,22 @@ _COLUMNS = ["learner", "depth", "n", "nodes", "engine", "program", "runs", "at o
 
 def describe(plan: Plan, memory: float) -> str:
     """A line for each shape that has runs to compute, with the number of its program, and the totals."""
-    rows, numbers = [], dict[Signature, int]()
+    rows = []
+    numbers: dict[Signature, int] = {}
     for group in plan.groups:
-        if runs := plan.count_missing(group):
-            engine, job = ENGINES[group.engine], group.example
-            batching, learner = group.batching(runs, memory), of_part("learner", job.learner)
-            signature = batching.signature(engine, job)
-            each = run_bytes(engine, batching.compiled_form(engine, job))
-            batches = min(batching.threads, math.ceil(runs / batching.lanes), int(1 / batching.share))
-            lanes = batches * batching.devices * batching.lanes
-            nodes = len(getattr(job.target, "attributes", ())) or ""
-            shape = learner["learner"], learner.get("depth", ""), job.environment.n, nodes, group.engine
-            number = numbers.setdefault(signature, len(numbers) + 1)
-            rows.append((*shape, number, runs, lanes, lanes * each / 1e6))
+        runs = plan.count_missing(group)
+        if not runs:
+            continue
+        engine, job = ENGINES[group.engine], group.example
+        batching = group.batching(runs, memory)
+        number = numbers.setdefault(batching.signature(engine, job), len(numbers) + 1)
+        each = run_bytes(engine, batching.compiled_form(engine, job))
+        batches = min(batching.threads, math.ceil(runs / batching.lanes), int(1 / batching.share))
+        lanes = batches * batching.devices * batching.lanes
+        learner = of_part("learner", job.learner)
+        nodes = len(getattr(job.target, "attributes", ())) or ""
+        shape = learner["learner"], learner.get("depth", ""), job.environment.n, nodes, group.engine
+        rows.append((*shape, number, runs, lanes, lanes * each / 1e6))
     total, missing = plan.wanted.sum(), plan.missing.sum()
     lines = [f"Runs: {total:,}, of which {missing:,} to compute", f"Programs: {len(numbers):,}"]
     if not rows:

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -15,15 +15,21 @@ from mlw_jax._core import checks
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.freshness import present_code
 from mlw_jax._core.parts import NEEDS, check_part, check_reads
+from mlw_jax._core.protocols import Environment, Target
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon, last_shift, limits
 from mlw_jax.engines.runtime.tasks import Tickets
-from mlw_jax.sweeps import measures, parameters, results
+from mlw_jax.sweeps import measures, results
 from mlw_jax.sweeps.axes import MAX_AXIS, Axis, Pairing
+from mlw_jax.sweeps.parameters import Row, filled, of_part
 from mlw_jax.sweeps.seeds import Seeds
+from mlw_jax.sweeps.store import Json
 
 MAX_RUNS = 50_000_000
 LINKABLE = ["patience", "max_trials"]
+
+_Length = tuple[object, object, object]
+"""The `patience`, `max_trials` and `trials` of a horizon, as they were given."""
 
 
 class Grid:
@@ -31,63 +37,88 @@ class Grid:
 
     def __init__(
         self,
-        learners: Any,
-        environments: Any,
-        targets: Any,
-        seeds: Any,
-        patience: Any,
-        max_trials: Any,
-        engine: Any,
-        trials: Any = None,
-        **asked: Any,
+        learners: object,
+        environments: object,
+        targets: object,
+        seeds: object,
+        patience: object,
+        max_trials: object,
+        engine: object,
+        trials: object = None,
+        zip: object = None,
+        **asked: object,
     ) -> None:
-        given = {"learners": learners, "environments": environments, "targets": targets}
-        given |= {"patience": patience, "max_trials": max_trials, "trials": trials, "engine": engine}
-        lists = {name: _listed(name, value) for name, value in given.items()}
-        checks.refuse_key("seeds", seeds)
-        several, linked = _is_axis(seeds), asked.pop("zip", None)
-        seeds = _listed("seeds", seeds, MAX_RUNS) if several else checks.whole("seeds", seeds, 1, MAX_RUNS)
-        lengths = _lengths(lists, linked)
-        others = (len(lists[name]) for name in ("learners", "environments", "targets", "engine"))
-        check_size([seeds if isinstance(seeds, int) else len(seeds), len(lengths), *others])
-        self.asked, self.requested_engines = measures.options(**asked), lists["engine"]
-        unused = ("trials",) if trials is None else ("patience", "max_trials")
-        self.arguments = (
-            {name: lists[name] for name in lists if name not in unused} | {"seeds": seeds} | self.asked
-        )
-        self.arguments |= {"zip": list(LINKABLE)} if linked else {}
-        self.seeds = Seeds(seeds, MAX_RUNS)
+        lists = {
+            "learners": _listed("learners", learners),
+            "environments": _listed("environments", environments),
+            "targets": _listed("targets", targets),
+            "patience": _listed("patience", patience),
+            "max_trials": _listed("max_trials", max_trials),
+            "trials": _listed("trials", trials),
+            "engine": _listed("engine", engine),
+        }
+        seeds = _count_or_list(seeds)
+        lengths = _lengths(lists, linked=zip)
+        sizes = [len(lists[name]) for name in ("learners", "environments", "targets", "engine")]
+        check_size([*sizes, len(lengths), seeds if isinstance(seeds, int) else len(seeds)])
 
+        self.asked = measures.options(**asked)
+        self.requested_engines: list[str] = lists["engine"]
+        unused = ("trials",) if trials is None else ("patience", "max_trials")
+        self.arguments: dict[str, Any] = {name: lists[name] for name in lists if name not in unused}
+        self.arguments |= {"seeds": seeds, **self.asked}
+        if zip:
+            self.arguments["zip"] = list(LINKABLE)
+
+        self.seeds = Seeds(seeds, MAX_RUNS)
+        self._lay_out(lists, lengths)
+        self._check_columns()
+        narrowest = min(environment.n for environment in self.environments.members)
+        with present_code([narrowest], targets=self.targets.members):
+            check_reads(self.targets.members, narrowest)
+
+    def _lay_out(self, lists: Mapping[str, list[Any]], lengths: list[_Length]) -> None:
+        """Make the axes, and the shape of the array in which a ticket is an index."""
         describe = {role: functools.partial(_describe, role) for role in NEEDS}
-        self.environments = Axis.of("environments", lists["environments"], describe["environment"])
-        self.targets = Axis.of("targets", lists["targets"], describe["target"])
+        self.environments: Axis[Environment] = Axis.of(
+            "environments", lists["environments"], describe["environment"]
+        )
+        self.targets: Axis[Target] = Axis.of("targets", lists["targets"], describe["target"])
         self.pairing = Pairing(lists["learners"], self.targets.members, describe["learner"])
         self.learners = self.pairing.learners
-        parts = self.learners, self.environments, self.targets
         latest = max(self.targets.members, key=last_shift)
-        horizons = (measures.horizon(self.asked, *limits(latest, *one)) for one in lengths)
+        horizons = (measures.horizon(self.asked, *limits(latest, *length)) for length in lengths)
         self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
-        versions = {name: engine.behaviour_version for name, engine in ENGINES.items()}
-        self.engines = Axis.of("engines", ENGINES, lambda e: {"engine": e, "behaviour_version": versions[e]})
-        self.axes = (self.learners, self.environments, self.targets, self.horizons, self.engines)
+        self.engines = Axis.of("engines", ENGINES, _describe_engine)
+
+        self.of_parts: dict[str, Axis[Any]] = {
+            "learner": self.learners,
+            "environment": self.environments,
+            "target": self.targets,
+        }
+        self.axes = (*self.of_parts.values(), self.horizons, self.engines)
         # The engine leads a ticket, so that a plan never touches the memory of one that is not used.
         sizes = (len(axis.members) for axis in (self.environments, self.targets, self.horizons))
         self.shape = (len(ENGINES), self.pairing.size, *sizes, len(self.seeds))
 
-        for (one, ours), (other, theirs) in itertools.combinations(zip(NEEDS, parts, strict=True), 2):
-            if both := set(ours.columns.column_names) & set(theirs.columns.column_names):
+    def _check_columns(self) -> None:
+        """No column may have two meanings."""
+        names = {role: set(axis.columns.column_names) for role, axis in self.of_parts.items()}
+        for one, other in itertools.combinations(names, 2):
+            both = names[one] & names[other]
+            if both:
                 raise ValueError(f"{one}s and {other}s both have a parameter {min(both)}: rename one")
         taken = {*results.SCHEMA.names, *self.column_names(), "loss"}
-        for name in taken & self.asked.get("measures", {}).keys():
-            raise ValueError(f"measures has one called {name!r}, which is another column: rename it")
-        if self.asked["loss"] and "loss" in self.column_names():
-            warnings.warn(
-                f"`loss` is a parameter here, so the sum is only {self.asked['loss']}_loss", stacklevel=3
-            )
-        narrowest = min(environment.n for environment in self.environments.members)
-        with present_code([narrowest], targets=self.targets.members):
-            check_reads(self.targets.members, narrowest)
+        for name in self.asked.get("measures", ()):
+            if name in taken:
+                raise ValueError(f"measures has one called {name!r}, which is another column: rename it")
+        loss = self.asked["loss"]
+        if loss and "loss" in self.column_names():
+            warnings.warn(f"`loss` is a parameter here, so the sum is only {loss}_loss", stacklevel=4)
+
+    def parts(self, role: str) -> Sequence[Any]:
+        return self.of_parts[role].members
 
     def present_code(self) -> AbstractContextManager[None]:
         widths = (environment.n for environment in self.environments.members)
@@ -102,10 +133,11 @@ class Grid:
         engine, slot, environment, target, horizon, seed = np.unravel_index(tickets, self.shape)
         return self.pairing.learner(slot, target), environment, target, horizon, engine, seed
 
-    def tickets_at(self, *places: Any) -> Tickets:
+    def tickets_at(self, *places: Integers | int) -> Tickets:
         """The reverse of `places`, where each learner meets its target."""
         learner, *others, engine, seed = places
-        return np.ravel_multi_index((engine, self.pairing.slot(learner), *others, seed), self.shape, "clip")
+        index = engine, self.pairing.slot(np.asarray(learner)), *others, seed
+        return np.ravel_multi_index(index, self.shape, "clip")
 
     def rows(self, outcomes: pa.Table) -> pa.Table:
         """Whole rows, from those that have a `ticket` and the measures' columns."""
@@ -122,27 +154,37 @@ class Grid:
         blanks = [columns.empty_table(), *(axis.columns.slice(0, 0) for axis in self.axes)]
         rows = results.concatenate([*blanks, rows])
         places = [*(axis.find(rows) for axis in self.axes), self.seeds.find(rows["seed"].to_numpy())]
-        found = (np.min(places, axis=0) >= 0) & self.pairing.meet(places[0], places[2])
+        learner, _, target, *_ = places
+        found = (np.min(places, axis=0) >= 0) & self.pairing.meet(learner, target)
 
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
         for measure in measures.chosen(self.asked):
             if measured and measure.asked_by:
-                found &= rows[list(measure.columns)[-1]].is_valid().to_numpy()
+                found &= rows[measure.last_column].is_valid().to_numpy()
         return np.where(found, self.tickets_at(*places), -1)
 
-    def spec(self) -> dict[str, Any]:
+    def tickets_among(self, rows: pa.Table, measured: bool = True) -> Tickets:
+        """The same, of only the rows that have one."""
+        tickets = self.tickets(rows, measured)
+        return tickets[tickets >= 0]
+
+    def spec(self) -> Json:
         """The axes as plain data, for a manifest."""
-        spec: dict[str, Any] = {}
-        for name in ("learners", "environments", "targets", "horizons"):
-            rows = self.pairing.declared() if name == "learners" else getattr(self, name).columns.to_pylist()
-            spec[name] = [{key: cell for key, cell in row.items() if cell is not None} for row in rows]
-        asked = self.asked | {"measures": list(self.asked.get("measures", ()))}
-        return spec | {"seeds": self.seeds.spec(), "engine": self.requested_engines} | asked
+        rows = {
+            "learners": self.pairing.declared(),
+            "environments": self.environments.columns.to_pylist(),
+            "targets": self.targets.columns.to_pylist(),
+            "horizons": self.horizons.columns.to_pylist(),
+        }
+        spec: Json = {name: list(map(filled, rows[name])) for name in rows}
+        spec |= {"seeds": self.seeds.spec(), "engine": self.requested_engines}
+        return spec | self.asked | {"measures": list(self.asked.get("measures", ()))}
 
 
 def check_size(lengths: Sequence[int]) -> None:
-    if (runs := math.prod(lengths)) > MAX_RUNS:
+    runs = math.prod(lengths)
+    if runs > MAX_RUNS:
         raise ValueError(f"the grid has {runs:,} runs, and the limit is {MAX_RUNS:,}: split it into several")
 
 
@@ -153,45 +195,64 @@ def check_lengths(lists: Mapping[str, Sized]) -> None:
         raise ValueError(f"zip needs lists of one length, but {lengths}")
 
 
-def _lengths(lists: Mapping[str, Any], linked: Any) -> list[tuple[Any, ...]]:
-    """The `patience`, `max_trials` and `trials` of each horizon."""
-    axes = [[(value,) for value in lists[name]] for name in (*LINKABLE, "trials")]
+def _lengths(lists: Mapping[str, list[object]], linked: object) -> list[_Length]:
+    patience, max_trials, trials = lists["patience"], lists["max_trials"], lists["trials"]
+    pairs: Iterable[tuple[object, object]] = itertools.product(patience, max_trials)
+    count = len(patience) * len(max_trials)
     if linked:
         if not isinstance(linked, Sequence) or sorted(map(str, linked)) != sorted(LINKABLE):
             advice = "link the arguments of a learner, environment or target where it is made"
             raise ValueError(f"zip can only be {LINKABLE} here, not {linked!r:.60}: {advice}")
-        check_lengths(pair := {name: lists[name] for name in LINKABLE})
-        axes[:2] = [list(zip(*pair.values(), strict=True))]
-    checks.whole("the number of horizons", math.prod(map(len, axes)), 1, MAX_AXIS)
-    return [sum(values, ()) for values in itertools.product(*axes)]
+        check_lengths({name: lists[name] for name in LINKABLE})
+        pairs = zip(patience, max_trials, strict=True)
+        count = len(patience)
+    checks.whole("the number of horizons", count * len(trials), 1, MAX_AXIS)
+    return [(*pair, exact) for pair in pairs for exact in trials]
 
 
-def _is_axis(value: Any) -> bool:
+def _is_axis(value: object) -> TypeGuard[Iterable[object]]:
     """A named tuple is one learner or environment, not an axis."""
-    single = (
-        isinstance(value, str | Mapping) or hasattr(value, "_fields") or getattr(value, "ndim", None) == 0
-    )
-    return isinstance(value, Iterable) and not single
+    is_named_tuple = hasattr(value, "_fields")
+    is_single = isinstance(value, str | Mapping) or is_named_tuple or getattr(value, "ndim", None) == 0
+    return isinstance(value, Iterable) and not is_single
 
 
-def _listed(name: str, value: Any, most: int = MAX_AXIS) -> Any:
-    members: Any = value if _is_axis(value) else [value]
+def _listed(name: str, value: object, most: int = MAX_AXIS) -> list[Any]:
+    members = value if _is_axis(value) else [value]
     if not isinstance(members, Sized):
-        members = list(itertools.islice(members, most + 1))
-    if not 0 < len(members) <= most:
-        raise ValueError(f"{name} has over {most:,} values" if len(members) else f"{name} is an empty list")
-    return members if isinstance(members, range) and name == "seeds" else list(members)
+        members = list(itertools.islice(members, most + 1))  # a generator may have no end
+    _check_count(name, len(members), most)
+    return list(members)
 
 
-def _describe(role: str, part: Any) -> dict[str, Any]:
+def _count_or_list(seeds: object) -> int | Sequence[int]:
+    checks.refuse_key("seeds", seeds)
+    if isinstance(seeds, range):  # it may be too long to write out
+        _check_count("seeds", len(seeds), MAX_RUNS)
+        return seeds
+    return _listed("seeds", seeds, MAX_RUNS) if _is_axis(seeds) else checks.whole("seeds", seeds, 1, MAX_RUNS)
+
+
+def _check_count(name: str, count: int, most: int) -> None:
+    if count == 0:
+        raise ValueError(f"{name} is an empty list")
+    if count > most:
+        raise ValueError(f"{name} has over {most:,} values")
+
+
+def _describe(role: str, part: object) -> Row:
     check_part(role, part)
     if checks.is_traced(part):
         raise TypeError("sweep runs on the host, so it cannot be traced: use rollout under jit and vmap")
-    return parameters.of_part(role, part)
+    return of_part(role, part)
 
 
-def _describe_horizon(horizon: Horizon) -> dict[str, Any]:
+def _describe_horizon(horizon: Horizon) -> Row:
     return {
         "patience": None if horizon.is_fixed() else int(horizon.patience),
         "max_trials": int(horizon.max_trials),
     }
+
+
+def _describe_engine(name: str) -> Row:
+    return {"engine": name, "behaviour_version": ENGINES[name].behaviour_version}

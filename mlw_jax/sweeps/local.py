@@ -1,9 +1,9 @@
 """Runs a plan on the devices of this machine."""
 
 import platform
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -19,6 +19,7 @@ from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.sweeps import measures
 from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.plan import Plan
+from mlw_jax.sweeps.store import Json
 
 NOTHING = pa.table({"ticket": pa.array([], pa.int64())})
 
@@ -30,10 +31,18 @@ class Report(NamedTuple):
     activity: Activity
 
 
-class Local:
-    """An executor. Its `run` yields a report every few seconds or sooner."""
+class Executor(Protocol):
+    """Its `run` yields a report every few seconds or sooner."""
 
-    def machine(self) -> dict[str, Any]:
+    def machine(self) -> Json: ...
+    def memory(self) -> float: ...
+    def run(
+        self, plan: Plan, memory: float | None, checkpoints: Checkpoints | None
+    ) -> Generator[Report, None, None]: ...
+
+
+class Local:
+    def machine(self) -> Json:
         libraries = {name: version(name) for name in ("jax", "jaxlib", "numpy", "pyarrow")}
         return {
             "versions": {"mlw-jax": __version__, "python": platform.python_version(), **libraries},
@@ -54,14 +63,16 @@ class Local:
 def _tasks(plan: Plan, memory: float, checkpoints: Checkpoints | None) -> Iterator[Task]:
     """Only the driver then holds a task, so that its compiled program can go once its runs have ended."""
     for group in plan.groups:
-        if runs := plan.count_missing(group):
-            engine, threads = ENGINES[group.engine], platforms.threads()
-            batching = batching_for(engine, group.example, runs, memory, group.team, threads)
-            resuming = checkpoints.resuming(plan.missing_tickets(group)) if checkpoints else None
-            yield Task(engine, group.jobs, plan.missing_tickets(group), batching, resuming)
+        runs = plan.count_missing(group)
+        if not runs:
+            continue
+        engine = ENGINES[group.engine]
+        batching = batching_for(engine, group.example, runs, memory, group.team, platforms.threads())
+        resuming = checkpoints.resuming(plan.missing_tickets(group)) if checkpoints else None
+        yield Task(engine, group.jobs, plan.missing_tickets(group), batching, resuming)
 
 
-def compute(tasks: Iterable[Task], asked: Mapping[str, Any]) -> Generator[Report, None, None]:
+def compute(tasks: Iterable[Task], asked: measures.Asked) -> Generator[Report, None, None]:
     """The outcomes of the runs as they end, and empty ones meanwhile."""
     is_slow = any(measure.slow for measure in measures.chosen(asked))
     for finished, activity in drive(tasks):

@@ -1,7 +1,7 @@
 """What a sweep records of each run. A new measurement is one function here.
 
 If the name of a new column is a likely parameter of a user's class, stored runs may have that column already.
-`sweeps.store` must then rename it, as it does `error`.
+`migrations` must then rename it, as it does `error`.
 """
 
 import functools
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import pyarrow as pa
+from jax.typing import ArrayLike
 
 from mlw_jax._core import checks
 from mlw_jax._core.counts import CHECKPOINTS
@@ -25,9 +26,11 @@ from mlw_jax.engines.simulation import warn_if_exhausted, warn_if_undecided
 from mlw_jax.theory.oracle import decide
 from mlw_jax.theory.true_error import errors
 
-Reading = Callable[[Job, Tally], Iterable[Any]]
+Reading = Callable[[Job, Tally], Iterable[object]]
 """From the stacked jobs and tallies of some ended runs to the values of each column, or None for blanks."""
-Function = Callable[[Learner, State], Any]
+Function = Callable[[Learner, State], ArrayLike]
+Asked = Mapping[str, Any]
+"""The arguments of `sweep` that ask for measures, as `options` gives them."""
 
 USERS = "measure:"
 """It begins the stored column of a user's measure, which is so told from a parameter."""
@@ -37,7 +40,7 @@ class Measure(NamedTuple):
     read: Reading
     columns: dict[str, pa.DataType]
     """A run has been measured if the last is not blank. Summaries count the true values of a flag."""
-    asked_by: Mapping[str, Any] = {}
+    asked_by: Mapping[str, object] = {}
     """The arguments of `sweep`, or keys of a sweep file, that ask for it. Without any, all runs have it."""
     keeps: Mapping[str, Any] = {}
     """What a run must keep for it, as in `Keeping`."""
@@ -45,6 +48,13 @@ class Measure(NamedTuple):
     """It may take long for each run."""
     warn: Callable[[int], None] | None = None
     """It is given the sum of the last column over the runs that a sweep has computed."""
+
+    @property
+    def last_column(self) -> str:
+        return list(self.columns)[-1]
+
+    def is_asked_for(self, asked: Asked) -> bool:
+        return all(asked.get(name) == value for name, value in self.asked_by.items())
 
 
 MEASURES: list[Measure] = []
@@ -55,19 +65,19 @@ def measure(columns: dict[str, pa.DataType], **needs: Any) -> Callable[[Reading]
 
 
 @measure({"mistakes": pa.int64(), "last_mistake": pa.int64(), "trials": pa.int64(), "censored": pa.bool_()})
-def _counts(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _counts(jobs: Job, tallies: Tally) -> Iterable[object]:
     counts = tallies.mistakes, tallies.last_mistake, tallies.trials
     return *(count.value() for count in counts), tallies.censored(jobs.horizon)
 
 
 @measure({"undecided": pa.int64()}, warn=warn_if_undecided)
-def _undecided(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _undecided(jobs: Job, tallies: Tally) -> Iterable[object]:
     counts = getattr(tallies.state, "undecided", None)
     return [np.zeros(np.size(jobs.seed), int) if counts is None else counts]
 
 
 @measure({"exhausted": pa.bool_()}, warn=warn_if_exhausted)
-def _exhausted(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _exhausted(jobs: Job, tallies: Tally) -> Iterable[object]:
     return [getattr(tallies.state, "exhausted", None)]
 
 
@@ -75,7 +85,7 @@ _VERDICTS = {"equivalent": pa.bool_(), "oracle_work": pa.int64()}
 
 
 @measure(_VERDICTS, asked_by={"equivalent": True}, keeps={"state": True}, slow=True)
-def _verdicts(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _verdicts(jobs: Job, tallies: Tally) -> Iterable[object]:
     verdicts = [decide(job.learner, job.state, job.target, job.environment.n) for job in _ends(jobs, tallies)]
     return [verdict.equivalent for verdict in verdicts], [verdict.work for verdict in verdicts]
 
@@ -89,7 +99,7 @@ ERRORS = dict.fromkeys(["error", "error_low", "error_high"], pa.float64())
 
 
 @measure(ERRORS, asked_by={"error": True}, keeps={"state": True})
-def _errors(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _errors(jobs: Job, tallies: Tally) -> Iterable[object]:
     return errors(list(_ends(jobs, tallies))).T
 
 
@@ -97,10 +107,11 @@ _CURVES = dict.fromkeys(["curve_trials", "curve_mistakes"], pa.list_(pa.int64())
 
 
 @measure(_CURVES, asked_by={"curve": True}, keeps={"curve": True})
-def _curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _curves(jobs: Job, tallies: Tally) -> Iterable[object]:
     """A run keeps the checkpoints before its last trial, and then that trial."""
     lengths, *lists = tallies.curves()
-    within, offsets = np.arange(lists[0].shape[1]) < lengths[:, None], np.append(0, np.cumsum(lengths))
+    within = np.arange(lists[0].shape[1]) < lengths[:, None]
+    offsets = np.append(0, np.cumsum(lengths))
     return [pa.ListArray.from_arrays(offsets, values[within]) for values in lists]
 
 
@@ -109,7 +120,7 @@ def _curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
     asked_by={"curve": True, "error": True},
     keeps={"snapshots": True},
 )
-def _error_curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _error_curves(jobs: Job, tallies: Tally) -> Iterable[object]:
     """Each distinct state is measured once, or for a shifting target once at each checkpoint."""
     frozen: list[Job] = []
     known_to_err, places = [], []
@@ -120,14 +131,15 @@ def _error_curves(jobs: Job, tallies: Tally) -> Iterable[Any]:
         latest = np.maximum.accumulate(np.where(changed, np.arange(length), 0))
         places.append(len(frozen) + np.cumsum(changed | shifts) - 1)
         for point in np.flatnonzero(changed | shifts):
-            state, target = take(snapshots.states, latest[point]), target_at(job.target, int(trials[point]))
+            state = take(snapshots.states, latest[point])
+            target = target_at(job.target, int(trials[point]))
             frozen.append(job.with_parts(target=target)._replace(state=state))
             known_to_err.append(mistakes[point] < mistakes[-1] and not (shifts or noise_of(job.environment)))
     estimates, _, highs = errors(frozen, known_to_err=known_to_err).T
     return [[values[some] for some in places] for values in (estimates, highs)]
 
 
-def _users(name: str, function: Function, jobs: Job, tallies: Tally) -> Iterable[Any]:
+def _users(name: str, function: Function, jobs: Job, tallies: Tally) -> Iterable[object]:
     values = [np.asarray(function(job.learner, jax.device_put(job.state))) for job in _ends(jobs, tallies)]
     for value in values:
         if value.size != 1 or not isinstance(value.item(), numbers.Real):
@@ -142,40 +154,40 @@ def _ends(jobs: Job, tallies: Tally) -> Iterator[Job]:
         yield job.with_parts(target=target_at(job.target, trials))
 
 
-def options(**given: Any) -> dict[str, Any]:
+def options(**given: object) -> dict[str, Any]:
     """All the arguments that ask for a measure, checked, and false or `None` unless they are given."""
     choices: dict[str, list[Any]] = {}
-    for name, value in (asking for measure in MEASURES for asking in measure.asked_by.items()):
-        choices.setdefault(name, []).append(value)
-    for name in given.keys() - choices - {"measures"}:
-        raise TypeError(checks.unknown("argument", name, list(choices)))
+    for measure in MEASURES:
+        for name, value in measure.asked_by.items():
+            choices.setdefault(name, []).append(value)
     asked: dict[str, Any] = {}
     for name, values in choices.items():
         if True in values:
             asked[name] = checks.flag(name, given.get(name, False))
         else:
             asked[name] = None if given.get(name) is None else checks.one_of(name, given[name], values)
-    return asked | ({} if given.get("measures") is None else {"measures": _checked(given["measures"])})
+    if given.get("measures") is not None:
+        asked["measures"] = _checked(given["measures"])
+    return asked
 
 
-def _checked(functions: Any) -> dict[str, Function]:
-    is_table = isinstance(functions, Mapping)
-    if not is_table or not all(
-        name and isinstance(name, str) and callable(functions[name]) for name in functions
-    ):
-        raise TypeError(f"measures must map names to functions of a learner and state, not {functions!r:.60}")
-    return dict(functions)
+def _checked(functions: object) -> dict[str, Function]:
+    if isinstance(functions, Mapping):
+        are_named = all(name and isinstance(name, str) for name in functions)
+        if are_named and all(map(callable, functions.values())):
+            return dict(functions)
+    raise TypeError(f"measures must map names to functions of a learner and state, not {functions!r:.60}")
 
 
-def chosen(asked: Mapping[str, Any]) -> list[Measure]:
-    found = [one for one in MEASURES if all(asked[name] == value for name, value in one.asked_by.items())]
+def chosen(asked: Asked) -> list[Measure]:
+    found = [one for one in MEASURES if one.is_asked_for(asked)]
     for name, function in asked.get("measures", {}).items():
         read = functools.partial(_users, name, function)
         found.append(Measure(read, {USERS + name: pa.float64()}, {"measures": name}, {"state": True}))
     return found
 
 
-def horizon(asked: Mapping[str, Any], patience: int | None, max_trials: int) -> Horizon:
+def horizon(asked: Asked, patience: int | None, max_trials: int) -> Horizon:
     """One that keeps what the measures need."""
     keeps = {name: value for one in chosen(asked) for name, value in one.keeps.items()}
     if "snapshots" in keeps:  # in a few sizes, so that horizons share programs
@@ -183,7 +195,7 @@ def horizon(asked: Mapping[str, Any], patience: int | None, max_trials: int) -> 
     return Horizon(patience, max_trials, **keeps)
 
 
-def read(asked: Mapping[str, Any], jobs: Job, tallies: Tally) -> pa.Table:
+def read(asked: Asked, jobs: Job, tallies: Tally) -> pa.Table:
     columns = {}
     for measure in chosen(asked):
         for (name, kind), values in zip(measure.columns.items(), measure.read(jobs, tallies), strict=True):

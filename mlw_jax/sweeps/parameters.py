@@ -1,39 +1,52 @@
-"""The columns that tell one learner, environment or target from another."""
+"""The columns that tell one learner, environment or target from another, and the part that a row names."""
 
 import functools
 import hashlib
 import types
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
-from mlw_jax._core.parts import name_of, parameters_of
+from mlw_jax import migrations
+from mlw_jax._core.declarations import Declaration
+from mlw_jax._core.parts import check_part, name_of, parameters_of
 from mlw_jax._core.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.learners.ratio import Ratio
-from mlw_jax.sweeps.results import OF_LEARNERS, OF_WALKS, SCHEMA
+from mlw_jax.sweeps.results import column_of
 
-_OWN_COLUMNS = {
-    "learner": ("depth", "alpha", "beta", "constant", *OF_LEARNERS),
-    "environment": ("n", "p", "noise", *OF_WALKS),
-}
+Row = dict[str, Any]
+"""Cells by their columns."""
 
 
-def of_part(role: str, part: Any) -> dict[str, Any]:
+def of_part(role: str, part: Any) -> Row:
     """The name and the parameters of a part, as cells of a table."""
     fields = parameters_of(part) | ({"n": part.n} if role == "environment" else {})
     name = str(fields.pop("name", name_of(part)))
-    return {role: name} | {column(role, key): _cell(key, value) for key, value in fields.items()}
+    return {role: name} | {column_of(role, key): _cell(key, value) for key, value in fields.items()}
 
 
-def column(role: str, name: str) -> str:
-    """A parameter of a target, or one that would clash, becomes, say, `target_k` or `learner_seed`."""
-    clashes = role == "target" or (name in SCHEMA.names and name not in _OWN_COLUMNS[role])
-    return f"{role}_{name}" if clashes else name
+def from_row(role: str, kind: type, row: Mapping[str, object]) -> Any:
+    """The reverse of `of_part`. A parameter without a cell takes its default."""
+    cells = {name: row[column] for name, column in declared_columns(role, kind).items() if column in row}
+    part = kind(**{name: np.asarray(cell).item() for name, cell in cells.items()})
+    check_part(role, part)
+    return part
 
 
-def _cell(name: str, value: Any) -> Any:
+def declared_columns(role: str, kind: type) -> dict[str, str]:
+    """The column of each parameter of a class."""
+    names = (parameter.name for parameter in Declaration(kind).parameters.values())
+    return {name: column_of(role, name) for name in names if name != "name"}
+
+
+def filled(row: Row) -> Row:
+    """The cells that are not blank."""
+    return {name: cell for name, cell in row.items() if cell is not None}
+
+
+def _cell(name: str, value: Any) -> str | float | None:
     """A number or a text stays as it is, a global function is known by its name, and the rest by a digest."""
     if isinstance(value, Ratio):
         return float(value)
@@ -43,12 +56,13 @@ def _cell(name: str, value: Any) -> Any:
         return value
     if "<" not in getattr(value, "__qualname__", "<") and not isinstance(value, types.MethodType):
         return value.__qualname__
-    if " at 0x" in (contents := repr(_contents(value))):
+    contents = repr(_contents(value))
+    if " at 0x" in contents:
         raise TypeError(f"{name} holds an object that a table cannot tell from others: give it a __repr__")
     return hashlib.sha256(contents.encode()).hexdigest()[:16]
 
 
-def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
+def _contents(value: object, within: tuple[int, ...] = ()) -> object:
     """Plain data that is the same in every process, and differs between closures of one function."""
     if id(value) in within:
         return "itself"
@@ -69,24 +83,15 @@ def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
             return sorted(map(repr, value))
     if jax.tree_util.all_leaves([value]):
         return getattr(value, "__qualname__", value)
-    return type(value).__name__, [(path, of(leaf)) for path, leaf in _stored_leaves(value)] + _added_within(
-        value
-    )
+    leaves = [(path, of(leaf)) for path, leaf in migrations.digested_leaves(value)]
+    return type(value).__name__, [*leaves, *_added_within(value)]
 
 
-def _stored_leaves(tree: object) -> Iterator[tuple[tuple[object, ...], object]]:
-    """With their paths. In a stored digest, each rate has a third leaf, which is true."""
-    for path, node in jax.tree.leaves_with_path(tree, is_leaf=lambda node: isinstance(node, Ratio)):
-        yield from (((*path, *inner), leaf) for inner, leaf in jax.tree.leaves_with_path(node))
-        if isinstance(node, Ratio):
-            yield (*path, jax.tree_util.GetAttrKey("exact")), node.denominator > 0
-
-
-def _added_within(tree: Any) -> list[Any]:
+def _added_within(tree: object) -> list[object]:
     """The `added` fields that are set anywhere in a pytree. Its leaves do not show the static ones."""
-    found = []
+    found: list[object] = []
     if isinstance(tree, Frozen):
         found = [field for field in stated_fields(tree).items() if field[0] in added_defaults(tree)]
     parts, _ = jax.tree.flatten_with_path(tree, lambda node: node is not tree and isinstance(node, Frozen))
     inner = ((path, _added_within(part)) for path, part in parts if isinstance(part, Frozen))
-    return found + [(path, fields) for path, fields in inner if fields]
+    return [*found, *((path, fields) for path, fields in inner if fields)]

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,12 @@ from mlw_jax._core.pytrees import added_defaults
 from mlw_jax.learners.depths import OF_TARGET, depth_needed
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.measures import MEASURES
+from mlw_jax.sweeps.store import Json
 from mlw_jax.targets import parse_target
 
 ROLES = ("learner", "environment", "target", "horizon")
 
-Spec = dict[str, Any]
-Cells = tuple[object, ...]
+Key = tuple[object, ...]
 Member = dict[str, object]
 Items = tuple[tuple[str, object], ...]
 
@@ -63,7 +63,7 @@ class Planned(NamedTuple):
     boxes: list[Box]
 
     @staticmethod
-    def of(specs: Sequence[Spec], columns: Iterable[str]) -> "Planned":
+    def of(specs: Sequence[Json], columns: Iterable[str]) -> "Planned":
         """`columns` are those of the stored runs."""
         known: list[dict[Items, int]] = [{} for _ in ROLES]
         boxes = []
@@ -93,29 +93,29 @@ def matched(table: pd.DataFrame, axis: pd.DataFrame, role: str) -> tuple[Integer
     if role in table and len(axis):  # a learner's column may hold an environment's parameter in other runs
         is_own = axis[columns].notna().groupby(axis[role].to_numpy()).any()
         table = table.where(is_own.reindex(table[role].astype(object), fill_value=True).to_numpy(bool))
-    firsts: dict[Cells, int] = {}
+    firsts: dict[Key, int] = {}
     of_axis = [firsts.setdefault(member, place) for place, member in enumerate(cells(axis[columns]))]
     _, examples, groups = np.unique(results.numbered(table, columns), return_index=True, return_inverse=True)
     of_groups = [firsts.get(row, -1) for row in cells(table.iloc[examples])]
     return np.array(of_groups, int)[groups], np.array(of_axis, int)
 
 
-def cells(table: pd.DataFrame) -> list[Cells]:
+def cells(table: pd.DataFrame) -> list[Key]:
     """Rows that are equal whatever the columns' types, with `None` for any blank."""
     rows = table.to_numpy(object, copy=True)
     rows[table.isna().to_numpy(bool)] = None
     return list(map(tuple, rows.tolist()))
 
 
-def _is_whole(spec: Spec) -> bool:
+def _is_whole(spec: Json) -> bool:
     """A manifest may have been edited by hand, and no row depends on it."""
     has_axes = all(isinstance(spec.get(f"{role}s"), list) for role in ROLES)
     return has_axes and isinstance(spec.get("engine"), list) and isinstance(spec.get("seeds"), int | list)
 
 
-def _products(spec: Spec) -> Iterator[tuple[list[Member], ...]]:
+def _products(spec: Json) -> Iterator[tuple[list[Member], ...]]:
     """A learner whose depth is "target" stands for one of each depth, which meets only those targets."""
-    learners, environments, targets, horizons = (_members(spec, role) for role in ROLES)
+    learners, environments, targets, horizons = (spec[f"{role}s"] for role in ROLES)
     plain = [one for one in learners if one.get("depth") != OF_TARGET]
     awaiting = [one for one in learners if one.get("depth") == OF_TARGET]
     if plain:
@@ -124,12 +124,6 @@ def _products(spec: Spec) -> Iterator[tuple[list[Member], ...]]:
     for depth in sorted(set(filter(None, depths))):
         met = [target for target, own in zip(targets, depths, strict=True) if own == depth]
         yield [one | {"depth": depth} for one in awaiting], environments, met, horizons
-
-
-def _members(spec: Spec, role: str) -> list[Member]:
-    """A parameter that has the name of a newer measure is renamed, as the store renames its column."""
-    names = {name: f"{role}_{name}" for name in results.EXTRA}
-    return [{names.get(key, key): cell for key, cell in member.items()} for member in spec[f"{role}s"]]
 
 
 def _depth(target: Member) -> int | None:
@@ -141,11 +135,11 @@ def _depth(target: Member) -> int | None:
     return None
 
 
-def _measures(spec: Spec) -> list[tuple[str, ...]]:
+def _measures(spec: Json) -> list[tuple[str, ...]]:
     """The columns of each that was asked for, after none, which stands for the runs themselves."""
     found: list[tuple[str, ...]] = [()]
     for measure in MEASURES:
-        if measure.asked_by and all(spec.get(key) == value for key, value in measure.asked_by.items()):
+        if measure.asked_by and measure.is_asked_for(spec):
             found.append(("loss", *measure.columns) if "loss" in measure.asked_by else tuple(measure.columns))
     return found + [(name,) for name in spec.get("measures", ())]
 

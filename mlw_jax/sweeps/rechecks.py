@@ -3,7 +3,7 @@
 import collections
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,10 @@ from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.measures import USERS
-from mlw_jax.sweeps.parameters import column, of_part
+from mlw_jax.sweeps.parameters import Row, filled, from_row, of_part
 from mlw_jax.sweeps.store import Store
 from mlw_jax.targets import parse_target
 
-Row = dict[str, Any]
-"""The cells that are not blank."""
 Setting = TypeVar("Setting")
 Sweeping = Callable[..., pd.DataFrame]
 
@@ -42,11 +40,12 @@ def settle(doubts: Sequence[Doubt], grid: Grid, store: Store, sweep: Sweeping) -
         chosen = [(parts, rows) for parts, rows in replays if parts]
         for parts, rows in chosen:
             if not _agree(doubt, parts, rows, grid, sweep):
-                raise ValueError(changed(doubt.role, doubt.name, store) + _UNSEEDED * (doubt.role == MEASURE))
+                advice = _UNSEEDED if doubt.role == MEASURE else ""
+                raise ValueError(changed(doubt.role, doubt.name, store) + advice)
         if chosen or not settings:
-            shown.add(doubt[:2])
+            shown.add((doubt.role, doubt.name))
     for doubt in doubts:
-        if doubt.in_every_setting and doubt[:2] not in shown:
+        if doubt.in_every_setting and (doubt.role, doubt.name) not in shown:
             raise ValueError(
                 f"it cannot be shown that the {doubt.role} {doubt.name!r} is the one that made the runs in "
                 f"{store.path}: add the setting of a stored run to this sweep, so that it can be computed "
@@ -65,7 +64,7 @@ def _stored_settings(doubt: Doubt, grid: Grid, store: Store) -> list[list[Row]]:
         pairs = places.sort_values("max")[["idxmax", "idxmin"]].to_numpy(int)
         for distance in np.unique(distances).tolist():
             for pair in _spread(pairs[distances[pairs[:, 0]] == distance].tolist()):
-                found[distance].append(list(map(_filled, rows.take(pair).to_pylist())))
+                found[distance].append(list(map(filled, rows.take(pair).to_pylist())))
     by_mistakes = (
         sorted(found[distance], key=lambda rows: rows[0]["mistakes"]) for distance in sorted(found)
     )
@@ -74,7 +73,7 @@ def _stored_settings(doubt: Doubt, grid: Grid, store: Store) -> list[list[Row]]:
 
 def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integers]:
     """The rows that can be compared, and how many of each one's parts are not on the grid."""
-    axes = dict(zip(NEEDS, grid.axes, strict=False))
+    axes = grid.of_parts
     rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in axes.values()), rows])
     places = {role: axis.find(rows) for role, axis in axes.items()}
     kept = grid.engines.find(rows) >= 0  # of the present behaviour version
@@ -84,7 +83,8 @@ def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integ
     else:
         is_other = ~np.isin(places[doubt.role], doubt.places)
         kept &= (rows[doubt.role].to_numpy() == doubt.name) & (doubt.in_every_setting | ~is_other)
-    distances = sum((own < 0 for own in places.values()), len(NEEDS) * is_other)
+    off_the_grid = np.sum([own < 0 for own in places.values()], axis=0)
+    distances = off_the_grid + len(NEEDS) * is_other
     return rows.filter(kept), distances[kept]
 
 
@@ -96,10 +96,11 @@ def _spread(settings: list[Setting]) -> list[Setting]:
 
 def _parts(row: Row, grid: Grid) -> list[object]:
     """The learner, environment and target that a row names, or nothing if they cannot all be made."""
-    parts, unexplained = [], set(results.identity(row)) - {"seed", *_PROTOCOL}
-    for role, axis in zip(NEEDS, grid.axes, strict=False):
+    parts = []
+    unexplained = set(results.identity(row)) - {"seed", *_PROTOCOL}
+    for role, axis in grid.of_parts.items():
         for part in _candidates(role, row, axis):
-            cells = _filled(of_part(role, part))
+            cells = filled(of_part(role, part))
             if all(row.get(name, cell) == cell for name, cell in cells.items()):  # it may have a new field
                 parts.append(part)
                 unexplained -= cells.keys()
@@ -107,25 +108,22 @@ def _parts(row: Row, grid: Grid) -> list[object]:
     return parts if len(parts) == len(NEEDS) and not unexplained else []
 
 
-def _candidates(role: str, row: Row, axis: Axis) -> Iterator[object]:
+def _candidates(role: str, row: Row, axis: Axis[object]) -> Iterator[object]:
     """One that is made from the cells, and then those of the grid, which may hold arrays and functions."""
     classes = [*registry.built_in(), *(type(unwrapped(member)) for member in axis.members)]
     kind = {name_of(kind): kind for kind in classes}.get(row[role])
     with contextlib.suppress(TypeError, ValueError, IndexError):
-        if kind:
-            names = (argument.name for argument in registry.arguments(kind).values())
-            part = kind(**{name: row[column(role, name)] for name in names if column(role, name) in row})
-        else:
-            part = parse_target(row[role])
+        part = from_row(role, kind, row) if kind else parse_target(row[role])
         check_part(role, part)
         yield part
     for member, cells in zip(axis.members, axis.columns.to_pylist(), strict=True):
-        if _filled(cells).items() <= row.items():
+        if filled(cells).items() <= row.items():
             yield member
 
 
 def _agree(doubt: Doubt, parts: list[object], rows: list[Row], grid: Grid, sweep: Sweeping) -> bool:
-    first, by_seed = rows[0], {row["seed"]: row for row in rows}
+    first = rows[0]
+    by_seed = {row["seed"]: row for row in rows}
     length = {"trials": first["max_trials"]}
     if "patience" in first:
         length = {"patience": first["patience"], "max_trials": first["max_trials"]}
@@ -137,7 +135,3 @@ def _agree(doubt: Doubt, parts: list[object], rows: list[Row], grid: Grid, sweep
     if measures and not np.allclose(again["again"], stored[USERS + doubt.name], 1e-6, 0, equal_nan=True):
         return False
     return np.array_equal(again[_COMPARED], stored[_COMPARED])
-
-
-def _filled(cells: Row) -> Row:
-    return {name: cell for name, cell in cells.items() if cell is not None}

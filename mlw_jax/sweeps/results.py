@@ -1,6 +1,8 @@
 """The results table: a row a run, with its identity first and its outcome last."""
 
+import functools
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pyarrow as pa
 
 from mlw_jax import registry
 from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.declarations import Declaration
 from mlw_jax._core.parts import NEEDS, name_of
 from mlw_jax._core.pytrees import added_defaults
 from mlw_jax.engines.recording import LOSSES
@@ -15,23 +18,57 @@ from mlw_jax.sweeps.measures import MEASURES, USERS
 
 _INT, _FLOAT, _TEXT, _FLAG = pa.int64(), pa.float64(), pa.string(), pa.bool_()
 
-OF_WALKS = {"resample": _INT, "graph": _TEXT, "start": _TEXT, "placement": _INT, "examples": _TEXT}
-OF_LEARNERS = {"buffer": _INT, "max_depth": _INT, "r": _INT, "expand": _INT, "negations": _FLAG}
-OF_LEARNERS |= {"optimiser": _TEXT, "learning_rate": _FLOAT}
-OF_TARGET = ["target_r", "target_depth"]
+
+class _Fixed(NamedTuple):
+    type: pa.DataType
+    role: str = ""  # of the parts whose parameter it holds
+    is_optional: bool = False  # a table shows it only if some run has it
+
+
+_FIXED = {
+    "learner": _Fixed(_TEXT),
+    "depth": _Fixed(_INT, "learner"),
+    "alpha": _Fixed(_FLOAT, "learner"),
+    "beta": _Fixed(_FLOAT, "learner"),
+    "environment": _Fixed(_TEXT),
+    "n": _Fixed(_INT, "environment"),
+    "p": _Fixed(_FLOAT, "environment"),
+    "target": _Fixed(_TEXT),
+    "seed": _Fixed(_INT),
+    "patience": _Fixed(_INT),
+    "max_trials": _Fixed(_INT),
+    "engine": _Fixed(_TEXT),
+    "behaviour_version": _Fixed(_INT),
+    "noise": _Fixed(_FLOAT, "environment"),
+    "constant": _Fixed(_FLAG, "learner"),
+    "buffer": _Fixed(_INT, "learner", is_optional=True),
+    "resample": _Fixed(_INT, "environment", is_optional=True),
+    "graph": _Fixed(_TEXT, "environment", is_optional=True),
+    "start": _Fixed(_TEXT, "environment", is_optional=True),
+    "placement": _Fixed(_INT, "environment", is_optional=True),
+    "examples": _Fixed(_TEXT, "environment", is_optional=True),
+    "max_depth": _Fixed(_INT, "learner", is_optional=True),
+    "r": _Fixed(_INT, "learner", is_optional=True),
+    "expand": _Fixed(_INT, "learner", is_optional=True),
+    "negations": _Fixed(_FLAG, "learner", is_optional=True),
+    "optimiser": _Fixed(_TEXT, "learner", is_optional=True),
+    "learning_rate": _Fixed(_FLOAT, "learner", is_optional=True),
+    "target_r": _Fixed(_INT),
+    "target_depth": _Fixed(_INT),
+}
+"""Part of the stored format, so never add to it: any other parameter brings a column of its own."""
+
 SCHEMA = pa.schema(
-    {"learner": _TEXT, "depth": _INT, "alpha": _FLOAT, "beta": _FLOAT}
-    | {"environment": _TEXT, "n": _INT, "p": _FLOAT, "target": _TEXT}
-    | {"seed": _INT, "patience": _INT, "max_trials": _INT, "engine": _TEXT, "behaviour_version": _INT}
-    | {"noise": _FLOAT, "constant": _FLAG, "buffer": _INT, **OF_WALKS, **OF_LEARNERS}
-    | dict.fromkeys(OF_TARGET, _INT)
+    {name: fixed.type for name, fixed in _FIXED.items()}
     | {name: kind for measure in MEASURES for name, kind in measure.columns.items()}
 )
-"""The columns of every stored part. Each further parameter, a user's or an `added` one, brings its own.
+"""The columns of every stored part."""
+_RESERVED = frozenset(SCHEMA.names)
+_OPTIONAL = [name for name, fixed in _FIXED.items() if fixed.is_optional]
 
-A new name here would rename the column of a user's parameter of that name, and so lose its stored runs,
-unless the store renames it too.
-"""
+OF_TARGET = ["target_r", "target_depth"]
+SIZES = (*OF_TARGET, "target_threshold", "target_every", "target_stages")
+"""The built-in targets give these beside their texts."""
 
 OUTCOME = ["mistakes", "last_mistake", "trials", "censored", "undecided"]
 EXTRA = [name for measure in MEASURES for name in measure.columns if name not in OUTCOME]
@@ -41,9 +78,14 @@ CURVES = [field.name for field in SCHEMA if pa.types.is_list(field.type)]
 PARAMETERS = "mlw_jax.parameters"
 """The key in a table's `attrs` of the columns that name a run, which so tells them from a user's measures."""
 
-_LATER = ("order", "target_threshold", "target_every", "target_stages")
-"""Parameters that came after `SCHEMA`. Beside a blank, a whole number stays one."""
 _NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
+
+
+def column_of(role: str, parameter: str) -> str:
+    """A parameter of a target, or one that would clash, becomes, say, `target_k` or `learner_seed`."""
+    is_own = parameter in _FIXED and _FIXED[parameter].role == role
+    clashes = parameter in _RESERVED and not is_own
+    return f"{role}_{parameter}" if role == "target" or clashes else parameter
 
 
 def identity(columns: Iterable[str]) -> list[str]:
@@ -65,15 +107,14 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     measured = [name for one in MEASURES if not blank.issuperset(one.columns) for name in one.columns]
     users = sorted(name for name in table.column_names if name.startswith(USERS))
     extra = [name for name in EXTRA if name in measured] + users
-    unused = blank.intersection(OF_LEARNERS | OF_WALKS).union(OF_TARGET)
+    unused = blank.intersection(_OPTIONAL).union(OF_TARGET)
     keys = [name for name in identity(table.column_names) if name not in unused] + OF_TARGET
     frame = table.select(keys + OUTCOME + extra).to_pandas()
 
-    nullable = ["depth", "constant", *OF_LEARNERS, *OF_WALKS, *extra]
-    nullable += [name for name in ("patience", *OF_TARGET) if table[name].null_count]
-    kinds = {name: _NULLABLE.get(SCHEMA.field(name).type) for name in nullable if name not in users}
-    kinds |= {name: _NULLABLE.get(table[name].type) for name in _LATER if name in frame}
-    frame = frame.astype({name: kind for name, kind in kinds.items() if kind and name in frame})
+    nullable = {"depth", "constant", *_OPTIONAL, *EXTRA, *_further_counts()}
+    nullable.update(name for name in ("patience", *OF_TARGET) if table[name].null_count)
+    kinds = {name: _nullable_type(table, name) for name in nullable if name in frame}
+    frame = frame.astype({name: kind for name, kind in kinds.items() if kind})
     frame = merged(with_defaults(frame), keys, OUTCOME + extra)
 
     plain_names = {name: name.removeprefix(USERS) for name in users}
@@ -84,6 +125,23 @@ def as_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     frame = frame.sort_values(sorted(keys, key=lambda key: key == "seed"), ignore_index=True)
     frame.attrs[PARAMETERS] = keys
     return frame
+
+
+def _nullable_type(table: pa.Table, name: str) -> str | None:
+    """Beside a blank, a whole number or a flag stays one."""
+    return _NULLABLE.get(SCHEMA.field(name).type if name in _RESERVED else table[name].type)
+
+
+@functools.cache
+def _further_counts() -> set[str]:
+    """The columns beyond `SCHEMA` that built-in parts fill with whole numbers."""
+    names = set(SIZES)
+    for kind in registry.built_in():
+        if registry.role_of(kind) != "target":
+            for one in Declaration(kind).parameters.values():
+                if int in one.allowed and float not in one.allowed and one.name not in added_defaults(kind):
+                    names.add(one.name)
+    return names - _RESERVED
 
 
 def merged(frame: pd.DataFrame, keys: Sequence[str], compared: Sequence[str]) -> pd.DataFrame:

@@ -7,13 +7,14 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlw_jax import migrations
 from mlw_jax._core import checks
 from mlw_jax._core.progress import Activity, accounting, shown
 from mlw_jax._core.protocols import Environment, Learner, Target
@@ -21,13 +22,16 @@ from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import LIMIT, PATIENCE
 from mlw_jax.engines.runtime.batching import check_fit
 from mlw_jax.engines.simulation import RESUMABLE
-from mlw_jax.sweeps import behaviours, old_rates, rechecks, results
+from mlw_jax.sweeps import behaviours, rechecks, results
 from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.grid import Grid
-from mlw_jax.sweeps.local import Local
+from mlw_jax.sweeps.local import Executor, Local
 from mlw_jax.sweeps.measures import Function, chosen
 from mlw_jax.sweeps.plan import Plan
-from mlw_jax.sweeps.store import ROWS_AT_ONCE, Store
+from mlw_jax.sweeps.store import ROWS_AT_ONCE, Json, Store
+
+if TYPE_CHECKING:  # Dask is an extra
+    from distributed import Client
 
 SAVE_SECONDS = 20
 
@@ -50,7 +54,7 @@ def sweep(
     loss: str | None = None,
     measures: Mapping[str, Function] | None = None,
     shard: tuple[int, int] | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     memory: float | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
@@ -94,9 +98,7 @@ def sweep(
     {1.5: 10, 2.0: 10, 4.0: 10}
     """
     asked = {"curve": curve, "equivalent": equivalent, "error": error, "loss": loss, "measures": measures}
-    grid = Grid(
-        learners, environments, targets, seeds, patience, max_trials, engine, trials, zip=zip, **asked
-    )
+    grid = Grid(learners, environments, targets, seeds, patience, max_trials, engine, trials, zip, **asked)
     with grid.present_code():
         work = Sweep(Plan(grid, shard), out, client, memory)
         work.take_stock()
@@ -107,33 +109,38 @@ def sweep(
 class Sweep:
     """A plan, with a place for its rows and an executor. Making one checks everything and changes nothing."""
 
-    def __init__(self, plan: Plan, out: Any = None, client: Any = None, memory: float | None = None) -> None:
-        self.plan, self.store = plan, None if out is None else Store(out)
-        self.executor = Local() if client is None else _cluster(client)
+    def __init__(
+        self,
+        plan: Plan,
+        out: str | os.PathLike[str] | None = None,
+        client: "Client | None" = None,
+        memory: float | None = None,
+    ) -> None:
+        self.plan = plan
+        self.store = None if out is None else Store(out)
+        self.executor = _executor(client)
         self._budget = None if memory is None else checks.positive("memory", memory) * 1e9
         self.memory = self._budget or self.executor.memory()
-        self._again = functools.partial(sweep, client=client, memory=memory, progress=False)
-        self._doubts: list[behaviours.Doubt] = []
         for group in plan.groups:
             check_fit(ENGINES[group.engine], group.example, self.memory, group.team)
-        self._unstored: list[pa.Table] = []
+
+        self._again = functools.partial(sweep, client=client, memory=memory, progress=False)
         self._behaviours: list[behaviours.Record] = []
+        self._doubts: list[behaviours.Doubt] = []
         self._checkpoints: Checkpoints | None = None
+        self._unstored: list[pa.Table] = []  # the rows, if there is no store
         self._stored = 0  # of the wanted runs
         self.totals = Counter[str]()  # of the columns of numbers, over the runs computed here
 
     def take_stock(self, set_aside: bool = True) -> None:
         """Strike the stored runs off the missing ones, and refuse if other code of the user's made them."""
-        for rows in self.store.tables(set_aside) if self.store else ():
-            tickets = self.plan.grid.tickets(rows)
-            self.plan.missing[tickets[tickets >= 0]] = False
-        if self.store and self.store.has_first_release:
-            for rows in self.store.tables():
-                tickets = self.plan.grid.tickets(rows)
-                self.plan.keep_block_runs(tickets[tickets >= 0])
-        if self.store:
-            old_rates.check(self.plan.grid, self.store)
-            self._behaviours, self._doubts = behaviours.checked(self.plan.grid, self.store)
+        if self.store is None:
+            return
+        plan = self.plan
+        for rows in self.store.tables(set_aside):
+            plan.missing[plan.grid.tickets_among(rows)] = False
+        migrations.resume(plan.grid, self.store, plan.wanted, plan.missing)
+        self._behaviours, self._doubts = behaviours.checked(plan.grid, self.store)
 
     def run(self, progress: bool = True) -> None:
         if self.store:
@@ -149,7 +156,7 @@ class Sweep:
             self._compute(machine, progress)
         for measure in chosen(self.plan.grid.asked):
             if measure.warn:
-                measure.warn(self.totals[list(measure.columns)[-1]])
+                measure.warn(self.totals[measure.last_column])
 
     def frame(self) -> pd.DataFrame:
         """The plan's own rows, whatever else the folder holds."""
@@ -160,9 +167,11 @@ class Sweep:
             tables.append(rows.select(self.plan.grid.column_names()))
         return results.as_frame(tables)
 
-    def _compute(self, machine: dict[str, Any], shows_progress: bool) -> None:
-        unsaved, total = _Unsaved(), int(self.plan.wanted.sum())
-        done, ended = total - int(self.plan.missing.sum()), Activity()
+    def _compute(self, machine: Json, shows_progress: bool) -> None:
+        total = int(self.plan.wanted.sum())
+        done = total - int(self.plan.missing.sum())
+        ended = Activity()
+        unsaved = _Unsaved()
         try:
             with (
                 shown("Runs", total, shows_progress) as show,
@@ -193,7 +202,7 @@ class Sweep:
         kept = f"{self.store.path} keeps {runs}, and checkpoints of {self._checkpoints.count():,} more"
         return f"{kept}. The same sweep goes on from there."
 
-    def _save(self, unsaved: "_Unsaved", machine: dict[str, Any]) -> None:
+    def _save(self, unsaved: "_Unsaved", machine: Json) -> None:
         if not unsaved.outcomes:
             return
         outcomes = pa.concat_tables(unsaved.outcomes, promote_options="permissive")
@@ -220,14 +229,16 @@ class _Unsaved:
 
     def clear(self) -> None:
         self.outcomes: list[pa.Table] = []
-        self._rows, self._deadline = 0, math.inf
+        self._rows = 0
+        self._deadline = math.inf
 
     def add(self, outcomes: pa.Table) -> None:
         if len(outcomes):
             now = time.monotonic()
             self.outcomes.append(outcomes)
             self._rows += len(outcomes)
-            self._deadline = min(self._deadline, now + min((now - self._began) / 8, SAVE_SECONDS))
+            wait = min((now - self._began) / 8, SAVE_SECONDS)
+            self._deadline = min(self._deadline, now + wait)
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._deadline or self._rows >= ROWS_AT_ONCE
@@ -237,7 +248,9 @@ def _total(outcomes: pa.Table, name: str) -> float:
     return outcomes[name].to_numpy().sum(dtype=float)
 
 
-def _cluster(client: Any) -> Any:
+def _executor(client: "Client | None") -> Executor:
+    if client is None:
+        return Local()
     from mlw_jax.sweeps.cluster import Cluster
 
     return Cluster(client)

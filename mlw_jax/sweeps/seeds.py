@@ -12,20 +12,22 @@ from mlw_jax._core.arrays import Integers
 class Seeds:
     """Distinct seeds in rising order. Those that count up by one are never written out."""
 
-    def __init__(self, seeds: int | Sequence[Any], most: int) -> None:
+    def __init__(self, seeds: int | Sequence[int], most: int) -> None:
         seeds = range(seeds) if isinstance(seeds, int) else seeds
         if isinstance(seeds, range) and seeds.step == 1:
             self._first, _ = checks.seeds([seeds[0], seeds[-1]], 2)
-            self._count, self._listed = len(seeds), None
+            self._count = len(seeds)
+            self._listed = None
         else:
             listed = np.sort(checks.seeds(seeds, most))
             self._listed = listed[np.append(True, listed[1:] != listed[:-1])]  # `np.unique` is far slower
-            self._first, self._count = listed[0], len(self._listed)
+            self._first = listed[0]
+            self._count = len(self._listed)
 
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, places: Any) -> Any:
+    def __getitem__(self, places: Integers | int) -> Any:
         """As uint32. Places count from 0."""
         return self._first + np.uint32(places) if self._listed is None else self._listed[places]
 

@@ -11,9 +11,9 @@ from mlw_jax.engines.choice import ENGINES
 from mlw_jax.sweeps import measures, plan
 from mlw_jax.sweeps.axes import MAX_AXIS
 from mlw_jax.sweeps.grid import MAX_RUNS, Grid, check_size
-from mlw_jax.sweeps.part_tables import Family, families
+from mlw_jax.sweeps.part_tables import Recipe, recipes
 from mlw_jax.sweeps.running import sweep
-from mlw_jax.sweeps.toml_tables import Table
+from mlw_jax.sweeps.toml_tables import TomlTable
 from mlw_jax.sweeps.zipped import links, unzipped
 
 FORMAT_VERSION = 1
@@ -43,8 +43,9 @@ def read_sweep(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_grid(path: str | os.PathLike[str]) -> Grid:
-    top = Table.read(path)
-    if (version := top.values.get("format_version", 1)) != FORMAT_VERSION:
+    top = TomlTable.read(path)
+    version = top.values.get("format_version", 1)
+    if version != FORMAT_VERSION:
         advice = "upgrade mlw-jax" if type(version) is int and version > FORMAT_VERSION else "correct it"
         top.refuse(f"format_version is {version!r}, and this mlw-jax reads {FORMAT_VERSION}: {advice}")
     top.allow([*_SECTIONS, *_top_level(), "format_version"])
@@ -53,16 +54,18 @@ def read_grid(path: str | os.PathLike[str]) -> Grid:
     settings |= {key: top.values[key] for key in measures.options() if key in top.values}
     settings["engine"] = [top.one_of("engine", e, ["auto", *ENGINES]) for e in top.axis("engine", "auto")]
     settings["zip"] = [key for group in links(top) for key in group]
-    makers = {key: _declared(top, key) for key in _SECTIONS}
+    declared = {key: _declared(top, key) for key in _SECTIONS}
 
     with top.blamed():
-        sizes = [checks.whole(f"the number of {key}", _count(makers[key]), 1, MAX_AXIS) for key in _SECTIONS]
+        sizes = [
+            checks.whole(f"the number of {key}", _count(declared[key]), 1, MAX_AXIS) for key in _SECTIONS
+        ]
         seeds = settings["seeds"]
         count = len(seeds) if isinstance(seeds, list) else checks.whole("seeds", seeds, 1, MAX_RUNS)
         check_size([*sizes, count])
-    learners, environments = _make(makers["learners"]), _make(makers["environments"])
+    learners, environments = _make(declared["learners"]), _make(declared["environments"])
     narrowest = min(environment.n for environment in environments)
-    targets = _make(makers["targets"], lambda target: check_width(target, narrowest))
+    targets = _make(declared["targets"], lambda target: check_width(target, narrowest))
     with top.blamed():
         grid = Grid(learners, environments, targets, **settings)
         plan.groups(grid)  # refuses an engine that does not apply
@@ -73,14 +76,14 @@ def _top_level() -> list[str]:
     return [*_SETTINGS, *measures.options()]
 
 
-def _declared(top: Table, section: str) -> list[Family]:
+def _declared(top: TomlTable, section: str) -> list[Recipe]:
     tables = (one for table in top.tables(section) for one in unzipped(table))
-    return [family for table in tables for family in families(section[:-1], table, _top_level())]
+    return [recipe for table in tables for recipe in recipes(section[:-1], table, _top_level())]
 
 
-def _count(declared: list[Family]) -> int:
-    return sum(family.size() for family in declared)
+def _count(declared: list[Recipe]) -> int:
+    return sum(recipe.size() for recipe in declared)
 
 
-def _make(declared: list[Family], check: Callable[[Any], None] = lambda made: None) -> list[Any]:
-    return [part for family in declared for part in family.parts(check)]
+def _make(declared: list[Recipe], check: Callable[[Any], None] = lambda made: None) -> list[Any]:
+    return [part for recipe in declared for part in recipe.parts(check)]

@@ -9,21 +9,23 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from mlw_jax._core import checks
+from mlw_jax._core.declarations import plain
 from mlw_jax.io import files
-from mlw_jax.registry import plain
 
 MAX_BYTES = 10_000_000
 
 _DOTTED = r"""(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+{_DOTTED}{{{files.MAX_NESTING}}}", re.MULTILINE)
 """Such as a.b.c and so on, for which `tomllib` takes quadratic time and memory."""
+_HEADING = re.compile(r"\s*\[+\s*([a-z_]+)\s*]+\s*(#|$)")
 
 
-class Table:
+class TomlTable:
     def __init__(
         self, path: Path, text: str, values: dict[str, Any], section: str = "", number: int = 0
     ) -> None:
-        self.path, self.text, self.section, self.number = path, text, section, number
+        self.path, self.text = path, text
+        self.section, self.number = section, number
         self.values: dict[str, Any] = {}
         for key, value in values.items():
             if plain(key) in self.values:
@@ -31,7 +33,7 @@ class Table:
             self.values[plain(key)] = value
 
     @staticmethod
-    def read(path: str | os.PathLike[str]) -> "Table":
+    def read(path: str | os.PathLike[str]) -> "TomlTable":
         path = Path(path).expanduser()
         text = files.read_text(path, MAX_BYTES)
         try:
@@ -42,17 +44,19 @@ class Table:
             raise ValueError(f"{path} is not valid TOML: {error}") from None
         except ValueError as error:
             raise ValueError(f"{path} cannot be read: {error}") from None
-        return Table(path, text, values)
+        return TomlTable(path, text, values)
 
-    def tables(self, key: str) -> list["Table"]:
+    def tables(self, key: str) -> list["TomlTable"]:
         if key not in self.values:
             self.refuse(f"there is no [[{key}]] table", "")
         entries = self.axis(key)
         if not all(isinstance(entry, dict) for entry in entries):
             self.refuse(f"{key} must be tables, each under a line [[{key}]]", key)
-        return [Table(self.path, self.text, entry, key, number) for number, entry in enumerate(entries, 1)]
+        return [
+            TomlTable(self.path, self.text, entry, key, number) for number, entry in enumerate(entries, 1)
+        ]
 
-    def axis(self, key: str, default: Any = None) -> list[Any]:
+    def axis(self, key: str, default: object = None) -> list[Any]:
         value = self.values.get(key, default)
         if value == []:
             self.refuse(f"{key} is an empty list", key)
@@ -63,10 +67,10 @@ class Table:
         entries = self.axis(key)
         return entries if all(isinstance(entry, list) for entry in entries) else [self.values[key]]
 
-    def one_of(self, what: str, value: Any, choices: Sequence[str]) -> str:
+    def one_of(self, what: str, value: object, choices: Sequence[str]) -> str:
         if plain(str(value)) not in choices:
             self.refuse(checks.unknown(what, str(value), choices), what)
-        return plain(value)
+        return plain(str(value))
 
     def allow(self, keys: Sequence[str], owner: str = "", top_level: Sequence[str] = ()) -> None:
         keys = [*keys, "zip"]  # any table may link its lists
@@ -94,7 +98,8 @@ class Table:
         if key is None:
             key = next((word for word in message.split()[:4] if word in self.values), "")
         place = str(self.path)
-        if line := self._line(key):
+        line = self._line(key)
+        if line:
             place += f", line {line}"
         if self.section:
             place += f", [[{self.section}]] table {self.number}"
@@ -102,14 +107,19 @@ class Table:
 
     def _line(self, key: str) -> int | None:
         """The key's line, or else that of the table's heading. `tomllib` keeps no positions."""
-        current, seen, heading = "", 0, None
+        section = ""
+        seen = 0  # tables of this one's section
+        heading = None
         for number, line in enumerate(plain(self.text).split("\n"), 1):
-            if match := re.match(r"""\s*\[+\s*([a-z_]+)\s*]+\s*(#|$)""", line):
-                current = match[1]
-                seen += current == self.section
-                if (current, seen) == (self.section, self.number) or (not self.section and current == key):
-                    heading = heading or number
-            elif key and (current, seen) == (self.section, self.number) and _key_of(line) == key:
+            match = _HEADING.match(line)
+            if match:
+                section = match[1]
+                seen += section == self.section
+            is_within = (section, seen) == (self.section, self.number)
+            is_the_key = not self.section and section == key
+            if match and (is_within or is_the_key):
+                heading = heading or number
+            elif not match and is_within and key and _key_of(line) == key:
                 return number
         return heading
 
