@@ -206,7 +206,7 @@ def of_other_commands() -> dict[str, list[list[list[Result]]]]:
     graph = parse_graph("line:101")
     sets = mlw.walks.Nested(graph.distance_from(50))
     problem = comparison.Problem(graph, sets._on(graph), 50)
-    durations = comparison.Duration(np.array([3, 1000]), 0.0), comparison.Duration(None, 0.01)
+    durations = comparison.Duration(np.array([3, 1000]), 0.0), comparison.Duration(kill=0.01)
     walks = np.column_stack([count_records(problem, duration, 20_000) for duration in durations]).T
     methods = {
         "`compare`": (passes, interval),

@@ -33,7 +33,7 @@ from mlw_jax.learners.real_mlw import RealMLW
 from mlw_jax.learners.rivest import Rivest
 from mlw_jax.sweeps.running import sweep
 from mlw_jax.targets import DecisionList
-from mlw_jax.theory.knapsack import Work
+from mlw_jax.theory.effort import Effort
 from mlw_jax.theory.oracle import MAX_WORK
 
 __all__ = ["check_environment", "check_learner", "check_target"]
@@ -215,7 +215,7 @@ def _labels(target: Target, xs: AnyArray) -> Array:
 
 
 def _exact_output(learner: protocols.HasExactRows, state: State, x: AnyArray) -> int:
-    weights, threshold = learner.exact_rows(jax.device_get(state), Work(MAX_WORK))
+    weights, threshold = learner.exact_rows(jax.device_get(state), Effort(MAX_WORK))
     excess = np.atleast_2d(weights).astype(object)[:, x].sum(axis=1) - np.asarray(threshold)
     fires = excess > 0 if getattr(learner, "strict_rows", False) else excess >= 0
     return (len(fires) - int(np.append(fires, True).argmax())) % 2

@@ -15,14 +15,14 @@ COMMANDS = typer.main.get_command(cli.app).commands
 
 
 def public():
-    modules = {module: module.__all__ for module in (mlw, mlw.theory, mlw.walks, mlw.testing)}
-    homes = {name: getattr(value, "__module__", "") for name, value in vars(mlw.theory.bounds).items()}
-    modules[mlw.theory.bounds] = [name for name in homes if homes[name] == mlw.theory.bounds.__name__]
+    modules = {
+        module: module.__all__ for module in (mlw, mlw.theory, mlw.theory.bounds, mlw.walks, mlw.testing)
+    }
     modules[mlw.protocols] = set(mlw.protocols.__all__) - {"State", *mlw.__all__}
     for module, names in (modules | {mlw.data: [*mlw.data.__all__, "Classifier"]}).items():
         for name in names:
             if not (name.startswith("_") or inspect.ismodule(value := getattr(module, name))):
-                yield f"{module.__name__.replace('learners', 'theory')}.{name}", value
+                yield f"{module.__name__}.{name}", value
 
 
 def signature(function):

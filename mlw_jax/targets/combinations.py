@@ -25,6 +25,11 @@ def rank(members: Iterable[int]) -> int:
     return sum(math.comb(member, place) for place, member in enumerate(sorted(members), 1))
 
 
+def patterns(k: int) -> Flags:
+    """All values of k attributes. In row v, attribute j has the value of bit j of v."""
+    return np.arange(2**k)[:, None] >> np.arange(k) & 1 == 1
+
+
 def count_lists(n: int, r: int) -> int:
     """The distinct lists of at most r nodes over n attributes, the empty one included."""
     arrangements = [1]  # the Fubini numbers
@@ -35,14 +40,16 @@ def count_lists(n: int, r: int) -> int:
 
 @functools.cache
 def truth_tables(k: int) -> Flags:
-    """Entry (v, a) is what arrangement a says when attribute j has the value of bit j of v."""
+    """Entry (v, a) is what arrangement a of k attributes says to row v of their `patterns`."""
     heights = np.zeros((1, 0), np.int8)  # the bottom layer, which says 1, has height 1
     for size in range(k):
-        tops, grown = heights.max(axis=1, initial=0), []
+        tops = heights.max(axis=1, initial=0)
+        grown = []
         for height in range(1, size + 2):
-            joined, parted = heights[tops >= height], heights[tops >= height - 1]
+            # The next attribute joins the layer of this height, or makes a new one there.
+            joined = heights[tops >= height]
+            parted = heights[tops >= height - 1]
             rows = np.vstack([joined, parted + (parted >= height)])
             grown.append(np.pad(rows, [(0, 0), (0, 1)], constant_values=height))
         heights = np.vstack(grown)
-    on = np.arange(2**k)[:, None] >> np.arange(k) & 1 == 1
-    return np.array([heights[:, row].max(axis=1, initial=0) % 2 == 1 for row in on])
+    return np.array([heights[:, on].max(axis=1, initial=0) % 2 == 1 for on in patterns(k)])

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from jax import Array
 
 from mlw_jax._core import checks, display
-from mlw_jax._core.arrays import Flags, Floats
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.freshness import jit_method
 from mlw_jax._core.parts import check_width, noise_of, parameters_of
@@ -25,6 +25,9 @@ from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.targets import DecisionList, check_monotone
 from mlw_jax.theory.attack import minimal_layers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_KEPT = 2 * 10**8
 """The most updates times depth times r."""
@@ -69,7 +72,7 @@ class Analysis(NamedTuple):
     target: DecisionList
     threshold: float
 
-    def plot(self) -> Any:
+    def plot(self) -> "list[Axes]":
         """Plot the potentials and each layer's weights against the updates.
 
         Returns:
@@ -108,25 +111,22 @@ def analyse(
     >>> run.updates[["trial", "case", "phi_change"]].values.tolist()
     [[0, 0, 0], [1, 5, -1], [2, 5, -1], [3, 3, -1]]
     """
-    if not all(hasattr(learner, name) for name in ("depth", "alpha", "first_to_fire")):
-        raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
-    if {"promote", "demote"} <= parameters_of(learner).keys():
-        raise TypeError("the proof needs both halves of every update, so it does not cover a randomised MLW")
-    if getattr(learner, "floor", None) is not None:
-        raise ValueError(
-            "the proof needs a learner without a floor, so that each demotion lowers the weights"
-        )
-    if not 0 < (target := check_monotone(target)).depth <= learner.depth:
+    _check_learner(learner)
+    target = check_monotone(target)
+    if not 0 < target.depth <= learner.depth:
         raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
     trace = _trace_of(instances)
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
         if noise_of(instances) > 0 or offers(instances, "corrupts"):
             raise ValueError("the proof needs labels and attributes without noise")
-        n, chunks = instances.n, _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
+        n = instances.n
+        chunks = _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:
-        chunks = iter([xs := checks.binary("instances", trace.xs if trace else instances, ("trials", "n"))])
-        check_width(target, n := xs.shape[1])
+        xs = checks.binary("instances", trace.xs if trace else instances, ("trials", "n"))
+        n = xs.shape[1]
+        check_width(target, n)
+        chunks = iter([xs])
 
     state: State = learner.init(n)
     before = 0
@@ -146,10 +146,23 @@ def analyse(
     return proof.analysis()
 
 
-def _trace_of(given: Any) -> Trace | None:
-    if isinstance(given, Run) and given.trace is None:
+def _check_learner(learner: object) -> None:
+    if not all(hasattr(learner, name) for name in ("depth", "alpha", "first_to_fire")):
+        raise TypeError(f"learner must be a MultiLayeredWinnow or a Hybrid, not {learner!r:.60}")
+    if {"promote", "demote"} <= parameters_of(learner).keys():
+        raise TypeError("the proof needs both halves of every update, so it does not cover a randomised MLW")
+    if getattr(learner, "floor", None) is not None:
+        raise ValueError(
+            "the proof needs a learner without a floor, so that each demotion lowers the weights"
+        )
+
+
+def _trace_of(given: object) -> Trace | None:
+    if not isinstance(given, Run):
+        return given if isinstance(given, Trace) else None
+    if given.trace is None:
         raise ValueError("the run has no trace: give trace=True to simulate")
-    return given.trace if isinstance(given, Run) else given if isinstance(given, Trace) else None
+    return given.trace
 
 
 @jit_method
@@ -157,8 +170,9 @@ def _fired(learner: MultiLayeredWinnow | Hybrid, state: State, x: Array) -> Arra
     return learner.first_to_fire(state, x, len(x))[0]
 
 
-def _chunks(job: Job, trials: int) -> Iterator[Any]:
-    position, length = job.environment.init(job.seed), min(max(2**22 // job.environment.n, 1), 4096)
+def _chunks(job: Job, trials: int) -> Iterator[Flags]:
+    position = job.environment.init(job.seed)
+    length = min(max(2**22 // job.environment.n, 1), 4096)
     for first in range(0, trials, length):
         with job.present_code():
             positions, xs, _ = draw_several(job, position, length)
@@ -166,14 +180,31 @@ def _chunks(job: Job, trials: int) -> Iterator[Any]:
         yield np.asarray(xs)[: trials - first]
 
 
+class _Update(NamedTuple):
+    """A row of `Analysis.updates`."""
+
+    trial: int
+    fired: int
+    dominant: int
+    case: int
+    phi: float
+    psi: float
+    phi_change: int
+    psi_change: float
+
+
 class _Proof:
     """Cases and potentials come from the weights themselves, so a learner that breaks a lemma shows it."""
 
     def __init__(self, learner: MultiLayeredWinnow | Hybrid, target: DecisionList, state: State) -> None:
-        (depth, n), a, r = state.exponents.shape, float(learner.alpha), target.r
+        depth, n = state.exponents.shape
+        a = float(learner.alpha)
+        r = target.r
         if depth * math.log10(max(a, r)) > 280:
             raise ValueError(f"the potentials of depth {depth} are past the range of floats")
-        self.target, self.log_alpha, row = target, math.log1p(a - 1), np.arange(depth)
+        self.target = target
+        self.log_alpha = math.log1p(a - 1)
+        row = np.arange(depth)
         self.layers = minimal_layers(target, n) + depth - target.depth  # a deeper learner has spare top rows
         below = row[:, None] - self.layers
         self.relevance = (below >= 0) & (below % 2 == 0)  # Definition 16
@@ -182,7 +213,10 @@ class _Proof:
         self.threshold = math.log(n) / self.log_alpha
         self.exponents, self.weights = self._read(state)
         phi = float(self.phi_factors @ self.relevance.sum(axis=1).astype(object)) * (1 + self.threshold)
-        self.rows = [(0, 0, 0, 0, phi, self.psi_factors @ self.weights.sum(axis=1), 0, 0.0)]
+        psi = self._psi(self.weights)
+        self.updates = [
+            _Update(trial=0, fired=0, dominant=0, case=0, phi=phi, psi=psi, phi_change=0, psi_change=0.0)
+        ]
         self.kept = [self._kept(state)]
 
     def add(self, trial: int, x: Flags, fired: int, state: State) -> None:
@@ -190,24 +224,32 @@ class _Proof:
         exponents, weights = self._read(state)
         change = exponents - self.exponents
         row = np.arange(len(change))[:, None]
-        demoted, promoted = (row == fired) & (change < 0), (row == fired - 1) & (change > 0)
+        demoted = (row == fired) & (change < 0)
+        promoted = (row == fired - 1) & (change > 0)
         demotion = not (self.relevance & demoted).any() if demoted.any() else None  # Definition 18
         promotion = (self.relevance & promoted).any() if promoted.any() else None
         phi_change = -self.phi_factors @ (self.relevance * change).sum(axis=1).astype(object)
-        psi_change = self.psi_factors @ (weights - self.weights).sum(axis=1)
-        potentials = self.rows[-1][4] + phi_change, self.psi_factors @ weights.sum(axis=1)
-        layers = fired + 1, self.layers[x].min(initial=len(change)) + 1
-        case = _CASES.get((demotion, promotion), 0)
-        self.rows.append((trial, *layers, case, *potentials, phi_change, psi_change))
+        update = _Update(
+            trial=trial,
+            fired=fired + 1,
+            dominant=self.layers[x].min(initial=len(change)) + 1,
+            case=_CASES.get((demotion, promotion), 0),
+            phi=self.updates[-1].phi + phi_change,
+            psi=self._psi(weights),
+            phi_change=phi_change,
+            psi_change=self._psi(weights - self.weights),
+        )
+        self.updates.append(update)
         self.exponents, self.weights = exponents, weights
         self.kept.append(self._kept(state))
 
     def analysis(self) -> Analysis:
-        columns = ["trial", "fired", "dominant", "case", "phi", "psi", "phi_change", "psi_change"]
-        updates = pd.DataFrame(self.rows, columns=columns)
-        return Analysis(updates, np.array(self.kept), self.target, self.threshold)
+        return Analysis(pd.DataFrame(self.updates), np.array(self.kept), self.target, self.threshold)
 
-    def _read(self, state: State) -> tuple[Any, Any]:
+    def _psi(self, weights: Floats) -> float:
+        return self.psi_factors @ weights.sum(axis=1)
+
+    def _read(self, state: State) -> tuple[Integers, Floats]:
         return np.asarray(state.exponents), np.exp(_live(state) * self.log_alpha)
 
     def _kept(self, state: State) -> Floats:

@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -80,15 +79,19 @@ def adversary(
     (36, 36)
     """
     target = list_of(target)
-    n, ratio = checks.width(n), promotion(alpha).fraction()
+    n = checks.width(n)
+    ratio = promotion(alpha).fraction()
     check_depth(target.depth, "the number of layers")
-    if n < (least := math.ceil(target.r * ratio / (ratio - 1))):
+    least = math.ceil(target.r * ratio / (ratio - 1))
+    if n < least:
         raise ValueError(f"n must be at least r alpha / (alpha - 1) = {least:,} for the adversary, not {n}")
     check_width(target, n)
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 1, 10**8)
     strategy = _strategy(_Weights(target, n, ratio))
-    moves: Any = np.fromiter(itertools.islice(strategy, max_mistakes), np.dtype((np.int32, 2)))
-    return Attack(target, n, len(moves), int((moves[:, 1] >= 0).sum()), next(strategy, None) is None, moves)
+    moves: Integers = np.fromiter(itertools.islice(strategy, max_mistakes), np.dtype((np.int32, 2)))
+    promotions = int((moves[:, 1] >= 0).sum())
+    complete = next(strategy, None) is None
+    return Attack(target, n, len(moves), promotions, complete, moves)
 
 
 def minimal_layers(target: DecisionList, n: int) -> Integers:
@@ -122,11 +125,14 @@ class _Weights:
     """
 
     def __init__(self, target: DecisionList, n: int, alpha: Fraction) -> None:
-        self.layers, self.n, self.alpha = [sorted(layer.attributes) for layer in target.layers], n, alpha
+        self.n = n
+        self.alpha = alpha
+        self.layers = [sorted(layer.attributes) for layer in target.layers]
         self.sizes = [*map(len, self.layers), 0]
         self.below = (n - np.cumsum(self.sizes)[1:]).tolist()
         self.own = [np.zeros(len(layer), np.int64) for layer in self.layers]
-        self.next, self.rest = [0] * target.depth, [0] * target.depth
+        self.next = [0] * target.depth
+        self.rest = [0] * target.depth
 
     def lowest_weak(self) -> tuple[int, int] | None:
         """The last layer i, and in it the first attribute j, such that B_i + {j} does not fire row i."""
@@ -162,9 +168,11 @@ class _Weights:
 @functools.lru_cache(maxsize=2**12)
 def _least_exponent(alpha: Fraction, n: int, *groups: tuple[int, int]) -> float:
     """Of a weight that takes some groups, each a count and an exponent, up to n. Exact near a tie."""
-    log, spare = math.log1p(alpha - 1), n - sum(count for count, _ in groups)
+    log = math.log1p(alpha - 1)
+    spare = n - sum(count for count, _ in groups)
     gains = [count * math.expm1(exponent * log) for count, exponent in groups]
-    rough, error = spare - sum(gains), 1e-13 * (spare + sum(map(abs, gains)))
+    rough = spare - sum(gains)
+    error = 1e-13 * (spare + sum(map(abs, gains)))
     if rough < -error:
         return -math.inf
     if rough > error:

@@ -1,22 +1,20 @@
 """The search for a counterexample where nothing is known of a learner but its predictions."""
 
-import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.capabilities import member, offers
-from mlw_jax._core.protocols import Learner, ReadsFew, State, Target
-from mlw_jax.theory.knapsack import Work
+from mlw_jax._core.protocols import Learner, ReadsFew, State, Target, Work
 
 _PROBES = 2**13
 
 
-def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Work) -> Any:
+def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Work) -> Flags | None:
     attributes = np.arange(n)
     used = member(learner, "attributes_used")
     if used and offers(target, ReadsFew):
@@ -28,17 +26,20 @@ def first_wrong(learner: Learner, state: State, target: Target, n: int, work: Wo
         xs = np.zeros((batch, n), bool)
         xs[:, attributes] = values
         said, labels = answers(learner, state, target, xs)
-        if (wrong := np.asarray(said) != checks.binary("the target's labels", labels)).any():
+        wrong = np.asarray(said) != checks.binary("the target's labels", labels)
+        if wrong.any():
             return xs[wrong.argmax()]
     return None
 
 
-def _instances(n: int, batch: int) -> Iterator[Any]:
+def _instances(n: int, batch: int) -> Iterator[Flags | Integers]:
     """All of them. Counting reaches the last attributes late, so random ones of every density go first."""
     rng = np.random.default_rng(0)
-    for _ in range(_PROBES // batch if 2 ** min(n, 62) > _PROBES else 0):
-        yield rng.random((batch, n)) < n ** -rng.random((batch, 1))
-    for first in itertools.takewhile(lambda first: first >> n == 0, itertools.count(0, batch)):
+    count = 1 << n
+    if count > _PROBES:
+        for _ in range(_PROBES // batch):
+            yield rng.random((batch, n)) < n ** -rng.random((batch, 1))
+    for first in range(0, count, batch):
         yield (first + np.arange(batch))[:, None] >> np.minimum(np.arange(n), 63) & 1
 
 

@@ -1,18 +1,16 @@
 """A search for the counterexamples that cost a learner the most mistakes."""
 
-from typing import Any
-
 import jax
 import numpy as np
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Flags
+from mlw_jax._core.arrays import Flags, Floats
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.parts import name_of, target_at
 from mlw_jax._core.protocols import HasExactRows, Learner, State, Target
 from mlw_jax.theory.look_ahead import look_ahead
-from mlw_jax.theory.oracle import MAX_WORK, Lesson, finish_lesson, learn, meeting
-from mlw_jax.theory.teachers import Pool
+from mlw_jax.theory.oracle import MAX_WORK, Lesson, check_work, finish_lesson, learn, meeting
+from mlw_jax.theory.teachers import Repertoire
 
 MAX_WIDTH = 2_000
 MAX_STATE = 100_000
@@ -64,36 +62,36 @@ def worst_case(
     True
     """
     n = checks.whole("n", n, 1, MAX_WIDTH)
-    rounds, seed = checks.whole("rounds", rounds, 0, MAX_ROUNDS), int(checks.seed(seed))
+    rounds = checks.whole("rounds", rounds, 0, MAX_ROUNDS)
+    seed = int(checks.seed(seed))
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, MAX_MISTAKES)
-    max_work = checks.whole("max_work", max_work, 1, 10**18)
+    max_work = check_work(max_work)
     with meeting(learner, target, n):
         _check(learner, n)
-        target, start = target_at(target), learner.init(n, seed)
+        target = target_at(target)
+        start = learner.init(n, seed)
         taught = _finish(learner, start, target, np.zeros((0, n), bool), max_mistakes, max_work)
         if not rounds or taught.mistakes == max_mistakes:
             return taught
         rng = np.random.default_rng(seed)
-        state, xs = _search(learner, start, target, Pool(target, n, rng), rng, rounds, max_mistakes)
+        state, xs = _search(learner, start, target, Repertoire(target, n, rng), rng, rounds, max_mistakes)
         found = _finish(learner, state, target, xs, max_mistakes, max_work)
     return max(taught, found, key=lambda lesson: lesson.mistakes)
 
 
 def _check(learner: Learner, n: int) -> None:
-    _check_exact(learner)
-    blank = jax.eval_shape(lambda: learner.init(n, 0))
-    if (size := sum(leaf.size for leaf in jax.tree.leaves(blank))) > MAX_STATE:
-        raise ValueError(
-            f"the learner's state would hold {size:,} numbers, and the search's limit is {MAX_STATE:,}: "
-            "lower n or the learner's size"
-        )
-
-
-def _check_exact(learner: Learner) -> None:
-    if not offers(learner, HasExactRows):
+    has_exact_rows = offers(learner, HasExactRows)
+    if not has_exact_rows:
         raise TypeError(
             f"the search for a worst case needs a learner with exact_rows, such as mlw, hybrid or rivest, "
             f"and {name_of(learner)} has none"
+        )
+    blank = jax.eval_shape(lambda: learner.init(n, 0))
+    size = sum(leaf.size for leaf in jax.tree.leaves(blank))
+    if size > MAX_STATE:
+        raise ValueError(
+            f"the learner's state would hold {size:,} numbers, and the search's limit is {MAX_STATE:,}: "
+            "lower n or the learner's size"
         )
 
 
@@ -101,39 +99,46 @@ def _search(
     learner: Learner,
     state: State,
     target: Target,
-    pool: Pool,
+    repertoire: Repertoire,
     rng: np.random.Generator,
     rounds: int,
     most: int,
 ) -> tuple[State, Flags]:
-    """The longest sequence of the pool's instances that is found, and the state after it."""
-    settled: list[int] = []  # the places in the pool of the instances that have led to `state`
+    """The longest sequence of the repertoire's instances that is found, and the state after it."""
+    settled: list[int] = []  # the places in the repertoire of the instances that have led to `state`
     ahead: list[int] = []  # and of the best that are known to follow
-    parents: list[tuple[int, Any]] = []
+    parents: list[tuple[int, Floats]] = []
     for done in range(rounds):
         known = [scores for _, scores in parents] if done >= _NEWCOMERS * rounds else []
-        teachers = np.array([_new_teacher(pool, known, rng) for _ in range(_TEACHERS)])
+        teachers = np.array([_new_teacher(repertoire, known, rng) for _ in range(_TEACHERS)])
         ranks = teachers.argsort(axis=1, kind="stable").argsort(axis=1).astype(np.int32)
-        played = look_ahead(learner, state, pool.xs, pool.ys, ranks, most - len(settled), room=most)
+        played = look_ahead(
+            learner, state, repertoire.xs, repertoire.ys, ranks, most - len(settled), room=most
+        )
         counts, places = map(np.asarray, played)
         if counts.max() > len(ahead):
             ahead = places[counts.argmax(), : counts.max()].tolist()
         rivals = [*zip((len(settled) + counts).tolist(), teachers, strict=True), *parents]
         parents = sorted(rivals, key=lambda rival: -rival[0])[:_PARENTS]
 
-        # Each of the later rounds takes an equal share of what lies ahead, so the last takes all.
         full = len(settled) + len(ahead) == most
-        steps = len(ahead) if full else len(ahead) // (rounds - done) if done >= rounds // 2 else 0
+        if full:
+            steps = len(ahead)
+        elif done >= rounds // 2:
+            steps = len(ahead) // (rounds - done)  # an equal share for each round, so the last takes all
+        else:
+            steps = 0
         for place in ahead[:steps]:
-            state, _, _ = learn(learner, state, target, pool.xs[place])
-        settled, ahead = settled + ahead[:steps], ahead[steps:]
+            state, _, _ = learn(learner, state, target, repertoire.xs[place])
+        settled += ahead[:steps]
+        ahead = ahead[steps:]
         if full:
             break
-    return state, pool.xs[settled]
+    return state, repertoire.xs[settled]
 
 
-def _new_teacher(pool: Pool, parents: list[Any], rng: np.random.Generator) -> Any:
-    scores = pool.random_scores(rng)
+def _new_teacher(repertoire: Repertoire, parents: list[Floats], rng: np.random.Generator) -> Floats:
+    scores = repertoire.random_scores(rng)
     if parents and rng.random() > _NEWCOMERS:
         scores = parents[rng.integers(len(parents))] + scores * 10 ** rng.uniform(-1.5, 0)
     return scores / scores.std()

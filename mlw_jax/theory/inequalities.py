@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlw_jax._core.arrays import Exact, Flags, Floats, Integers
-from mlw_jax.theory.knapsack import Knapsack, Work
+from mlw_jax._core.protocols import Work
+from mlw_jax.theory.knapsack import Knapsack
 
 _WORK_OF_A_PROGRAMME = 5000
 
@@ -32,8 +33,9 @@ class _Rest(NamedTuple):
 def solve(rows: Exact, bounds: Exact, work: Work) -> Flags | None:
     """Some x with `rows @ x >= bounds`, or `None`. Both are arrays of Python integers.
 
+    >>> from mlw_jax.theory.effort import Effort
     >>> rows = np.array([[3, 3, -2], [-1, -2, 0], [0, 1, 1]], object)
-    >>> solve(rows, np.array([1, -1, 1], object), Work(10**6)).tolist()
+    >>> solve(rows, np.array([1, -1, 1], object), Effort(10**6)).tolist()
     [True, False, True]
     """
     stack: list[tuple[Integers, Flags]] = [(np.arange(rows.shape[1]), np.zeros(rows.shape[1], bool))]
@@ -44,8 +46,10 @@ def solve(rows: Exact, bounds: Exact, work: Work) -> Flags | None:
             continue
         if not len(rest.rows):
             return rest.on
-        if (row := _opposed_row(rest.rows)) is not None:
-            if (chosen := _as_knapsack(rest, row, work)) is not None:
+        row = _opposed_row(rest.rows)
+        if row is not None:
+            chosen = _as_knapsack(rest, row, work)
+            if chosen is not None:
                 return rest.with_on(chosen)
             continue
         point, prices = _relaxed(rest, work)
@@ -64,7 +68,8 @@ def _simplified(rest: _Rest, work: Work) -> _Rest | None:
         lacks = rest.bounds - np.minimum(rest.rows, 0).sum(axis=1)  # at the row's worst
         rows, lacks = rest.rows[lacks > 0], lacks[lacks > 0]
         rows = np.clip(rows, -lacks[:, None], lacks[:, None])  # to give more than a row lacks is no use
-        bounds, spare = lacks + np.minimum(rows, 0).sum(axis=1), np.abs(rows).sum(axis=1) - lacks
+        bounds = lacks + np.minimum(rows, 0).sum(axis=1)
+        spare = np.abs(rows).sum(axis=1) - lacks
         if (spare < 0).any():
             return None
         off = (rows <= 0).all(axis=0) | (-rows > spare[:, None]).any(axis=0)
@@ -84,9 +89,12 @@ def _opposed_row(rows: Exact) -> int | None:
 
 def _as_knapsack(rest: _Rest, row: int, work: Work) -> Flags | None:
     """An item is to give an attribute the value that helps that row, and it costs the other rows."""
-    negated, others = rest.rows[row] < 0, np.arange(len(rest.rows)) != row
-    lacks, sizes = rest.bounds - rest.rows[:, negated].sum(axis=1), np.abs(rest.rows)
-    work.spend(_WORK_OF_A_PROGRAMME * (len(sizes) > 2))  # by which it blends several budgets
+    negated = rest.rows[row] < 0
+    others = np.arange(len(rest.rows)) != row
+    lacks = rest.bounds - rest.rows[:, negated].sum(axis=1)
+    sizes = np.abs(rest.rows)
+    if len(sizes) > 2:
+        work.spend(_WORK_OF_A_PROGRAMME)  # by which it blends several budgets
     knapsack = Knapsack(sizes[row], sizes[others], work)
     items = knapsack.choose(np.ones(len(negated), bool), lacks[row], -lacks[others])
     return None if items is None else items ^ negated
@@ -97,9 +105,11 @@ def _relaxed(rest: _Rest, work: Work) -> tuple[Floats, Exact]:
     from scipy.optimize import linprog
 
     work.spend(_WORK_OF_A_PROGRAMME + 10 * rest.rows.size)
-    (count, width), units = rest.rows.shape, np.abs(rest.rows).max(axis=1)
+    count, width = rest.rows.shape
+    units = np.abs(rest.rows).max(axis=1)
     rows = np.column_stack([(-rest.rows / units[:, None]).astype(float), np.ones(count)])
-    aim, ranges = np.append(np.zeros(width), -1), [(0, 1)] * width + [(None, None)]
+    aim = np.append(np.zeros(width), -1)  # the last variable is the margin
+    ranges = [(0, 1)] * width + [(None, None)]
     solved = linprog(aim, rows, (-rest.bounds / units).astype(float), bounds=ranges)
     if not solved.success:
         return np.full(width, 0.5), np.zeros(count, object)
@@ -116,11 +126,10 @@ def _branches(rest: _Rest, point: Floats) -> list[tuple[Integers, Flags]]:
     sizes = np.abs(rest.rows)
     heaviness = (sizes / sizes.max(axis=1)[:, None]).astype(float).sum(axis=0)
     j = (heaviness * (np.minimum(point, 1 - point) + 1e-6)).argmax()
-    as_good, as_bad = (
-        (rest.rows >= rest.rows[:, [j]]).all(axis=0),
-        (rest.rows <= rest.rows[:, [j]]).all(axis=0),
-    )
+    as_good = (rest.rows >= rest.rows[:, [j]]).all(axis=0)
+    as_bad = (rest.rows <= rest.rows[:, [j]]).all(axis=0)
     places = np.arange(len(point))
-    better, worse = as_good & (~as_bad | (places <= j)), as_bad & (~as_good | (places >= j))
+    better = as_good & (~as_bad | (places <= j))
+    worse = as_bad & (~as_good | (places >= j))
     sides = [(rest.free[~worse], rest.on), (rest.free[~better], rest.with_on(better))]
     return sides if point[j] > 0.5 else sides[::-1]

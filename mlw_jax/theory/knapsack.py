@@ -1,30 +1,20 @@
 """Whether some items are worth enough within a few budgets: branch and bound, in exact integers."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from mlw_jax._core.arrays import Exact, Flags, Integers
+from mlw_jax._core.protocols import Work
 
 
-class OutOfWork(Exception):
-    pass
+class _Blend(NamedTuple):
+    """One budget that is a weighted sum of several, with its items in order of value for cost."""
 
-
-class Work:
-    """Counts operations on numbers, each a fraction of a microsecond, and ends the search at a limit."""
-
-    def __init__(self, limit: int) -> None:
-        self.limit, self.done, self._each = limit, 0, 1
-
-    def weigh(self, bits: float) -> None:
-        """From now on the numbers are longer by this much."""
-        self._each += int((bits / 2000) ** 1.6)
-
-    def spend(self, operations: int) -> None:
-        if self.done + operations * self._each > self.limit:
-            raise OutOfWork
-        self.done += operations * self._each
+    weights: Exact
+    costs: Exact
+    order: Integers
 
 
 class Knapsack:
@@ -32,7 +22,9 @@ class Knapsack:
 
     def __init__(self, values: Exact, costs: Exact, work: Work) -> None:
         work.spend(5 * (values.size + costs.size))
-        self.values, self.costs, self.work = values, costs, work
+        self.values = values
+        self.costs = costs
+        self.work = work
         self.orders = [_by_ratio(values, row) for row in costs]
         self.ranks = np.array([np.unique(row, return_inverse=True)[1] for row in (-values, *costs)])
 
@@ -55,7 +47,7 @@ class Knapsack:
                 continue
             if len(budgets) > 1:
                 blend = blend or self._blend(free, need, room)
-                budgets.append((blend[1], blend[0] @ room, blend[2]))
+                budgets.append((blend.costs, blend.weights @ room, blend.order))
                 if self._cannot(free, need, *budgets[-1]):
                     continue
             order = budgets[-1][2] if budgets else np.arange(len(free))
@@ -70,7 +62,8 @@ class Knapsack:
             # as well lack every item that is no better in any way.
             item = order[self.ranks[0, order[: fitting + 1]].argmin()]
             this = np.arange(len(free)) == item
-            stack.append((chosen, free & ~(self.ranks >= self.ranks[:, [item]]).all(axis=0), need, room))
+            no_better = (self.ranks >= self.ranks[:, [item]]).all(axis=0)
+            stack.append((chosen, free & ~no_better, need, room))
             stack.append((chosen | this, free & ~this, need - self.values[item], room - self.costs[:, item]))
         return None
 
@@ -84,18 +77,20 @@ class Knapsack:
             return lack > 0
         return self.values[order[whole]] * (room - spent[whole]) < lack * costs[order[whole]]
 
-    def _blend(self, free: Flags, need: int, room: Exact) -> tuple[Exact, Exact, Integers]:
+    def _blend(self, free: Flags, need: int, room: Exact) -> _Blend:
         """A weighted sum of the budgets. Any weights are valid, and a linear programme's prices are best."""
         from scipy.optimize import linprog
 
         units = room + 1
-        values, costs = np.minimum(self.values[free], need) / need, self.costs[:, free] / units[:, None]
+        values = np.minimum(self.values[free], need) / need
+        costs = self.costs[:, free] / units[:, None]
         solved = linprog(-values.astype(float), costs.astype(float), np.ones(len(room)), bounds=(0, 1))
         prices = -solved.ineqlin.marginals if solved.success else np.ones(len(room))
         prices = np.maximum(prices / max(prices.max(), 1e-300), 0) * 2**30 + 1
         scales = units.max() * 2**30 // units
         weights = np.array([int(price) for price in prices], object) * scales
-        return weights, weights @ self.costs, _by_ratio(self.values, weights @ self.costs)
+        blended = weights @ self.costs
+        return _Blend(weights, blended, _by_ratio(self.values, blended))
 
 
 def _by_ratio(values: Exact, costs: Exact) -> Integers:
@@ -108,4 +103,5 @@ def _by_ratio(values: Exact, costs: Exact) -> Integers:
 
 def _compare(a: tuple[int, int], b: tuple[int, int]) -> int:
     """Pairs of a value and a cost. Cross-multiplying is far cheaper than reducing long fractions."""
-    return a[1] * b[0] - b[1] * a[0] if a[0] and b[0] else b[0] - a[0]
+    (value_a, cost_a), (value_b, cost_b) = a, b
+    return cost_a * value_b - cost_b * value_a if value_a and value_b else value_b - value_a

@@ -17,7 +17,7 @@ _TIE = 1e-5
 
 class _Play(NamedTuple):
     state: State
-    given: Array  # the places in the pool of the counterexamples so far
+    given: Array  # the places in `xs` of the counterexamples so far
     mistakes: Array
     below: Array  # the instances of this rank and above have been found right in this state
     misses: Array
@@ -67,7 +67,8 @@ def _guesses(learner: Learner, state: State, xs: Array) -> Array:
     if not offers(learner, HasRows):
         return jax.vmap(lambda x: learner.predict(state, x))(xs).astype(bool)
     weights, threshold = learner.rows(state)
-    depth = len(weights := jnp.atleast_2d(weights))
+    weights = jnp.atleast_2d(weights)
+    depth = len(weights)
     threshold = jnp.broadcast_to(jnp.float32(threshold), (depth,))[:, None]
     excess = jnp.matmul(weights, xs.T.astype(jnp.float32), precision="highest") - threshold
     tie = _TIE * jnp.abs(threshold)

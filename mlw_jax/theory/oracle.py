@@ -17,9 +17,9 @@ from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.freshness import present_code
 from mlw_jax._core.parts import check_part, check_reads, name_of, target_at
-from mlw_jax._core.protocols import HasExactRows, Learner, State, Target
+from mlw_jax._core.protocols import HasExactRows, Learner, State, Target, Work
 from mlw_jax.theory.brute_force import first_wrong
-from mlw_jax.theory.knapsack import OutOfWork, Work
+from mlw_jax.theory.effort import Effort, OutOfWork
 from mlw_jax.theory.searches import against_list, search_for
 from mlw_jax.theory.whole_rows import whole_rows
 
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
     """
 
     equivalent: bool | None
-    counterexample: Any
+    counterexample: Flags | None
     work: int
 
     def __bool__(self) -> bool:
@@ -87,23 +87,32 @@ def equivalence(learner: Learner, state: State, target: Target, n: int, max_work
     >>> equivalence(learner, learner.init(n=3), mlw.DecisionList.parse("x2:1"), n=3).counterexample.tolist()
     [False, True, False]
     """
-    n, max_work = checks.width(n), checks.whole("max_work", max_work, 1, 10**18)
+    n = checks.width(n)
+    max_work = check_work(max_work)
     with meeting(learner, target, n):
         jax.eval_shape(learner.predict, state, np.zeros(n, bool))  # refuses a state of another kind or width
         return decide(learner, state, target, n, max_work)
 
 
 def decide(learner: Learner, state: State, target: Target, n: int, max_work: int = MAX_WORK) -> Verdict:
-    work, target = Work(max_work), target_at(target)
+    """`equivalence`, for arguments that have been checked."""
+    effort = Effort(max_work)
     try:
-        if (search := search_for(target)) and (rows := whole_rows(learner, state, work)):
-            x = search(rows, work)
-        else:
-            proved = offers(learner, "expansion") and _equal_after_expansion(learner, state, target, n, work)
-            x = None if proved else first_wrong(learner, state, target, n, work)
+        x = _counterexample(learner, state, target_at(target), n, effort)
     except OutOfWork:
-        return Verdict(None, None, work.done)
-    return Verdict(x is None, x, work.done)
+        return Verdict(None, None, effort.done)
+    return Verdict(x is None, x, effort.done)
+
+
+def _counterexample(learner: Learner, state: State, target: Target, n: int, work: Work) -> Flags | None:
+    search = search_for(target)
+    if search is not None:
+        rows = whole_rows(learner, state, work)
+        if rows is not None:
+            return search(rows, work)
+    if offers(learner, "expansion") and _equal_after_expansion(learner, state, target, n, work):
+        return None
+    return first_wrong(learner, state, target, n, work)
 
 
 def teach(
@@ -136,7 +145,8 @@ def teach(
     (3, True)
     """
     max_mistakes = checks.whole("max_mistakes", max_mistakes, 0, 10**8)
-    n, max_work = checks.width(n), checks.whole("max_work", max_work, 1, 10**18)
+    n = checks.width(n)
+    max_work = check_work(max_work)
     with meeting(learner, target, n):
         state = learner.init(n, checks.seed(seed))
         return finish_lesson(learner, state, target, np.zeros((0, n), bool), max_mistakes, max_work)
@@ -146,9 +156,10 @@ def finish_lesson(
     learner: Learner, state: State, target: Target, xs: Flags, most: int, max_work: int
 ) -> Lesson:
     """Add the oracle's counterexamples to the `xs` that have led to `state`."""
-    given, n = list(xs), xs.shape[1]
+    given = list(xs)
+    n = xs.shape[1]
     verdict = decide(learner, state, target, n, max_work)
-    while verdict.equivalent is False and len(given) < most:
+    while verdict.counterexample is not None and len(given) < most:
         given.append(verdict.counterexample)
         state, mistake, changed = learn(learner, state, target, verdict.counterexample)
         if not mistake and offers(learner, HasExactRows):
@@ -161,6 +172,10 @@ def finish_lesson(
         verdict = decide(learner, state, target, n, max_work)
     ys = np.array([_label(target, x) for x in given], np.int32)  # together, each length would be compiled
     return Lesson(np.array(given, bool).reshape(-1, n), ys, state, verdict.equivalent)
+
+
+def check_work(max_work: int) -> int:
+    return checks.whole("max_work", max_work, 1, 10**18)
 
 
 @contextlib.contextmanager
@@ -188,7 +203,8 @@ def learn(learner: Learner, state: State, target: Target, x: Array) -> tuple[Sta
 
 def _equal_after_expansion(learner: Any, state: State, target: Target, n: int, work: Work) -> bool:
     """That is enough, but not necessary: most expanded instances are the expansion of nothing."""
-    if not (reduce := member(target, "reduce")):
+    reduce = member(target, "reduce")
+    if not reduce:
         return False
     try:
         reduced = reduce(learner.expansion(n))

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import numpy as np
@@ -11,19 +10,20 @@ from jax import Array
 
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Exact, Flags, Integers
-from mlw_jax._core.capabilities import offers
-from mlw_jax._core.protocols import IsThreshold, ReadsFew, Target
+from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.protocols import IsThreshold, Target, Work
 from mlw_jax.targets import DecisionList
 from mlw_jax.targets.decision_list import IsList
 from mlw_jax.theory.attack import minimal_layers
 from mlw_jax.theory.inequalities import solve
-from mlw_jax.theory.knapsack import Knapsack, Work
+from mlw_jax.theory.knapsack import Knapsack
 from mlw_jax.theory.whole_rows import WholeRows
 
 MAX_READ = 20
 """The patterns of so many attributes can be listed."""
 
-_BATCH_BITS, _BATCH_BYTES = 12, 2**23
+_BATCH_BITS = 12
+_BATCH_BYTES = 2**23
 
 Search = Callable[[WholeRows, Work], Flags | None]
 
@@ -34,8 +34,11 @@ def search_for(target: Target) -> Search | None:
         return functools.partial(against_list, target.as_list())
     if offers(target, IsThreshold):
         return functools.partial(_against_threshold, target)
-    if offers(target, ReadsFew) and len(read := np.unique(target.attributes_read())) <= MAX_READ:
-        return functools.partial(_against_patterns, target, read.astype(int))
+    attributes_read = member(target, "attributes_read")
+    if attributes_read:
+        read = np.unique(attributes_read())
+        if len(read) <= MAX_READ:
+            return functools.partial(_against_patterns, target, read.astype(int))
     return None
 
 
@@ -49,7 +52,8 @@ def against_list(target: DecisionList, rows: WholeRows, work: Work) -> Flags | N
 
     knapsacks: dict[int, Knapsack] = {}
     for layer in reversed(range(target.depth + 1)):
-        label, below = (target.depth - layer) % 2, layers >= layer
+        label = (target.depth - layer) % 2
+        below = layers >= layer
         dominant = np.flatnonzero(layers == layer) if layer < target.depth else [None]
         for j in dominant:
             alone = np.arange(n) == j
@@ -85,18 +89,19 @@ def _against_threshold(target: IsThreshold, rows: WholeRows, work: Work) -> Flag
     net = np.zeros(rows.weights.shape[1], np.int64)
     np.add.at(net, attributes.astype(int), terms.astype(np.int64))
     unit = math.gcd(*net.tolist()) or 1  # a common factor would leave the relaxations slack
-    weights, least = (net // unit).astype(object), -(-int(threshold) // unit)
+    weights = (net // unit).astype(object)
+    least = -(-int(threshold) // unit)
     for label, (row, bound) in enumerate([(-weights, 1 - least), (weights, least)]):
         for system, bounds in rows.ways_to_deny(label):
-            if (x := solve(np.vstack([system, row]), np.append(bounds, bound), work)) is not None:
+            x = solve(np.vstack([system, row]), np.append(bounds, bound), work)
+            if x is not None:
                 return x
     return None
 
 
-def _against_patterns(target: Any, read: Integers, rows: WholeRows, work: Work) -> Flags | None:
+def _against_patterns(target: Target, read: Integers, rows: WholeRows, work: Work) -> Flags | None:
     """For each pattern of the attributes that the target reads: can the others make the rows deny it?"""
     n = rows.weights.shape[1]
-    read = np.unique(read)
     unread = ~np.isin(np.arange(n), read)
     quick = min(len(read), _BATCH_BITS, (_BATCH_BYTES // n).bit_length() - 1)  # these vary within a batch
     for xs in _batches(read, quick, n):
@@ -106,8 +111,10 @@ def _against_patterns(target: Any, read: Integers, rows: WholeRows, work: Work) 
             for system, bounds in rows.ways_to_deny(label):
                 work.spend(len(system) * (len(xs) + n))
                 lacks = bounds - system[:, xs[0]].sum(axis=1) - _subset_sums(system[:, read[:quick]])
-                if found := _solve_any(system * unread, lacks, labels == label, work):
-                    return xs[found[0]] | found[1]
+                found = _solve_any(system * unread, lacks, labels == label, work)
+                if found:
+                    pattern, others = found
+                    return xs[pattern] | others
     return None
 
 
@@ -132,7 +139,8 @@ def _solve_any(system: Exact, bounds: Exact, wanted: Flags, work: Work) -> tuple
     left = np.flatnonzero(wanted & (bounds <= np.maximum(system, 0).sum(axis=1)).all(axis=1))
     left = left[np.lexsort(bounds[left].T[::-1])]
     while len(left):
-        if (x := solve(system, bounds[left[0]], work)) is not None:
+        x = solve(system, bounds[left[0]], work)
+        if x is not None:
             return left[0], x
         work.spend(len(left) * len(system))
         left = left[(bounds[left] < bounds[left[0]]).any(axis=1)]  # the others ask for at least as much

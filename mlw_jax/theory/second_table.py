@@ -12,7 +12,8 @@ from mlw_jax.learners import bounds
 from mlw_jax.learners.ratio import RatioLike, promotion
 from mlw_jax.targets import DecisionList, linear_form, list_of
 
-PAPER_SIZES, PAPER_INVERSE_MARGIN = (1, 2, 3, 4), 156
+PAPER_SIZES = (1, 2, 3, 4)
+PAPER_INVERSE_MARGIN = 156
 
 
 def table2(
@@ -38,16 +39,22 @@ def table2(
     """
     listed = list_of(PAPER_SIZES if target is None else target)
     inverse = PAPER_INVERSE_MARGIN if target is None else linear_form(listed).inverse_margin
-    r, depth, alpha = listed.r, listed.depth, promotion(alpha)
+    r, depth = listed.r, listed.depth
+    alpha = promotion(alpha)
     rates = (1 + Fraction(sign, 2 * inverse) for sign in (1, -1))
     balanced = ", ".join(map(str, rates)) if inverse < 10**6 else "1 + delta/2, 1 - delta/2"
     columns = {}
     for n in widths:
-        rivest, layered = bounds.rivest(n, depth), bounds.mlw_proof(n, r, depth, alpha)
+        rivest = bounds.rivest(n, depth)
+        layered = bounds.mlw_proof(n, r, depth, alpha)
         check_width(listed, n)
         columns[n] = pd.Series([rivest, _rounded_up(bounds.balanced_winnow(n, inverse)), layered, layered])
-    names = [f"Rivest's ({depth})", f"Balanced Winnow ({balanced})"]
-    names += [f"Multi-Layered Winnow{kind} ({depth}, {alpha})" for kind in ("", " + Rivest")]
+    names = [
+        f"Rivest's ({depth})",
+        f"Balanced Winnow ({balanced})",
+        f"Multi-Layered Winnow ({depth}, {alpha})",
+        f"Multi-Layered Winnow + Rivest ({depth}, {alpha})",
+    ]
     return pd.DataFrame(columns).set_axis(names)
 
 

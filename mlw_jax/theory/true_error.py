@@ -10,7 +10,7 @@ from jax import Array
 from scipy import special
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Floats
+from mlw_jax._core.arrays import Flags, Floats
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.parts import target_at
 from mlw_jax._core.protocols import (
@@ -31,12 +31,14 @@ from mlw_jax.engines.runtime.batching import Batching, default_memory, device_fo
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.engines.sampling import Importance, Plain
+from mlw_jax.targets.combinations import patterns
 from mlw_jax.theory.brute_force import answers
 from mlw_jax.theory.oracle import decide
 
 MAX_SAMPLES = 5 * 10**8
 
-_FEW, _MOST_ENUMERATED = 16, 2**27  # attributes that matter; their patterns, times the work of a prediction
+_FEW = 16  # attributes that matter
+_MOST_ENUMERATED = 2**27  # their patterns, times the work of a prediction
 _ORACLE_WORK = 3 * 10**6
 _BATCH = 512  # the states that a program is compiled for, however many there are
 
@@ -94,7 +96,8 @@ def error(
     """
     if state is None:
         raise TypeError("state must be a state of the learner, such as the `state` of a run, and not None")
-    if checks.is_traced(job := Job.checked(learner, environment, target, Horizon(), seed, state)):
+    job = Job.checked(learner, environment, target, Horizon(), seed, state)
+    if checks.is_traced(job):
         raise TypeError("error runs on the host, so it cannot be traced: for many states, use sweep")
     precision = checks.within("precision", checks.positive("precision", precision), 0.001, 1)
     max_samples = None if max_samples is None else checks.whole("max_samples", max_samples, 1, MAX_SAMPLES)
@@ -116,8 +119,9 @@ def errors(
     found = np.repeat(np.fromiter(exact, float)[:, None], 3, axis=1)
     unknown = np.flatnonzero(np.isnan(found[:, 0]))
     for places in by_shape([(jobs[i].environment, jobs[i].target) for i in unknown]):
-        plain = np.array([bool(Importance.obstacle(jobs[i])) for i in unknown[places]])
-        for engine, chosen in ((Importance, unknown[places][~plain]), (Plain, unknown[places][plain])):
+        alike = unknown[places]
+        plain = np.array([bool(Importance.obstacle(jobs[i])) for i in alike])
+        for engine, chosen in ((Importance, alike[~plain]), (Plain, alike[plain])):
             if len(chosen):
                 found[chosen] = sampled(engine, [jobs[i] for i in chosen], precision, max_samples, batch)
     return found
@@ -126,15 +130,18 @@ def errors(
 def sampled(engine: Any, jobs: Sequence[Job], precision: float, samples: int | None, batch: int) -> Floats:
     """Sample until enough mistakes are found. The interval is Clopper and Pearson's."""
     goal = _enough_mistakes(precision)
-    samples = samples or min(goal * min(max(5 * 10**6 // jobs[0].breadth(), 10), 2500), MAX_SAMPLES)
+    if not samples:
+        for_each_mistake = min(max(5 * 10**6 // jobs[0].breadth(), 10), 2500)
+        samples = min(goal * for_each_mistake, MAX_SAMPLES)
     horizon = Horizon(goal, samples)
     jobs = [job._replace(horizon=horizon) for job in jobs]
     batching = Batching.of(engine, jobs[0], batch, default_memory(), threads=platforms.threads())
     batching = batching._replace(queue=min(batching.queue, 16 * batching.lanes))  # each place holds a state
-    found, stacked = np.zeros((len(jobs), 3)), stack(jobs)
-    task = Task(engine, functools.partial(take, stacked), [np.arange(len(jobs))], batching)
+    found = np.zeros((len(jobs), 3))
+    task = Task(engine, functools.partial(take, stack(jobs)), [np.arange(len(jobs))], batching)
     for ended, tallies in play(task):
-        wrong, drawn = tallies.mistakes.value(), np.maximum(tallies.trials.value(), 1)
+        wrong = tallies.mistakes.value()
+        drawn = np.maximum(tallies.trials.value(), 1)
         low = np.where(wrong > 0, special.betaincinv(wrong, drawn - wrong + 1, 0.025), 0)
         high = np.where(wrong < drawn, special.betaincinv(wrong + 1, drawn - wrong, 0.975), 1)
         log_mass = tallies.state.log_mass.astype(float)
@@ -164,28 +171,38 @@ def _exact(job: Job, known_to_err: bool) -> float:
         return 0
     if not offers(environment, IndependentBits):
         return np.nan
-    chances = np.broadcast_to(np.asarray(environment.chance_on(), np.float32), job.environment.n).astype(
-        float
-    )
+    chances = np.asarray(environment.chance_on(), np.float32).astype(float)
+    return _enumerated(job, np.broadcast_to(chances, job.environment.n))
+
+
+def _enumerated(job: Job, chances: Floats) -> float:
+    """The sum over all patterns of the attributes that matter, or NaN if they are too many."""
     free = np.flatnonzero(_matters(job) & (chances > 0) & (chances < 1))
-    if len(free) > _FEW or 2 ** len(free) * (breadth := job.breadth()) > _MOST_ENUMERATED:
+    if len(free) > _FEW:
+        return np.nan
+    breadth = job.breadth()
+    if 2 ** len(free) * breadth > _MOST_ENUMERATED:
         return np.nan
 
-    patterns, total = np.arange(2 ** len(free))[:, None] >> np.arange(len(free)) & 1 == 1, 0.0
-    xs = np.tile(chances == 1, (min(max(2**20 // breadth, 1), 4096), 1))
-    for some in np.split(patterns, range(len(xs), len(patterns), len(xs))):
+    batch = min(max(2**20 // breadth, 1), 4096)
+    xs = np.tile(chances == 1, (batch, 1))
+    total = 0.0
+    for some in np.split(patterns(len(free)), range(batch, 2 ** len(free), batch)):
         xs[: len(some), free] = some
-        wrong = np.not_equal(*jax.device_get(answers(learner, job.state, target, xs)))[: len(some)]
-        total += np.where(some[wrong], chances[free], 1 - chances[free]).prod(axis=1).sum()
+        said, labels = jax.device_get(answers(job.learner, job.state, job.target, xs))
+        wrong = some[(said != labels)[: len(some)]]
+        total += np.where(wrong, chances[free], 1 - chances[free]).prod(axis=1).sum()
     return total
 
 
-def _matters(job: Job) -> Any:
+def _matters(job: Job) -> Flags:
     """Flags for all attributes that the prediction or the label may depend on."""
-    learner, target, matters = job.learner, job.target, np.ones(job.environment.n, bool)
-    if offers(target, ReadsFew) and len(matters) > _FEW:
-        if used := member(learner, "attributes_used"):
-            matters = np.isin(np.arange(len(matters)), used(job.state))
+    learner, environment, target = job[:3]
+    matters = np.ones(environment.n, bool)
+    if offers(target, ReadsFew) and environment.n > _FEW:
+        used = member(learner, "attributes_used")
+        if used:
+            matters = np.isin(np.arange(environment.n), used(job.state))
         elif offers(learner, HasRows):
             matters = np.array(_weighed(learner, job.state))
         matters[np.asarray(target.attributes_read())] = True

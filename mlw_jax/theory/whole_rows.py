@@ -10,8 +10,7 @@ import numpy as np
 
 from mlw_jax._core.arrays import Exact
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.protocols import HasExactRows, Learner, State
-from mlw_jax.theory.knapsack import Work
+from mlw_jax._core.protocols import HasExactRows, Learner, State, Work
 
 
 class WholeRows(NamedTuple):
@@ -26,7 +25,8 @@ class WholeRows(NamedTuple):
     def rivals(self, label: int) -> Iterator[tuple[int, slice]]:
         """Each row that does not say `label`, and the rows above it that do."""
         depth = len(self.weights)
-        return ((row, slice((row + 1) % 2, row, 2)) for row in range((depth - label + 1) % 2, depth, 2))
+        for row in range((depth - label + 1) % 2, depth, 2):
+            yield row, slice((row + 1) % 2, row, 2)
 
     def ways_to_deny(self, label: int) -> Iterator[tuple[Exact, Exact]]:
         """Systems `rows @ x >= bounds`. The output differs from `label` just where one of them holds."""
@@ -47,10 +47,12 @@ def whole_rows(learner: Learner, state: State, work: Work) -> WholeRows | None:
         return None
     weights, threshold = learner.exact_rows(jax.device_get(state), work)
     weights = np.atleast_2d(weights).astype(object)
-    table = np.column_stack([weights, np.broadcast_to(np.asarray(threshold).astype(object), len(weights))])
-    exact = {value: Fraction(value) for value in set(table.flat)}
+    thresholds = np.broadcast_to(np.asarray(threshold).astype(object), len(weights))
+    table = np.column_stack([weights, thresholds])
+    exact = {value: Fraction(value) for value in set(table.flat)}  # few differ, and each may be very long
     scale = math.lcm(*(fraction.denominator for fraction in exact.values()))
-    table = np.frompyfunc({value: int(one * scale) for value, one in exact.items()}.get, 1, 1)(table)
+    whole = {value: int(fraction * scale) for value, fraction in exact.items()}
+    table = np.frompyfunc(whole.get, 1, 1)(table)
     # A whole number exceeds t if it reaches t + 1.
     rows = WholeRows(table[:, :-1], table[:, -1] + int(getattr(learner, "strict_rows", False)))
     return None if len(table) > 1 and rows.is_signed() else rows

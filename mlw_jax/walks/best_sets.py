@@ -45,8 +45,10 @@ def improve(family: Integers, first_visits: Floats, nested: bool) -> Integers:
     open S inside A. Such a step is then a record unless S + y is inside A too. So the gain is a sum over the
     subsets of A, and one pass gives it for every A.
     """
-    family, (count, size) = family.copy(), first_visits.shape
-    every, joined = np.arange(count), unions(size)
+    family = family.copy()
+    count, size = first_visits.shape
+    every = np.arange(count)
+    joined = unions(size)
     first_visits = np.where(joined == every[:, None], 0, first_visits)
     first = _first(family, every)
     for v in range(len(family) - 1):

@@ -1,22 +1,22 @@
 """The results of Aldous and Vazirani, which bound the records of `expected_records`."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats
 from mlw_jax.graphs.base import Walkable, check_graph
 from mlw_jax.walks.nested import Lexicographic
 from mlw_jax.walks.problem import Duration, check_kill, plain
-from mlw_jax.walks.sets import Sets, as_family
+from mlw_jax.walks.sets import AnySets, Sets, as_family
 
 MAX_WORK = 10**12
 """The most sets cubed times vertices for `multiplicity`."""
 
 
-def theorem_bound(steps: ArrayLike, pi: float) -> Any:
+def theorem_bound(steps: ArrayLike, pi: float) -> Floats | float:
     """Bound the mean number of records of nested sets on any graph, by the paper's main theorem.
 
         e^2 sqrt(t) (1 + ln 1/pi)
@@ -71,7 +71,7 @@ def lemma2_bound(kill: float, multiplicity: int = 1) -> float:
     return math.sqrt(checks.whole("multiplicity", multiplicity, 1, 2**63) / check_kill(kill))
 
 
-def multiplicity(graph: Walkable, sets: Any) -> int:
+def multiplicity(graph: Walkable, sets: AnySets) -> int:
     """Measure how far some sets are from being nested, for `lemma2_bound`.
 
     A record's place is the vertex at which it happens, and its value is the index of the set that the learner
@@ -129,7 +129,7 @@ def complete_bound(size: int, concepts: int) -> float:
     return _log_count(concepts) * (1 + math.log(checks.whole("size", size, 1, 2**63))) + 2
 
 
-def conjecture_ratio(records: ArrayLike, steps: ArrayLike, concepts: int, pi: float) -> Any:
+def conjecture_ratio(records: ArrayLike, steps: ArrayLike, concepts: int, pi: float) -> Floats | float:
     """Give the ratio that the paper conjectures to be bounded for any graph and any sets.
 
         records / (sqrt(t) (1 + ln k) (1 + ln 1/pi))
@@ -148,7 +148,8 @@ def conjecture_ratio(records: ArrayLike, steps: ArrayLike, concepts: int, pi: fl
     >>> round(float(conjecture_ratio(records=12, steps=100, concepts=40, pi=1 / 80)), 2)
     0.05
     """
-    scale = np.sqrt(np.maximum(Duration.checked(steps, None).steps, 1)) * _log_count(concepts) * _log_size(pi)
+    t = np.maximum(Duration.checked(steps, None).steps, 1)
+    scale = np.sqrt(t) * _log_count(concepts) * _log_size(pi)
     return plain(np.asarray(records) / scale)
 
 

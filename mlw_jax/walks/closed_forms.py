@@ -5,12 +5,11 @@ product of k graphs is a lazy walk with `stay = 1 - 1/k`, and under `Lexicograph
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats, Values
 from mlw_jax.graphs.base import MAX_VERTICES
 from mlw_jax.graphs.explicit import Graph
 from mlw_jax.walks.expectations import expected_records
@@ -20,7 +19,9 @@ from mlw_jax.walks.problem import Duration, Steps, plain
 _TERMS = 64
 
 
-def line_records(radius: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0) -> Any:
+def line_records(
+    radius: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0
+) -> Floats | float:
     """Give the exact mean number of records on a line, where the sets are the balls around the start.
 
     On a long line the mean grows as `1.253 sqrt(t)`.
@@ -38,18 +39,22 @@ def line_records(radius: int, steps: Steps = None, kill: float | None = None, st
     >>> round(line_records(10**9, steps=10**6), 1)
     1252.8
     """
-    radius, duration = checks.whole("radius", radius, 1, MAX_VERTICES), Duration.checked(steps, kill)
+    radius = checks.whole("radius", radius, 1, MAX_VERTICES)
+    duration = Duration.checked(steps, kill)
     moving = 1 - checks.chance_to_stay(stay)
     if duration.kill == 1:
         return 0.0
     if duration.kill:
         excess = _excess(duration.kill, moving)
         rate = math.log1p(excess + math.sqrt(excess * (2 + excess)))  # arccosh(1 / g)
-        return float((1 / np.cosh(rate * np.arange(1, min(radius, math.ceil(45 / rate)) + 1))).sum())
+        distances = np.arange(1, min(radius, math.ceil(45 / rate)) + 1)
+        return float((1 / np.cosh(rate * distances)).sum())
     return plain(np.vectorize(_line_in_steps, otypes=[float])(radius, duration.steps, moving))
 
 
-def tree_records(height: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0) -> Any:
+def tree_records(
+    height: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0
+) -> Floats | float:
     """Give the exact mean number of records on a binary tree, with the balls around its root as sets.
 
     Until the walk reaches a leaf, a record comes about every three steps.
@@ -66,7 +71,8 @@ def tree_records(height: int, steps: Steps = None, kill: float | None = None, st
     >>> round(tree_records(30, steps=60) - tree_records(30, steps=30), 1)
     9.7
     """
-    height, duration = checks.whole("height", height, 1, 30), Duration.checked(steps, kill)
+    height = checks.whole("height", height, 1, 30)
+    duration = Duration.checked(steps, kill)
     moving = 1 - checks.chance_to_stay(stay)
     if duration.kill == 1:
         return 0.0
@@ -83,8 +89,8 @@ def tree_records(height: int, steps: Steps = None, kill: float | None = None, st
 
 
 def complete_records(
-    levels: ArrayLike, start: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0
-) -> Any:
+    levels: Values, start: int, steps: Steps = None, kill: float | None = None, stay: float = 0.0
+) -> Floats | float:
     """Give the exact mean number of records of nested sets on a complete graph with loops.
 
     A level is the value of a record if the walk meets it before any higher one. So with N_v vertices at level
@@ -105,7 +111,8 @@ def complete_records(
     >>> round(complete_records(range(4), start=0, steps=1000), 6)  # 1/3 + 1/2 + 1
     1.833333
     """
-    levels, duration = Nested(levels).levels, Duration.checked(steps, kill)
+    levels = Nested(levels).levels
+    duration = Duration.checked(steps, kill)
     start = checks.whole("start", start, 0, len(levels) - 1)
     sizes = np.unique(levels[levels > levels[start]], return_counts=True)[1]
     tails = sizes[::-1].cumsum()[::-1]

@@ -1,14 +1,14 @@
 """Simulation, exact means and bounds side by side, as `mlw records` shows them."""
 
 import contextlib
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Floats
+from mlw_jax._core.arrays import Floats, Integers
 from mlw_jax._core.intervals import WAITING_SKEW, interval
 from mlw_jax.graphs.base import SameArray, Walkable
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Line
@@ -25,7 +25,7 @@ _MOST_LEVELS_TO_SUM = 10**7
 _ROUND_TIMES = np.outer(10 ** np.arange(10), [1, 3]).ravel()
 
 
-def usual_start(graph: Walkable) -> Any:
+def usual_start(graph: Walkable) -> Hashable:
     """The middle of a line, and in any other graph the first vertex that has an edge."""
     names = []
     for factor, _ in graph._marginals():
@@ -35,13 +35,14 @@ def usual_start(graph: Walkable) -> Any:
 
 
 def compare(
-    graph: Walkable, sets: str, start: Any, steps: float | None, kill: float | None, seeds: float
+    graph: Walkable, sets: str, start: object, steps: float | None, kill: float | None, seeds: float
 ) -> pd.DataFrame:
     """A row for each of a few times t up to `steps`, or mean lifetimes t up to 1 / `kill`.
 
     `sets` is `balls`, `order` (by vertex number), or `auto`, which is `order` on a complete graph only.
     """
-    longest, seeds = Duration.checked(steps, kill), checks.whole("seeds", seeds, 2, 10**7)
+    longest = Duration.checked(steps, kill)
+    seeds = checks.whole("seeds", seeds, 2, 10**7)
     number = graph.number(start, "start")
     graph = graph.component(number)
     marginals = zip(graph._marginals(), np.unravel_index(number, graph.shape), strict=True)
@@ -51,7 +52,7 @@ def compare(
 
     last = 1 / longest.kill if longest.kill else int(longest.steps)
     times = np.append(_ROUND_TIMES[last * 0.99 > _ROUND_TIMES], last)
-    durations = [Duration(None, 1 / t) for t in times] if longest.kill else [Duration(times, 0.0)]
+    durations = [Duration(kill=1 / t) for t in times] if longest.kill else [Duration(times)]
     counts = np.column_stack([count_records(problem, duration, seeds) for duration in durations])
     mean = counts.mean(axis=0)
     low, high = interval(counts, WAITING_SKEW)
@@ -80,13 +81,15 @@ class _Coordinate:
     """One factor of a product, or the whole of any other graph. Exact means and bounds add over these."""
 
     def __init__(self, graph: Walkable, stay: float, start: int, sets: str) -> None:
-        self.graph, self.stay, self.start = graph, stay, start
+        self.graph = graph
+        self.stay = stay
+        self.start = start
         self.balls = sets == "balls" or (sets == "auto" and not isinstance(graph, Complete))
         self.sets = Nested(graph.distance_from(start) if self.balls else _itself)
         self.too_large = False
 
     def bound(self, duration: Duration) -> Floats | float:
-        pi = self.graph.stationary(self.graph.name(self.start))
+        pi = float(self.graph.stationary(self.graph.name(self.start)))
         if duration.kill:
             return bounds.lemma1_bound(duration.kill, pi)
         return bounds.theorem_bound(duration.steps, pi)
@@ -94,34 +97,42 @@ class _Coordinate:
     def exact(self, duration: Duration) -> Floats | float:
         """NaN where it would take more than a few seconds."""
         with contextlib.suppress(TooLarge):
-            if (found := self._closed_form(duration)) is not None:
+            found = self._closed_form(duration)
+            if found is not None:
                 return found
         problem = Problem(self.graph.lazy(self.stay) if self.stay else self.graph, self.sets, self.start)
-        if duration.kill:
-            with contextlib.suppress(TooLarge):
-                if not self.too_large:
-                    return expect(problem, duration, _QUICK_STATES).mean
-            self.too_large = True  # and so are the longer lives that follow
-            return np.nan
-        steps, means = duration.steps, np.full(len(duration.steps), np.nan)
-        while len(steps):
+        return self._killed(problem, duration) if duration.kill else _within_reach(problem, duration.steps)
+
+    def _killed(self, problem: Problem, duration: Duration) -> Floats | float:
+        if not self.too_large:
             try:
-                means[: len(steps)] = expect(problem, Duration(steps, 0.0), _QUICK_STATES).mean
-                break
-            except TooLarge as error:
-                steps = steps[steps <= error.steps]
-        return means
+                return expect(problem, duration, _QUICK_STATES).mean
+            except TooLarge:
+                self.too_large = True  # and so are the longer lives that follow
+        return np.nan
 
     def _closed_form(self, duration: Duration) -> Floats | float | None:
         graph, start = self.graph, self.start
-        walk = {"steps": duration.steps, "kill": duration.kill or None, "stay": self.stay}
+        walk = (None, duration.kill, self.stay) if duration.kill else (duration.steps, None, self.stay)
         if self.balls and isinstance(graph, Line) and start in (0, (graph.size - 1) / 2, graph.size - 1):
-            return closed_forms.line_records(max(start, graph.size - 1 - start), **walk)
+            return closed_forms.line_records(max(start, graph.size - 1 - start), *walk)
         if self.balls and isinstance(graph, BinaryTree) and start == 0:
-            return closed_forms.tree_records(graph.height, **walk)
+            return closed_forms.tree_records(graph.height, *walk)
         if isinstance(graph, Complete) and graph.loops and graph.size <= _MOST_LEVELS_TO_SUM:
-            return closed_forms.complete_records(self.sets.level(graph._every_vertex()), start, **walk)
+            return closed_forms.complete_records(self.sets.level(graph._every_vertex()), start, *walk)
         return None
+
+
+def _within_reach(problem: Problem, steps: Integers) -> Floats:
+    """The exact means after rising numbers of steps, and NaN from the first that is too costly."""
+    means = np.full(len(steps), np.nan)
+    while len(steps):
+        try:
+            means[: len(steps)] = expect(problem, Duration(steps), _QUICK_STATES).mean
+            break
+        except TooLarge as error:
+            steps = steps[steps <= error.steps]
+    return means
 
 
 def _itself(vertex: SameArray) -> SameArray:

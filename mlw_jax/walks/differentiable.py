@@ -5,7 +5,6 @@ weights. So the host lists the memories once, and only a recursion over dense ta
 """
 
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +17,7 @@ from mlw_jax._core.arrays import AnyArray, Flags, Integers
 from mlw_jax.graphs.explicit import Graph
 from mlw_jax.graphs.implicit import Complete
 from mlw_jax.walks.family import Family
-from mlw_jax.walks.sets import Sets, as_family
+from mlw_jax.walks.sets import AnySets, Sets, as_family
 
 MAX_VERTICES = 1_000
 MAX_SETS = 4_096
@@ -29,7 +28,7 @@ MAX_KEPT = 10**8
 """The most states times steps. A gradient keeps a number for each."""
 
 
-def differentiable_records(weights: ArrayLike, sets: Any, start: int | None, steps: int) -> Array:
+def differentiable_records(weights: ArrayLike, sets: AnySets, start: int | None, steps: int) -> Array:
     """The mean of `expected_records`, as a function of the weights that works under `grad`, `jit` and `vmap`.
 
     Let `P[x, y] = W[x, y] / sum(W[x])`. With memory m at vertex x, the mean records of the next s steps are
@@ -85,9 +84,11 @@ def _mean(weights: Array, after: Array, is_record: Array, start: int | None, ste
     values = expected_rewards(_shares(weights), after, is_record.astype(weights.dtype), steps)
     by_start = values[after[0], jnp.arange(len(weights))]
     if start is None:
-        mean, can_move = jnp.sum(_shares(degrees) * by_start), degrees.max() > 0
+        mean = jnp.sum(_shares(degrees) * by_start)
+        can_move = degrees.max() > 0
     else:
-        mean, can_move = by_start[start], degrees[start] > 0
+        mean = by_start[start]
+        can_move = degrees[start] > 0
     return mean * jnp.where(can_move & (weights >= 0).all(), 1, jnp.nan)
 
 
@@ -104,7 +105,8 @@ def _tables(sets: Family, size: int, max_states: int) -> tuple[Integers, Flags]:
     Memory 0 is the one before time 0.
     """
     vertices = np.arange(size)
-    memories, numbers = [sets._blank()], {sets._blank().tobytes(): 0}
+    memories = [sets._blank()]
+    numbers = {memories[0].tobytes(): 0}
     after, is_record = [], []
     for memory in memories:  # which grows as new ones are found
         if len(memories) * size > max_states:
@@ -122,7 +124,7 @@ def _tables(sets: Family, size: int, max_states: int) -> tuple[Integers, Flags]:
     return np.array(after, np.int32), np.array(is_record)
 
 
-def _checked(weights: Any, start: int | None) -> Array:
+def _checked(weights: ArrayLike, start: int | None) -> Array:
     if hasattr(weights, "toarray") or hasattr(weights, "transitions"):
         raise TypeError("weights must be a dense matrix, such as graph.weights.toarray()")
     matrix = jnp.asarray(weights) if checks.is_traced(weights) else np.asarray(weights)
@@ -130,9 +132,10 @@ def _checked(weights: Any, start: int | None) -> Array:
         raise ValueError(f"weights must be a square matrix, but have shape {matrix.shape}")
     checks.whole("the number of vertices", len(matrix), 1, MAX_VERTICES)
     if not checks.is_traced(matrix):
-        graph, limits = Graph(matrix), jnp.finfo(jnp.result_type(float))
+        graph = Graph(matrix)
         if start is not None:
             graph.number(start, "start")
+        limits = jnp.finfo(jnp.result_type(float))
         least, most = 2 * float(limits.tiny), float(limits.max) / len(matrix)
         checks.within(f"in {limits.dtype}, each positive weight", graph.weights.data, least, most)
     return jnp.asarray(matrix, float)

@@ -9,7 +9,7 @@ and those of a killed walk are the fixed point.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,7 @@ from mlw_jax.graphs.base import Walkable
 from mlw_jax.walks.lifted import Lifted, TooLarge, lift
 from mlw_jax.walks.nested import Nested
 from mlw_jax.walks.problem import Duration, Problem, Steps, plain
+from mlw_jax.walks.sets import AnySets
 
 MAX_STATES = 1_000_000
 
@@ -38,15 +39,15 @@ class Expectation(NamedTuple):
         first_mistake: The chance that the strict Occam learner also errs at time 0, which is no record.
     """
 
-    mean: Any
-    variance: Any
+    mean: Floats | float
+    variance: Floats | float
     first_mistake: float
 
 
 def expected_records(
     graph: Walkable,
-    sets: Any,
-    start: Any = None,
+    sets: AnySets,
+    start: object = None,
     steps: Steps = None,
     kill: float | None = None,
     *,
@@ -75,7 +76,8 @@ def expected_records(
     >>> expected_records(Line(3), [[0], [0, 1], [0, 1, 2]], start=0, steps=2)
     Expectation(mean=1.5, variance=0.25, first_mistake=0.0)
     """
-    duration, max_states = Duration.checked(steps, kill), checks.whole("max_states", max_states, 1, 10**8)
+    duration = Duration.checked(steps, kill)
+    max_states = checks.whole("max_states", max_states, 1, 10**8)
     return expect(Problem.checked(graph, sets, start), duration, max_states)
 
 
@@ -112,7 +114,8 @@ def _factors_stay_small(problem: Problem, chain: Lifted) -> bool:
 
 
 def _iterate(chain: Lifted, g: float, steps: Integers) -> tuple[Floats, ...]:
-    moves, records, first = g * chain.moves, g * chain.records, chain.first
+    moves, records = g * chain.moves, g * chain.records
+    first = chain.first
     chance = records.sum(axis=1)
     mean = second = np.zeros(len(chance))
     stops, places = np.unique(steps, return_inverse=True)

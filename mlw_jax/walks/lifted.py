@@ -1,6 +1,6 @@
 """The lifted chain, whose states are a vertex together with the strict Occam learner's memory."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -23,7 +23,7 @@ class TooLarge(ValueError):
         )
         self.what, self.steps = what, steps
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[type[ValueError], tuple[object, ...]]:
         return ValueError, self.args
 
 
@@ -42,7 +42,7 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
     if start is None and graph.size > max_states:
         raise TooLarge("lifted states", max_states)
     vertices = np.flatnonzero(graph._reachable()) if start is None else np.array([start])
-    first = graph.stationary()[vertices] if start is None else np.ones(1)
+    first = graph._stationary(vertices) if start is None else np.ones(1)
     blank = np.tile(sets._blank(), (len(vertices), 1))
     first_mistake = float(first @ ~sets._holds(blank, graph.vertices(vertices)))
     memories = sets._keep(blank, graph.vertices(vertices))
@@ -51,7 +51,8 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
     _number(numbers, vertices, memories)
     none = np.zeros(0, np.int32)
     found: list[tuple[Integers, Integers, Floats, Flags]] = [(none, none, np.zeros(0), np.zeros(0, bool))]
-    size, arcs = 1 + blank.shape[1] * blank.itemsize // 64, 0  # a long memory counts as several
+    size = 1 + blank.shape[1] * blank.itemsize // 64  # a long memory counts as several
+    arcs = 0
     for layer in range(depth):
         if len(vertices) == 0:
             break
@@ -68,7 +69,8 @@ def lift(problem: Problem, depth: int, max_states: int) -> Lifted:
         origins = (known - len(vertices) + sources).astype(np.int32)
         found.append((origins, reached, chances, ~sets._holds(before, places)))
         distinct, examples = np.unique(reached, return_index=True)
-        vertices, memories = targets[examples[distinct >= known]], after[examples[distinct >= known]]
+        new = examples[distinct >= known]
+        vertices, memories = targets[new], after[new]
 
     rows, columns, chances, is_record = map(np.concatenate, zip(*found, strict=True))
     shape = len(numbers), len(numbers)

@@ -1,5 +1,6 @@
 """Sets that are given by levels, so that a memory is the highest level so far."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,7 +9,7 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from mlw_jax._core import checks, display
-from mlw_jax._core.arrays import Integers
+from mlw_jax._core.arrays import AnyArray, Integers, Values
 from mlw_jax.graphs.base import MAX_VERTICES, SameArray, Walkable, check_graph, look_up, namespace
 from mlw_jax.walks.family import Family
 
@@ -28,9 +29,9 @@ class Nested(Family):
     1.5
     """
 
-    levels: Any
+    levels: Any  # an array or a function, and in `Lexicographic` a `Nested` for each factor
 
-    def __init__(self, levels: Any) -> None:
+    def __init__(self, levels: Values | Callable[..., AnyArray]) -> None:
         if callable(levels):
             levels = levels if isinstance(levels, Partial) else Partial(levels)
         elif not checks.is_traced(levels):
@@ -38,7 +39,7 @@ class Nested(Family):
         self._set(levels=levels)
 
     @staticmethod
-    def balls(graph: Walkable, centre: Any) -> "Nested":
+    def balls(graph: Walkable, centre: object) -> "Nested":
         """Make the balls around a vertex.
 
         Args:
@@ -131,11 +132,12 @@ class Lexicographic(Nested):
         return self.level(vertex)
 
 
-def _checked_levels(levels: ArrayLike) -> Integers:
+def _checked_levels(levels: object) -> Integers:
     array = np.asarray(levels)
     if array.dtype.kind not in "iufb" or array.ndim == 0:
         raise TypeError(f"levels must be an array of whole numbers, or a function, not {levels!r:.60}")
-    if not (sound := (array >= 0) & (array <= MAX_LEVEL) & (np.floor(array) == array)).all():
+    sound = (array >= 0) & (array <= MAX_LEVEL) & (np.floor(array) == array)
+    if not sound.all():
         raise ValueError(
             f"levels must be whole numbers from 0 to {MAX_LEVEL:,}, not {array[~sound][0]}: use their ranks"
         )

@@ -10,7 +10,7 @@ from mlw_jax._core.arrays import Floats, Integers
 from mlw_jax.graphs.base import Walkable, check_graph
 from mlw_jax.graphs.walking import MAX_STEPS
 from mlw_jax.walks.family import Family
-from mlw_jax.walks.sets import as_family
+from mlw_jax.walks.sets import AnySets, as_family
 
 MIN_KILL = 1e-7
 
@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     start: int | None
 
     @staticmethod
-    def checked(graph: Walkable, sets: Any, start: Any) -> "Problem":
+    def checked(graph: Walkable, sets: AnySets, start: object) -> "Problem":
         if checks.is_traced((check_graph(graph), start)):
             raise TypeError("records are counted on the host: under jit and vmap, use walk and StrictOccam")
         number = None if start is None else graph.number(start, "start")
@@ -40,24 +40,25 @@ class Problem(NamedTuple):
 class Duration(NamedTuple):
     """An array of fixed numbers of `steps`, of no or one dimension, or else the chance `kill`."""
 
-    steps: Any
-    kill: float
+    steps: Integers = np.array(MAX_STEPS)  # a killed walk has no other end
+    kill: float = 0.0
 
     @staticmethod
-    def checked(steps: Any, kill: Any) -> "Duration":
+    def checked(steps: Any, kill: float | None) -> "Duration":
         if (steps is None) == (kill is None):
             raise ValueError(f"give either steps or kill, not {'neither' if steps is None else 'both'}")
-        if steps is None:
-            return Duration(None, check_kill(kill))
+        if kill is not None:
+            return Duration(kill=check_kill(kill))
         if np.ndim(steps) == 0:
-            return Duration(np.array(checks.whole("steps", steps, 0, MAX_STEPS)), 0.0)
+            return Duration(np.array(checks.whole("steps", steps, 0, MAX_STEPS)))
         if len(steps) == 0:
             raise ValueError("steps is an empty list")
-        return Duration(np.array([checks.whole("each of steps", t, 0, MAX_STEPS) for t in steps]), 0.0)
+        return Duration(np.array([checks.whole("each of steps", t, 0, MAX_STEPS) for t in steps]))
 
 
 def check_kill(kill: float) -> float:
-    if not MIN_KILL <= (kill := checks.positive("kill", kill)) <= 1:
+    kill = checks.positive("kill", kill)
+    if not MIN_KILL <= kill <= 1:
         raise ValueError(f"kill must be a chance from {MIN_KILL} to 1, not {kill}")
     return kill
 

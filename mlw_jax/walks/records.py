@@ -3,20 +3,23 @@
 import functools
 import math
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
+from numpy.typing import ArrayLike
 
 from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import Integers, Values, Whole
 from mlw_jax._core.freshness import present_code_of
 from mlw_jax.engines.runtime.batching import batches
 from mlw_jax.graphs.base import Walkable
-from mlw_jax.graphs.walking import MAX_STEPS, Walker
-from mlw_jax.walks.problem import Duration, Problem
+from mlw_jax.graphs.walking import Walker
+from mlw_jax.walks.problem import Duration, Problem, Steps
+from mlw_jax.walks.sets import AnySets
 from mlw_jax.walks.strict_occam import StrictOccam
 
 MAX_COUNTS = 10**8
@@ -30,7 +33,7 @@ class _Run(NamedTuple):
     state: Array
 
     @staticmethod
-    def start(graph: Walkable, learner: StrictOccam, start: Any, seed: Any) -> "_Run":
+    def start(graph: Walkable, learner: StrictOccam, start: Values | None, seed: Whole) -> "_Run":
         walker = Walker.of(graph, start, seed)
         return _Run(walker, learner.step(learner.init(), walker.vertex)[0])
 
@@ -41,8 +44,13 @@ class _Run(NamedTuple):
 
 
 def simulate_records(
-    graph: Walkable, sets: Any, start: Any = None, steps: Any = None, kill: Any = None, seeds: Any = 10_000
-) -> Any:
+    graph: Walkable,
+    sets: AnySets,
+    start: object = None,
+    steps: Steps = None,
+    kill: float | None = None,
+    seeds: ArrayLike = 10_000,
+) -> Integers:
     """Count the records of many random walks, one for each seed.
 
     Args:
@@ -65,31 +73,37 @@ def simulate_records(
     return count_records(Problem.checked(graph, sets, start), duration, seeds)
 
 
-def count_records(problem: Problem, duration: Duration, seeds: Any) -> Any:
-    seeds = checks.seeds(seeds, MAX_COUNTS // np.size(duration.steps))
+def count_records(problem: Problem, duration: Duration, given_seeds: ArrayLike) -> Integers:
+    seeds = checks.seeds(given_seeds, MAX_COUNTS // duration.steps.size)
     graph, learner = jax.device_put((problem.graph, StrictOccam(problem.sets)))
-    stops, columns = np.unique(MAX_STEPS if duration.kill else duration.steps, return_inverse=True)
+    stops, columns = np.unique(duration.steps, return_inverse=True)
     lives = _lives(seeds, duration)
     order = np.argsort(lives, kind="stable")  # so that the walks of a batch end together
-    most, fit = min(2 ** (len(seeds) - 1).bit_length(), 2**12), 2**20 // problem.sets._blank().nbytes
+    most = min(2 ** (len(seeds) - 1).bit_length(), 2**12)
+    fit = 2**20 // problem.sets._blank().nbytes
 
     counts = np.zeros((len(seeds), len(stops)), np.int64)
     with _present_code(graph, learner):
         for batch in batches(order, most, fit):
-            runs, time = _start_all(graph, learner, problem.first_vertex(), seeds[batch]), 0
+            runs = _start_all(graph, learner, problem.first_vertex(), seeds[batch])
+            time = 0
             for column, stop in enumerate(np.minimum(stops, lives[batch].max()).tolist()):
                 while time < stop:
                     until = min(time + _STEPS_A_CALL, stop)
-                    runs = jax.block_until_ready(
-                        _advance_all(graph, learner, runs, lives[batch], time, until)
-                    )
+                    runs = _advance_all(graph, learner, runs, lives[batch], time, until)
+                    jax.block_until_ready(runs)
                     time = until
                 counts[batch, column] = runs[1]
     return counts[:, columns]
 
 
 def trace_records(
-    graph: Walkable, sets: Any, start: Any = None, steps: Any = None, kill: Any = None, seed: int = 0
+    graph: Walkable,
+    sets: AnySets,
+    start: object = None,
+    steps: int | None = None,
+    kill: float | None = None,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """List the records of one random walk.
 
@@ -109,13 +123,15 @@ def trace_records(
     >>> trace_records(Line(2), Nested([0, 5]), start=0, steps=10).values.tolist()
     [[1, 5, 1]]
     """
-    if np.ndim(steps):
+    if steps is not None and np.ndim(steps):
         raise TypeError(f"steps must be one number here, not {steps!r:.60}")
-    duration, seed = Duration.checked(steps, kill), checks.seed(seed)
+    duration = Duration.checked(steps, kill)
+    seed = checks.seed(seed)
     problem = Problem.checked(graph, sets, start)
     life = int(_lives(np.array([seed]), duration)[0])
     walked, learner = jax.device_put((problem.graph, StrictOccam(problem.sets)))
-    run, rows = _Run.start(walked, learner, problem.first_vertex(), seed), []
+    run = _Run.start(walked, learner, problem.first_vertex(), seed)
+    rows = []
     with _present_code(walked, learner):
         for time in range(0, life, _STEPS_A_CALL):
             run, found = _trace(walked, learner, run, time)
@@ -137,7 +153,9 @@ def _present_code(graph: Walkable, learner: StrictOccam) -> AbstractContextManag
 
 
 @jax.jit
-def _start_all(graph: Walkable, learner: StrictOccam, start: Any, seeds: Array) -> tuple[_Run, Array]:
+def _start_all(
+    graph: Walkable, learner: StrictOccam, start: Values | None, seeds: Array
+) -> tuple[_Run, Array]:
     runs = jax.vmap(functools.partial(_Run.start, graph, learner, start))(seeds)
     return runs, jnp.zeros(len(seeds), jnp.int32)
 
@@ -162,10 +180,12 @@ def _trace(graph: Walkable, learner: StrictOccam, run: _Run, time: Array) -> tup
     return jax.lax.scan(step, run, jnp.int32(time) + jnp.arange(_STEPS_A_CALL, dtype=jnp.int32))
 
 
-def _lives(seeds: Any, duration: Duration) -> Any:
+def _lives(seeds: Integers, duration: Duration) -> Integers:
     """The steps that each walk takes. A killed one takes s or more with chance (1 - kill)^s."""
-    if not duration.kill or duration.kill == 1:
-        return np.full(len(seeds), 0 if duration.kill else duration.steps.max(), np.int32)
+    if not duration.kill:
+        return np.full(len(seeds), duration.steps.max(), np.int32)
+    if duration.kill == 1:
+        return np.zeros(len(seeds), np.int32)
     key = jax.vmap(lambda seed: bits.key(seed, bits.Purpose.KILL))(seeds)
     uniform = (np.asarray(key.first) + (np.asarray(key.second) + 0.5) * 2.0**-32) * 2.0**-32
     return (np.log(uniform) / math.log1p(-duration.kill)).astype(np.int32)

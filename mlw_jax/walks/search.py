@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,9 @@ from mlw_jax.walks import best_sets
 from mlw_jax.walks.bounds import conjecture_ratio
 from mlw_jax.walks.differentiable import MAX_KEPT, expected_rewards
 from mlw_jax.walks.expectations import expected_records
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_VERTICES = 14
 MAX_CONCEPTS = MAX_STEPS = MAX_RESTARTS = MAX_ROUNDS = 1_000
@@ -46,7 +49,7 @@ class WorstGraph(NamedTuple):
     records: float
     ratio: float
 
-    def plot(self, axes: Sequence[Any] | None = None) -> Any:
+    def plot(self, axes: "Sequence[Axes] | None" = None) -> "Sequence[Axes]":
         """Draw the graph, and the vertices that each set holds.
 
         Args:
@@ -57,7 +60,8 @@ class WorstGraph(NamedTuple):
         """
         from mlw_jax.reports.plots.graph_and_sets import draw
 
-        return draw(self.graph.transitions().toarray(), self.graph.stationary(), self.sets, self.start, axes)
+        law = np.asarray(self.graph.stationary())
+        return draw(self.graph.transitions().toarray(), law, self.sets, self.start, axes)
 
 
 def worst_graph(
@@ -100,7 +104,8 @@ def worst_graph(
     vertices = checks.whole("vertices", vertices, 2, MAX_VERTICES)
     concepts = checks.whole("concepts", concepts, 2, MAX_CONCEPTS)
     pi = checks.within("pi", checks.positive("pi", pi), MIN_PI, 0.5)
-    steps, nested = checks.whole("steps", steps, 1, MAX_STEPS), checks.flag("nested", nested)
+    steps = checks.whole("steps", steps, 1, MAX_STEPS)
+    nested = checks.flag("nested", nested)
     restarts = checks.whole("restarts", restarts, 1, MAX_RESTARTS)
     rounds = checks.whole("rounds", rounds, 1, MAX_ROUNDS)
     kept = restarts * max(steps, 10) * vertices * 2 ** (vertices - 1)
@@ -124,7 +129,8 @@ def worst_graph(
 def _random_logits(rng: np.random.Generator, size: int, pi: float) -> Floats:
     """From nearly complete graphs to nearly lines, with weights that grow away from a light start."""
     u, v = np.indices((size, size))
-    locality, growth = 3 * rng.random(), rng.random() * max(-math.log(pi * size), 0) / size
+    locality = 3 * rng.random()
+    growth = rng.random() * max(-math.log(pi * size), 0) / size
     return rng.normal(size=(size, size)) - locality * abs(u - v) - 3 * (u == v) + growth * (u + v) / 2
 
 
@@ -146,13 +152,14 @@ def _climb(logits: Array, is_record: Array, pi: Array, steps: int) -> tuple[Arra
     """
     import optax
 
-    adam, after = optax.adam(_LEARNING_RATE, b2=0.9), best_sets.unions(logits.shape[-1])
+    adam = optax.adam(_LEARNING_RATE, b2=0.9)
+    after = best_sets.unions(logits.shape[-1])
 
     def mean(logits: Array, rewards: Array) -> Array:
         return expected_rewards(softmax(_log_weights(logits, pi)), after, rewards, steps)[0, 0]
 
     def climb(logits: Array, rewards: Array) -> tuple[Array, Array, Array]:
-        def update(_: Array, carry: tuple[Array, Any]) -> tuple[Array, Any]:
+        def update(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
             logits, state = carry
             change, state = adam.update(-jax.grad(mean)(logits, rewards), state)
             return optax.apply_updates(logits, change), state
@@ -170,7 +177,8 @@ def _confirmed(log_weights: Floats, family: Integers, steps: int) -> WorstGraph:
     sets = best_sets.as_table(family, len(log_weights))
     order = np.argsort(-sets.sum(axis=0), kind="stable")
     weights = np.exp(np.maximum(log_weights.astype(float), -600))  # so that no vertex is cut off
-    graph, sets = Graph(weights[np.ix_(order, order)]), sets[:, order]
-    records = expected_records(graph, sets, 0, steps).mean
-    ratio = conjecture_ratio(records, steps, len(sets), float(graph.stationary(0)))
+    graph = Graph(weights[np.ix_(order, order)])
+    sets = sets[:, order]
+    records = float(expected_records(graph, sets, 0, steps).mean)
+    ratio = float(conjecture_ratio(records, steps, len(sets), float(graph.stationary(0))))
     return WorstGraph(graph, sets, 0, steps, records, ratio)

@@ -1,15 +1,15 @@
 """Sets that need not be nested, so that a memory has a bit for each."""
 
 import functools
-from collections.abc import Iterable, Mapping, MutableSequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, MutableSequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax._core.arrays import Flags, Integers, Values
 from mlw_jax._core.pytrees import static
 from mlw_jax.graphs.base import SameArray, Walkable, look_up, namespace
 from mlw_jax.walks.family import Family
@@ -18,6 +18,9 @@ from mlw_jax.walks.nested import Nested
 MAX_SETS = 100_000
 MAX_TABLE = 4 * 10**9
 """The most sets times vertices."""
+
+AnySets: TypeAlias = Family | Mapping[Any, int] | Iterable[Iterable[Hashable]] | Flags
+"""As users give them: a family, the level of each vertex, the vertices of each set, or a table of flags."""
 
 
 class Sets(Family):
@@ -35,12 +38,12 @@ class Sets(Family):
     count: int = static()
     _lacking: NDArray[np.uint8]  # a row of bytes for each vertex, whose bit v says that A_v lacks it
 
-    def __init__(self, table: Any) -> None:
-        table = checks.binary("table", table, ("sets", "vertices"))
-        self._set(count=_checked_count(*table.shape), _lacking=_pack(~table.T))
+    def __init__(self, table: Values) -> None:
+        flags = checks.binary("table", table, ("sets", "vertices"))
+        self._set(count=_checked_count(*flags.shape), _lacking=_pack(~flags.T))
 
     @staticmethod
-    def of(graph: Walkable, lists: Iterable[Iterable[Any]]) -> "Sets":
+    def of(graph: Walkable, lists: Iterable[Iterable[Hashable]]) -> "Sets":
         """Make sets from lists of their vertices.
 
         Args:
@@ -73,7 +76,8 @@ class Sets(Family):
         return ~_pack(np.ones(self.count, bool))
 
     def _keep(self, memory: SameArray, vertex: SameArray, inside: ArrayLike = True) -> SameArray:
-        xp, outside = namespace(vertex), self._outside(vertex)
+        xp = namespace(vertex)
+        outside = self._outside(vertex)
         after = memory | xp.where(inside, outside, ~outside)
         return xp.where((after == 255).all(axis=-1, keepdims=True), memory, after)
 
@@ -91,7 +95,8 @@ class Sets(Family):
 
     def _on(self, graph: Walkable) -> Family:
         """Cut after the first set that covers the graph, and as levels if they turn out to be nested."""
-        if len(rows := self._rows()) != graph.size:
+        rows = self._rows()
+        if len(rows) != graph.size:
             raise ValueError(f"sets are for {len(rows):,} vertices, but {graph} has {graph.size:,}")
         reached = graph._reachable()
         lacking = np.bitwise_or.reduce(rows[reached], axis=0) | self._blank()
@@ -104,7 +109,8 @@ class Sets(Family):
         count = int(self._first(lacking)) + 1
         kept = _pack(np.ones(count, bool))
         rows = np.where(reached[:, None], rows[:, : len(kept)] & kept, 0)
-        if np.array_equal(levels := self._first(rows), np.bitwise_count(rows).sum(axis=1)):
+        levels = self._first(rows)
+        if np.array_equal(levels, np.bitwise_count(rows).sum(axis=1)):
             return Nested(levels)._on(graph)
         return Sets._packed(count, rows.reshape(*graph.shape, -1))
 
@@ -128,11 +134,12 @@ class Sets(Family):
 
 
 def as_family(graph: Walkable, sets: Any) -> Family:
-    """From any form that users give sets in: see `expected_records`."""
+    """From `AnySets`, checked against the graph."""
     if isinstance(sets, Mapping):
         levels = np.zeros(len(graph._every_vertex()))
         numbers = [graph.number(vertex, "in sets, vertex") for vertex in sets]
-        if len(missing := np.setdiff1d(np.flatnonzero(graph._reachable()), numbers)):
+        missing = np.setdiff1d(np.flatnonzero(graph._reachable()), numbers)
+        if len(missing):
             raise ValueError(f"sets gives no level for vertex {graph.name(int(missing[0]))!r}")
         levels[numbers] = list(sets.values())
         sets = Nested(levels)

@@ -1,11 +1,13 @@
 """The strict Occam learner (Aldous and Vazirani, section 2)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Values, Whole
 from mlw_jax._core.pytrees import Frozen
 from mlw_jax.graphs.base import check_vertices
 from mlw_jax.walks.family import Family
@@ -37,7 +39,7 @@ class StrictOccam(Frozen):
             raise TypeError(f"concepts must be Nested(levels) or Sets.of(graph, lists), not {concepts!r:.60}")
         self._set(concepts=concepts)
 
-    def init(self, n: int = 1, seed: Any = 0) -> Array:
+    def init(self, n: int = 1, seed: Whole = 0) -> Array:
         """Every concept survives. The arguments are only there to match the other learners."""
         return jnp.asarray(self.concepts._blank())
 
@@ -45,15 +47,16 @@ class StrictOccam(Frozen):
         """The index of the first survivor, the paper's Z."""
         return self.concepts._first(state)
 
-    def predict(self, state: Array, x: Any) -> Array:
+    def predict(self, state: Array, x: Values) -> Array:
         return self.concepts._holds(state, self._checked("x", x, 0)).astype(jnp.int32)
 
-    def step(self, state: Array, x: Any, y: Any = 1) -> tuple[Array, Array]:
-        x, y = self._checked("x", x, 0), checks.binary("y", y, ())
-        return self.concepts._keep(state, x, y), self.concepts._holds(state, x) != y
+    def step(self, state: Array, x: Values, y: ArrayLike = 1) -> tuple[Array, Array]:
+        vertex = self._checked("x", x, 0)
+        label = checks.binary("y", y, ())
+        return self.concepts._keep(state, vertex, label), self.concepts._holds(state, vertex) != label
 
-    def checked_instances(self, xs: Any) -> Array:
+    def checked_instances(self, xs: Values) -> Array:
         return self._checked("xs", xs, 1)
 
-    def _checked(self, name: str, vertices: Any, leading: int) -> Array:
+    def _checked(self, name: str, vertices: Values, leading: int) -> Array:
         return check_vertices(name, vertices, self.concepts._graph_shape(), leading)

@@ -12,8 +12,9 @@ import pytest
 import mlw_jax as mlw
 from mlw_jax._core.pytrees import stack, take
 from mlw_jax.theory import equivalence, searches, teach
+from mlw_jax.theory.effort import Effort
 from mlw_jax.theory.inequalities import solve
-from mlw_jax.theory.knapsack import Knapsack, Work
+from mlw_jax.theory.knapsack import Knapsack
 from mlw_jax.theory.oracle import decide
 from tests import FORMATS
 
@@ -152,7 +153,7 @@ def test_inequalities_are_solved_just_up_to_their_optimum(count):
         bounds[0] = scores[(scores >= bounds)[:, 1:].all(axis=1), 0].max()
         huge = np.array([10 ** int(power) for power in rng.choice([0, 400], count)], object)
         found, more = (
-            solve(rows * huge[:, None], bounds * huge + extra * (np.arange(count) == 0), Work(10**9))
+            solve(rows * huge[:, None], bounds * huge + extra * (np.arange(count) == 0), Effort(10**9))
             for extra in (0, 1)
         )
         assert ((rows @ found >= bounds).all(), more) == (True, None)
@@ -201,7 +202,7 @@ def test_the_knapsack_is_exact_at_its_optimum(budgets):
         )
         costs, room = np.reshape(costs, (budgets, N)), rng.integers(10, 90, budgets)
         best = int((CUBE @ values)[(room >= CUBE @ costs.T).all(axis=1)].max())
-        knapsack = Knapsack(values.astype(object), costs.astype(object), Work(10**9))
+        knapsack = Knapsack(values.astype(object), costs.astype(object), Effort(10**9))
         found, more = (
             knapsack.choose(np.ones(N, bool), best + extra, room.astype(object)) for extra in (0, 1)
         )
