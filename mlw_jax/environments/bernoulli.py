@@ -1,7 +1,7 @@
 """Independent instances, as in the experiments of Nevo and El-Yaniv."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import Real, Whole
 from mlw_jax._core.counts import Count
 from mlw_jax._core.pytrees import Frozen, added, static
 
@@ -21,19 +22,23 @@ class Clock(NamedTuple):
     trials: Count
 
     @staticmethod
-    def of(seed: Any) -> "Clock":
+    def of(seed: Whole) -> "Clock":
         return Clock(bits.key(seed, bits.Purpose.INSTANCES), bits.key(seed, bits.Purpose.NOISE), Count.of(0))
 
     def later(self, trials: Array | int) -> "Clock":
         return self._replace(trials=self.trials.plus(trials))
 
-    def coins(self, attributes: Array, p: Any) -> Array:
+    def ahead(self, trials: int) -> "Clock":
+        """The clocks of so many trials, beginning with this one."""
+        return jax.vmap(self.later)(jnp.arange(trials, dtype=jnp.int32))
+
+    def coins(self, attributes: Array, p: Real) -> Array:
         return bits.coins(bits.fold(self.instances, *self.trials), attributes, p)
 
-    def flips(self, noise: Any) -> Array:
+    def flips(self, noise: Real) -> Array:
         return bits.coins(bits.fold(self.noise, *self.trials), 0, noise)
 
-    def attribute_flips(self, n: int, noise: Any) -> Array:
+    def attribute_flips(self, n: int, noise: Real) -> Array:
         return bits.coins(bits.fold(self.noise, *self.trials), jnp.arange(1, n + 1, dtype=jnp.uint32), noise)
 
 
@@ -58,15 +63,15 @@ class Bernoulli(Frozen):
 
     name: ClassVar[str] = "bernoulli"
     n: int = static()
-    p: Any
-    noise: Any
-    attribute_noise: Any = added(0.0)
+    p: Real
+    noise: Real
+    attribute_noise: Real = added(0.0)
 
-    def __init__(self, n: int, p: Any, noise: Any = 0.0, attribute_noise: Any = 0.0) -> None:
+    def __init__(self, n: int, p: Real, noise: Real = 0.0, attribute_noise: Real = 0.0) -> None:
         self._set(n=checks.width(n), p=checks.probability("p", p))
         self._set_noise(noise, attribute_noise)
 
-    def init(self, seed: Any = 0) -> Clock:
+    def init(self, seed: Whole = 0) -> Clock:
         """The state before the first instance. The seed fixes all instances and all noise."""
         return Clock.of(seed)
 
@@ -79,9 +84,9 @@ class Bernoulli(Frozen):
         return state.flips(self.noise)
 
     def ahead(self, state: Clock, trials: int) -> Clock:
-        return jax.vmap(state.later)(jnp.arange(trials, dtype=jnp.int32))
+        return state.ahead(trials)
 
-    def chance_on(self) -> Any:
+    def chance_on(self) -> Real:
         return self.p
 
     @property
@@ -96,13 +101,12 @@ class Bernoulli(Frozen):
         """An attribute's bits do not depend on the width."""
         return Bernoulli(round_up(self.n), np.float32(self.p))._with(**self._noise_in_float32())
 
-    def _set_noise(self, noise: Any, attribute_noise: Any) -> None:
+    def _set_noise(self, noise: Real, attribute_noise: Real) -> None:
         self._set(noise=checks.probability("noise", noise))
         chance = checks.probability("attribute_noise", attribute_noise)
         if not isinstance(chance, float) or chance:  # a plain 0 is left unset, which saves half of the draws
             self._set(attribute_noise=chance)
 
-    def _noise_in_float32(self) -> dict[str, Any]:
-        return {
-            name: np.float32(vars(self)[name]) for name in vars(self).keys() & {"noise", "attribute_noise"}
-        }
+    def _noise_in_float32(self) -> dict[str, Real]:
+        noises = vars(self).keys() & {"noise", "attribute_noise"}
+        return {name: np.float32(getattr(self, name)) for name in noises}

@@ -1,14 +1,14 @@
 """Independent instances whose attributes have a strength."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import Real, Whole
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.environments.bernoulli import Clock
 
@@ -38,15 +38,19 @@ class Graded(Frozen):
     name: ClassVar[str] = "graded"
     gives_reals: ClassVar[bool] = True
     n: int = static()
-    p: Any
-    low: Any
-    noise: Any
+    p: Real
+    low: Real
+    noise: Real
 
-    def __init__(self, n: int = 200, p: Any = 0.05, low: Any = 0.5, noise: Any = 0.0) -> None:
-        self._set(n=checks.width(n), p=checks.probability("p", p), low=checks.probability("low", low))
-        self._set(noise=checks.probability("noise", noise))
+    def __init__(self, n: int = 200, p: Real = 0.05, low: Real = 0.5, noise: Real = 0.0) -> None:
+        self._set(
+            n=checks.width(n),
+            p=checks.probability("p", p),
+            low=checks.probability("low", low),
+            noise=checks.probability("noise", noise),
+        )
 
-    def init(self, seed: Any = 0) -> Clock:
+    def init(self, seed: Whole = 0) -> Clock:
         return Clock.of(seed)
 
     def step(self, state: Clock) -> tuple[Clock, Array]:
@@ -62,11 +66,11 @@ class Graded(Frozen):
         return state.flips(self.noise)
 
     def ahead(self, state: Clock, trials: int) -> Clock:
-        return jax.vmap(state.later)(jnp.arange(trials, dtype=jnp.int32))
+        return state.ahead(trials)
 
     def padded(self, round_up: Callable[[int], int]) -> "Graded":
         """An attribute's value does not depend on the width."""
         return Graded(round_up(self.n), *map(np.float32, (self.p, self.low, self.noise)))
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         return {"n": self.n, "p": self.p, "noise": self.noise, "environment_low": self.low}

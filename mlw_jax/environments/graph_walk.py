@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import AnyArray, Real, Values, Whole
 from mlw_jax._core.pytrees import Frozen, Shared, static
 from mlw_jax.environments.bernoulli import Clock
 from mlw_jax.graphs.base import Walkable, check_vertices, look_up
@@ -28,10 +29,10 @@ class Hashed(Frozen):
     """Examples that are computed from their vertices."""
 
     n: int = static()
-    p: Any
-    placement: Any
+    p: Real
+    placement: Whole
 
-    def __init__(self, n: int, p: Any, placement: Any) -> None:
+    def __init__(self, n: int, p: Real, placement: Whole) -> None:
         if not checks.is_traced(placement):
             placement = np.uint32(checks.whole("placement", placement, 0, checks.MAX_SEED))
         self._set(n=checks.width(n), p=checks.probability("p", p), placement=placement)
@@ -45,16 +46,16 @@ class Hashed(Frozen):
         )
         return bits.coins(key, jnp.arange(self.n), self.p)
 
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, object]:
         return {"p": self.p, "placement": self.placement}
 
 
 class Listed(Shared):
     """Examples in a table whose first axes have the shape of the graph."""
 
-    table: Any
+    table: AnyArray
 
-    def __init__(self, graph: Walkable, examples: Any) -> None:
+    def __init__(self, graph: Walkable, examples: Values) -> None:
         table = checks.binary("examples", examples, (graph.size, "n"))
         self._set(table=table.reshape(*graph.shape, checks.width(table.shape[1])))
 
@@ -65,7 +66,7 @@ class Listed(Shared):
     def at(self, vertex: Array) -> Array:
         return look_up(self.table, vertex, self.table.ndim - 1)
 
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, object]:
         return {"examples": self.digest}
 
     def __repr__(self) -> str:
@@ -98,23 +99,24 @@ class GraphWalk(Frozen):
     name: ClassVar[str] = "graph"
     graph: Walkable
     examples: Hashed | Listed
-    start: Any
-    noise: Any
+    start: AnyArray | tuple[Whole, ...] | None  # in a product, a leaf for each factor
+    noise: Real
 
     def __init__(
         self,
         graph: Walkable,
         n: int | None = None,
-        p: Any = None,
+        p: Real | None = None,
         *,
-        examples: Any = None,
-        placement: Any = 0,
-        start: Any = None,
-        noise: Any = 0.0,
+        examples: Values | None = None,
+        placement: Whole = 0,
+        start: object = None,
+        noise: Real = 0.0,
     ) -> None:
         vertex = first_vertex(graph, start)
-        self._set(graph=graph, noise=checks.probability("noise", noise))
-        self._set(start=None if vertex is None else tuple(vertex) if len(graph.shape) > 1 else vertex)
+        self._set(graph=graph, start=vertex, noise=checks.probability("noise", noise))
+        if vertex is not None and len(graph.shape) > 1:
+            self._set(start=tuple(vertex))
         if examples is None and n is not None and p is not None:
             self._set(examples=Hashed(n, p, placement))
         elif examples is not None and n is None and p is None:
@@ -157,7 +159,7 @@ class GraphWalk(Frozen):
     def n(self) -> int:
         return self.examples.n
 
-    def example(self, vertex: Any) -> Array:
+    def example(self, vertex: Values) -> Array:
         """The instance on a vertex, which is given as `walk` gives it.
 
         Args:
@@ -168,7 +170,7 @@ class GraphWalk(Frozen):
         """
         return self.examples.at(check_vertices("vertex", vertex, self.graph.shape))
 
-    def init(self, seed: Any = 0) -> Visit:
+    def init(self, seed: Whole = 0) -> Visit:
         """The state before the first trial.
 
         Args:
@@ -223,11 +225,11 @@ class GraphWalk(Frozen):
         Returns:
             The states, stacked along a first axis.
         """
-        clocks = jax.vmap(state.clock.later)(jnp.arange(trials, dtype=jnp.int32))
+        clocks = state.clock.ahead(trials)
         path = state.walker.path(self.graph, clocks.trials)
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         """What a sweep's table records of this environment.
 
         Returns:

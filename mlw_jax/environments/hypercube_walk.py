@@ -1,11 +1,12 @@
 """Instances that change a few bits at a time."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import Real, Whole
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.environments.bernoulli import Bernoulli, Clock
 
@@ -37,15 +38,15 @@ class HypercubeWalk(Frozen):
 
     name: ClassVar[str] = "hypercube"
     n: int = static()
-    p: Any
+    p: Real
     resample: int = static()
-    noise: Any
+    noise: Real
 
-    def __init__(self, n: int, p: Any, resample: int = 1, noise: Any = 0.0) -> None:
+    def __init__(self, n: int, p: Real, resample: int = 1, noise: Real = 0.0) -> None:
         self._set(n=checks.width(n), p=checks.probability("p", p), noise=checks.probability("noise", noise))
         self._set(resample=checks.whole("resample", resample, 1, self.n))
 
-    def init(self, seed: Any = 0) -> Position:
+    def init(self, seed: Whole = 0) -> Position:
         instance = bits.coins(bits.key(seed, bits.Purpose.START), jnp.arange(self.n), self.p)
         return Position(Clock.of(seed), bits.key(seed, bits.Purpose.WALK), instance)
 

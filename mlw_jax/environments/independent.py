@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import AnyArray, Real
 from mlw_jax._core.pytrees import array_module, stated_fields
 from mlw_jax.environments.bernoulli import Bernoulli
 
@@ -32,23 +33,25 @@ class Independent(Bernoulli):
 
     name: ClassVar[str] = "independent"
 
-    def __init__(self, p: Sequence[float] | Array, noise: Any = 0.0, attribute_noise: Any = 0.0) -> None:
+    def __init__(self, p: Sequence[float] | Array, noise: Real = 0.0, attribute_noise: Real = 0.0) -> None:
         chances = checks.probabilities("p", p)
         self._set(n=checks.whole("the length of p", len(chances), 1, checks.MAX_WIDTH), p=chances)
         self._set_noise(noise, attribute_noise)
 
     def padded(self, round_up: Callable[[int], int]) -> "Independent":
         """With more attributes that are never on."""
-        chances, n = np.asarray(self.chance_on(), np.float32), round_up(self.n)
+        n = round_up(self.n)
+        chances = np.asarray(self.chance_on(), np.float32)
         chances = np.pad(chances, [(0, 0)] * (chances.ndim - 1) + [(0, n - self.n)])
         return Independent([0])._with(n=n, p=chances, **self._noise_in_float32())
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         """The column `chances` has a few in full, and a digest of more."""
         columns = stated_fields(self)
         p = np.asarray(columns.pop("p"), float)
-        digest = hashlib.sha256(p.astype("<f8").data).hexdigest()[:16]
-        return columns | {"chances": " ".join(map(str, p.tolist())) if self.n <= _SPELT_OUT else digest}
+        if self.n <= _SPELT_OUT:
+            return columns | {"chances": " ".join(map(str, p.tolist()))}
+        return columns | {"chances": hashlib.sha256(p.astype("<f8").data).hexdigest()[:16]}
 
     def _is_stacked(self) -> bool:
         return np.ndim(self.chance_on()) > 1 or np.ndim(self.noise) + np.ndim(self.attribute_noise) > 0
@@ -56,9 +59,8 @@ class Independent(Bernoulli):
     def __repr__(self) -> str:
         fields = stated_fields(self)
         p = fields.pop("p")
-        chances = (
-            np.asarray(p).tolist() if self.n <= _SPELT_OUT and not checks.is_traced(p) else display.summary(p)
-        )
+        is_spelt_out = self.n <= _SPELT_OUT and not checks.is_traced(p)
+        chances = np.asarray(p).tolist() if is_spelt_out else display.summary(p)
         others = (f", {name}={value}" for name, value in fields.items() if name != "n")
         return f"{type(self).__name__}(p={chances}{''.join(others)})"
 
@@ -81,28 +83,30 @@ class Zipf(Independent):
     """
 
     name: ClassVar[str] = "zipf"
-    exponent: Any
-    _chances: Any  # made on the host where they can be, since devices differ in the last digit of a power
+    exponent: Real
+    _chances: AnyArray  # made on the host if they can be, since devices differ in the last digit of a power
 
     def __init__(
-        self, n: int, p: Any = 0.5, exponent: Any = 1.0, noise: Any = 0.0, attribute_noise: Any = 0.0
+        self, n: int, p: Real = 0.5, exponent: Real = 1.0, noise: Real = 0.0, attribute_noise: Real = 0.0
     ) -> None:
-        p, exponent = checks.probability("p", p), checks.within("exponent", exponent, 0, 100)
+        p = checks.probability("p", p)
+        exponent = checks.within("exponent", exponent, 0, 100)
         self._set(n=checks.width(n), p=p, exponent=exponent)
         self._set_noise(noise, attribute_noise)
         array = array_module((p, exponent))
-        p, exponent, ranks = array.broadcast_arrays(
-            *(array.asarray(value, float)[..., None] for value in (p, exponent)),
+        first, power, ranks = array.broadcast_arrays(
+            array.asarray(p, float)[..., None],
+            array.asarray(exponent, float)[..., None],
             array.arange(1.0, self.n + 1),
         )
-        self._set(_chances=(p * ranks**-exponent).astype(np.float32))
+        self._set(_chances=(first * ranks**-power).astype(np.float32))
 
-    def chance_on(self) -> Any:
+    def chance_on(self) -> AnyArray:
         return self._chances
 
     padded = Independent.padded  # said again, since `chance_on` is new
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         return {name: value for name, value in stated_fields(self).items() if name != "_chances"}
 
     def __repr__(self) -> str:

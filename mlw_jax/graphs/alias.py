@@ -30,7 +30,8 @@ def tables(matrix: sparse.csr_array) -> NDArray[np.uint32]:
 
 def _masses(weights: Floats, bounds: Integers) -> Integers:
     """Whole numbers in proportion to the weights, whose mean in each row is exactly one unit."""
-    starts, lengths = bounds[:-1], np.diff(bounds).astype(np.int64)
+    starts = bounds[:-1]
+    lengths = np.diff(bounds).astype(np.int64)
     shares = weights / np.add.reduceat(weights, starts).repeat(lengths)
     # Aiming a little low keeps float rounding from ever overshooting.
     masses = (shares * lengths.repeat(lengths) * (_UNIT * (1 - 2.0**-40))).astype(np.int64)
@@ -44,7 +45,8 @@ def _sweep(masses: Integers) -> tuple[Integers, Integers]:
     Prefix sums say who fills whom. They meet at the end of each row, so nothing crosses from row to row.
     """
     light, heavy = np.flatnonzero(masses < _UNIT), np.flatnonzero(masses > _UNIT)
-    lack, excess = np.append(0, np.cumsum(_UNIT - masses[light])), np.cumsum(masses[heavy] - _UNIT)
+    lack = np.append(0, np.cumsum(_UNIT - masses[light]))
+    excess = np.cumsum(masses[heavy] - _UNIT)
     overdrawn = lack[np.searchsorted(lack, excess)] - excess
 
     thresholds, aliases = masses.copy(), np.arange(len(masses))

@@ -3,7 +3,7 @@
 import abc
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
@@ -92,7 +92,7 @@ class Walkable(Frozen, abc.ABC):
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def stationary(self, vertex: Any = None) -> Any:
+    def stationary(self, vertex: object = None) -> Floats | float:
         """The stationary chance of one vertex, or by default of each.
 
         Args:
@@ -146,7 +146,7 @@ class Walkable(Frozen, abc.ABC):
         """Each coordinate of the walk is itself a lazy walk: on which graph, and with what chance to stay."""
         return [(self, 0.0)]
 
-    def number(self, vertex: Any, role: str = "vertex") -> int:
+    def number(self, vertex: object, role: str = "vertex") -> int:
         """The number of a vertex as a user gives it.
 
         Args:
@@ -162,7 +162,7 @@ class Walkable(Frozen, abc.ABC):
             raise ValueError(f"{role} {vertex!r} is not in {self}, whose vertices are numbers")
         return checks.whole(role, vertex, 0, self.size - 1)
 
-    def name(self, number: int) -> Any:
+    def name(self, number: int) -> Hashable:
         """The reverse of `number`.
 
         Args:
@@ -201,7 +201,7 @@ class Lazy(Walkable):
     """What `graph.lazy(stay)` gives. It is beside `Walkable` because each of the two needs the other."""
 
     graph: Walkable
-    stay: Any
+    stay: float  # a leaf, so it may be traced in `_move`
 
     def __init__(self, graph: Walkable, stay: float) -> None:
         self._set(graph=graph, stay=checks.chance_to_stay(stay))
@@ -236,10 +236,10 @@ class Lazy(Walkable):
     def _marginals(self) -> list[tuple[Walkable, float]]:
         return [(graph, 1 - (1 - stay) * (1 - self.stay)) for graph, stay in self.graph._marginals()]
 
-    def number(self, vertex: Any, role: str = "vertex") -> int:
+    def number(self, vertex: object, role: str = "vertex") -> int:
         return self.graph.number(vertex, role)
 
-    def name(self, number: int) -> Any:
+    def name(self, number: int) -> Hashable:
         return self.graph.name(number)
 
     def _stationary(self, vertices: Integers) -> Floats:
@@ -266,13 +266,17 @@ def check_graph(graph: object) -> Walkable:
     return graph
 
 
-def check_vertices(name: str, vertices: Any, shape: tuple[int, ...], leading: int = 0) -> Array:
+def check_vertices(name: str, given: object, shape: tuple[int, ...], leading: int = 0) -> Array:
     """Vertices in the device's form along `leading` axes, for a graph of this shape; () fits any."""
-    vertices = (jnp if checks.is_traced(vertices) else np).asarray(vertices)
-    forms = [(len(shape),) * (len(shape) > 1)] if shape else [(), vertices.shape[-1:]]
+    is_traced = checks.is_traced(given)
+    vertices = jnp.asarray(given) if is_traced else np.asarray(given)
+    own_form = (len(shape),) if len(shape) > 1 else ()  # the shape of one vertex
+    forms = [own_form] if shape else [(), vertices.shape[-1:]]
     if vertices.dtype.kind not in "iu" or vertices.ndim < leading or vertices.shape[leading:] not in forms:
-        what, found = "vertices" if leading else "a vertex", f"{vertices.dtype} of shape {vertices.shape}"
-        raise TypeError(f"{name} must be {what} as walk gives them, not {found}")
-    if not (checks.is_traced(vertices) or ((vertices >= 0) & (vertices < (shape or MAX_VERTICES))).all()):
+        what = "vertices" if leading else "a vertex"
+        raise TypeError(
+            f"{name} must be {what} as walk gives them, not {vertices.dtype} of shape {vertices.shape}"
+        )
+    if not is_traced and not ((vertices >= 0) & (vertices < np.array(shape or MAX_VERTICES))).all():
         raise ValueError(f"{name} holds a vertex that is not in the graph")
     return jnp.asarray(vertices, jnp.int32)

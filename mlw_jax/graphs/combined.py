@@ -1,6 +1,7 @@
 """Products of graphs."""
 
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,8 +10,8 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax._core import bits, checks
-from mlw_jax._core.arrays import Flags, Floats, Integers
-from mlw_jax.graphs.base import Arcs, Distances, Walkable, check_graph, look_up
+from mlw_jax._core.arrays import AnyArray, Flags, Floats, Integers
+from mlw_jax.graphs.base import Arcs, Distances, SameArray, Walkable, check_graph, look_up
 
 MAX_PRODUCT = 2**62
 
@@ -89,7 +90,7 @@ class Product(Walkable):
         coordinates = [factor.number(v, role) for factor, v in zip(self.factors, vertex, strict=True)]
         return int(np.ravel_multi_index(coordinates, self.shape))
 
-    def name(self, number: int) -> Any:
+    def name(self, number: int) -> Hashable:
         return tuple(factor.name(int(coordinate)) for factor, coordinate in self._split(number))
 
     def _stationary(self, vertices: Integers) -> Floats:
@@ -102,8 +103,9 @@ class Product(Walkable):
         return f"Product({', '.join(map(repr, self.factors))})"
 
 
-def _total(distances: list[Distances], vertex: Any) -> Any:
-    return sum(
-        distance(vertex[..., i]) if callable(distance) else look_up(distance, vertex[..., i], 1)
-        for i, distance in enumerate(distances)
-    )
+def _total(distances: list[Distances], vertex: SameArray) -> AnyArray | int:
+    total: AnyArray | int = 0
+    for i, distance in enumerate(distances):
+        coordinate = vertex[..., i]
+        total = total + (distance(coordinate) if callable(distance) else look_up(distance, coordinate, 1))
+    return total

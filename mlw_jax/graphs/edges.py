@@ -4,7 +4,7 @@ import array
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -22,14 +22,14 @@ _HEADINGS = (
 )
 
 
-def matrix_and_names(edges: Any) -> tuple[sparse.csr_array, list[Any] | None]:
+def matrix_and_names(edges: object) -> tuple[sparse.csr_array, list[Hashable] | None]:
     if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
         raise TypeError(f"edges must be a list of pairs or triples, not {edges!r:.60}; see Graph.from_file")
     if hasattr(edges, "itertuples"):
-        frame: Any = edges
-        edges = frame.iloc[:, headings(list(map(str, frame.columns))) or slice(None)].itertuples(index=False)
+        edges = _rows_of_frame(edges)
     ends, weights, names = _from_array(edges) or _from_rows(edges)
-    if not (sound := (weights >= 0) & (weights <= MAX_WEIGHT)).all():
+    sound = (weights >= 0) & (weights <= MAX_WEIGHT)
+    if not sound.all():
         u, v = (end if names is None else names[end] for end in ends[sound.argmin()].tolist())
         raise ValueError(bad_weight(f"the edge ({u!r}, {v!r})", weights[sound.argmin()]))
     if len(weights) == 0:
@@ -40,7 +40,8 @@ def matrix_and_names(edges: Any) -> tuple[sparse.csr_array, list[Any] | None]:
         ends, names = np.array(names, np.int32)[ends], None
     size = int(ends.max()) + 1
     # Halving a loop lets the sum with the transpose count it once.
-    half = sparse.csr_array((weights / (1 + (ends[:, 0] == ends[:, 1])), tuple(ends.T)), shape=(size, size))
+    is_loop = ends[:, 0] == ends[:, 1]
+    half = sparse.csr_array((weights / (1 + is_loop), tuple(ends.T)), shape=(size, size))
     return half + half.T, names
 
 
@@ -59,11 +60,20 @@ def is_weight(heading: str) -> bool:
     return len(heading) > 1 and bool(re.fullmatch(_HEADINGS[2], heading.lower()))
 
 
-def as_integer(name: Any) -> Any:
+def as_integer(name: Hashable) -> Hashable:
     """The integer that a text spells, also as `np.savetxt` does, or else the name as it is."""
-    if not (isinstance(name, str) and (match := _INTEGER.fullmatch(name))):
+    match = isinstance(name, str) and _INTEGER.fullmatch(name)
+    if not match:
         return name
-    return int(name) if not match[1] else int(float(name)) if float(name).is_integer() else name
+    if not match[1]:
+        return int(match[0])
+    number = float(match[0])
+    return int(number) if number.is_integer() else name
+
+
+def _rows_of_frame(frame: Any) -> Iterable[tuple[Hashable, ...]]:
+    columns = headings(list(map(str, frame.columns))) or slice(None)
+    return frame.iloc[:, columns].itertuples(index=False)
 
 
 def _largest_number(edges: int) -> int:
@@ -79,11 +89,12 @@ def _from_array(edges: Any) -> tuple[Integers, Floats, None] | None:
     ends = table[:, :2]
     if not ((ends >= 0) & (ends <= _largest_number(len(ends))) & (ends % 1 == 0)).all():
         return None
-    return ends.astype(np.int32), table[:, 2] * 1.0 if table.shape[1] == 3 else np.ones(len(table)), None
+    weights = table[:, 2] * 1.0 if table.shape[1] == 3 else np.ones(len(table))
+    return ends.astype(np.int32), weights, None
 
 
-def _from_rows(edges: Iterable[Any]) -> tuple[Integers, Floats, list[Any]]:
-    places: dict[Any, int] = {}
+def _from_rows(edges: Iterable[Any]) -> tuple[Integers, Floats, list[Hashable]]:
+    places: dict[Hashable, int] = {}
     ends, weights = array.array("i"), array.array("d")
     for index, edge in enumerate(edges.tolist() if hasattr(edges, "tolist") else edges):
         try:

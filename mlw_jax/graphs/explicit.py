@@ -5,14 +5,14 @@ import functools
 import numbers
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -22,6 +22,8 @@ from mlw_jax._core.pytrees import Shared, static
 from mlw_jax.graphs import alias, edge_files, edges, file_formats
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Walkable
 from mlw_jax.io import delimited
+
+Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 
 
 class Graph(Walkable, Shared):
@@ -43,19 +45,24 @@ class Graph(Walkable, Shared):
     _slots: NDArray[np.uint32]
     _named: bool = static()
 
-    def __init__(self, weights: Any, names: Sequence[Any] | None = None) -> None:
+    def __init__(self, weights: Matrix, names: Sequence[Hashable] | None = None) -> None:
         matrix = _checked(weights)
         if names is not None and not len(names) == len(set(names)) == matrix.shape[0]:
             raise ValueError(f"names must be {matrix.shape[0]:,} distinct values, one for each vertex")
         # One more row leads to every vertex by its degree, so that a stationary draw is a move too.
         degrees = matrix.sum(axis=1)
         with_hub = sparse.vstack([matrix, sparse.csr_array(degrees[None])], format="csr")
-        self._set(_offsets=with_hub.indptr.astype(np.int32), _slots=alias.tables(with_hub))
-        self._set(_named=names is not None, _names=None if names is None else tuple(names))
-        self._set(_weights=matrix, _law=degrees / degrees.sum())
+        self._set(
+            _offsets=with_hub.indptr.astype(np.int32),
+            _slots=alias.tables(with_hub),
+            _named=names is not None,
+            _names=None if names is None else tuple(names),
+            _weights=matrix,
+            _law=degrees / degrees.sum(),
+        )
 
     @classmethod
-    def from_edges(cls, edge_list: Iterable[Any]) -> "Graph":
+    def from_edges(cls, edge_list: Iterable[Collection[Hashable]]) -> "Graph":
         """From pairs `(u, v)` or triples `(u, v, weight)`. The weights of a repeated edge add up.
 
         Integer vertices keep their numbers. Any others are `names`, numbered as they first appear.
@@ -103,7 +110,7 @@ class Graph(Walkable, Shared):
         return graph
 
     @classmethod
-    def from_scipy(cls, matrix: Any) -> "Graph":
+    def from_scipy(cls, matrix: Matrix) -> "Graph":
         """From a symmetric matrix of weights.
 
         Args:
@@ -143,7 +150,7 @@ class Graph(Walkable, Shared):
         return self._on_host("_weights")
 
     @property
-    def names(self) -> tuple[Any, ...] | None:
+    def names(self) -> tuple[Hashable, ...] | None:
         """The name of each vertex, or `None` if they are just numbers."""
         return self._on_host("_names") if self._named else None
 
@@ -177,7 +184,8 @@ class Graph(Walkable, Shared):
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
 
     def component(self, start: int | None) -> "Graph":
-        labels, used = self._components, self._reachable()
+        labels = self._components
+        used = self._reachable()
         inside = labels == labels[used.argmax() if start is None else start]
         if inside[used].all():
             return self
@@ -190,8 +198,10 @@ class Graph(Walkable, Shared):
         return np.diff(self.weights.indptr) > 0
 
     def number(self, vertex: Any, role: str = "vertex") -> int:
-        vertex = vertex.item() if getattr(vertex, "ndim", None) == 0 else vertex
-        if self.names is not None and (found := self._find(vertex)) is not None:
+        if getattr(vertex, "ndim", None) == 0:
+            vertex = vertex.item()
+        found = None if self.names is None else self._find(vertex)
+        if found is not None:
             number = found
         elif self.names is None or (isinstance(vertex, numbers.Integral) and self._named_by_text):
             number = super().number(vertex, role)
@@ -203,18 +213,18 @@ class Graph(Walkable, Shared):
             raise ValueError(f"start {vertex!r} is isolated: it has no edge of positive weight")
         return number
 
-    def name(self, number: int) -> Any:
+    def name(self, number: int) -> Hashable:
         return number if self.names is None else self.names[number]
 
     def _stationary(self, vertices: Integers) -> Floats:
         return self._on_host("_law")[vertices]
 
-    def _find(self, vertex: Any) -> int | None:
+    def _find(self, vertex: Hashable) -> int | None:
         """By its name, or by that name as the command line spells it."""
         return self._numbers.get(vertex, self._numbers.get(edges.as_integer(vertex)))
 
     @functools.cached_property
-    def _numbers(self) -> dict[Any, int]:
+    def _numbers(self) -> dict[Hashable, int]:
         return {name: number for number, name in enumerate(self.names or ())}
 
     @functools.cached_property
@@ -235,7 +245,7 @@ class Graph(Walkable, Shared):
         return f"Graph({vars(self).get('_file', f'{self.size} vertices')}, {digest})"
 
 
-def _checked(weights: Any) -> sparse.csr_array:
+def _checked(weights: Matrix) -> sparse.csr_array:
     shape = np.shape(weights)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(f"weights must be a square matrix, but have shape {shape}; see Graph.from_edges")
@@ -246,14 +256,21 @@ def _checked(weights: Any) -> sparse.csr_array:
     if matrix.nnz == 0:
         raise ValueError("the graph has no edge of positive weight")
     checks.whole("the number of arcs", matrix.nnz, 1, 10 * MAX_LISTED)
-    if not (sound := (matrix.data > 0) & (matrix.data <= edges.MAX_WEIGHT)).all():
+    sound = (matrix.data > 0) & (matrix.data <= edges.MAX_WEIGHT)
+    if not sound.all():
         u, v = (int(ends[sound.argmin()]) for ends in matrix.tocoo().coords)
         raise ValueError(edges.bad_weight(f"the edge ({u}, {v})", matrix[u, v]))
-    # Weights that were computed, say from distances, may differ from their mirror images by rounding.
-    if (lopsided := abs(matrix - matrix.T).tocoo()).nnz:
-        if (wrong := lopsided.data > 1e-12 * matrix[lopsided.coords]).any():
-            u, v = (int(ends[wrong.argmax()]) for ends in lopsided.coords)
-            there, back = f"({u}, {v}) is {matrix[u, v]}", f"({v}, {u}) is {matrix[v, u]}"
-            raise ValueError(f"weights must be symmetric, but {there} and {back}")
-        matrix = (matrix + matrix.T) / 2
-    return matrix
+    return _symmetric(matrix)
+
+
+def _symmetric(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Weights that were computed, say from distances, may differ from their mirror images by rounding."""
+    lopsided = abs(matrix - matrix.T).tocoo()
+    if not lopsided.nnz:
+        return matrix
+    wrong = lopsided.data > 1e-12 * matrix[lopsided.coords]
+    if wrong.any():
+        u, v = (int(ends[wrong.argmax()]) for ends in lopsided.coords)
+        there, back = f"({u}, {v}) is {matrix[u, v]}", f"({v}, {u}) is {matrix[v, u]}"
+        raise ValueError(f"weights must be symmetric, but {there} and {back}")
+    return (matrix + matrix.T) / 2

@@ -3,8 +3,7 @@
 import io
 import itertools
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
 
 from scipy import sparse
 
@@ -20,9 +19,11 @@ _SIZES = re.compile(r"\s*([1-9]\d{0,9})\s+(?:\1\s+)?([1-9]\d{0,9})\s*")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)(?:\s+(\w*(?:weighted|signed)|positive|dynamic)\b.*)?\s*")
 
 
-def matrix_and_names(text: Text) -> tuple[Any, list[Any] | None]:
+def matrix_and_names(text: Text) -> tuple[sparse.sparray, list[Hashable] | None]:
     """Any other file is an edge list."""
-    for place in itertools.takewhile(lambda place: _is_comment(text, place), text.filled()):
+    for place in text.filled():
+        if not _is_comment(text, place):
+            break
         if banner := _BANNER.match(text.lines[place]):
             return _matrix_market(text, place, text.lines[place][banner.end() :].lower()), None
         if konect := _KONECT.fullmatch(text.lines[place]):
@@ -76,7 +77,10 @@ def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:
         checks.whole("the number of vertices", rows, 1, MAX_LISTED)
         if entries > 2 * len(content):  # SciPy would make room for them all
             raise ValueError(f"it declares {entries:,} entries, and holds far fewer")
-        _check_entries(text, ["row", "column"] * (form == "coordinate") + ["weight"] * (field != "pattern"))
+        parts = ["row", "column"] if form == "coordinate" else []
+        if field != "pattern":
+            parts.append("weight")
+        _check_entries(text, parts)
         return sparse.coo_array(mmread(io.BytesIO(content), spmatrix=False))
     except (ValueError, OverflowError, RuntimeError) as error:
         raise ValueError(f"{text.path} cannot be read as a Matrix Market graph: {error}") from None
@@ -86,11 +90,12 @@ def _check_entries(text: Text, parts: list[str]) -> None:
     """SciPy passes over the rest of a line, such as the weight in a pattern, or what follows a comma."""
     entry = re.compile(r"\s+".join(_NUMBER if part == "weight" else r"\d+" for part in parts), re.IGNORECASE)
     for place in itertools.islice(_body(text), 1, None):
-        if not entry.fullmatch(line := text.lines[place].strip()):
+        line = text.lines[place].strip()
+        if not entry.fullmatch(line):
             raise ValueError(f"by its banner, line {place + 1} must be '{' '.join(parts)}', not {line!r:.60}")
 
 
-def _konect(text: Text, kind: str, weights: str | None) -> tuple[Any, list[Any] | None]:
+def _konect(text: Text, kind: str, weights: str | None) -> tuple[sparse.sparray, list[Hashable] | None]:
     """A fourth column is a time, which is left out. Each side of a bipartite graph counts from 1."""
     lines = [" ".join(line.split()[:3]) for line in text.lines]
     if weights == "dynamic" and any(line.endswith(" -1") for line in lines):

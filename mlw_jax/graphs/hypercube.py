@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +9,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Floats, Integers
+from mlw_jax._core.arrays import Floats, Integers, Real
 from mlw_jax._core.bits import Key, coins, fold, subset
 from mlw_jax._core.pytrees import static
 from mlw_jax._core.refusals import required
@@ -32,11 +31,12 @@ class Hypercube(Walkable):
     """
 
     bits: int = static()
-    p: Any
+    p: Real
     resample: int = static()
 
     def __init__(self, bits: int, p: float = 0.5, resample: int = 1) -> None:
-        bits, p = checks.whole("bits", bits, 1, 30), checks.probability("p", p)
+        bits = checks.whole("bits", bits, 1, 30)
+        p = checks.probability("p", p)
         problem = "p must be above 0 and below 1 for the walk to reach every vertex, not {}"
         p = required((p > 0) & (p < 1), problem, p, p)
         self._set(bits=bits, p=p, resample=checks.whole("resample", resample, 1, bits))

@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,7 +19,7 @@ class Unweighted(Walkable):
     """A graph that is given by a formula for the k-th neighbour of a vertex, for the host and the device."""
 
     @abc.abstractmethod
-    def degree(self, vertex: AnyArray | int) -> Any:
+    def degree(self, vertex: AnyArray | int) -> AnyArray | int:
         """The number of neighbours of a vertex.
 
         Args:
@@ -33,7 +33,7 @@ class Unweighted(Walkable):
     def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray: ...
 
     @abc.abstractmethod
-    def distance(self, centre: Any, vertex: Any) -> Any:
+    def distance(self, centre: SameArray | int, vertex: SameArray) -> SameArray:
         """The number of edges on a shortest path.
 
         Args:
@@ -92,7 +92,7 @@ class Tree(Unweighted):
         return jnp.where(bits.coins(key, 2, 0.5), child, self._neighbour(child, 0))
 
     def _stationary(self, vertices: Integers) -> Floats:
-        return self.degree(vertices) / (2.0 * (self.size - 1))
+        return np.asarray(self.degree(vertices)) / (2.0 * (self.size - 1))
 
 
 class Line(OfSize, Tree):
@@ -107,13 +107,13 @@ class Line(OfSize, Tree):
 
     _family, _fewest = "Line", 2
 
-    def degree(self, vertex: AnyArray | int) -> Any:
+    def degree(self, vertex: AnyArray | int) -> AnyArray | int:
         return namespace(vertex).where((vertex == 0) | (vertex == self.size - 1), 1, 2)
 
     def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         return abs(vertex + 2 * k - 1)
 
-    def distance(self, centre: Any, vertex: Any) -> Any:
+    def distance(self, centre: SameArray | int, vertex: SameArray) -> SameArray:
         return abs(vertex - centre)
 
 
@@ -136,7 +136,7 @@ class BinaryTree(Tree):
     def shape(self) -> tuple[int, ...]:
         return (2 ** (self.height + 1) - 1,)
 
-    def degree(self, vertex: AnyArray | int) -> Any:
+    def degree(self, vertex: AnyArray | int) -> AnyArray | int:
         xp = namespace(vertex)
         return xp.where(vertex < self.size // 2, 2, 0) + xp.where(vertex > 0, 1, 0)
 
@@ -145,7 +145,7 @@ class BinaryTree(Tree):
         k = k + xp.where(vertex == 0, 1, 0)  # the root has no parent
         return xp.where(k == 0, (vertex - 1) // 2, 2 * vertex + k)
 
-    def distance(self, centre: Any, vertex: Any) -> Any:
+    def distance(self, centre: SameArray | int, vertex: SameArray) -> SameArray:
         # Counted from 1, a vertex spells its path from the root in binary.
         xp = namespace(vertex)
         a, b = centre + 1, vertex + 1
@@ -165,13 +165,13 @@ class Cycle(OfSize):
 
     _family, _fewest = "Cycle", 3
 
-    def degree(self, vertex: AnyArray | int) -> Any:
+    def degree(self, vertex: AnyArray | int) -> AnyArray | int:
         return 2
 
     def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         return (vertex + 2 * k - 1) % self.size
 
-    def distance(self, centre: Any, vertex: Any) -> Any:
+    def distance(self, centre: SameArray | int, vertex: SameArray) -> SameArray:
         return namespace(vertex).minimum((vertex - centre) % self.size, (centre - vertex) % self.size)
 
 
@@ -194,20 +194,22 @@ class Torus(Unweighted):
     def shape(self) -> tuple[int, ...]:
         return (self.side**2,)
 
-    def degree(self, vertex: AnyArray | int) -> Any:
+    def degree(self, vertex: AnyArray | int) -> AnyArray | int:
         return 4
 
     def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
-        row, column, sign = vertex // self.side, vertex % self.side, k % 2 * 2 - 1
+        row, column = vertex // self.side, vertex % self.side
+        sign = k % 2 * 2 - 1
         down = namespace(vertex).where(k < 2, sign, 0)
         across = sign - down
         return (row + down) % self.side * self.side + (column + across) % self.side
 
-    def distance(self, centre: Any, vertex: Any) -> Any:
-        return sum(map(Cycle(self.side).distance, divmod(centre, self.side), divmod(vertex, self.side)))
+    def distance(self, centre: SameArray | int, vertex: SameArray) -> SameArray:
+        down, across = map(Cycle(self.side).distance, divmod(centre, self.side), divmod(vertex, self.side))
+        return down + across
 
 
-class Complete(Unweighted):
+class Complete(OfSize):
     """Every pair is an edge. With `loops`, the walk draws independent uniform vertices: Valiant's model.
 
     Args:
@@ -218,30 +220,27 @@ class Complete(Unweighted):
     [0.0, 0.5, 0.5]
     """
 
-    _size: int = static()
+    _family, _fewest = "Complete", 2
     loops: bool = static()
 
     def __init__(self, size: int, loops: bool = True) -> None:
-        self._set(_size=checks.whole("size", size, 2, MAX_VERTICES), loops=checks.flag("loops", loops))
+        super().__init__(size)
+        self._set(loops=checks.flag("loops", loops))
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self._size,)
-
-    def degree(self, vertex: AnyArray | int) -> Any:
+    def degree(self, vertex: AnyArray | int) -> AnyArray | int:
         return self.size - 1 + self.loops
 
     def _neighbour(self, vertex: SameArray, k: SameArray | int) -> SameArray:
         return k + ((k >= vertex) & (not self.loops)).astype(np.int32)
 
-    def distance(self, centre: Any, vertex: Any) -> Any:
+    def distance(self, centre: SameArray | int, vertex: SameArray) -> SameArray:
         return (vertex != centre).astype(np.int32)
 
     def __repr__(self) -> str:
-        return f"Complete(size={self.size}, loops={self.loops})"
+        return f"{self._family}(size={self.size}, loops={self.loops})"
 
 
-def _bit_length(number: SameArray) -> SameArray:
+def _bit_length(number: SameArray | int) -> SameArray:
     for shift in (1, 2, 4, 8, 16):
         number = number | number >> shift
     return namespace(number).bitwise_count(number).astype(np.int32)

@@ -12,13 +12,20 @@ from mlw_jax.graphs.explicit import Graph
 from mlw_jax.graphs.hypercube import Hypercube
 from mlw_jax.graphs.implicit import BinaryTree, Complete, Cycle, Line, Torus
 
-FAMILIES: dict[str, Callable[[int], Walkable]] = {"line": Line, "cycle": Cycle, "torus": Torus}
-FAMILIES |= {"tree": BinaryTree, "complete": Complete, "hypercube": Hypercube}
+FAMILIES: dict[str, Callable[[int], Walkable]] = {
+    "line": Line,
+    "cycle": Cycle,
+    "torus": Torus,
+    "tree": BinaryTree,
+    "complete": Complete,
+    "hypercube": Hypercube,
+}
 
 
 def parse_graph(text: str, folder: Path = Path(), **reading: Any) -> Walkable:
     """A file's path is taken from `folder`, and `reading` has the keywords of `Graph.from_file`."""
-    if (path := folder / Path(text).expanduser()).is_file() or path.is_fifo():
+    path = folder / Path(text).expanduser()
+    if path.is_file() or path.is_fifo():
         return Graph.from_file(path, **reading)
     if "*" in text:
         return Product(*(parse_graph(part.strip(), folder, **reading) for part in text.split("*")))

@@ -1,7 +1,7 @@
 """The walk of a seed. Everything that walks a graph takes these steps, so one seed means one path."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax._core import bits, checks
-from mlw_jax._core.arrays import AnyArray
+from mlw_jax._core.arrays import AnyArray, Values
 from mlw_jax._core.counts import Count
 from mlw_jax._core.refusals import required
 from mlw_jax.graphs.base import Walkable, check_graph, check_vertices
@@ -23,7 +23,7 @@ class Walker(NamedTuple):
     vertex: Array
 
     @staticmethod
-    def of(graph: Walkable, start: Any, seed: ArrayLike) -> "Walker":
+    def of(graph: Walkable, start: Values | None, seed: ArrayLike) -> "Walker":
         """At time 0. `start` comes from `first_vertex`."""
         vertex = graph._draw(bits.key(seed, bits.Purpose.START)) if start is None else start
         return Walker(bits.key(seed, bits.Purpose.WALK), jnp.asarray(vertex, jnp.int32))
@@ -38,7 +38,7 @@ class Walker(NamedTuple):
         return jax.lax.scan(lambda walker, time: (walker.moved(graph, time), walker.vertex), self, times)[1]
 
 
-def first_vertex(graph: Walkable, start: Any) -> AnyArray | None:
+def first_vertex(graph: Walkable, start: object) -> AnyArray | None:
     """A user's start in the device's form, or `None` for a stationary one. Warns of a disconnected graph."""
     check_graph(graph)
     if checks.is_traced(start):
@@ -51,7 +51,7 @@ def first_vertex(graph: Walkable, start: Any) -> AnyArray | None:
     return None if number is None else graph.vertices(number)
 
 
-def walk(graph: Walkable, start: Any = None, steps: int = 1000, seed: ArrayLike = 0) -> Array:
+def walk(graph: Walkable, start: object = None, steps: int = 1000, seed: ArrayLike = 0) -> Array:
     """The vertices X_0 to X_steps of one random walk.
 
     The graph and the seed may be traced, and so may a start that is a number.

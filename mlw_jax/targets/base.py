@@ -1,14 +1,14 @@
 """What the targets that name their attributes share."""
 
-from collections.abc import Mapping, Set
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Set
+from typing import Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from mlw_jax._core import bits, checks
+from mlw_jax._core.arrays import AnyArray, Values, Whole
 from mlw_jax._core.parts import check_attributes
 from mlw_jax._core.pytrees import Frozen
 
@@ -16,17 +16,18 @@ from mlw_jax._core.pytrees import Frozen
 class Concept(Frozen):
     """A function of some `attributes`, which are indices into an instance."""
 
-    attributes: Any
+    attributes: AnyArray
 
-    def attributes_read(self) -> Any:
+    def attributes_read(self) -> AnyArray:
         return self.attributes
 
-    def _read(self, x: ArrayLike) -> Array:
+    def _read(self, x: Values) -> Array:
         """Which of the attributes are above 0, in place of the last axis of x."""
         return self._values(x).astype(bool)
 
-    def _values(self, x: ArrayLike) -> Array:
-        if (instances := checks.real("x", x)).ndim == 0:
+    def _values(self, x: Values) -> Array:
+        instances = checks.real("x", x)
+        if instances.ndim == 0:
             raise ValueError("x must be an instance or an array of instances, not a single value")
         if not checks.is_traced(self.attributes):  # or each trial would ask
             check_attributes(self.attributes, instances.shape[-1])
@@ -39,8 +40,16 @@ class Concept(Frozen):
         if not self._is_single():
             raise TypeError(f"a traced or stacked {type(self).__name__} has no single {what}")
 
+    def _padded(self, round_up: Callable[[int], int], *fields: str) -> Self:
+        """With zeros at the end of these fields, which have an entry for each of the attributes."""
+        *stacked, length = np.shape(self.attributes)
+        padding = [(0, 0)] * len(stacked) + [(0, round_up(length) - length)]
+        return self._with(**{name: np.pad(getattr(self, name), padding) for name in fields})
 
-def whole_numbers(name: str, values: Any, least: int, most: int, longest: int) -> Any:
+
+def whole_numbers(
+    name: str, values: Collection[int] | AnyArray, least: int, most: int, longest: int
+) -> AnyArray:
     """A list of them, not empty, as int32."""
     is_list = hasattr(values, "__len__") and not isinstance(values, str | Set | Mapping)
     if not is_list or getattr(values, "ndim", 1) != 1:
@@ -51,14 +60,15 @@ def whole_numbers(name: str, values: Any, least: int, most: int, longest: int) -
     return np.array([checks.whole(f"each of {name}", value, least, most) for value in values], np.int32)
 
 
-def traced_whole(name: str, values: Any, ndim: int) -> Array:
-    if (array := jnp.asarray(values)).ndim != ndim or not jnp.issubdtype(array.dtype, jnp.integer):
+def traced_whole(name: str, values: object, ndim: int) -> Array:
+    array = jnp.asarray(values)
+    if array.ndim != ndim or not jnp.issubdtype(array.dtype, jnp.integer):
         wanted = "a list of integers" if ndim else "one integer"
         raise TypeError(f"{name} must be {wanted}, not {array.dtype} of shape {array.shape}")
     return array
 
 
-def random_key(seed: Any, part: int) -> bits.Key:
+def random_key(seed: Whole, part: int) -> bits.Key:
     """The key for one of the choices that make a random target."""
     return bits.fold(bits.key(seed, bits.Purpose.TARGET), 0, part)
 

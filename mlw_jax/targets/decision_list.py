@@ -3,19 +3,19 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Callable, Collection, Iterable
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from mlw_jax._core import checks, display
-from mlw_jax.targets.base import random_key, random_sample, traced_whole
+from mlw_jax._core.arrays import AnyArray, Values, Whole
+from mlw_jax.targets import spelling
+from mlw_jax.targets.base import Concept, random_key, random_sample, traced_whole
 from mlw_jax.targets.expansion import Expansion
-from mlw_jax.targets.nodes import Nodes
 
 MAX_NODES = 100_000
 
@@ -27,7 +27,7 @@ class Layer(NamedTuple):
     output: int
 
 
-class DecisionList(Nodes):
+class DecisionList(Concept):
     """A monotone decision list: nodes "if this attribute is on, say this output", tried in order.
 
     The first node whose attribute is on gives the label, which is 0 if there is none. Neighbouring nodes with
@@ -48,10 +48,10 @@ class DecisionList(Nodes):
     """
 
     name: ClassVar[str] = "decision_list"
-    attributes: Any
-    outputs: Any
+    attributes: AnyArray
+    outputs: AnyArray
 
-    def __init__(self, attributes: Any, outputs: Any) -> None:
+    def __init__(self, attributes: Collection[int] | AnyArray, outputs: Collection[int] | AnyArray) -> None:
         if checks.is_traced(attributes):  # `rollout` checks their values, against its n
             attributes = traced_whole("attributes", attributes, 1).astype(jnp.int32)
         else:
@@ -91,11 +91,10 @@ class DecisionList(Nodes):
         Returns:
             The list, with its nodes as written.
         """
-        if not isinstance(text, str):
-            raise TypeError(f"text must be a string such as 'x1:0 x2:1', not {text!r}")
+        text = ":".join(part.strip() for part in spelling.check_text(text, "x1:0 x2:1").split(":"))
         attributes, outputs = [], []
-        for word in re.findall(r"[^\s,;]+", ":".join(part.strip() for part in text.split(":"))):
-            node = re.fullmatch(r"[xX]0*([1-9][0-9]{0,17}):([01])", word)
+        for word in re.findall(r"[^\s,;]+", text):
+            node = re.fullmatch(rf"{spelling.ATTRIBUTE}:([01])", word, re.IGNORECASE)
             if node is None:
                 rule = "attributes count from x1, and an output is 0 or 1"
                 raise ValueError(f"text has {word!r} where a node such as x3:1 belongs ({rule})")
@@ -126,7 +125,7 @@ class DecisionList(Nodes):
         attributes, outputs = _random_nodes(n, r, depth, checks.seed(seed))
         return cls(attributes if checks.is_traced(attributes) else attributes.tolist(), outputs)
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Values) -> Array:
         """Label instances.
 
         Args:
@@ -135,7 +134,8 @@ class DecisionList(Nodes):
         Returns:
             The label of each, 0 or 1, as int32.
         """
-        on, nodes = self._read(x), len(self.attributes)
+        on = self._read(x)
+        nodes = len(self.attributes)
         # The least of these codes belongs to the first node that is on, and its last bit is the output.
         codes = 2 * jnp.arange(nodes, dtype=jnp.int32) + jnp.int32(self.outputs)
         codes = jnp.where(on, jnp.broadcast_to(codes, on.shape), 2 * nodes)
@@ -158,9 +158,10 @@ class DecisionList(Nodes):
 
     def padded(self, round_up: Callable[[int], int]) -> "DecisionList":
         """With more nodes `x1:0`, which say what the default does."""
-        *stacked, length = np.shape(self.attributes)
-        padding = [(0, 0)] * len(stacked) + [(0, round_up(length) - length)]
-        return self._with(attributes=np.pad(self.attributes, padding), outputs=np.pad(self.outputs, padding))
+        return self._padded(round_up, "attributes", "outputs")
+
+    def result_columns(self) -> dict[str, object]:
+        return {"name": self.text, "r": self.r, "depth": self.depth}
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -207,7 +208,9 @@ class DecisionList(Nodes):
         return np.ndim(self.attributes) != 1
 
     def __repr__(self) -> str:
-        return self._shown("DecisionList", " ", 8)
+        if not self._is_single():
+            return super().__repr__()
+        return spelling.list_as_call("DecisionList", self.text, len(self.attributes), " ", 8)
 
     def _repr_html_(self) -> str | None:
         if not self._is_single():
@@ -230,7 +233,7 @@ class IsList(Protocol):
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
-def _random_nodes(n: int, r: int, depth: int, seed: Any) -> tuple[Array, Array]:
+def _random_nodes(n: int, r: int, depth: int, seed: Whole) -> tuple[Array, Array]:
     starts = 1 + random_sample(random_key(seed, 1), depth - 1, r - 1)
     starts_layer = jnp.zeros(r, jnp.int32).at[starts].set(1)
     return random_sample(random_key(seed, 0), r, n), (depth - jnp.cumsum(starts_layer)) % 2 == 1

@@ -3,12 +3,12 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Values
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.targets.combinations import combinations, rank
 
@@ -54,7 +54,7 @@ class Expansion(Frozen):
         """The number of attributes after the expansion, the paper's n2."""
         return self._shorter_than(self.k + 1) + 1
 
-    def __call__(self, x: Any) -> Array:
+    def __call__(self, x: Values) -> Array:
         """Expand instances.
 
         Args:
@@ -89,11 +89,12 @@ class Expansion(Frozen):
         """
         if variables is not None and len(variables) != self.n:
             raise ValueError(f"variables must be {self.n} names, not {len(variables)}")
+        signs = [True, False] if self.negations else [True]
         return [
             spell(dict(zip(attributes, values, strict=True)), variables)
             for size in self._sizes()
             for attributes in combinations(self.n, size).tolist()
-            for values in itertools.product([True, False][: 1 + self.negations], repeat=size)
+            for values in itertools.product(signs, repeat=size)
         ] + ["true"]
 
     def index(self, monomial: Monomial) -> int:
@@ -105,12 +106,14 @@ class Expansion(Frozen):
         Returns:
             Its place, from 0.
         """
-        size, signs = len(monomial), [not monomial[attribute] for attribute in sorted(monomial)]
-        if size > self.k or max(monomial, default=0) >= self.n or (any(signs) and not self.negations):
+        size = len(monomial)
+        negated = [not monomial[attribute] for attribute in sorted(monomial)]
+        if size > self.k or max(monomial, default=0) >= self.n or (any(negated) and not self.negations):
             raise ValueError(f"{self} has no attribute {spell(monomial)}")
-        pattern = sum(sign << place for place, sign in enumerate(reversed(signs)))
-        within = rank(monomial) * (1 + self.negations) ** size + pattern
-        return self._shorter_than(size) + within if size else self.width - 1
+        if size == 0:
+            return self.width - 1
+        pattern = sum(bit << place for place, bit in enumerate(reversed(negated)))
+        return self._shorter_than(size) + rank(monomial) * (1 + self.negations) ** size + pattern
 
     def _sizes(self) -> range:
         return range(1, min(self.k, self.n) + 1)

@@ -3,19 +3,19 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from mlw_jax._core import bits, checks, display
-from mlw_jax._core.arrays import AnyArray, Flags
+from mlw_jax._core.arrays import AnyArray, Flags, Values, Whole
 from mlw_jax._core.refusals import required
 from mlw_jax.targets import spelling
 from mlw_jax.targets.base import Concept, random_key, random_sample, whole_numbers
+from mlw_jax.targets.combinations import patterns
 from mlw_jax.targets.decision_list import DecisionList
 from mlw_jax.targets.expansion import Expansion
 
@@ -42,8 +42,8 @@ class Junta(Concept):
 
     name: ClassVar[str] = "junta"
     constructors: ClassVar[Sequence[str]] = ("parity", "parse", "random")
-    attributes: Any
-    table: Any
+    attributes: AnyArray
+    table: AnyArray
 
     def __init__(self, attributes: Sequence[int] | AnyArray, table: Sequence[int] | AnyArray) -> None:
         indices = whole_numbers("attributes", attributes, 0, checks.MAX_WIDTH - 1, MAX_ATTRIBUTES)
@@ -82,9 +82,11 @@ class Junta(Concept):
         if re.fullmatch(rf"{spelling.ATTRIBUTE}( ?xor ?{spelling.ATTRIBUTE})+", text):
             attributes = spelling.read_attributes(text.replace("xor", " "), MAX_ATTRIBUTES)
             return cls(attributes, _odd(len(attributes)))
-        if not (sides := re.fullmatch("([^>]*)->([01 ]+)", text)):
+        sides = re.fullmatch("([^>]*)->([01 ]+)", text)
+        if not sides:
             raise ValueError(f"text must be like 'x1 x5 -> 0110' or 'x1 xor x5', not {text[:40]!r}")
-        attributes, digits = spelling.read_attributes(sides[1], MAX_ATTRIBUTES), sides[2].replace(" ", "")
+        attributes = spelling.read_attributes(sides[1], MAX_ATTRIBUTES)
+        digits = sides[2].replace(" ", "")
         if len(digits) != 2 ** len(attributes):
             raise ValueError(
                 f"text must have a table of {2 ** len(attributes):,} digits, not {len(digits):,}"
@@ -107,10 +109,11 @@ class Junta(Concept):
         5
         """
         n = checks.width(n)
-        drawn = _random_junta(n, checks.whole("k", k, 1, min(n, MAX_ATTRIBUTES)), checks.seed(seed))
+        k = checks.whole("k", k, 1, min(n, MAX_ATTRIBUTES))
+        drawn = _random_junta(n, k, checks.seed(seed))
         return cls(*(drawn if checks.is_traced(drawn) else jax.device_get(drawn)))
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Values) -> Array:
         """The label of an instance, or of each instance along the last axis."""
         on = self._read(x)
         places = jnp.broadcast_to(1 << np.arange(self.k, dtype=np.int32), on.shape)
@@ -127,13 +130,14 @@ class Junta(Concept):
             The disjunction of a monomial for each pattern of the relevant attributes that gives 1.
         """
         relevant = self._relevant()
-        patterns = _patterns(self.k)
-        ones = patterns[self.table & ~patterns[:, ~relevant].any(axis=1)][:, relevant]
+        entries = patterns(self.k)
+        others_are_off = ~entries[:, ~relevant].any(axis=1)
+        ones = entries[self.table & others_are_off][:, relevant]
         attributes = self.attributes[relevant].tolist()
         places = [expansion.index(dict(zip(attributes, values, strict=True))) for values in ones.tolist()]
         return DecisionList(places, [1] * len(places))
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         return {"name": self.text, "r": self.r}
 
     @property
@@ -153,7 +157,8 @@ class Junta(Concept):
         attributes = self.attributes.tolist()
         if self.k > 1 and np.array_equal(self.table, _odd(self.k)):
             return " xor ".join(f"x{attribute + 1}" for attribute in attributes)
-        return f"{spelling.spell_attributes(attributes)} -> {''.join('01'[y] for y in self.table.tolist())}"
+        digits = "".join("01"[label] for label in self.table.tolist())
+        return f"{spelling.spell_attributes(attributes)} -> {digits}"
 
     def _relevant(self) -> Flags:
         self._check_single("table")
@@ -173,21 +178,16 @@ class Junta(Concept):
         if not self._is_single():
             return None
         heading = [*(f"x{attribute + 1}" for attribute in self.attributes.tolist()), "label"]
-        rows = np.column_stack([_patterns(self.k), self.table])[: display.MOST_ROWS].astype(int).tolist()
-        more = [["..."]] * (len(self.table) > len(rows))
+        rows = np.column_stack([patterns(self.k), self.table])[: display.MOST_ROWS].astype(int).tolist()
+        more = [["..."]] if len(self.table) > len(rows) else []
         return display.table(f"Junta: k = {self.k}, r = {self.r}", [heading, *rows, *more])
 
 
-def _patterns(k: int) -> Flags:
-    """The values of the attributes for each entry of a table."""
-    return np.arange(2**k)[:, None] >> np.arange(k) & 1 == 1
-
-
 def _odd(k: int) -> Flags:
-    return _patterns(k).sum(axis=1) % 2 == 1
+    return patterns(k).sum(axis=1) % 2 == 1
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _random_junta(n: int, k: int, seed: Any) -> tuple[Array, Array]:
+def _random_junta(n: int, k: int, seed: Whole) -> tuple[Array, Array]:
     table = bits.words(random_key(seed, 1), jnp.arange(2**k)) >> 31 == 1
     return jnp.sort(random_sample(random_key(seed, 0), k, n)), table

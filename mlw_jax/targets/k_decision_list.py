@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks, display
+from mlw_jax._core.arrays import AnyArray, Values
+from mlw_jax.targets import spelling
+from mlw_jax.targets.base import Concept
 from mlw_jax.targets.decision_list import MAX_NODES, DecisionList
 from mlw_jax.targets.expansion import MAX_LITERALS, Expansion, Monomial, spell
-from mlw_jax.targets.nodes import Nodes
 
-_LITERAL = r"(not\s*|[!~]\s*)?x0*([1-9][0-9]{0,17})"
+_LITERAL = rf"(not\s*|[!~]\s*)?{spelling.ATTRIBUTE}"
 _TEST = rf"else|default|true|{_LITERAL}(\s*(and|&)\s*{_LITERAL})*"
 _NODE = re.compile(rf"({_TEST})\s*:\s*(?P<output>[01])(?:[\s,;]+|$)")
 
 
-class KDecisionList(Nodes):
+class KDecisionList(Concept):
     """A k-decision list: nodes "if all these literals hold, say this output", tried in order.
 
     A literal is an attribute or its negation, and k is the most literals in a node. `Expanded` lets any
@@ -35,23 +37,26 @@ class KDecisionList(Nodes):
     """
 
     name: ClassVar[str] = "k_decision_list"
-    attributes: Any  # a row for each node; a short one repeats a literal
-    values: Any
-    outputs: Any  # the default's comes last
+    attributes: AnyArray  # a row for each node; a short one repeats a literal
+    values: AnyArray
+    outputs: AnyArray  # the default's comes last
 
     def __init__(self, nodes: Iterable[tuple[Monomial, int]], default: int = 0) -> None:
         nodes = list(nodes)
         checks.whole("the number of nodes", len(nodes), 0, MAX_NODES)
-        if not all(
-            isinstance(node, Sequence) and len(node) == 2 and hasattr(node[0], "items") for node in nodes
-        ):
+        if not all(map(_is_node, nodes)):
             raise TypeError("nodes must be pairs of a monomial and an output, as in ({0: True, 6: False}, 1)")
-        k = max([1, *(checks.whole("the literals of a node", len(m), 1, MAX_LITERALS) for m, _ in nodes)])
-        literals = [literal for monomial, _ in nodes for literal in (sorted(monomial.items()) * k)[:k]]
+        monomials = [monomial for monomial, _ in nodes]
+        sizes = [checks.whole("the literals of a node", len(one), 1, MAX_LITERALS) for one in monomials]
+        k = max(sizes, default=1)
+        literals = [literal for one in monomials for literal in (sorted(one.items()) * k)[:k]]
         attributes = [checks.whole("an attribute", a, 0, checks.MAX_WIDTH - 1) for a, _ in literals]
-        self._set(attributes=np.array(attributes, np.int32).reshape(-1, k))
-        self._set(values=checks.binary("a literal's value", [value for _, value in literals]).reshape(-1, k))
-        self._set(outputs=checks.binary("outputs", [*(output for _, output in nodes), default]))
+        values = checks.binary("a literal's value", [value for _, value in literals])
+        self._set(
+            attributes=np.array(attributes, np.int32).reshape(-1, k),
+            values=values.reshape(-1, k),
+            outputs=checks.binary("outputs", [*(output for _, output in nodes), default]),
+        )
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -64,9 +69,9 @@ class KDecisionList(Nodes):
         Returns:
             The list.
         """
-        if not isinstance(text, str):
-            raise TypeError(f"text must be a string such as 'x1 and not x2: 1', not {text!r}")
-        nodes, place, text = [], 0, text.lower().strip(" \t\r\n,;")
+        text = spelling.check_text(text, "x1 and not x2: 1").lower().strip(" \t\r\n,;")
+        nodes = []
+        place = 0
         while place < len(text):
             node = _NODE.match(text, place)
             if node is None or (node[1] in ("else", "default", "true") and node.end() < len(text)):
@@ -79,9 +84,11 @@ class KDecisionList(Nodes):
                 raise ValueError(f"text has {node[1]!r}, which can never hold")
             nodes.append((dict(literals), int(node["output"])))
             place = node.end()
-        return cls(nodes[:-1], nodes[-1][1]) if nodes and not nodes[-1][0] else cls(nodes)
+        has_else = nodes and not nodes[-1][0]
+        default = nodes.pop()[1] if has_else else 0
+        return cls(nodes, default)
 
-    def __call__(self, x: Any) -> Array:
+    def __call__(self, x: Values) -> Array:
         """The label of an instance, or of each instance along the last axis."""
         found = self._read(x)
         on = (found == jnp.broadcast_to(self.values, found.shape)).all(axis=-1)
@@ -130,6 +137,9 @@ class KDecisionList(Nodes):
         """The nodes as `parse` reads them."""
         return ", ".join(f"{spell(test) if test else 'else'}: {output}" for test, output in self.nodes)
 
+    def result_columns(self) -> dict[str, object]:
+        return {"name": self.text, "r": self.r, "depth": self.depth}
+
     def _is_stacked(self) -> bool:
         return np.ndim(self.attributes) != 2
 
@@ -138,7 +148,9 @@ class KDecisionList(Nodes):
         return DecisionList([places.setdefault(spell(m), len(places)) for m, _ in self.nodes], self.outputs)
 
     def __repr__(self) -> str:
-        return self._shown("KDecisionList", ", ", 4)
+        if not self._is_single():
+            return super().__repr__()
+        return spelling.list_as_call("KDecisionList", self.text, len(self.attributes), ", ", 4)
 
     def _repr_html_(self) -> str | None:
         if not self._is_single():
@@ -149,3 +161,7 @@ class KDecisionList(Nodes):
 
 
 AnyList = DecisionList | KDecisionList
+
+
+def _is_node(node: object) -> bool:
+    return isinstance(node, Sequence) and len(node) == 2 and hasattr(node[0], "items")

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -13,12 +13,13 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax._core import bits, checks, display
-from mlw_jax._core.arrays import Integers
-from mlw_jax._core.capabilities import offers
+from mlw_jax._core.arrays import AnyArray, Integers, Whole
+from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.counts import MAX_TRIALS, Count
 from mlw_jax._core.parts import check_part, name_of, parameters_of, target_at
 from mlw_jax._core.protocols import ReadsFew, Shifts, Target
 from mlw_jax._core.pytrees import Frozen, array_module, take
+from mlw_jax.targets import spelling
 from mlw_jax.targets.decision_list import DecisionList
 
 MAX_STAGES, MAX_SHAPES = 10_000, 100
@@ -46,16 +47,15 @@ class Shifting(Frozen):
 
     name: ClassVar[str] = "shifting"
     constructors: ClassVar[tuple[str, ...]] = ("parse", "random")
-    _stacks: tuple[Any, ...]  # the targets of each shape, so that a program does not grow with their number
-    _places: Any  # of each stage's target: its stack, and its row there
-    stages: Any
+    _stacks: tuple[Target, ...]  # those of each shape, so that a program does not grow with their number
+    _places: AnyArray  # of each stage's target: its stack, and its row there
+    stages: np.int32 | Array
     _period: Count
 
     def __init__(self, targets: Sequence[Target | str], every: int) -> None:
-        targets = _checked(targets)
-        stacks, places = _grouped([jax.tree.map(_as_stack, one) for one in targets], axis=0)
+        stacks, places = _grouped([jax.tree.map(_as_stack, one) for one in _checked(targets)], axis=0)
         checks.whole("the number of different sizes and kinds among targets", len(stacks), 1, MAX_SHAPES)
-        self._set(_stacks=stacks, _places=places, stages=np.int32(len(targets)))
+        self._set(_stacks=stacks, _places=places, stages=np.int32(len(places)))
         self._set(_period=Count.of(checks.whole("every", every, 1, MAX_TRIALS)))
 
     @classmethod
@@ -68,14 +68,13 @@ class Shifting(Frozen):
         Returns:
             The target.
         """
-        if not isinstance(text, str):
-            raise TypeError(f"text must be a string such as 'x1:1 | x2:1 | every 100', not {text!r}")
-        *targets, last = text.split("|")
-        if not (every := re.fullmatch(r"\s*every\s*(\d[\d,_]{0,24}(\.\d+)?(e\d\d?)?)\s*", last.lower())):
+        *targets, last = spelling.check_text(text, "x1:1 | x2:1 | every 100").split("|")
+        period = re.fullmatch(r"\s*every\s*(\d[\d,_]{0,24}(\.\d+)?(e\d\d?)?)\s*", last.lower())
+        if not period:
             raise ValueError(
                 f"text must end with the period, as in 'x1:1 | x2:1 | every 100', not {last!r:.40}"
             )
-        return cls(targets, float(re.sub("[,_]", "", every[1])))  # type: ignore[arg-type]
+        return cls(targets, float(re.sub("[,_]", "", period[1])))  # type: ignore[arg-type]  # 1e6 is whole
 
     @classmethod
     def random(cls, n: int, r: int, depth: int, stages: int, every: int, seed: int = 0) -> Self:
@@ -97,11 +96,11 @@ class Shifting(Frozen):
         seeds = seeds if checks.is_traced(seeds) else np.asarray(seeds)
         return cls([DecisionList.random(n, r, depth, one) for one in seeds], every)
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Array) -> Array:
         """The label that the last target gives."""
         return OneOf.of(*self.in_force(self.stages - 1))(x)
 
-    def at(self, trial: int) -> Any:
+    def at(self, trial: int) -> Target:
         """Find the target in force at a trial.
 
         Args:
@@ -113,7 +112,7 @@ class Shifting(Frozen):
         return target_at(self, checks.whole("trial", trial, 1, MAX_TRIALS))
 
     @property
-    def targets(self) -> tuple[Any, ...]:
+    def targets(self) -> tuple[Target, ...]:
         return tuple(map(self._of_stage, range(self.stages)))
 
     @property
@@ -125,20 +124,20 @@ class Shifting(Frozen):
         """As `parse` reads it, if each target has a text."""
         return " | ".join([*map(_text, self.targets), f"every {self.every}"])
 
-    def schedule(self) -> tuple[Any, Count]:
+    def schedule(self) -> tuple[Whole, Count]:
         return self.stages, self._period
 
-    def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Any]:
+    def in_force(self, stage: ArrayLike) -> tuple[Sequence[Target], Whole]:
         """A target of each stack, and which of them is this stage's."""
         array = array_module((self, stage))
         stack, row = array.asarray(self._places)[stage]
         return jax.tree.map(lambda leaf: array.take(leaf, row, axis=0, mode="clip"), self._stacks), stack
 
     @property
-    def attributes_read(self) -> Callable[[], Any] | None:
+    def attributes_read(self) -> Callable[[], AnyArray] | None:
         """Those of all its targets, if each names its own."""
 
-        def read() -> Any:
+        def read() -> AnyArray:
             found = [jax.vmap(lambda one: one.attributes_read(), axis_size=_rows(s))(s) for s in self._stacks]
             array = array_module(found)
             return array.concatenate([array.asarray(some).ravel() for some in found])
@@ -149,25 +148,30 @@ class Shifting(Frozen):
         """With padded targets, in fewer stacks, and with room for more stages, which are never reached."""
         axis = np.ndim(self.stages)
 
-        def lengthened(leaf: Any) -> Any:
-            return leaf.take(np.minimum(np.arange(round_up(rows := leaf.shape[axis])), rows - 1), axis)
+        def lengthened(leaf: AnyArray) -> AnyArray:
+            rows = leaf.shape[axis]
+            return leaf.take(np.minimum(np.arange(round_up(rows)), rows - 1), axis)
 
-        stacks, starts = _grouped(
-            [s.padded(round_up) if offers(s, "padded") else s for s in self._stacks], axis
-        )
-        places = starts[self._places[..., 0]] + self._places * np.array([0, 1], np.int32)
+        def padded_stack(stack: Target) -> Target:
+            pad = member(stack, "padded")
+            return pad(round_up) if pad else stack
+
+        stacks, starts = _grouped(list(map(padded_stack, self._stacks)), axis)
+        old_rows = self._places * np.array([0, 1], np.int32)
+        places = starts[self._places[..., 0]] + old_rows
         return self._with(_stacks=jax.tree.map(lengthened, stacks), _places=lengthened(places))
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         """The sizes `r` and `depth` are there if all targets agree in them."""
         columns = [parameters_of(target) for target in self.targets]
         sizes = {name: {one.get(name) for one in columns} for name in ("r", "depth")}
         shared = {name: values.pop() for name, values in sizes.items() if len(values) == 1}
-        if len(name := self.text) > _LONGEST_NAME:  # it stands in every row
+        name = self.text
+        if len(name) > _LONGEST_NAME:  # it stands in every row
             name = f"{self.stages:,} targets #{hashlib.sha256(name.encode()).hexdigest()[:16]}"
         return {"name": name, "every": self.every, "stages": int(self.stages)} | shared
 
-    def _of_stage(self, stage: Any) -> Any:
+    def _of_stage(self, stage: int) -> Target:
         if checks.is_traced(self._places) or self._is_stacked():
             raise TypeError("a traced or stacked Shifting has no single list of targets")
         stack, row = self._places[stage]
@@ -193,39 +197,42 @@ class OneOf(NamedTuple):
     """The target in force, where it may have one of several shapes."""
 
     targets: Sequence[Target]
-    place: Array
+    place: Whole
 
     @staticmethod
-    def of(targets: Sequence[Target], place: Any) -> Any:
+    def of(targets: Sequence[Target], place: Whole) -> Any:
         return targets[0] if len(targets) == 1 else OneOf(targets, place)
 
     def __call__(self, x: Array) -> Array:
         return jnp.stack([jnp.asarray(target(x)) for target in self.targets])[self.place]
 
 
-def _checked(targets: Any) -> list[Any]:
+def _checked(targets: Iterable[Target | str]) -> list[Target]:
     from mlw_jax.targets.parsing import parse_target  # which reads this class's texts too
 
     if isinstance(targets, str | Set | Mapping) or callable(targets) or not isinstance(targets, Iterable):
         raise TypeError(f"targets must be a list of targets or of their texts, not {targets!r:.60}")
-    if not (targets := list(targets)):
+    given = list(targets)
+    if not given:
         raise ValueError("targets is an empty list")
-    checks.whole("the number of targets", len(targets), 1, MAX_STAGES)
-    targets = [parse_target(target) if isinstance(target, str) else target for target in targets]
-    for target in targets:
+    checks.whole("the number of targets", len(given), 1, MAX_STAGES)
+    parsed = [parse_target(target) if isinstance(target, str) else target for target in given]
+    for target in parsed:
         check_part("target", target)
         if offers(target, Shifts):
             raise TypeError("targets holds one that shifts itself: put all stages in one list")
-    return targets
+    return parsed
 
 
-def _as_stack(leaf: Any) -> Any:
+def _as_stack(leaf: ArrayLike) -> AnyArray:
     return array_module(leaf).asarray(leaf)[None]
 
 
-def _grouped(stacks: Sequence[Any], axis: int) -> tuple[tuple[Any, ...], Integers]:
+def _grouped(stacks: Sequence[Target], axis: int) -> tuple[tuple[Target, ...], Integers]:
     """Those of one shape joined along their axis of rows, and for each its new stack and first row."""
-    groups, rows, starts = dict[Any, tuple[int, list[Any]]](), Counter[int](), []
+    groups: dict[Hashable, tuple[int, list[Target]]] = {}
+    rows: Counter[int] = Counter()
+    starts = []
     for stack in stacks:
         leaves, structure = jax.tree.flatten(stack)
         shape = structure, tuple((leaf.shape[axis + 1 :], leaf.dtype) for leaf in leaves)
@@ -234,18 +241,20 @@ def _grouped(stacks: Sequence[Any], axis: int) -> tuple[tuple[Any, ...], Integer
         starts.append((number, rows[number]))
         rows[number] += _rows(stack, axis)
 
-    def join(*leaves: Any) -> Any:
-        return (jnp if checks.is_traced(leaves) else array_module(leaves[0])).concatenate(leaves, axis)
+    def join(*leaves: AnyArray) -> AnyArray:
+        array = jnp if checks.is_traced(leaves) else array_module(leaves[0])
+        return array.concatenate(leaves, axis)
 
-    return tuple(jax.tree.map(join, *members) for _, members in groups.values()), np.array(starts, np.int32)
+    joined = tuple(jax.tree.map(join, *members) for _, members in groups.values())
+    return joined, np.array(starts, np.int32)
 
 
-def _rows(stack: Any, axis: int = 0) -> int:
+def _rows(stack: Target, axis: int = 0) -> int:
     """A target without leaves has one value, however many stages it serves."""
     return next((leaf.shape[axis] for leaf in jax.tree.leaves(stack)), 1)
 
 
-def _text(target: Any) -> str:
+def _text(target: Target) -> str:
     """A target without a text of its own is told by its name and parameters."""
     if offers(target, "result_columns") and hasattr(target, "text"):
         return target.text

@@ -1,21 +1,25 @@
-"""Attributes in the text of a threshold or a junta, where they count from x1 and a run is `x1..x20`."""
+"""What the texts of targets share. Attributes count from x1 there, and a run of them is `x1..x20`."""
 
 import itertools
 import re
 from collections.abc import Sequence
 
-from mlw_jax._core import checks
+from mlw_jax._core import checks, display
 
 ATTRIBUTE = r"x0*([1-9][0-9]{0,17})"
 _RUN = re.compile(rf"{ATTRIBUTE}(?: ?\.\.\.? ?{ATTRIBUTE})?")
 _LONGEST_SHOWN = 200
 
 
-def tidy(text: str, example: str) -> str:
-    """In lower case, with single spaces."""
+def check_text(text: object, example: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"text must be a string such as {example!r}, not {text!r}")
-    return " ".join(text.lower().split())
+    return text
+
+
+def tidy(text: object, example: str) -> str:
+    """In lower case, with single spaces."""
+    return " ".join(check_text(text, example).lower().split())
 
 
 def spell_attributes(attributes: Sequence[int]) -> str:
@@ -47,3 +51,10 @@ def abridged(text: str, most: int = _LONGEST_SHOWN) -> str:
 def as_call(kind: str, text: str) -> str:
     """A `repr`: the call that makes the target, or the start of a long text."""
     return f"{kind}.parse({text!r})" if len(text) <= _LONGEST_SHOWN else f"<{kind}: {abridged(text)}>"
+
+
+def list_as_call(kind: str, text: str, nodes: int, between: str, most: int) -> str:
+    """The same for a decision list, of which a long one shows `most` nodes."""
+    if nodes <= display.MOST_ROWS:
+        return f"{kind}.parse({text!r})"
+    return f"<{kind} of {nodes:,} nodes: {display.shortened(text.split(between), between, most)}>"

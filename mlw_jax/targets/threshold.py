@@ -4,16 +4,15 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from mlw_jax._core import bits, checks, display
-from mlw_jax._core.arrays import AnyArray
+from mlw_jax._core.arrays import AnyArray, Values, Whole
 from mlw_jax._core.refusals import required
 from mlw_jax.targets import spelling
 from mlw_jax.targets.base import Concept, random_key, random_sample, traced_whole, whole_numbers
@@ -48,9 +47,9 @@ class Threshold(Concept):
 
     name: ClassVar[str] = "threshold"
     constructors: ClassVar[Sequence[str]] = ("at_least", "parse", "random")
-    attributes: Any
-    weights: Any
-    threshold: Any
+    attributes: AnyArray
+    weights: AnyArray
+    threshold: np.int32 | Array
 
     def __init__(
         self,
@@ -101,11 +100,13 @@ class Threshold(Concept):
             The target.
         """
         text = spelling.tidy(text, "2 x1 - x2 >= 1")
-        if count := re.fullmatch(rf"(?:at least ?)?({_WHOLE}) ?of(.*)", text):
+        count = re.fullmatch(rf"(?:at least ?)?({_WHOLE}) ?of(.*)", text)
+        if count:
             attributes = spelling.read_attributes(count[2], MAX_TERMS)
             r = checks.whole("the count in text", int(count[1]), 1, len(attributes))
             return cls([1] * len(attributes), r, attributes)
-        if not (sides := re.fullmatch(rf"([^>]+)>= ?([+-]? ?{_WHOLE})", text)):
+        sides = re.fullmatch(rf"([^>]+)>= ?([+-]? ?{_WHOLE})", text)
+        if not sides:
             raise ValueError(f"text must be like '2 x1 - x2 >= 1' or '3 of x1..x5', not {text[:40]!r}")
         total = sides[1] if sides[1][0] in "+-" else f"+{sides[1]}"
         if _TERM.sub("", total):
@@ -115,7 +116,8 @@ class Threshold(Concept):
             )
         terms = _TERM.findall(total)
         weights = [int(sign + (size or "1")) for sign, size, _ in terms]
-        return cls(weights, int(sides[2].replace(" ", "")), [int(number) - 1 for *_, number in terms])
+        attributes = [int(number) - 1 for *_, number in terms]
+        return cls(weights, int(sides[2].replace(" ", "")), attributes)
 
     @classmethod
     def random(cls, n: int, k: int, max_weight: int = 10, signed: bool = False, seed: int = 0) -> Self:
@@ -142,7 +144,7 @@ class Threshold(Concept):
         attributes, weights = terms if checks.is_traced(terms) else jax.device_get(terms)
         return cls(weights, weights.sum() // 2 + 1, attributes)
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Values) -> Array:
         """The label of an instance, or of each instance along the last axis."""
         values = self._values(x)
         weights = jnp.broadcast_to(self.weights, values.shape)
@@ -152,16 +154,14 @@ class Threshold(Concept):
             total = _floor_of_dot(weights, values)
         return (total >= self.threshold).astype(jnp.int32)
 
-    def as_threshold(self) -> tuple[Any, Any, Any]:
+    def as_threshold(self) -> tuple[AnyArray, AnyArray, Whole]:
         return self.attributes, self.weights, self.threshold
 
     def padded(self, round_up: Callable[[int], int]) -> "Threshold":
         """With more terms `0 x1`."""
-        *stacked, length = np.shape(self.attributes)
-        padding = [(0, 0)] * len(stacked) + [(0, round_up(length) - length)]
-        return self._with(attributes=np.pad(self.attributes, padding), weights=np.pad(self.weights, padding))
+        return self._padded(round_up, "attributes", "weights")
 
-    def result_columns(self) -> dict[str, Any]:
+    def result_columns(self) -> dict[str, object]:
         return {"name": self.text, "r": self.r, "threshold": int(self.threshold)}
 
     @property
@@ -178,9 +178,11 @@ class Threshold(Concept):
         terms = self._terms()
         if len(terms) > 1 and (self.weights == 1).all() and 1 <= self.threshold <= len(terms):
             return f"{self.threshold} of {spelling.spell_attributes(self.attributes.tolist())}"
-        words = (f"{'-' if w < 0 else '+'} {'' if abs(w) == 1 else f'{abs(w)} '}x{a + 1}" for a, w in terms)
-        total = " ".join(words)
-        return f"{total[0].strip('+')}{total[2:]} >= {self.threshold}"
+        (first, weight), *others = terms
+        words = [("-" if weight < 0 else "") + _unsigned_term(first, weight)]
+        for attribute, weight in others:
+            words += ["-" if weight < 0 else "+", _unsigned_term(attribute, weight)]
+        return f"{' '.join(words)} >= {self.threshold}"
 
     def _terms(self) -> list[tuple[int, int]]:
         self._check_single("list of terms")
@@ -202,18 +204,23 @@ class Threshold(Concept):
         return display.rules(title, [(spelling.abridged(self.text), 1)], 0)
 
 
+def _unsigned_term(attribute: int, weight: int) -> str:
+    return f"x{attribute + 1}" if abs(weight) == 1 else f"{abs(weight)} x{attribute + 1}"
+
+
 def _within_the_sum(weights: AnyArray) -> AnyArray:
     problem = f"weights must have sizes that sum to at most {MAX_SUM:,}"
     if checks.is_traced(weights):  # the first partial sum that is too large has not yet wrapped around
         sums = jnp.cumsum(jnp.abs(weights))
         return required(sums <= MAX_SUM, problem, sums, weights)
-    if (total := np.abs(weights).sum(dtype=np.int64)) > MAX_SUM:
+    total = np.abs(weights).sum(dtype=np.int64)
+    if total > MAX_SUM:
         raise ValueError(f"{problem}, not {total:,}")
     return weights
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _random_terms(n: int, k: int, max_weight: int, signed: bool, seed: Any) -> tuple[Array, Array]:
+def _random_terms(n: int, k: int, max_weight: int, signed: bool, seed: Whole) -> tuple[Array, Array]:
     places = jnp.arange(k, dtype=jnp.int32)
     sizes = 1 + bits.below(random_key(seed, 1), places, max_weight)
     negative = signed & (bits.words(random_key(seed, 2), places) >> 31 == 1)
@@ -222,7 +229,8 @@ def _random_terms(n: int, k: int, max_weight: int, signed: bool, seed: Any) -> t
 
 def _floor_of_dot(weights: Array, values: Array) -> Array:
     """Exactly, once the values are rounded to multiples of 2^-24. Four bits at a time cannot overflow."""
-    fixed, total = jnp.round(values * 2**24).astype(jnp.int32), jnp.int32(0)
+    fixed = jnp.round(values * 2**24).astype(jnp.int32)
+    total = jnp.int32(0)
     for shift in range(0, 28, 4):
         total = (total >> 4) + (weights * (fixed >> shift & 15)).sum(axis=-1, dtype=jnp.int32)
     return total
