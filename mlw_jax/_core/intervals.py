@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from mlw_jax._core.arrays import Floats, Integers
+from mlw_jax._core.arrays import Flags, Floats, Integers
 
 Numbers: TypeAlias = Any
 """One number, or an array with one for each point of a curve."""
@@ -27,8 +27,11 @@ def interval(values: Floats | Integers, skew: float = 0) -> tuple[Numbers, Numbe
     return Mean.of(values, np.arange(len(values)), skew).interval()
 
 
-class Estimate(NamedTuple):
-    """The `error` is NaN where there are too few units to tell it, and 0 where they are all alike."""
+class StudentEstimate(NamedTuple):
+    """A value, with the standard error and the degrees of freedom of its interval.
+
+    The `error` is NaN where there are too few units to tell it, and 0 where they are all alike.
+    """
 
     value: Numbers
     error: Numbers
@@ -115,7 +118,7 @@ class Mean(NamedTuple):
         crossing = Crossing(shared, by_seed * seed_parts, names, by_seed * by_unit * _sums(rest, own))
         return mean._replace(crossing=crossing)
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> StudentEstimate:
         found = _estimate(self.value, self.parts, len(self.units), self.skew, bool(self.crossing))
         if self.crossing:
             by_seed = _estimate(self.value, self.crossing.seed_parts, len(self.crossing.seeds), self.skew)
@@ -140,7 +143,7 @@ def shared_seeds(seeds: Integers, cells: Integers) -> Integers:
     return distinct[counts > 1]
 
 
-def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> list[Estimate]:
+def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> list[StudentEstimate]:
     """For each row of weights, a sum of means, which vary together where they are `paired` and share a unit.
 
     So the difference of two means gets the paired interval or Welch's. What their crossings' seeds add is
@@ -149,10 +152,7 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
     values = np.array([mean.value for mean in means])
     skew = float(np.max([mean.skew or 0 for mean in means]))
     parts, has = _aligned([(mean.units, mean.parts) for mean in means])
-    numbers = np.arange(len(means))
-    for linked in has @ has.T * paired > 0:
-        numbers[np.isin(numbers, numbers[linked])] = numbers[linked].min(initial=len(means))
-    sets = [numbers == number for number in np.unique(numbers)]
+    sets = _linked_sets((has @ has.T > 0) & paired)
     counts = [int(has[own].sum(axis=1).min()) for own in sets]
 
     crossed = [row for row, mean in enumerate(means) if mean.crossing]
@@ -162,13 +162,14 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
         cell_parts, _ = _aligned([(one.cells, one.cell_parts) for one in crossings])
         seeds = min(len(one.seeds) for one in crossings)
 
-    def weighted(row: Floats) -> Estimate:
+    def weighted(row: Floats) -> StudentEstimate:
         scale = np.abs(row) @ np.abs(values)
         value = _unless_rounding(row @ values, scale)
-        pairs = zip(sets, counts, strict=True)
-        found = _welch(
-            [_estimate(value, row[own] @ parts[own], count, skew, bool(crossed)) for own, count in pairs]
-        )
+        independent = [
+            _estimate(value, row[own] @ parts[own], count, skew, in_kinds=bool(crossings))
+            for own, count in zip(sets, counts, strict=True)
+        ]
+        found = _welch(independent)
         if crossings:
             by_seed = _estimate(value, row[crossed] @ seed_parts, seeds, skew)
             found = _two_way(found, by_seed, row[crossed] @ cell_parts, min(counts))
@@ -177,9 +178,17 @@ def combine(weights: ArrayLike, means: Sequence[Mean], paired: bool = True) -> l
     return [weighted(row) for row in np.asarray(weights, float)]
 
 
+def _linked_sets(links: Flags) -> list[Flags]:
+    """The members of each connected component, from a matrix of which means share a unit."""
+    numbers = np.arange(len(links))
+    for linked in links:
+        numbers[np.isin(numbers, numbers[linked])] = numbers[linked].min(initial=len(links))
+    return [numbers == number for number in np.unique(numbers)]
+
+
 def _estimate(
     value: Numbers, parts: Floats, count: int, skew: float | None, in_kinds: bool = False
-) -> Estimate:
+) -> StudentEstimate:
     """Student's, widened by 1 + skewness**2 / count, which is near the term of Edgeworth's expansion.
 
     The values' own squared skewness counts as far as it is beyond chance, which is 6 / count for normal ones.
@@ -187,25 +196,27 @@ def _estimate(
     """
     variance = (parts**2).sum(axis=0)
     if skew is None:
-        return Estimate(value, np.sqrt(variance), count - 1)
+        return StudentEstimate(value, np.sqrt(variance), count - 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         seen = count * ((parts / np.sqrt(variance)) ** 3).sum(axis=0) ** 2
     chance = 0 if in_kinds and count > _VERY_FEW else 4 * 6 / count
     widening = np.maximum(np.fmax(seen - chance, 0), skew**2) / count
-    return Estimate(value, np.sqrt(variance) * (1 + widening), count - 1)
+    return StudentEstimate(value, np.sqrt(variance) * (1 + widening), count - 1)
 
 
-def _welch(independent: Sequence[Estimate]) -> Estimate:
+def _welch(independent: Sequence[StudentEstimate]) -> StudentEstimate:
     """The errors of several estimates of one value, added by Welch and Satterthwaite's rule."""
     variances = np.array([one.error**2 for one in independent])
     freedoms = np.array([one.freedom for one in independent])
     variance, freedom = variances.sum(), freedoms.min()
     if variance > 0 and freedom >= _FEWEST_FOR_WELCH:
         freedom = 1 / ((variances / variance) ** 2 / freedoms).sum()
-    return Estimate(independent[0].value, np.sqrt(variance), freedom)
+    return StudentEstimate(independent[0].value, np.sqrt(variance), freedom)
 
 
-def _two_way(by_unit: Estimate, by_seed: Estimate, cell_parts: Floats, units: int) -> Estimate:
+def _two_way(
+    by_unit: StudentEstimate, by_seed: StudentEstimate, cell_parts: Floats, units: int
+) -> StudentEstimate:
     """Add the squared reaches of the two intervals, as Banerjee does, less what the cells gave to both.
 
     Satterthwaite's rule would trust many targets whenever a few seeds happen to look alike.
@@ -216,10 +227,12 @@ def _two_way(by_unit: Estimate, by_seed: Estimate, cell_parts: Floats, units: in
     reach = np.sqrt(np.maximum(sum(squares) - twice, np.maximum(*squares)))
     reach = np.maximum(reach, _for_unseen_kinds(by_unit, by_seed, by_cell, units))
     freedom = min(by_unit.freedom, by_seed.freedom)
-    return Estimate(by_unit.value, reach / _critical(freedom), freedom)
+    return StudentEstimate(by_unit.value, reach / _critical(freedom), freedom)
 
 
-def _for_unseen_kinds(by_unit: Estimate, by_seed: Estimate, by_cell: Numbers, units: int) -> Numbers:
+def _for_unseen_kinds(
+    by_unit: StudentEstimate, by_seed: StudentEstimate, by_cell: Numbers, units: int
+) -> Numbers:
     """Random lists come in a few kinds, and a small sample may miss one. This is the least reach for that.
 
     Its share shrinks as 1 / units. It is taken to lie a few standard deviations of one target's runs away.
@@ -230,7 +243,7 @@ def _for_unseen_kinds(by_unit: Estimate, by_seed: Estimate, by_cell: Numbers, un
     return deviation * np.where(look_alike & (units <= _VERY_FEW), 3, 5 / units)
 
 
-def _with_unseen_counts(found: Estimate) -> Estimate:
+def _with_unseen_counts(found: StudentEstimate) -> StudentEstimate:
     """Whole numbers often look too alike. Allow one more or less, in the share that may have gone unseen."""
     units = found.freedom + 1
     least = min(1, 4 / units) / _critical(found.freedom)

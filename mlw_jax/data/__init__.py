@@ -1,6 +1,6 @@
 """The learners on your own data: readers, encoders, saved models, rules and comparisons."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mlw_jax.data.comparison import Comparison, compare
 from mlw_jax.data.encoder import Encoder
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["Comparison", "Encoder", "Model", "Rules", "compare", "learn", "read"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> type:
     """`Classifier` needs scikit-learn, which is optional."""
     if name != "Classifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -54,7 +54,7 @@ def parse(text: str, path: Path) -> pd.DataFrame:
     """
     lines, faults = text.split("\n"), []
     for loose in (False, True):
-        reader = _Reader(lines, loose)
+        reader = _ArffParser(lines, loose)
         try:
             return reader.read()
         except ValueError as error:
@@ -63,7 +63,7 @@ def parse(text: str, path: Path) -> pd.DataFrame:
     raise ValueError(f"{path}, line {line}: {fault}")
 
 
-class _Reader:
+class _ArffParser:
     """One reading of a file. `line` is where it stands."""
 
     def __init__(self, lines: list[str], loose: bool) -> None:

@@ -8,12 +8,14 @@ from scipy import sparse
 
 from mlw_jax import registry
 from mlw_jax._core import checks, extras
+from mlw_jax._core.arrays import Floats
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.protocols import HasProbability, Learner
 from mlw_jax.data.classes import check_apart
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import Model
-from mlw_jax.data.tables import Numbered
+from mlw_jax.data.tables import Features, Labels, Numbered
+from mlw_jax.learners.ratio import RatioLike
 
 with extras.needs("data", "the classifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -57,9 +59,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learner: str | Learner = "mlw",
         *,
         depth: int = 4,
-        alpha: Any = 2,
-        beta: Any = "1/3",
-        optimiser: Any = "adam",
+        alpha: RatioLike = 2,
+        beta: RatioLike = "1/3",
+        optimiser: object = "adam",
         learning_rate: float = 0.1,
         floor: int | None = None,
         order: int | None = None,
@@ -70,12 +72,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         passes: int = 1,
         shuffle: int | None = None,
     ) -> None:
-        self.learner, self.depth, self.alpha, self.beta = learner, depth, alpha, beta
-        self.optimiser, self.learning_rate, self.floor, self.order = optimiser, learning_rate, floor, order
+        self.learner = learner
+        self.depth, self.alpha, self.beta = depth, alpha, beta
+        self.optimiser, self.learning_rate = optimiser, learning_rate
+        self.floor, self.order = floor, order
         self.bins, self.negations, self.conjunctions, self.encoder = bins, negations, conjunctions, encoder
         self.passes, self.shuffle = passes, shuffle
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Features, y: Labels) -> Self:
         """Learn afresh from the rows X and their labels y."""
         passes = checks.whole("passes", self.passes, 1, 10**6)
         X, y = self._features(X, reset=True), self._labels(y)
@@ -85,7 +89,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.model_, _ = self.model_.learn(X, y, shuffle=seed)
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Features, y: Labels, classes: Labels | None = None) -> Self:
         """Learn on. The first call needs `classes`, unless its rows have them all."""
         fresh = not hasattr(self, "model_")
         X, y = self._features(X, reset=fresh), self._labels(y)
@@ -101,14 +105,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_, _ = self.model_.learn(X, y)
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Features) -> np.ndarray:
         """One of `classes_` for each row."""
         validation.check_is_fitted(self)
         if len(self.classes_) > 2:
             return self.classes_[self.decision_function(X).argmax(axis=1)]
         return self.model_.predict(self._features(X, reset=False)).astype(self.classes_.dtype)
 
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Features) -> Floats:
         """A score for each row, which is above 0 for `classes_[1]`. More classes have a column each."""
         validation.check_is_fitted(self)
         scores = self.model_.scores(self._features(X, reset=False))
@@ -118,14 +122,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _has_probability(self) -> bool:
         learner = self.model_.learner if hasattr(self, "model_") else self.learner
         try:
-            return offers(
-                registry.find("learner", learner) if isinstance(learner, str) else learner, HasProbability
-            )
+            kind = registry.find("learner", learner) if isinstance(learner, str) else learner
         except ValueError:  # `fit` will say that the name is unknown
             return False
+        return offers(kind, HasProbability)
 
     @available_if(_has_probability)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Features) -> Floats:
         """The probability of each of `classes_`, for a learner that has one, as `"logistic"` does."""
         validation.check_is_fitted(self)
         found = self._by_class(self.model_.probabilities(self._features(X, reset=False)))
@@ -136,10 +139,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
-    def _start(self, X: Any, labels: Any) -> None:
-        check_apart(classes := np.unique(labels))
-        options = {"bins": self.bins, "negations": self.negations, "conjunctions": self.conjunctions}
-        encoder = self.encoder or Encoder.fit(X, **options)  # type: ignore[arg-type]
+    def _start(self, X: Features, labels: Labels) -> None:
+        classes = np.unique(labels)
+        check_apart(classes)
+        encoder = self.encoder or Encoder.fit(
+            X, bins=self.bins, negations=self.negations, conjunctions=self.conjunctions
+        )
         learner = self.learner
         given = {key: getattr(self, key) for key in _SETTINGS if getattr(self, key) is not None}
         if isinstance(learner, str):
@@ -149,34 +154,33 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = Model.start(learner, X, classes, encoder=encoder, one_vs_rest=True)
         self.classes_ = classes
 
-    def _by_class(self, columns: Any) -> Any:
+    def _by_class(self, columns: Floats) -> Floats:
         """A model sorts its labels without regard to letter case, and scikit-learn with it."""
         return columns[:, self.model_._classes.encode(self.classes_, len(self.classes_))]
 
-    def _features(self, X: Any, reset: bool) -> Any:
+    def _features(self, X: Features, reset: bool) -> Features:
         """An array of 0s and 1s is attributes as they are, and another dense one is a table."""
+        encoder = self.encoder if reset else self.model_.encoder
         if isinstance(X, pd.DataFrame):
             validation.validate_data(self, X, reset=reset, skip_check_array=True)
-        else:
-            X = validation.validate_data(self, X, reset=reset, accept_sparse="csr")
-        encoder = self.encoder if reset else self.model_.encoder
-        if encoder is None:
-            is_table = isinstance(X, pd.DataFrame) or not (sparse.issparse(X) or np.isin(X, (0, 1)).all())
-        else:
-            is_table = bool(encoder.columns)
-        if not (is_table or sparse.issparse(X) or (encoder and encoder._parts[0].cuts)):
-            return X  # the encoder refuses any value but 0 and 1
-        if not is_table:
-            return Numbered(sparse.csr_array(X))
-        if encoder is None and not isinstance(X, pd.DataFrame):
-            return pd.DataFrame(X).add_prefix("x")
-        by_position = isinstance(X, pd.DataFrame) and not (reset or hasattr(self, "feature_names_in_"))
-        return X.to_numpy() if by_position else X
+            if encoder and encoder._cuts_a_matrix:
+                return Numbered(sparse.csr_array(X))
+            by_position = not reset and not hasattr(self, "feature_names_in_")
+            return X.to_numpy() if encoder and encoder.columns and by_position else X
 
-    def _labels(self, y: Any) -> Any:
+        array = validation.validate_data(self, X, reset=reset, accept_sparse="csr")
+        if encoder and encoder.columns:
+            return array
+        if sparse.issparse(array) or (encoder and encoder._cuts_a_matrix):
+            return Numbered(sparse.csr_array(array))
+        if encoder or np.isin(array, (0, 1)).all():
+            return array  # the encoder refuses any value but 0 and 1
+        return pd.DataFrame(array).add_prefix("x")
+
+    def _labels(self, y: Labels | None) -> np.ndarray:
         if y is None:
             raise ValueError("Classifier requires y to be passed, but the target y is None")
-        y = validation.column_or_1d(y, warn=True)
-        validation.assert_all_finite(y, input_name="y")
-        multiclass.check_classification_targets(y)
-        return y
+        labels = validation.column_or_1d(y, warn=True)
+        validation.assert_all_finite(labels, input_name="y")
+        multiclass.check_classification_targets(labels)
+        return labels

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from mlw_jax._core.arrays import Integers
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax.data import tables
-from mlw_jax.data.tables import Cells, number_or_flag
+from mlw_jax.data.tables import Factor, number_or_flag
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _LIKE_A_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
@@ -28,7 +28,7 @@ class Values(NamedTuple):
     def names(self) -> list[str]:
         return [f"{self.column} = {value}" if value else f"{self.column} is empty" for value in self.values]
 
-    def encode(self, cells: Cells, warn: bool = True) -> sparse.csr_array:
+    def encode(self, cells: Factor, warn: bool = True) -> sparse.csr_array:
         """A row for each distinct cell. A number in a new spelling, such as 1.0 or TRUE for 1, is not new."""
         texts = cells.texts()
         places = pd.Index(self.values, dtype=object).get_indexer(pd.Index(texts, dtype=object))
@@ -36,7 +36,8 @@ class Values(NamedTuple):
             numbers = {number_or_flag(value): place for place, value in enumerate(self.values)}
             numbers.pop(None, None)
             places = np.where(places < 0, [numbers.get(number_or_flag(text), -1) for text in texts], places)
-        if len(cells.codes) >= 5 and (unseen := places[cells.codes] < 0).mean() > 0.5 and warn:
+        unseen = places[cells.codes] < 0
+        if warn and len(unseen) >= 5 and unseen.mean() > 0.5:
             example = texts[cells.codes[unseen.argmax()]]
             message = f"most values of {self.column!r}, such as {example!r}, are new and so set no attribute"
             warnings.warn(f"{message}. The encoder knows {tables.listed(self.values[:5])}", stacklevel=2)
@@ -54,7 +55,7 @@ class Thresholds(NamedTuple):
         sides = [f"{self.column} {side} {cut:.15g}" for side in ("<=", ">") for cut in self.cuts]
         return sides + Values(self.column, self.markers).names()
 
-    def encode(self, cells: Cells) -> sparse.csr_array:
+    def encode(self, cells: Factor) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
         texts = cells._replace(values=cells.values[np.isnan(numbers[:, 0])]).texts()
         _refuse_dressed_numbers(self.column, [text for text in texts if text not in self.markers])
@@ -72,15 +73,19 @@ class Words(NamedTuple):
     def names(self) -> list[str]:
         return [f'{self.column} has "{word}"' for word in self.words]
 
-    def encode(self, cells: Cells) -> sparse.csr_array:
+    def encode(self, cells: Factor) -> sparse.csr_array:
         places = {word: place for place, word in enumerate(self.words)}
         rows = [sorted(places[word] for word in _words(text) if word in places) for text in cells.texts()]
         return _rows([place for row in rows for place in row], list(map(len, rows)), len(self.words))
 
 
-def fit(column: str, cells: Cells, bins: int, words: bool) -> Values | Thresholds | Words:
+ColumnCode = Values | Thresholds | Words
+
+
+def fit(column: str, cells: Factor, bins: int, words: bool) -> ColumnCode:
     if words:
-        if not (found := {word for text in cells.texts() for word in _words(text)}):
+        found = {word for text in cells.texts() for word in _words(text)}
+        if not found:
             warnings.warn(f"{column!r} has no words of the letters A to Z and digits", stacklevel=2)
         return Words(column, sorted(found))
     numbers = cells.numbers()
@@ -117,25 +122,25 @@ def _warn_of_twins(column: str, values: list[str]) -> None:
     """Values are compared as they are written, since `a` and `A` are different codes in some tables."""
     seen: dict[str, str] = {}
     for value in values:
-        if (twin := seen.setdefault(tables.loosely(value) or value, value)) != value:
+        twin = seen.setdefault(tables.loosely(value) or value, value)
+        if twin != value:
             message = f"{column!r} has both {twin!a} and {value!a}, which count as different values"
             return warnings.warn(message, stacklevel=2)
 
 
-def _warn_of_odd_cells(column: str, cells: Cells, not_numbers: NDArray[np.bool_]) -> None:
+def _warn_of_odd_cells(column: str, cells: Factor, not_numbers: Flags) -> None:
     """A text in one row among numbers is likely to be a slip, as in 1O. A category recurs."""
     if not 0 < not_numbers.sum() <= _MOST_MARKERS or (~not_numbers)[cells.codes].mean() < 0.75:
         return
-    texts, rows = cells.texts(), np.bincount(cells.codes)
-    for place in np.flatnonzero(not_numbers & (rows == 1)):
+    texts = cells.texts()
+    for place in np.flatnonzero(not_numbers & (cells.counts() == 1)):
         if not tables.looks_missing(texts[place]):
-            where = f"{texts[place]!r:.60} in row {np.argmax(cells.codes == place) + 1:,}"
-            return warnings.warn(
-                f"{column!r} holds numbers, but {where} is none, and counts as a category", stacklevel=2
-            )
+            where = f"{texts[place]!r:.60} in row {cells.first_row(place):,}"
+            message = f"{column!r} holds numbers, but {where} is none, and counts as a category"
+            return warnings.warn(message, stacklevel=2)
 
 
-def _warn_of_identifiers(column: str, cells: Cells, numbers: NDArray[np.float64]) -> None:
+def _warn_of_identifiers(column: str, cells: Factor, numbers: Floats) -> None:
     rows = len(cells.codes)
     if rows < 10 or len(numbers) < 0.95 * rows:
         return

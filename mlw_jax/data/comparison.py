@@ -3,8 +3,8 @@
 import dataclasses
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from mlw_jax import registry
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.intervals import WAITING_SKEW, interval
 from mlw_jax._core.parts import check_part, name_of
@@ -22,16 +23,22 @@ from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.model import shuffled
 from mlw_jax.data.settings import describe, without_constant
+from mlw_jax.data.tables import Features, Labels
 from mlw_jax.engines import sparse
 from mlw_jax.engines.runtime.batching import batches
 from mlw_jax.engines.simulation import warn_if_undecided
+
+if TYPE_CHECKING:  # matplotlib is slow to import
+    from matplotlib.axes import Axes
 
 MAX_SHUFFLES = 100_000
 
 USUAL = ("winnow", "rivest", "balanced", "mlw", "hybrid", "perceptron", "logistic")
 """Those that are compared by default."""
 
-_LANES, _POINTS = 20, 200
+_LANES = 20
+_POINTS = 200  # of a curve
+_BYTES_A_BATCH = 2**27
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,10 +55,10 @@ class Comparison:
     table: pd.DataFrame
     runs: pd.DataFrame
     majority: int
-    _trials: Any
-    _curves: dict[str, Any]
+    _trials: Integers
+    _curves: dict[str, Integers]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Mean mistakes so far against the rows seen, with intervals. Returns the axes."""
         from mlw_jax.reports.plots import lines
 
@@ -60,7 +67,7 @@ class Comparison:
             curves = self._curves[name]
             mean = curves.mean(axis=0)
             bounds = interval(curves, WAITING_SKEW)
-            drawn.append(lines.Line(name, self._trials, mean, *bounds, np.zeros(len(mean), bool)))
+            drawn.append(lines.Curve(name, self._trials, mean, *bounds, np.zeros(len(mean), bool)))
         ax = lines.draw(drawn, "rows seen", "mistakes so far", ax, dots=False)
         ax.set_xscale("linear")
         return ax
@@ -73,11 +80,11 @@ class Comparison:
 
 
 def compare(
-    features: Any,
-    labels: Any,
+    features: Features,
+    labels: Labels,
     learners: Iterable[Learner | str] | Learner | str | None = None,
     *,
-    positive: Any = None,
+    positive: Hashable = None,
     encoder: Encoder | None = None,
     shuffles: int = 20,
     tuning: int = 5,
@@ -105,41 +112,47 @@ def compare(
     (['rivest', 'perceptron'], 20)
     """
     reported = range(checks.whole("shuffles", shuffles, 2, MAX_SHUFFLES))
-    held_out = range(checks.MAX_SEED, checks.MAX_SEED - checks.whole("tuning", tuning, 1, MAX_SHUFFLES), -1)
-    candidates, classes = _candidates(learners), Classes.of(labels, positive)
+    tuning = checks.whole("tuning", tuning, 1, MAX_SHUFFLES)
+    held_out = range(checks.MAX_SEED, checks.MAX_SEED - tuning, -1)
+    candidates = _candidates(learners)
+    classes = Classes.of(labels, positive)
     xs = (encoder or Encoder.fit(features))(features)
     ys = classes.encode(labels, xs.shape[0]) == 1
     classes.warn_of_doubtful(labels)
     trials = np.unique(np.linspace(1, len(ys), _POINTS).round().astype(int))
-    table, curves, rows = sparse.Table(xs, ys), {}, []
+    table = sparse.Table(xs, ys)
 
+    curves, rows = {}, []
     with shown("Learners", len(candidates), wanted=progress) as show:
         for done, (name, settings) in enumerate(candidates.items()):
             show(done, Activity())
             best = settings[0]
             if len(settings) > 1:
                 tried = _curves(list(itertools.product(settings, held_out)), table, xs.shape[1], trials)
-                best = settings[tried[:, -1].reshape(len(settings), -1).sum(axis=1).argmin()]
+                totals = tried[:, -1].reshape(len(settings), tuning).sum(axis=1)
+                best = settings[totals.argmin()]
             curves[name] = _curves([(best, seed) for seed in reported], table, xs.shape[1], trials)
             mistakes = curves[name][:, -1]
             low, high = interval(mistakes)
             rows.append((name, describe(best), mistakes.mean(), np.maximum(low, 0.0), high))
 
     summary = pd.DataFrame(rows, columns=["learner", "settings", "mean", "low", "high"])
-    runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]
     summary = summary.sort_values("mean", kind="stable", ignore_index=True)
+    runs = [(name, seed, curves[name][seed, -1]) for name in curves for seed in reported]
     frame = pd.DataFrame(runs, columns=["learner", "shuffle", "mistakes"])
-    return Comparison(summary, frame, int(min(ys.sum(), (~ys).sum())), trials, curves)
+    majority = int(min(ys.sum(), (~ys).sum()))
+    return Comparison(summary, frame, majority, trials, curves)
 
 
-def _candidates(learners: Any) -> dict[str, list[Any]]:
-    single = isinstance(learners, str) or hasattr(learners, "step")
+def _candidates(learners: Any) -> dict[str, list[Learner]]:
+    """The settings of each name, from what `compare` was given."""
+    if learners is None:
+        learners = USUAL
+    elif isinstance(learners, str) or hasattr(learners, "step"):
+        learners = [learners]
     found = defaultdict(list)
-    listed: Any = USUAL if learners is None else [learners] if single else learners
-    for given in listed:
-        for learner in (
-            _usual_settings(registry.find("learner", given)) if isinstance(given, str) else [given]
-        ):
+    for given in learners:
+        for learner in _usual_settings(given) if isinstance(given, str) else [given]:
             check_part("learner", learner)
             found[name_of(learner)].append(without_constant(learner))
     if not found:
@@ -147,23 +160,27 @@ def _candidates(learners: Any) -> dict[str, list[Any]]:
     return found
 
 
-def _usual_settings(kind: Any) -> list[Learner]:
-    return [
-        registry.build(kind, **one) for one in (kind.tuning_grid if offers(kind, "tuning_grid") else [{}])
-    ]
+def _usual_settings(name: str) -> list[Learner]:
+    kind = registry.find("learner", name)
+    grid = kind.tuning_grid if offers(kind, "tuning_grid") else [{}]
+    return [registry.build(kind, **settings) for settings in grid]
 
 
-def _curves(runs: list[tuple[Learner, int]], table: sparse.Table, n: int, trials: Any) -> Any:
+def _curves(runs: list[tuple[Learner, int]], table: sparse.Table, n: int, trials: Integers) -> Integers:
     """The mistakes by each of `trials`, for each learner and shuffle. A shape has one size of batch."""
-    curves, undecided = np.zeros((len(runs), len(trials)), np.int64), np.zeros(len(runs), np.int64)
+    rows = int(trials[-1])
+    curves = np.zeros((len(runs), len(trials)), np.int64)
+    undecided = np.zeros(len(runs), np.int64)
     for places in by_shape([learner for learner, _ in runs]):
-        state = jax.eval_shape(lambda learner: learner.init(n), runs[places[0]][0])
-        for some in batches(places, _LANES, 2**27 // (size_in_bytes(state) + 8 * trials[-1])):
+        example, _ = runs[places[0]]
+        state = jax.eval_shape(lambda learner: learner.init(n), example)
+        bytes_a_lane = size_in_bytes(state) + 8 * rows
+        for some in batches(places, _LANES, _BYTES_A_BATCH // bytes_a_lane):
             batch = [runs[place] for place in some]
             learners, states = stack([(learner, learner.init(n, seed)) for learner, seed in batch])
-            orders = np.stack([shuffled(trials[-1], seed) for _, seed in batch])
-            states, (mistakes, *_) = sparse.play(learners, states, table, orders, True, n)
+            orders = np.stack([shuffled(rows, seed) for _, seed in batch])
+            states, played = sparse.play(learners, states, table, orders, learning=True, n=n)
             undecided[some] = getattr(states, "undecided", 0)
-            curves[some] = mistakes.cumsum(axis=1, dtype=np.int32)[:, trials - 1]
+            curves[some] = played.mistakes.cumsum(axis=1, dtype=np.int32)[:, trials - 1]
     warn_if_undecided(int(undecided.sum()))
     return curves

@@ -2,7 +2,6 @@
 
 import io
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,7 @@ def arff(path: Path, encoding: str | None = None) -> pd.DataFrame:
     return parse_arff(_filled(path, encoding), path)
 
 
-def libsvm(path: Path, encoding: str | None = None) -> tuple[tables.Numbered, "pd.Series[Any]"]:
+def libsvm(path: Path, encoding: str | None = None) -> tuple[tables.Numbered, pd.Series]:
     """An index keeps its meaning in every file. The first is 0 if the file uses 0, and else 1."""
     with extras.needs("data", "reading LIBSVM"):
         from sklearn.datasets import load_svmlight_file
@@ -48,9 +47,8 @@ def libsvm(path: Path, encoding: str | None = None) -> tuple[tables.Numbered, "p
 
 def text(path: Path, labelled: bool, encoding: str | None = None) -> pd.DataFrame:
     """Lines of a label, a tab and free text, in which a quote is an ordinary character."""
-    lines = [
-        (number, line) for number, line in enumerate(_filled(path, encoding).split("\n"), 1) if line.strip()
-    ]
+    numbered = enumerate(_filled(path, encoding).split("\n"), 1)
+    lines = [(number, line) for number, line in numbered if line.strip()]
     bare = [number for number, line in lines if "\t" not in line]
     if len(bare) == len(lines) and not labelled:
         return pd.DataFrame({"text": [line for _, line in lines]})
@@ -61,6 +59,7 @@ def text(path: Path, labelled: bool, encoding: str | None = None) -> pd.DataFram
 
 
 def _filled(path: Path, encoding: str | None) -> str:
-    if not (content := files.read_text(path, encoding=encoding)).strip():
+    content = files.read_text(path, encoding=encoding)
+    if not content.strip():
         raise ValueError(f"{path} is empty")
     return content

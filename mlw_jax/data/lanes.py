@@ -9,7 +9,7 @@ from jax import Array
 from scipy.sparse import csr_array
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Integers
+from mlw_jax._core.arrays import Floats, Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.protocols import HasProbability, HasScore, Learner, State
 from mlw_jax._core.pytrees import stack
@@ -40,21 +40,23 @@ def play(
     reading: sparse.Reading,
 ) -> tuple[State, sparse.Trials]:
     """The stacked `states` meet the same rows, of classes `ys`. Each takes one of `positives` for its 1."""
-    (rows, n), lanes = xs.shape, len(positives)
+    rows, n = xs.shape
+    lanes = len(positives)
     checks.whole("the number of classes times the number of rows", lanes * rows, 0, MAX_NUMBERS)
-    orders, table = np.broadcast_to(np.arange(rows), (lanes, rows)), sparse.Table(xs, ys.astype(np.int32))
-    return sparse.play(
-        stack([learner] * lanes), states, table, orders, learning, n, positives.astype(np.int32), reading
-    )
+    learners = stack([learner] * lanes)
+    table = sparse.Table(xs, ys.astype(np.int32))
+    orders = np.broadcast_to(np.arange(rows), (lanes, rows))
+    return sparse.play(learners, states, table, orders, learning, n, positives.astype(np.int32), reading)
 
 
-def scores(trials: sparse.Trials, positives: Integers, ys: Integers) -> Any:
+def scores(trials: sparse.Trials, positives: Integers, ys: Integers) -> Floats:
     """With a row for each trial, and a score that is above 0 exactly where its learner said 1."""
-    said, rough = np.asarray(trials.mistakes) ^ (ys == positives[:, None]), np.asarray(trials.readings)
+    said = np.asarray(trials.mistakes) ^ (ys == positives[:, None])
+    rough = np.asarray(trials.readings)
     return np.where(said, np.maximum(rough, _LEAST), np.minimum(rough, -_LEAST)).T
 
 
-def score(learner: Any, state: State, x: Array, keywords: dict[str, Any]) -> Array:
+def score(learner: Any, state: State, x: Array, keywords: dict[str, Array]) -> Array:
     """The learner's own, or else the best that it has."""
     if offers(learner, HasScore):
         return learner.score(state, x, **keywords)
@@ -63,5 +65,5 @@ def score(learner: Any, state: State, x: Array, keywords: dict[str, Any]) -> Arr
     return jnp.where(learner.step(state, x, False, **keywords)[1], 1, -1)  # `predict` cannot be told n
 
 
-def probability(learner: Any, state: State, x: Array, keywords: dict[str, Any]) -> Array:
+def probability(learner: Any, state: State, x: Array, keywords: dict[str, Array]) -> Array:
     return jnp.reshape(learner.probability(state, x), ())

@@ -1,6 +1,6 @@
 """The attributes of a sparse matrix. A zero sets none, so the rows stay sparse."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,8 @@ from scipy import sparse
 
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Floats
-from mlw_jax.data.tables import Numbered
+from mlw_jax.data.monomials import from_entries
+from mlw_jax.data.tables import Features, Numbered
 from mlw_jax.engines.sparse import checked
 
 
@@ -21,7 +22,7 @@ class Levels(NamedTuple):
     cuts: list[tuple[int, list[float]]]  # of those other columns
 
     @staticmethod
-    def fit(features: Any, bins: int) -> "Levels":
+    def fit(features: Features, bins: int) -> "Levels":
         table = numbered(features)
         other = np.unique(table.matrix.indices[(table.matrix.data != 1) & (table.matrix.data != 0)])
         columns = table.matrix[:, other].tocsc()
@@ -37,28 +38,33 @@ class Levels(NamedTuple):
 
     def names(self) -> list[str]:
         cuts = dict(self.cuts)
-        return [
-            f"x{self.first + column}" + ("" if cut is None else f" {'>=' if cut > 0 else '<='} {cut:.15g}")
-            for column in range(self.width)
-            for cut in cuts.get(column, [None])
-        ]
+        names = []
+        for column in range(self.width):
+            name = f"x{self.first + column}"
+            if column in cuts:
+                names += [f"{name} {'>=' if cut > 0 else '<='} {cut:.15g}" for cut in cuts[column]]
+            else:
+                names.append(name)
+        return names
 
-    def encode(self, features: Any) -> sparse.csr_array:
+    def encode(self, features: Features) -> sparse.csr_array:
         bare = not isinstance(features, Numbered)
         if self.cuts and sparse.issparse(features):  # which may then hold any numbers
             features = Numbered(sparse.csr_array(features))
         table = numbered(features)
         if bare and table.shape[1] != self.width:
             raise ValueError(f"features have {table.shape[1]:,} columns, but the encoder has {self.width:,}")
-        matrix, shift = table.matrix, 0 if bare else table.first - self.first
-        if matrix.dtype == bool and not (shift or self.cuts) and table.shape[1] == self.width:
-            return matrix
+        shift = 0 if bare else table.first - self.first
+        if table.matrix.dtype == bool and not (shift or self.cuts) and table.shape[1] == self.width:
+            return table.matrix
 
-        entries, counts = matrix.tocoo(), self.counts()
+        entries = table.matrix.tocoo()
         columns = entries.col + shift
         known = (columns >= 0) & (columns < self.width)
         rows, columns, values = entries.row[known], columns[known], entries.data[known]
-        starts, cuts = counts.cumsum() - counts, np.ones(counts.sum())
+        counts = self.counts()
+        starts = counts.cumsum() - counts
+        cuts = np.ones(counts.sum())  # of each attribute
         for column, own in self.cuts:
             cuts[starts[column] : starts[column] + len(own)] = own
         found = []
@@ -66,14 +72,14 @@ class Levels(NamedTuple):
             cut = cuts.take(starts[columns] + level, mode="clip")
             on = (level < counts[columns]) & np.where(cut > 0, values >= cut, values <= cut)
             found.append(np.stack([rows[on], starts[columns[on]] + level]).astype(np.int32))
-        places = np.hstack(found)
-        return sparse.csr_array((np.ones(places.shape[1], bool), tuple(places)), (len(table), len(cuts)))
+        return from_entries(found, (len(table), len(cuts)))
 
 
-def numbered(features: Any) -> Numbered:
+def numbered(features: Features) -> Numbered:
     """A bare array or matrix must hold only 0 and 1."""
     if isinstance(features, Numbered):
-        if len(bad := np.flatnonzero(~np.isfinite(features.matrix.data))):
+        bad = np.flatnonzero(~np.isfinite(features.matrix.data))
+        if len(bad):
             row = np.searchsorted(features.matrix.indptr, bad[0], side="right")
             raise ValueError(f"row {row:,} has no finite x{features.first + features.matrix.indices[bad[0]]}")
         return features

@@ -3,13 +3,16 @@
 import dataclasses
 import os
 import warnings
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Integers
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.parts import check_part, name_of
 from mlw_jax._core.protocols import HasProbability, Learner, State
@@ -17,22 +20,23 @@ from mlw_jax._core.pytrees import stack, take
 from mlw_jax.data import lanes, rules, saving, tables
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
-from mlw_jax.data.readers import Layout, Reading, read_like
+from mlw_jax.data.readers import Layout, TextOptions, read_like
 from mlw_jax.data.settings import without_constant
+from mlw_jax.data.tables import Features, Labels
 from mlw_jax.engines import sparse
 from mlw_jax.engines.simulation import warn_if_undecided
 
 
 def learn(
     learner: Learner,
-    features: Any,
-    labels: Any,
+    features: Features,
+    labels: Labels,
     *,
-    positive: Any = None,
+    positive: Hashable = None,
     encoder: Encoder | None = None,
     shuffle: int | None = None,
     one_vs_rest: bool = False,
-) -> tuple["Model", Any]:
+) -> tuple["Model", Flags]:
     """Make one pass over the rows, predicting each before learning from it.
 
     Args:
@@ -92,10 +96,10 @@ class Model:
     @staticmethod
     def start(
         learner: Learner,
-        features: Any,
-        labels: Any,
+        features: Features,
+        labels: Labels,
         *,
-        positive: Any = None,
+        positive: Hashable = None,
         encoder: Encoder | None = None,
         one_vs_rest: bool = False,
     ) -> "Model":
@@ -113,11 +117,13 @@ class Model:
             The model in its first state.
         """
         check_part("learner", learner)
-        learner, classes = without_constant(learner), Classes.of(labels, positive, one_vs_rest)
+        learner = without_constant(learner)
+        classes = Classes.of(labels, positive, one_vs_rest)
         encoder = encoder or Encoder.fit(features)
         layout = Layout.of(features, labels)
+        state = lanes.first_state(learner, encoder.n, classes)
         return Model(
-            learner, encoder, lanes.first_state(learner, encoder.n, classes), 0, 0, classes, layout, False
+            learner, encoder, state, rows=0, mistakes=0, _classes=classes, _layout=layout, _collapsed=False
         )
 
     @staticmethod
@@ -130,11 +136,11 @@ class Model:
         saving.save(self, path)
 
     @property
-    def classes(self) -> tuple[Any, ...]:
+    def classes(self) -> tuple[Hashable, ...]:
         """The negative label and the positive one, or all labels where there are more."""
         return self._classes.labels
 
-    def is_positive(self, labels: Any) -> Any:
+    def is_positive(self, labels: Labels) -> Flags:
         """A flag for each label, in whatever spelling."""
         if self._classes.several:
             raise ValueError("the model learns each class against the rest, so it has no one positive label")
@@ -149,13 +155,13 @@ class Model:
         separator: str | None = None,
         skip: int | None = None,
         encoding: str | None = None,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Any, pd.Series | None]:
         """The features of a file that is laid out like the model's first, and its labels or None.
 
         The keywords are those of `read`, and by default as they were for that first file.
         """
         path = Path(path).expanduser()
-        reading = Reading(separator, skip, encoding)
+        reading = TextOptions(separator, skip, encoding)
         features, labels = read_like(path, self._layout, self.encoder.columns, format, header, reading)
         unnamed = self.encoder.columns and all(name.startswith("column ") for name in self.encoder.columns)
         if header is None and unnamed and self.encoder._starts_with_header(features):
@@ -165,7 +171,9 @@ class Model:
             )
         return features, labels
 
-    def learn(self, features: Any, labels: Any, *, shuffle: int | None = None) -> tuple["Model", Any]:
+    def learn(
+        self, features: Features, labels: Labels, *, shuffle: int | None = None
+    ) -> tuple["Model", Flags]:
         """Learn from more rows. This model is left as it is.
 
         Args:
@@ -179,13 +187,13 @@ class Model:
         rows = np.arange(len(labels)) if np.ndim(labels) else np.arange(0)
         return self._learn_rows(features, labels, rows, shuffle)
 
-    def predict(self, features: Any) -> Any:
+    def predict(self, features: Features) -> np.ndarray:
         """An array with one of `classes` for each row of `features`."""
         if self._classes.several:
             return self._classes.decode(self.scores(features).argmax(axis=1))
         return self._classes.decode(self._says(self.state, self.encoder(features)))
 
-    def scores(self, features: Any) -> Any:
+    def scores(self, features: Features) -> Floats:
         """The learner's `score` of each row, which is above 0 exactly where it predicts the positive label.
 
         With more than two classes there is a column for each. A learner without a score gives twice its
@@ -195,7 +203,7 @@ class Model:
         found = lanes.scores(trials, self._classes.positives, np.array([-1])).astype(float)
         return found if self._classes.several else found[:, 0]
 
-    def probabilities(self, features: Any) -> Any:
+    def probabilities(self, features: Features) -> Floats:
         """A row for each row, with a column for each of `classes`. The learner must have a `probability`.
 
         With more than two classes, their learners' probabilities are scaled to sum to 1.
@@ -203,14 +211,13 @@ class Model:
         if not offers(self.learner, HasProbability):
             raise TypeError(f"{name_of(self.learner)} gives no probability: take its scores, or use logistic")
         found = np.asarray(self._read(features, lanes.probability).readings, float).T
-        found = (
-            np.maximum(found, np.finfo(float).tiny)
-            if self._classes.several
-            else np.hstack([1 - found, found])
-        )
+        if self._classes.several:
+            found = np.maximum(found, np.finfo(float).tiny)
+        else:
+            found = np.hstack([1 - found, found])
         return found / found.sum(axis=1, keepdims=True)
 
-    def rules(self, features: Any, max_rules: int = 20, *, label: Any = None) -> rules.Rules:
+    def rules(self, features: Features, max_rules: int = 20, *, label: Hashable = None) -> rules.Rules:
         """The state as a short if/else list, pruned to agree with the learner on these rows.
 
         Args:
@@ -221,17 +228,15 @@ class Model:
         Returns:
             The most faithful list that was found, with its agreement.
         """
-        most, state, classes = (
-            checks.whole("max_rules", max_rules, 1, rules.MAX_RULES),
-            self.state,
-            self._classes,
-        )
+        most = checks.whole("max_rules", max_rules, 1, rules.MAX_RULES)
+        state, classes = self.state, self._classes
         if classes.several != (label is not None):
             advice = "say which label's rules you want" if classes.several else "leave out the label"
             raise ValueError(f"the model has the classes {tables.listed(self.classes)}, so {advice}")
         if classes.several:
             (place,) = classes.encode([label], 1)
-            state, classes = take(state, place), Classes.against_the_rest(self.classes[place])
+            state = take(state, place)
+            classes = Classes.against_the_rest(self.classes[place])
         xs = self.encoder(features)
         return rules.extract(self.learner, state, xs, self._says(state, xs), most, self.encoder, classes)
 
@@ -240,8 +245,8 @@ class Model:
         return f"<Model of {self.learner!r}: {counts}, n = {self.encoder.n:,}>"
 
     def _learn_rows(
-        self, features: Any, labels: Any, rows: Integers, shuffle: int | None
-    ) -> tuple["Model", Any]:
+        self, features: Features, labels: Labels, rows: Integers, shuffle: int | None
+    ) -> tuple["Model", Flags]:
         """From some of the rows. Messages still number them as the whole table does."""
         xs = self.encoder(features)
         ys = self._classes.encode(labels, xs.shape[0])
@@ -250,60 +255,71 @@ class Model:
         if shuffle is None:
             _warn_if_sorted(ys[order])
         state, mistakes, ruled_out = self._play(xs[order], ys[order])
-        warn_if_undecided(int(np.sum(getattr(state, "undecided", 0) - getattr(self.state, "undecided", 0))))
+        undecided = getattr(state, "undecided", 0) - getattr(self.state, "undecided", 0)
+        warn_if_undecided(int(np.sum(undecided)))
         if ruled_out.any() and not self._collapsed:
             trial = int(ruled_out.argmax())
-            where = f"row {order[trial] + 1:,}" + f" (trial {trial + 1:,})" * (shuffle is not None)
+            where = f"row {order[trial] + 1:,}"
+            if shuffle is not None:
+                where += f" (trial {trial + 1:,})"
             depth = getattr(self.learner, "depth", 1)
             warnings.warn(
                 f"the list has collapsed at {where}: no list of depth {depth} fits the rows so "
                 "far, and an elimination is for good. If the labels are noisy, use mlw or logistic",
                 stacklevel=3,
             )
-        counts: Any = {"rows": self.rows + len(order), "mistakes": self.mistakes + int(mistakes.sum())}
-        collapsed = self._collapsed or bool(ruled_out.any())
-        return dataclasses.replace(self, state=state, _collapsed=collapsed, **counts), mistakes
+        model = dataclasses.replace(
+            self,
+            state=state,
+            rows=self.rows + len(order),
+            mistakes=self.mistakes + int(mistakes.sum()),
+            _collapsed=self._collapsed or bool(ruled_out.any()),
+        )
+        return model, mistakes
 
-    def _play(self, xs: Any, ys: Integers) -> tuple[State, Any, Any]:
+    def _play(self, xs: csr_array, ys: Integers) -> tuple[State, Flags, Flags]:
         """The next state, and for each trial whether it was a mistake and whether a list has ruled it out."""
         if not self._classes.several:
             state, trials = sparse.replay(self.learner, self.state, xs, ys == 1)
-            return state, trials.mistakes, trials.ruled_out
+            return state, np.asarray(trials.mistakes), np.asarray(trials.ruled_out)
         positives = self._classes.positives
         state, trials = lanes.play(self.learner, self.state, positives, xs, ys, True, lanes.score)
-        return state, lanes.scores(trials, positives, ys).argmax(axis=1) != ys, trials.ruled_out.any(axis=0)
+        said = lanes.scores(trials, positives, ys).argmax(axis=1)
+        return state, said != ys, np.asarray(trials.ruled_out.any(axis=0))
 
-    def _read(self, features: Any, reading: sparse.Reading) -> sparse.Trials:
+    def _read(self, features: Features, reading: sparse.Reading) -> sparse.Trials:
         """Each row is given a class that is positive for no learner."""
-        xs, states = self.encoder(features), self.state if self._classes.several else stack([self.state])
+        xs = self.encoder(features)
+        states = self.state if self._classes.several else stack([self.state])
         ys = np.full(xs.shape[0], -1)
         return lanes.play(self.learner, states, self._classes.positives, xs, ys, False, reading)[1]
 
-    def _says(self, state: State, xs: Any) -> Any:
+    def _says(self, state: State, xs: csr_array) -> Flags:
         """A mistake on the label 0 is a prediction of 1."""
         _, trials = sparse.replay(self.learner, state, xs, np.zeros(xs.shape[0], bool), learning=False)
-        return trials.mistakes
+        return np.asarray(trials.mistakes)
 
 
 def split(rows: int, share: float | None, seed: int) -> tuple[Integers, Integers]:
     """The rows to learn from and a random share to hold out, each in the table's order."""
     if share is None:
         return np.arange(rows), np.arange(0)
-    if not 0 < (held := round(rows * share)) < rows:
-        raise ValueError(
-            f"a share of {share:g} of {rows:,} rows leaves none to {'learn from' if held else 'hold out'}"
-        )
+    held = round(rows * share)
+    if not 0 < held < rows:
+        purpose = "learn from" if held else "hold out"
+        raise ValueError(f"a share of {share:g} of {rows:,} rows leaves none to {purpose}")
     order = shuffled(rows, seed)
     return np.sort(order[held:]), np.sort(order[:held])
 
 
-def shuffled(rows: int, seed: int) -> Any:
+def shuffled(rows: int, seed: int) -> Integers:
     """NumPy promises that this generator's stream will not change."""
     return np.random.RandomState(checks.whole("shuffle", seed, 0, checks.MAX_SEED)).permutation(rows)
 
 
-def _warn_if_sorted(ys: Any) -> None:
-    changes, usual = np.count_nonzero(np.diff(ys)), len(ys) - (np.bincount(ys) ** 2).sum() / len(ys)
+def _warn_if_sorted(ys: Integers) -> None:
+    changes = np.count_nonzero(np.diff(ys))
+    usual = len(ys) - (np.bincount(ys) ** 2).sum() / len(ys)
     if usual >= 10 and changes <= usual / 10:
         warnings.warn(
             f"the rows are sorted by class: the label changes {changes:,} time(s), and would about "

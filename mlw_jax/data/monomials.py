@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Integers
 from mlw_jax.targets.combinations import combinations
 
 MAX_SET_BITS = 2 * 10**8
@@ -40,22 +41,29 @@ def conjunctions(xs: sparse.csr_array, size: int, known: Codes) -> sparse.csr_ar
         places = np.searchsorted(known, codes)
         seen = known.take(places, mode="clip") == codes
         found.append(np.stack([rows[seen.nonzero()[0]], places[seen]]).astype(np.int32))
-    entries = np.hstack(found)
-    return sparse.csr_array((np.ones(entries.shape[1], bool), tuple(entries)), (xs.shape[0], len(known)))
+    return from_entries(found, (xs.shape[0], len(known)))
+
+
+def from_entries(pieces: list[NDArray[np.int32]], shape: tuple[int, int]) -> sparse.csr_array:
+    """A Boolean matrix. Each piece has the rows of some set bits above their columns."""
+    rows, columns = np.hstack(pieces)
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
 
 
 def members(codes: Codes, size: int, literals: int) -> NDArray[np.int64]:
     return codes[:, None] // literals ** np.arange(size, dtype=np.int64) % literals
 
 
-def _codes(xs: sparse.csr_array, size: int) -> Iterator[tuple[NDArray[np.intp], Codes]]:
+def _codes(xs: sparse.csr_array, size: int) -> Iterator[tuple[Integers, Codes]]:
     """Some rows of one length, with a code for each of their conjunctions: its literals are the digits."""
     xs.sort_indices()
     lengths = np.diff(xs.indptr)
     _check_size(f"conjunctions of {size}", sum(math.comb(length, size) for length in lengths.tolist()))
     for length in np.unique(lengths[lengths >= size]).tolist():
-        rows, subsets = np.flatnonzero(lengths == length), combinations(length, size)
-        for some in np.array_split(rows, min(len(rows) * len(subsets) // _AT_ONCE + 1, len(rows))):
+        rows = np.flatnonzero(lengths == length)
+        subsets = combinations(length, size)
+        pieces = min(len(rows) * len(subsets) // _AT_ONCE + 1, len(rows))
+        for some in np.array_split(rows, pieces):
             literals = xs.indices[xs.indptr[some][:, None] + np.arange(length)].astype(np.int64)
             yield some, np.asarray(sum(literals[:, subsets[:, i]] * xs.shape[1] ** i for i in range(size)))
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from mlw_jax._core import checks
 from mlw_jax.data import delimited, formats, tables
-from mlw_jax.data.tables import Column
+from mlw_jax.data.tables import ColumnKey, Features, Labels
 from mlw_jax.io import files
 from mlw_jax.io.delimited import Text
 from mlw_jax.io.delimited import separator as separator_of
@@ -23,7 +23,7 @@ _EXTENSIONS = {".arff": "arff", ".parquet": "parquet", ".libsvm": "libsvm", ".sv
 _EXTENSIONS |= {".xlsx": "delimited"}
 
 
-class Reading(NamedTuple):
+class TextOptions(NamedTuple):
     """What a user has said of a file's text."""
 
     separator: str | None = None
@@ -45,7 +45,7 @@ class Layout(NamedTuple):
     first_fit: bool = False  # the file was read by release 0.1.0, which took the first separator that fits
 
     @staticmethod
-    def of(features: Any, labels: Any) -> "Layout":
+    def of(features: Features, labels: Labels) -> "Layout":
         if not isinstance(features, pd.DataFrame):
             return Layout("libsvm", [], None)
         label = getattr(labels, "name", None)
@@ -56,15 +56,15 @@ class Layout(NamedTuple):
 
 def read(
     path: str | os.PathLike[str],
-    label: Column | None = None,
+    label: ColumnKey | None = None,
     *,
     header: bool | None = None,
     format: str | None = None,
-    drop: Column | Iterable[Column] = (),
+    drop: ColumnKey | Iterable[ColumnKey] = (),
     separator: str | None = None,
     skip: int | None = None,
     encoding: str | None = None,
-) -> tuple[Any, "pd.Series[Any]"]:
+) -> tuple[Any, pd.Series]:
     """The features and the labels of a file. The features are a DataFrame, or sparse rows for LIBSVM.
 
     The extension picks the format: `.arff`, `.parquet`, `.libsvm` or `.svm`, and otherwise delimited text.
@@ -92,7 +92,7 @@ def read(
     ({'barks': ['yes', 'no']}, ['dog', 'hen'])
     """
     path, drop = Path(path).expanduser(), tables.several(drop)
-    reading = Reading(separator, skip, encoding)
+    reading = TextOptions(separator, skip, encoding)
     format = _format(path, format, "delimited", reading)
     if format == "libsvm":
         if drop or label not in (None, 0, "0"):
@@ -129,8 +129,13 @@ def read(
 
 
 def read_like(
-    path: Path, layout: Layout, needed: list[str], format: str | None, header: bool | None, reading: Reading
-) -> tuple[Any, "pd.Series[Any] | None"]:
+    path: Path,
+    layout: Layout,
+    needed: list[str],
+    format: str | None,
+    header: bool | None,
+    reading: TextOptions,
+) -> tuple[Any, pd.Series | None]:
     """A file with the `needed` columns of an earlier one, and its labels if it has them."""
     otherwise = layout.format if layout.format in ("libsvm", "text") else "delimited"
     format = _format(path, format, otherwise, reading)
@@ -206,12 +211,12 @@ def _checksum(text: Text, lines: int) -> int:
     return zlib.crc32("\n".join(text.lines[:lines]).encode())
 
 
-def _text(path: Path, format: str, reading: Reading) -> Text:
+def _text(path: Path, format: str, reading: TextOptions) -> Text:
     separator = _SEPARATORS[format] if reading.separator is None else reading.separator
     return Text.read(path, separator, reading.skip, reading.encoding)
 
 
-def _format(path: Path, given: str | None, otherwise: str, reading: Reading) -> str:
+def _format(path: Path, given: str | None, otherwise: str, reading: TextOptions) -> str:
     format = _EXTENSIONS.get(files.suffix(path), otherwise) if given is None else str(given).lower()
     if format not in FORMATS:
         raise ValueError(checks.unknown("format", str(given), FORMATS))

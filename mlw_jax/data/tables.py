@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-Column = str | int
+from mlw_jax._core.arrays import Floats, Integers
+
+ColumnKey = str | int
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _MOST_LISTED = 30
 
@@ -31,30 +33,44 @@ class Numbered:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: Any) -> "Numbered":
+    def __getitem__(self, rows: slice | Integers) -> "Numbered":
         return Numbered(self.matrix[rows], self.first)
 
 
-class Cells(NamedTuple):
+Features = pd.DataFrame | Numbered | sparse.sparray | sparse.spmatrix | ArrayLike
+"""A table, the rows of a LIBSVM file, or an array or sparse matrix of 0s and 1s."""
+Labels = pd.Series | np.ndarray | Sequence[Any]
+"""One for each row, in the user's own words or numbers."""
+
+
+class Factor(NamedTuple):
     """A column, as its distinct values and the place of each cell among them."""
 
-    values: "pd.Index[Any]"
-    codes: NDArray[np.intp]
+    values: pd.Index
+    codes: Integers
 
     @staticmethod
-    def of(column: "pd.Series[Any]") -> "Cells":
+    def of(column: pd.Series) -> "Factor":
         try:
             codes, values = pd.factorize(column, use_na_sentinel=False)
         except TypeError:
             raise TypeError(f"{column.name!r} holds lists or the like, not single values: drop it") from None
-        return Cells(values, codes)
+        return Factor(values, codes)
 
     def texts(self) -> list[str]:
         """A missing value is the empty text, as in a file."""
         missing = self.values.isna()
         return ["" if gone else str(value) for value, gone in zip(self.values, missing, strict=True)]
 
-    def numbers(self) -> NDArray[np.float64]:
+    def counts(self) -> Integers:
+        """The number of rows that have each value."""
+        return np.bincount(self.codes)
+
+    def first_row(self, place: int | np.integer) -> int:
+        """The first to have the value at this place, counted from 1 as in messages."""
+        return int(np.argmax(self.codes == place)) + 1
+
+    def numbers(self) -> Floats:
         """NaN where a value is no finite number."""
         if self.values.dtype.kind in "iuf":
             found = self.values.to_numpy(float, na_value=np.nan)
@@ -104,13 +120,13 @@ def distinct(names: Sequence[str]) -> list[str]:
     return [f"{name} ({unnamed(place)})" if again[place] else name for place, name in enumerate(names)]
 
 
-def as_index(column: Column) -> int | None:
+def as_index(column: ColumnKey) -> int | None:
     if isinstance(column, bool) or not isinstance(column, str | Integral):
         raise TypeError(f"a column is a name or an index, not {column!r}")
     return int(column) if re.fullmatch(r"-?\d{1,18}", str(column).strip(), re.ASCII) else None
 
 
-def find(column: Column, names: Any, by_index: bool = True) -> str:
+def find(column: ColumnKey, names: Sequence[str] | pd.Index, by_index: bool = True) -> str:
     """The name that a user means. Letter case counts only where it tells two names apart."""
     index = as_index(column) if by_index else None
     if index is not None and -len(names) <= index < len(names):
@@ -123,10 +139,10 @@ def find(column: Column, names: Any, by_index: bool = True) -> str:
     return alike[0]
 
 
-def several(columns: Column | Iterable[Column]) -> list[Column]:
+def several(columns: ColumnKey | Iterable[ColumnKey]) -> list[ColumnKey]:
     return list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
 
 
-def listed(values: Sequence[Any]) -> str:
+def listed(values: Sequence[object] | pd.Index) -> str:
     shown = ", ".join(f"{value!r:.60}" for value in values[:_MOST_LISTED])
     return shown + (f" and {len(values) - _MOST_LISTED:,} more" if len(values) > _MOST_LISTED else "")

@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 MAX_BYTES = 10**9
 MAX_NESTING = 32
@@ -97,7 +97,7 @@ def suffix(path: Path) -> str:
 
 
 @contextlib.contextmanager
-def _unpacked(path: Path) -> Iterator[Any]:
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     packing = _PACKINGS.get(path.suffix.lower())
     openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open, "zip": _only_member}
     with path.open("rb") as file:
@@ -124,12 +124,13 @@ def _only_member(file: IO[bytes]) -> IO[bytes]:
     return archive.open(names[0])
 
 
-def parse_shallow(parse: Callable[[Any], Any], text: str | bytes) -> Any:
+def parse_shallow(parse: Callable[[AnyStr], object], text: AnyStr) -> Any:
     """The lists and dictionaries in a text, unless they nest so deeply that even `repr` might overflow."""
     try:
-        level = [values := parse(text)]
+        values = parse(text)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
+    level = [values]
     for _ in range(MAX_NESTING + 1):
         nests = [one for one in level if isinstance(one, list | dict)]
         if not nests:

@@ -9,12 +9,12 @@ import warnings
 import zipfile
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mlw_jax._core import extras
 from mlw_jax.io import files
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # openpyxl is optional
     from openpyxl import Workbook
 
 MAX_CELLS = 10**7
@@ -86,7 +86,7 @@ def _uncomputed_formula(content: io.BytesIO, values: "Workbook") -> str | None:
     return None
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):

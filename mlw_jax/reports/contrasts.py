@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from mlw_jax._core.intervals import combine
 from mlw_jax.reports.identity import Columns, Results, columns_of, is_of_target
 from mlw_jax.reports.labels import BLANK, described, label
 from mlw_jax.reports.quantities import Quantity
-from mlw_jax.reports.samples import Found, Sample, with_interval
+from mlw_jax.reports.samples import Found, Sample, Subset, with_interval
 from mlw_jax.reports.summaries import meeting
 from mlw_jax.sweeps.results import SCHEMA
 
@@ -25,7 +24,7 @@ COLUMNS = (
 
 def contrast(
     results: Results,
-    against: Mapping[str, Any],
+    against: Mapping[str, object],
     by: Columns = None,
     of: str = "mistakes",
     *,
@@ -73,29 +72,20 @@ def contrast(
         return tuple(label(named[key]) for key in sample.keys if key not in loose)
 
     baselines = defaultdict(list)
-    for side in _sides(sample, keys, np.flatnonzero(is_baseline)):
+    for side in sample.subsets(keys, np.flatnonzero(is_baseline)):
         baselines[setting(side.named)].append(side)
     findings = []
-    for side in _sides(sample, keys, np.flatnonzero(~is_baseline)):
+    for side in sample.subsets(keys, np.flatnonzero(~is_baseline)):
         baseline = _nearest(side.named, baselines[setting(side.named)], loose)
         findings.append((side.rows, _compare(sample, side, baseline)))
     return sample.table(keys, findings, COLUMNS)
 
 
-class _Side(NamedTuple):
-    named: Found
-    rows: Integers
-    missing: int
-
-
-def _sides(sample: Sample, keys: list[str], rows: Integers) -> list[_Side]:
-    named, groups = zip(*sample.groups(keys, rows), strict=True)
-    return list(map(_Side, named, groups, sample.lacking(keys, groups)))
-
-
-def _loose(sample: Sample, against: Mapping[str, Any]) -> list[str]:
+def _loose(sample: Sample, against: Mapping[str, object]) -> list[str]:
     """The keys in which a group may differ from its baseline, as one learner has parameters of its own."""
-    loose = {"engine", "behaviour_version"} | (columns_of("learner") if "learner" in against else set())
+    loose = {"engine", "behaviour_version"}
+    if "learner" in against:
+        loose |= columns_of("learner")
     for role in {"learner", "environment"} & set(against):
         loose |= {key for key in sample.keys if _is_own(sample.runs, key, role)}
     return [key for key in sample.keys if key in loose]
@@ -110,7 +100,7 @@ def _is_own(runs: pd.DataFrame, key: str, role: str) -> bool:
     return bool(runs[key].isna().groupby(runs[role], observed=True).all().any())
 
 
-def _nearest(named: Found, baselines: list[_Side], loose: list[str]) -> _Side | None:
+def _nearest(named: Found, baselines: list[Subset], loose: list[str]) -> Subset | None:
     for key in loose:
         baselines = [one for one in baselines if label(one.named[key]) == label(named[key])] or baselines
     for key in loose:
@@ -121,7 +111,7 @@ def _nearest(named: Found, baselines: list[_Side], loose: list[str]) -> _Side | 
     return baselines[0] if baselines else None
 
 
-def _compare(sample: Sample, ours: _Side, theirs: _Side | None) -> Found:
+def _compare(sample: Sample, ours: Subset, theirs: Subset | None) -> Found:
     missing = ours.missing + (theirs.missing if theirs else 0)
     mean = sample.mean(ours.rows, missing > 0)
     unit = sample.units.name(ours.rows)

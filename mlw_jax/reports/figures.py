@@ -2,14 +2,15 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax._core.counts import CHECKPOINTS
+from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports import plots
 from mlw_jax.reports.groups import grouping, is_optional
 from mlw_jax.reports.growth import COLUMNS, NO_FIT, fit_growth, fitting
@@ -18,6 +19,7 @@ from mlw_jax.reports.labels import BLANK, label
 from mlw_jax.reports.missing import NOTICE, Missing
 from mlw_jax.reports.plots import heatmap, lines
 from mlw_jax.reports.quantities import Quantity, check_columns, curves_of, is_numeric
+from mlw_jax.reports.samples import Found
 from mlw_jax.reports.summaries import summarise
 from mlw_jax.reports.units import ONE_SEED, Units
 
@@ -85,27 +87,34 @@ def plot_mistakes(
     runs = as_runs(results, by, [x, panels], of)
     x = _busiest(runs) if x is None else x
     _check_axes(runs, [x])
-    keys, drawn, quantity = _keys(runs, by, [x], panels), [], Quantity(of)
-    shown = ("median", "q10", "q90") if (is_error := quantity.is_skewed) else ("mean", "low", "high")
-    if checks.flag("fit", fit) and is_error:
+    keys = _keys(runs, by, [x], panels)
+    quantity = Quantity(of)
+    if checks.flag("fit", fit) and quantity.is_skewed:
         raise ValueError(f"a fit is to means, and the figure shows the median {of}")
-    table, laws = summarise(runs, [*keys, x], of, bound), _laws(runs, x, keys, of) if fit else {}
+    table = summarise(runs, [*keys, x], of, bound)
+    laws = _laws(runs, x, keys, of) if fit else {}
+    shown = ("median", "q10", "q90") if quantity.is_skewed else ("mean", "low", "high")
+
+    drawn = []
     for named, group in _groups(table[table.runs > 0], keys):
+        law = laws.get(tuple(map(label, named.values())))
         for lacks_x, points in group.groupby(group[x].isna()):
-            title, panel = _titles(runs, named | ({x: None} if lacks_x else {}), panels)
+            title, panel = _titles(runs, named | {x: None} if lacks_x else named, panels)
             middle, low, high = (points[name].to_numpy(float) for name in shown)
             places = None if lacks_x else _places(points[x])
             too_low = quantity.is_count & (points.censored.to_numpy() > 0)
-            line = lines.Line(title, places, middle, low, high, too_low, panel)
-            line = line._replace(bound=_heights(points.bound)) if bound else line
-            law = None if lacks_x else laws.get(tuple(map(label, named.values())))
-            drawn.append(line if law is None else _with_fit(line, law, x))
-    what = _WORDS.get(of, of)
-    if is_error:
-        ax = _draw_errors(drawn, _AXES.get(x, x), what, ax, True, log_x, log_y, least=1e-300)
+            bounds = _heights(points.bound) if bound else None
+            fitted = None if places is None or law is None else _fit(law, x, places, too_low)
+            drawn.append(lines.Curve(title, places, middle, low, high, too_low, panel, bounds, fitted))
+
+    xlabel, what = _AXES.get(x, x), _WORDS.get(of, of)
+    if quantity.is_skewed:
+        ax = lines.draw(drawn, xlabel, _BY_QUANTILES.format(what), ax, log_x=log_x, log_y=False)
+        if log_y is not False:
+            lines.on_a_log_scale(ax, drawn, least=1e-300)
     else:
-        ylabel = f"mean {what}" + _BY_TARGET * bool((table.sampling_unit == "target").any())
-        ax = lines.draw(drawn, _AXES.get(x, x), ylabel, ax, log_x=log_x, log_y=log_y)
+        unit = _BY_TARGET if (table.sampling_unit == "target").any() else ""
+        ax = lines.draw(drawn, xlabel, f"mean {what}{unit}", ax, log_x=log_x, log_y=log_y)
     return plots.with_footnote(ax, table.attrs[NOTICE])
 
 
@@ -141,19 +150,20 @@ def plot_heatmap(
     """
     runs = as_runs(results, by, [x, y, panels], of)
     _check_axes(runs, [x, y])
-    keys, split = _keys(runs, by, [x, y], panels), [] if panels is None else [panels]
+    keys = _keys(runs, by, [x, y], panels)
+    split = [] if panels is None else [panels]
     others = [key for key in keys if key != panels and runs[key].nunique(dropna=False) > 1]
     if others:
         remedy = "select one" if by is not None else f"select, or pool by {x},{y}"
         raise ValueError(f"a heat map would mix several values of {others[0]}: {remedy}")
     table = summarise(runs, [*split, x, y], of)
     middle = "median" if Quantity(of).is_skewed else "mean"
-    table["censored"] *= Quantity(of).is_count
-    groups, whole = (
-        list(_groups(table, split)),
-        table.drop_duplicates([x, y]).pivot(index=y, columns=x, values=middle),
-    )
-    made = plots.panels([_titles(runs, named, panels)[1] for named, _ in groups], ax, 9 if split else 7, 4.5)
+    if not Quantity(of).is_count:
+        table["censored"] = 0  # only a count is then a lower bound
+    groups = list(_groups(table, split))
+    whole = table.drop_duplicates([x, y]).pivot(index=y, columns=x, values=middle)
+    titles = [_titles(runs, named, panels)[1] for named, _ in groups]
+    made = plots.panels(titles, ax, width=9 if split else 7, height=4.5)
     ticks = _ticks(whole.columns, x), _ticks(whole.index, y)
     labels = _AXES.get(x, x), _AXES.get(y, y), f"{middle} {_WORDS.get(of, of)}"
     for panel, (_, group) in zip(made, groups, strict=True):
@@ -199,15 +209,13 @@ def plot_curves(
     2
     """
     runs = as_runs(results, by, [panels])
-    keys, drawn, by_target = _keys(runs, by, [], panels), [], False
+    keys = _keys(runs, by, [], panels)
     missing = Missing(runs, keys, f"curve_{of}")
-    for named, group in _groups(runs.assign(curve=curves_of(runs, of)), keys):
-        longest = group.trials.max()
-        trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
-        lengths = group.curve.map(len).to_numpy()
-        starts = lengths.cumsum() - lengths
-        places = starts[:, None] + np.minimum(np.arange(len(trials)), lengths[:, None] - 1)
-        values = pd.DataFrame(np.concatenate(group.curve.tolist())[places])
+    curves = pd.Series(curves_of(runs, of), runs.index, dtype=object)
+    drawn = []
+    unit = ""
+    for named, group in _groups(runs.assign(curve=curves), keys):
+        trials, values = _aligned_curves(group)
         if of == "error":
             middle, low, high = values.quantile([0.5, 0.1, 0.9], interpolation="nearest").to_numpy()
             too_low = np.zeros(len(trials), bool)
@@ -215,33 +223,34 @@ def plot_curves(
             units, rows = Units(group), np.arange(len(group))
             skew = np.nan if missing.of(group[keys].head(1)).any() else Quantity(of).skew
             mean = units.mean(rows, values.to_numpy(float), skew)
-            by_target |= units.name(rows) == "target"
+            if units.name(rows) == "target":
+                unit = _BY_TARGET
             if len(units.shared_seeds(rows)) == 1:
                 warnings.warn(ONE_SEED, RuntimeWarning, stacklevel=2)
-            middle, low, high = mean.value, *mean.interval()
+            middle = mean.value
+            low, high = mean.interval()
             too_low = trials >= group.trials[group.censored].min()
         title, panel = _titles(runs, named, panels)
-        drawn.append(lines.Line(title, trials, middle, low, high, too_low, panel))
+        drawn.append(lines.Curve(title, trials, middle, low, high, too_low, panel))
     if of == "error":
-        ax = _draw_errors(drawn, "trials", of, ax, False, log_x, log_y, least=0.01 / runs.trials.max())
+        ax = lines.draw(drawn, "trials", _BY_QUANTILES.format(of), ax, dots=False, log_x=log_x, log_y=False)
+        if log_y is not False:
+            lines.on_a_log_scale(ax, drawn, least=0.01 / runs.trials.max())
     else:
-        ylabel = "mean mistakes so far" + _BY_TARGET * by_target
-        ax = lines.draw(drawn, "trials", ylabel, ax, dots=False, log_x=log_x, log_y=log_y)
+        ax = lines.draw(
+            drawn, "trials", f"mean mistakes so far{unit}", ax, dots=False, log_x=log_x, log_y=log_y
+        )
     return plots.with_footnote(ax, missing.announce())
 
 
-def _draw_errors(
-    drawn: list[lines.Line],
-    xlabel: str,
-    what: str,
-    ax: Axes | None,
-    dots: bool,
-    log_x: bool | None,
-    log_y: bool | None,
-    least: float,
-) -> Axes:
-    ax = lines.draw(drawn, xlabel, _BY_QUANTILES.format(what), ax, dots, log_x, log_y=False)
-    return ax if log_y is False else lines.on_a_log_scale(ax, drawn, least)
+def _aligned_curves(runs: pd.DataFrame) -> tuple[Integers, pd.DataFrame]:
+    """The checkpoints of the longest run, and each run's values there. One that has ended keeps its last."""
+    longest = runs.trials.max()
+    trials = np.append(CHECKPOINTS[: np.searchsorted(CHECKPOINTS, longest)], longest)
+    lengths = runs.curve.map(len).to_numpy()
+    starts = lengths.cumsum() - lengths
+    places = starts[:, None] + np.minimum(np.arange(len(trials)), lengths[:, None] - 1)
+    return trials, pd.DataFrame(np.concatenate(runs.curve.tolist())[places])
 
 
 def _keys(runs: pd.DataFrame, by: Columns, axes: list[str], panels: str | None) -> list[str]:
@@ -253,16 +262,16 @@ def _keys(runs: pd.DataFrame, by: Columns, axes: list[str], panels: str | None) 
     return [panels, *grouping(runs, by, [*axes, panels])]
 
 
-def _laws(runs: pd.DataFrame, x: str, keys: list[str], of: str) -> dict[tuple[str, ...], Any]:
+def _laws(runs: pd.DataFrame, x: str, keys: list[str], of: str) -> dict[tuple[str, ...], pd.Series]:
     fits = fit_growth(runs, x, keys, of)
     named = list(fits).index(COLUMNS[0])
     rows = (row for _, row in fits[fits.slope.notna()].astype(object).iterrows())
     return {tuple(map(label, row.iloc[:named])): row for row in rows}
 
 
-def _with_fit(line: lines.Line, found: Any, x: str) -> lines.Line:
+def _fit(found: pd.Series, x: str, points: Floats, censored: Flags) -> lines.Fit:
     """Each law that passed its test is drawn, and no other."""
-    places = np.append(np.geomspace(line.x[line.x > 0].min(), line.x.max(), 100), np.nan)  # a gap parts two
+    places = np.append(np.geomspace(points[points > 0].min(), points.max(), 100), np.nan)  # a gap parts two
     x = f"({_WORDS[x]})" if x in _WORDS else x
     sign = "-" if found.slope < 0 else "+"
     formulas = {
@@ -276,12 +285,13 @@ def _with_fit(line: lines.Line, found: Any, x: str) -> lines.Line:
     laws = fitting(found)
     formula = " or ".join(formulas[law] for law in laws)
     formula = formula or (NO_FIT if NO_FIT in found.note else "no law can be confirmed")
-    formula += " ? (fitted to lower bounds)" * bool(line.censored[line.x > 0].any())
+    if censored[points > 0].any():
+        formula += " ? (fitted to lower bounds)"
     heights = np.ravel([curves[law] for law in laws])
-    return line._replace(fit=lines.Fit(formula, np.tile(places, len(laws))[:-1], heights[:-1]))
+    return lines.Fit(formula, np.tile(places, len(laws))[:-1], heights[:-1])
 
 
-def _heights(bounds: Iterable[Any]) -> Any:
+def _heights(bounds: Iterable[Bound | None]) -> Floats:
     """A gap where there is no bound, or it is past the range of an axis."""
     return np.array([np.nan if bound is None or bound.log10 > 100 else float(bound) for bound in bounds])
 
@@ -301,35 +311,35 @@ def _busiest(runs: pd.DataFrame) -> str:
     return str(numbers.idxmax()) if len(numbers) else next(iter(keys), "learner")
 
 
-def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    groups: Any = table.groupby(keys, dropna=False, observed=True) if keys else [((), table)]
-    for values, group in groups:
+def _groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Found, pd.DataFrame]]:
+    if not keys:
+        yield {}, table
+        return
+    for values, group in table.groupby(keys, dropna=False, observed=True):
         yield dict(zip(keys, values, strict=True)), group
 
 
-def _titles(runs: pd.DataFrame, named: dict[str, Any], panels: str | None) -> tuple[str, str]:
+def _titles(runs: pd.DataFrame, named: Found, panels: str | None) -> tuple[str, str]:
     """Of a line and of its panel.
 
     A blank is left out, unless the same learner has a value in other runs, as with and without a floor.
     """
     own = runs[runs.learner == named["learner"]] if "learner" in named else runs
-    unset = {
-        key for key, value in named.items() if pd.isna(value) and (key == panels or is_optional(own, key))
-    }
-    texts = {key: BLANK if key in unset else label(value, key) for key, value in named.items()}
-    texts = {
-        key: text if key == "learner" else f"{_WORDS.get(key, key)} = {text}"
-        for key, text in texts.items()
-        if text
-    }
-    return ", ".join(text for key, text in texts.items() if key != panels), texts.get(panels or "", "")
+    texts: dict[str, str] = {}
+    for key, value in named.items():
+        is_unset = not label(value) and (key == panels or is_optional(own, key))
+        text = BLANK if is_unset else label(value, key)
+        if text:
+            texts[key] = text if key == "learner" else f"{_WORDS.get(key, key)} = {text}"
+    panel = "" if panels is None else texts.pop(panels, "")
+    return ", ".join(texts.values()), panel
 
 
-def _ticks(values: Iterable[Any], column: str) -> list[str]:
-    return [BLANK if pd.isna(value) else label(value, column) for value in values]
+def _ticks(values: pd.Index, column: str) -> list[str]:
+    return [label(value, column) or BLANK for value in values]
 
 
-def _places(values: "pd.Series[Any]") -> Any:
+def _places(values: pd.Series) -> np.ndarray:
     if is_numeric(values):
         return values.to_numpy(float)
     return np.array([label(value, str(values.name)) for value in values])

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -66,7 +66,7 @@ def write(columns: list[Column], notes: list[Cell | str], format: str) -> str:
 def as_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first."""
 
-    def inert(cell: Any) -> Any:
+    def inert(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and re.match(r"'*\s*[=+\-@]", cell) else cell
 
     texts = table.select_dtypes(exclude=["number", "bool"]).map(inert)
@@ -83,6 +83,10 @@ class _Written(NamedTuple):
         width = max(2, *map(len, self.cells))
         return [cell.rjust(width) if self.right else cell.ljust(width) for cell in self.cells]
 
+    def with_group_in_heading(self) -> "_Written":
+        heading, *cells = self.cells
+        return self._replace(cells=[f"{self.group}: {heading}", *cells]) if self.group else self
+
 
 def _rows(columns: list[_Written], between: str) -> list[str]:
     return [between.join(cells) for cells in zip(*(column.padded() for column in columns), strict=True)]
@@ -98,15 +102,15 @@ def _text(columns: list[_Written], notes: list[str]) -> str:
         rows = _rows(members, "  ")
         title = f" {group} ".center(len(rows[0]), "-") if group else ""
         blocks.append(_Written([title, *rows], True, ""))
-    rows = _rows(blocks, "  ")[not any(column.group for column in columns) :]
+    titles, *rows = _rows(blocks, "  ")
+    if any(column.group for column in columns):
+        rows.insert(0, titles)
     return "\n\n".join(["\n".join(row.rstrip() for row in rows), *notes])
 
 
 def _markdown(columns: list[_Written], notes: list[str]) -> str:
     """It has one row of headings, so each repeats its group."""
-    columns = [
-        c._replace(cells=[f"{c.group}: {c.cells[0]}", *c.cells[1:]]) if c.group else c for c in columns
-    ]
+    columns = [column.with_group_in_heading() for column in columns]
     heading, *rows = _rows(columns, " | ")
     rule = " | ".join("-" * (len(c.padded()[0]) - 1) + (":" if c.right else "-") for c in columns)
     return "\n\n".join(["\n".join(f"| {row} |" for row in (heading, rule, *rows)), *notes])
@@ -116,16 +120,14 @@ def _latex(columns: list[_Written], notes: list[str]) -> str:
     heading, *rows = (rf"{row} \\" for row in _rows(columns, " & "))
     begin = r"\begin{tabular}{" + "".join("r" if column.right else "l" for column in columns) + "}"
     titles = [rf"\multicolumn{{{len(members)}}}{{c}}{{{group}}}" for group, members in _groups(columns)]
-    above = [" & ".join(titles) + r" \\"] * any(column.group for column in columns)
-    lines = [
-        line
-        for note in notes
-        for line in textwrap.wrap(note, 100, break_long_words=False, break_on_hyphens=False)
-    ]
-    below = [rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {line}}} \\" for line in lines]
-    return "\n".join(
-        [begin, r"\hline", *above, heading, r"\hline", *rows, r"\hline", *below, r"\end{tabular}"]
-    )
+    lines = [begin, r"\hline"]
+    if any(column.group for column in columns):
+        lines.append(" & ".join(titles) + r" \\")
+    lines += [heading, r"\hline", *rows, r"\hline"]
+    for note in notes:
+        for line in textwrap.wrap(note, 100, break_long_words=False, break_on_hyphens=False):
+            lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {line}}} \\")
+    return "\n".join([*lines, r"\end{tabular}"])
 
 
 class _Style(NamedTuple):

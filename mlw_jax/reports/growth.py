@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax._core.arrays import Floats, Integers
-from mlw_jax._core.intervals import LEVEL, Estimate, Mean, combine
+from mlw_jax._core.intervals import LEVEL, Mean, StudentEstimate, combine
 from mlw_jax.reports.identity import Columns, Results
 from mlw_jax.reports.quantities import Quantity, is_numeric
 from mlw_jax.reports.samples import Found, Sample, with_interval
@@ -54,11 +54,10 @@ def fit_growth(
     sample = Sample(results, [x], by, Quantity(of, reach))
     if not is_numeric(sample.runs[x]):
         raise ValueError(f"a law of growth needs a column of numbers, such as n, not {x}")
-    groups = [rows for _, rows in sample.groups(sample.keys)]
-    lacking = sample.lacking(sample.keys, groups)
-    findings = [(rows, _fit(sample, x, rows, missing)) for rows, missing in zip(groups, lacking, strict=True)]
+    groups = sample.subsets(sample.keys)
+    findings = [(group.rows, _fit(sample, x, group.rows, group.missing)) for group in groups]
     most = max(found["points"] for _, found in findings)
-    if most < FEWEST_POINTS and not lacking.any():
+    if most < FEWEST_POINTS and not any(group.missing for group in groups):
         raise ValueError(f"a fit needs {FEWEST_POINTS} positive values of {x}, and no group has over {most}")
     return sample.table(sample.keys, findings, COLUMNS)
 
@@ -68,22 +67,23 @@ def fitting(found: "Found | pd.Series[float]") -> list[str]:
     return [law for law in LAWS if found.get(f"{law}_p", np.nan) >= LEVEL]
 
 
-class _Line(NamedTuple):
-    slope: Estimate
+class _Regression(NamedTuple):
+    slope: StudentEstimate
     intercept: float
     fitted: Floats
     p: float
 
 
-def _line(logs: Floats, means: list[Mean]) -> _Line:
+def _regression(logs: Floats, means: list[Mean]) -> _Regression:
     """The slope and the residuals are all weighted sums of the means. `p` is Bonferroni's, over those."""
     design = np.column_stack([logs, np.ones(len(logs))])
-    weights, values = np.linalg.pinv(design), np.array([mean.value for mean in means])
+    weights = np.linalg.pinv(design)
+    values = np.array([mean.value for mean in means])
     residuals = np.eye(len(logs)) - design @ weights
     slope, *misses = combine([weights[0], *residuals], means)
     tests = len(logs) if len(logs) > FEWEST_POINTS else 1  # three residuals are multiples of one number
     p = np.minimum(1, tests * np.min([miss.p_value() for miss in misses]))
-    return _Line(slope, weights[1] @ values, design @ weights @ values, p)
+    return _Regression(slope, weights[1] @ values, design @ weights @ values, p)
 
 
 def _fit(sample: Sample, x: str, rows: Integers, missing: int) -> Found:
@@ -99,7 +99,7 @@ def _fit(sample: Sample, x: str, rows: Integers, missing: int) -> Found:
     means = [sample.mean(own, missing > 0) for own in points.values()]
     values = np.array([mean.value for mean in means])
 
-    line = _line(logs, means)
+    line = _regression(logs, means)
     found |= with_interval("slope", line.slope.value, line.slope.interval())
     found |= {"intercept": line.intercept, "logarithm_p": line.p}
     notes = sample.remarks(line.slope, list(points.values()), missing > 0)
@@ -108,7 +108,7 @@ def _fit(sample: Sample, x: str, rows: Integers, missing: int) -> Found:
     if values.min() <= 0:
         return found | {"note": "; ".join([*notes, "a power needs positive means"])}
 
-    power = _line(logs, [mean.log() for mean in means])
+    power = _regression(logs, [mean.log() for mean in means])
     found |= with_interval("exponent", power.slope.value, power.slope.interval())
     found |= {"factor": np.exp(power.intercept), "power_p": power.p}
     found["logarithm_miss"] = np.abs(line.fitted / values - 1).max()

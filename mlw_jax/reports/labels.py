@@ -1,7 +1,7 @@
 """How the value of a parameter is written. Different values are never written alike."""
 
 import hashlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -30,12 +30,8 @@ def label(value: Any, column: str = "") -> str:
     return text
 
 
-def described(values: Mapping[Any, object], between: str = ", ") -> str:
-    return between.join(_equation(key, value) for key, value in values.items())
-
-
-def _equation(key: Hashable, value: object) -> str:
-    return f"{key} = {label(value, str(key)) or BLANK}"
+def described(values: Mapping[str, object], between: str = ", ") -> str:
+    return between.join(f"{key} = {label(value, key) or BLANK}" for key, value in values.items())
 
 
 def _short_target(text: str) -> str:

@@ -22,8 +22,10 @@ class Missing:
     """The runs that should have a value in `column`, and are not there, in groups that agree in `keys`."""
 
     def __init__(self, runs: pd.DataFrame, keys: Sequence[str], column: str) -> None:
-        self._unfinished, self._column = Unfinished.carried_by(runs), column
-        self._runs, self._keys = runs, list(keys)
+        self._runs = runs
+        self._keys = list(keys)
+        self._column = column
+        self._unfinished = Unfinished.carried_by(runs)
         self.total = sum(gap.weight * gap.size for gap in self._unfinished.lacking(column))
 
     def of(self, groups: pd.DataFrame) -> Integers:
@@ -40,10 +42,9 @@ class Missing:
                 seen[tuple(group)] = set(cells(present[list(group)]))
             return tuple(group.values()) not in seen[tuple(group)]
 
-        found = itertools.islice(
-            filter(is_new, self._unfinished.groups(self._keys, self._column)), _MOST_EMPTY
-        )
-        groups = pd.DataFrame(list(found), columns=self._keys, dtype=object).drop_duplicates()
+        awaited = self._unfinished.groups(self._keys, self._column)
+        found = list(itertools.islice(filter(is_new, awaited), _MOST_EMPTY))
+        groups = pd.DataFrame(found, columns=self._keys, dtype=object).drop_duplicates()
         return groups[self.of(groups) > 0]
 
     def announce(self) -> str:
@@ -71,5 +72,5 @@ class Missing:
 
 
 def _described(group: dict[Hashable, Any]) -> str:
-    stated = {key: value for key, value in group.items() if not pd.isna(value)}
-    return described(stated or group)
+    stated = [key for key, value in group.items() if not pd.isna(value)]
+    return described({str(key): group[key] for key in stated or group})

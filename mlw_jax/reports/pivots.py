@@ -23,7 +23,8 @@ class Pivot:
 
     def __init__(self, runs: pd.DataFrame, across: str, by: Columns, quantity: Quantity) -> None:
         down = grouping(runs, by, [across])
-        self.summary = summary = summarise(runs, [*down, across], quantity.of, reach=quantity.reach)
+        summary = summarise(runs, [*down, across], quantity.of, reach=quantity.reach)
+        self.summary = summary
         self.quantity = quantity
         self.middle = "median" if quantity.is_skewed else "mean"
         with warnings.catch_warnings(action="ignore"):  # the summary gave them
@@ -36,18 +37,18 @@ class Pivot:
         self.places = np.full((len(values), len(self.stubs)), -1)  # in the summary, or -1 for a gap
         self.places[columns, rows] = np.arange(len(summary))
 
-    def layout(self) -> layouts.Layout:
+    def layout(self) -> layouts.Sheet:
         columns = parameters(self.stubs, self.stubs.columns)
+        entries = self._entries()
         for title, places in zip(self.titles, self.places, strict=True):
-            for name, column in self._columns().items():
-                cells = [Cell(cell) if isinstance(cell, str) else cell for cell in column.cells]
-                is_bold = [bool(flag) and name == self.middle for flag in self.best]
-                own = [cells[place]._replace(bold=is_bold[place]) if place >= 0 else "" for place in places]
-                columns.append(column._replace(cells=own, group=title))
-        key = Cell(
-            f"The lowest {self.middle} among the learners of one setting, if significantly so.", bold=True
-        )
-        return columns, [*[key] * bool(self.best.any()), *layouts.summary_notes(self.summary, self.quantity)]
+            for heading, cells in entries.items():
+                own = [cells[place] if place >= 0 else "" for place in places]
+                columns.append(Column(heading, own, group=title))
+        notes = layouts.summary_notes(self.summary, self.quantity)
+        if self.best.any():
+            key = f"The lowest {self.middle} among the learners of one setting, if significantly so."
+            notes.insert(0, Cell(key, bold=True))
+        return columns, notes
 
     def table(self) -> pd.DataFrame:
         counts = list(self.summary.columns.intersection(["runs", "missing", "censored"]))
@@ -59,9 +60,16 @@ class Pivot:
         ]
         return pd.concat([self.stubs, *blocks], axis=1)
 
-    def _columns(self) -> dict[str, Column]:
-        missing = {column.heading: column for column in layouts.counts(self.summary, "missing")}
-        return layouts.statistics(self.summary, self.quantity) | missing
+    def _entries(self) -> dict[str, list[Cell]]:
+        """Under each heading, a cell for each row of the summary."""
+        statistics = layouts.statistics(self.summary, self.quantity).values()
+        entries = {
+            column.heading: [Cell(cell) if isinstance(cell, str) else cell for cell in column.cells]
+            for column in [*statistics, *layouts.counts(self.summary, "missing")]
+        }
+        for place in np.flatnonzero(self.best):
+            entries[self.middle][place] = entries[self.middle][place]._replace(bold=True)
+        return entries
 
     def _winners(self, sample: Sample) -> Flags:
         groups = [rows for _, rows in sample.groups(sample.keys)]

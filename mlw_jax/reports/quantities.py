@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mlw_jax._core import checks
+from mlw_jax._core.arrays import Floats
 from mlw_jax._core.intervals import WAITING_SKEW
 from mlw_jax._core.parts import NEEDS
 from mlw_jax.engines.recording import LOSSES
@@ -55,7 +56,8 @@ class Quantity(NamedTuple):
             runs = self._cut_at(runs, checks.probability("reach", self.reach))
         if _RATE not in runs and {"mistakes", "trials"} <= set(runs):
             runs = runs.assign(**{_RATE: runs.mistakes / runs.trials})
-        check_columns(runs, [of := self.column, "censored"])
+        of = self.column
+        check_columns(runs, [of, "censored"])
         if not pd.api.types.is_numeric_dtype(runs[of]):
             raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
         if blank := runs[of].isna().sum():
@@ -75,25 +77,30 @@ class Quantity(NamedTuple):
         return runs.assign(trials=np.where(first, first, runs.trials), censored=np.equal(first, 0))
 
 
-def curves_of(runs: pd.DataFrame, of: str) -> list[Any]:
+def curves_of(runs: pd.DataFrame, of: str) -> list[Floats]:
     """Where no sample was wrong, an error is given as the upper end of its interval."""
     if of not in ("mistakes", "error"):
         raise ValueError(f"a curve is of mistakes or of the error, not of {of}")
-    if lacking := runs[name].isna().sum() if (name := f"curve_{of}") in runs else len(runs):
-        what, keys = ("learning curve", "") if of == "mistakes" else ("curve of errors", " and error = true")
-        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no {what}: say curve = true{keys}")
+    name = f"curve_{of}"
+    lacking = runs[name].isna().sum() if name in runs else len(runs)
+    if lacking:
+        what = "learning curve" if of == "mistakes" else "curve of errors"
+        keys = "curve = true" if of == "mistakes" else "curve = true and error = true"
+        raise ValueError(f"{lacking:,} of the {len(runs):,} runs have no {what}: say {keys}")
     highs = runs.get(f"{name}_high", runs[name])
     return [np.where(np.equal(curve, 0), high, curve) for curve, high in zip(runs[name], highs, strict=True)]
 
 
-def is_numeric(values: "pd.Series[Any]") -> bool:
+def is_numeric(values: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
 
 
 def check_columns(runs: pd.DataFrame, columns: Sequence[str]) -> None:
     choices = [column for column in runs.columns if column not in CURVES]
     for column in columns:
-        if column not in choices:
-            if renamed := [name for role in NEEDS if (name := f"{role}_{column}") in choices]:
-                raise ValueError(f"unknown column {column!r}: that parameter's column is {renamed[0]}")
-            raise ValueError(checks.unknown("column", str(column), choices))
+        if column in choices:
+            continue
+        for role in NEEDS:
+            if f"{role}_{column}" in choices:
+                raise ValueError(f"unknown column {column!r}: that parameter's column is {role}_{column}")
+        raise ValueError(checks.unknown("column", str(column), choices))

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from mlw_jax._core.arrays import Integers
-from mlw_jax._core.intervals import LEVEL, Estimate, Mean, combine
+from mlw_jax._core.intervals import LEVEL, Mean, StudentEstimate, combine
 from mlw_jax.reports.groups import grouping
 from mlw_jax.reports.identity import Columns, Results, as_runs, columns_of
 from mlw_jax.reports.missing import NOTICE, Missing
@@ -23,12 +23,21 @@ UNSEEN = "unseen errors, of which no sample was wrong, count as their upper boun
 UNFINISHED = "runs are missing"
 
 
+class Subset(NamedTuple):
+    """A group of runs: its values of the keys, its runs' positions, and how many more it should have."""
+
+    named: Found
+    rows: Integers
+    missing: int
+
+
 class Sample:
     """Runs to be compared `along` some columns, within groups that agree in the `keys`."""
 
     def __init__(self, results: Results, along: Sequence[str], by: Columns, quantity: Quantity) -> None:
         runs = as_runs(results, by, along, quantity.column)
-        self.quantity, self.keys = quantity, grouping(runs, by, along)
+        self.quantity = quantity
+        self.keys = grouping(runs, by, along)
         self.missing = Missing(runs, [*self.keys, *along], quantity.source)
         self.runs = quantity.measured(runs).reset_index(drop=True)
         if self.runs.empty:
@@ -49,6 +58,11 @@ class Sample:
             self._numbers[tuple(keys)] = numbered(self.runs, keys)
         for own in rows_of(self._numbers[tuple(keys)][rows]):
             yield {key: self.cells[key][rows[own[0]]] for key in keys}, rows[own]
+
+    def subsets(self, keys: Sequence[str], rows: Integers | None = None) -> list[Subset]:
+        """The same groups, with the runs that each lacks."""
+        named, groups = zip(*self.groups(keys, rows), strict=True)
+        return list(map(Subset, named, groups, self.lacking(keys, groups)))
 
     def lacking(self, keys: Sequence[str], groups: Sequence[Integers]) -> Integers:
         """For each group, the missing runs that would agree with it in `keys`."""
@@ -73,18 +87,21 @@ class Sample:
         (difference,) = combine([[1, -1]], means)
         return bool(difference.value < 0 and difference.p_value() < LEVEL)
 
-    def remarks(self, estimate: Estimate, groups: Sequence[Integers], lacks_runs: bool) -> list[str]:
+    def remarks(self, estimate: StudentEstimate, groups: Sequence[Integers], lacks_runs: bool) -> list[str]:
         """Why an estimate from these groups' means has no interval, and how their errors count."""
-        reasons = {
-            UNFINISHED: lacks_runs,
-            "a mean of values that span powers of ten has no interval": self.quantity.is_skewed,
-            ONE_SEED: np.isnan(estimate.error)
-            and any(len(self.units.shared_seeds(rows)) == 1 for rows in groups),
-            "an interval needs 2 seeds": np.isnan(estimate.error),
-            "an interval needs runs that differ": estimate.error == 0,
-        }
-        first = [reason for reason, applies in reasons.items() if applies][:1]
-        return first + [UNSEEN] * any(self._unseen[rows].any() for rows in groups)
+        notes = []
+        if lacks_runs:
+            notes.append(UNFINISHED)
+        elif self.quantity.is_skewed:
+            notes.append("a mean of values that span powers of ten has no interval")
+        elif np.isnan(estimate.error):
+            share_one = any(len(self.units.shared_seeds(rows)) == 1 for rows in groups)
+            notes.append(ONE_SEED if share_one else "an interval needs 2 seeds")
+        elif estimate.error == 0:
+            notes.append("an interval needs runs that differ")
+        if any(self._unseen[rows].any() for rows in groups):
+            notes.append(UNSEEN)
+        return notes
 
     def table(
         self, keys: Sequence[str], findings: list[tuple[Integers, Found]], columns: Sequence[str]

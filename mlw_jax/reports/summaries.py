@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Flags, Floats, Integers
+from mlw_jax._core.arrays import Flags
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports import survival
 from mlw_jax.reports.groups import QUANTILES, STATISTICS, grouping
@@ -88,7 +87,7 @@ def _statistics(runs: pd.DataFrame, keys: list[str], quantity: Quantity, bound: 
     of = quantity.column
     runs = runs.assign(undecided=runs.get("undecided", 0))
     groups = runs.groupby(keys or np.zeros(len(runs)), dropna=False, observed=True)
-    table: Any = groups[of].agg(runs="size", max="max", mean="mean", std="std")
+    table = pd.DataFrame(groups[of].agg(runs="size", max="max", mean="mean", std="std"))
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy(int)
     units = Units(runs)
     members = rows_of(groups.ngroup().to_numpy())
@@ -103,7 +102,7 @@ def _statistics(runs: pd.DataFrame, keys: list[str], quantity: Quantity, bound: 
     if "equivalent" in runs and "equivalent" not in keys:
         table["unsettled"] = table.runs - groups["equivalent"].count().to_numpy(int)
     if bound:
-        table["bound"] = [_largest(set(found)) for _, found in groups["bound"]]
+        table["bound"] = np.array([_largest(set(found)) for _, found in groups["bound"]], object)
     if of == "error" and "unseen" in runs:
         table["unseen"] = groups["unseen"].sum().to_numpy(int)
     for name, share in QUANTILES.items():  # to interpolate between powers of ten would invent a value
@@ -113,18 +112,15 @@ def _statistics(runs: pd.DataFrame, keys: list[str], quantity: Quantity, bound: 
     if (table.sampling_unit == "target").any():
         table["shared_seeds"] = [len(units.shared_seeds(rows)) for rows in members]
     if of == "trials":
-        table[list(survival.COLUMNS)] = _medians(values, runs.censored.to_numpy(bool), units, members)
-    return pd.DataFrame(table.reset_index(drop=not keys))
+        censored = runs.censored.to_numpy(bool)
+        medians = [survival.median(values[rows], censored[rows], units, rows) for rows in members]
+        table[list(survival.COLUMNS)] = np.reshape(medians, (-1, 3))
+    return table.reset_index(drop=not keys)
 
 
-def _largest(bounds: set[Any]) -> Bound | None:
-    return None if None in bounds else max(bounds, key=lambda bound: bound.log10)
-
-
-def _medians(times: Floats, censored: Flags, units: Units, members: list[Integers]) -> Floats:
-    return np.reshape(
-        [survival.median(times[rows], censored[rows], units, rows) for rows in members], (-1, 3)
-    )
+def _largest(found: set[Bound | None]) -> Bound | None:
+    bounds = [bound for bound in found if bound is not None]
+    return max(bounds, key=lambda bound: bound.log10) if len(bounds) == len(found) else None
 
 
 def _with_missing(table: pd.DataFrame, keys: list[str], missing: Missing) -> pd.DataFrame:
@@ -143,7 +139,8 @@ def _with_missing(table: pd.DataFrame, keys: list[str], missing: Missing) -> pd.
 
 def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     """The runs that meet conditions such as `n=200` or `learner=mlw,hybrid`. `none` stands for a blank."""
-    kept, unfinished = np.ones(len(runs), bool), Unfinished.carried_by(runs)
+    kept = np.ones(len(runs), bool)
+    unfinished = Unfinished.carried_by(runs)
     for condition in conditions:
         column, equals, wanted = map(str.strip, condition.partition("="))
         column = column if column in runs else column.lower()
@@ -157,7 +154,7 @@ def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     return unfinished.attached_to(runs[kept]) if unfinished.gaps else runs[kept]
 
 
-def meeting(runs: pd.DataFrame, column: str, wanted: Any) -> Flags:
+def meeting(runs: pd.DataFrame, column: str, wanted: object) -> Flags:
     """Which runs have a value, given as it is or as a person would write it."""
     check_columns(runs, [column])
     if not pd.api.types.is_scalar(wanted):
@@ -169,7 +166,7 @@ def meeting(runs: pd.DataFrame, column: str, wanted: Any) -> Flags:
     matches = matches or [value for value, own in names if word.lower() in map(str.lower, own)]
     if len(matches) > 1:
         raise ValueError(f"{column} = {word} may mean {' or '.join(map(label, matches))}: write it exactly")
-    means_blank = pd.isna(wanted) or (word.lower() == BLANK and not matches)
+    means_blank = not label(wanted) or (word.lower() == BLANK and not matches)
     found = runs[column].isna() if means_blank else runs[column].isin(matches)
     if not found.any():
         some = ", ".join(label(value, column) for value in values[:10]) or "nothing"

@@ -19,7 +19,7 @@ def median(times: Floats, censored: Flags, units: Units, rows: Integers) -> tupl
 
     That is Brookmeyer and Crowley's: the times at which a half is a plausible share. It may end at infinity.
     """
-    curve = _Curve(times, censored, units.weights(rows))
+    curve = _KaplanMeier(times, censored, units.weights(rows))
     middle = int(np.count_nonzero(curve.shares > _HALF))
     found = float(np.append(curve.times, np.nan)[middle])
     seeds = len(units.shared_seeds(rows))
@@ -42,7 +42,7 @@ def median(times: Floats, censored: Flags, units: Units, rows: Integers) -> tupl
     return found, np.append(curve.times, times.max())[low], np.append(curve.times, np.inf)[high]
 
 
-class _Curve:
+class _KaplanMeier:
     """The `shares` of the runs that go on after each of the `times` at which some stop."""
 
     def __init__(self, times: Floats, censored: Flags, weights: Floats) -> None:

@@ -115,7 +115,7 @@ def _printed(cells: pd.DataFrame) -> pd.DataFrame:
 
 def layout(runs: pd.DataFrame, reconstructed: bool = False) -> str:
     """The table as the paper lays it out, in 80 columns, with a key to its marks."""
-    cells: dict[Any, Any] = {cell.Index: cell for cell in summarise(runs).itertuples()}
+    cells = dict(summarise(runs).iterrows())
     widths, densities = np.unique(runs.n), np.unique(runs.p)
     lines = [
         "     " + "".join(f"  {f' n = {n} ':-^23}" for n in widths),
@@ -132,12 +132,15 @@ def caption(runs: pd.DataFrame) -> str:
     return f"Mistakes over {seeds:,} seed(s), until {patience:,} clean trials in a row."
 
 
-def _cell(cell: Any) -> str:
-    most = f"{cell.max}{'+' * bool(cell.censored)}"
-    mean = f"{cell.mean:.1f}"
-    spread = "-" if np.isnan(cell.std) else f"{cell.std:.{1 if cell.std < 99.95 else 0}f}"
-    paper = "!" * bool(cell.differs) + (f">{UNCONVERGED}" if np.isnan(cell.paper) else f"{cell.paper:g}")
-    return f" {most:>5} {mean:>6}{'*' if cell.best else ' '} {spread:>4} {paper:>5}"
+def _cell(cell: pd.Series) -> str:
+    most = f"{cell['max']}+" if cell.censored else str(cell["max"])
+    star = "*" if cell.best else " "
+    digits = 1 if cell["std"] < 99.95 else 0
+    spread = "-" if np.isnan(cell["std"]) else f"{cell['std']:.{digits}f}"
+    paper = f">{UNCONVERGED}" if np.isnan(cell.paper) else f"{cell.paper:g}"
+    if cell.differs:
+        paper = f"!{paper}"
+    return f" {most:>5} {cell['mean']:6.1f}{star} {spread:>4} {paper:>5}"
 
 
 def _key(runs: pd.DataFrame) -> list[str]:

@@ -1,7 +1,5 @@
 """Table 1 as a figure of our means against the printed ones."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,14 +9,23 @@ from mlw_jax.reports.plots import agreement
 
 
 def draw(runs: pd.DataFrame, reconstructed: bool = False) -> Axes:
-    cells: Any = table1.summarise(runs)
+    cells = table1.summarise(runs)
     cells = cells.assign(tolerance=table1.tolerance(cells)).loc[list(table1.TITLES)].reset_index()
-    drawn = []
-    for cell in cells.itertuples():
-        names = table1.TITLES[cell.learner], f"n = {cell.n}, p = {cell.p}"
-        bound = bool(np.isnan(cell.paper))
-        means = cell.mean, table1.UNCONVERGED if bound else cell.paper, cell.tolerance
-        drawn.append(agreement.Cell(*names, *means, bool(cell.differs), bool(cell.censored), bound))
+    drawn = [_pair(cell) for _, cell in cells.iterrows()]
     protocol = "the reconstructed protocol, an inference" if reconstructed else "the stated protocol"
     title = f"Table 1 under {protocol}\n{table1.caption(runs)}"
     return agreement.draw(drawn, title, "within 3 standard errors of the print")
+
+
+def _pair(cell: pd.Series) -> agreement.MeanPair:
+    is_bound = bool(np.isnan(cell.paper))
+    return agreement.MeanPair(
+        group=table1.TITLES[cell.learner],
+        name=f"n = {cell.n}, p = {cell.p}",
+        ours=cell["mean"],
+        printed=table1.UNCONVERGED if is_bound else cell.paper,
+        tolerance=cell.tolerance,
+        differs=bool(cell.differs),
+        censored=bool(cell.censored),
+        bound=is_bound,
+    )

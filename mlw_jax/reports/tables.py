@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
-
-import pandas as pd
 
 from mlw_jax._core import checks
+from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports import layouts, tuning
 from mlw_jax.reports.contrasts import contrast
 from mlw_jax.reports.formats import FORMATS, as_csv, write
@@ -25,7 +23,7 @@ def report(
     bound: bool = False,
     reach: float | None = None,
     *,
-    against: Mapping[str, Any] | None = None,
+    against: Mapping[str, object] | None = None,
     fit: str | None = None,
     best: str | None = None,
     pivot: str | None = None,
@@ -52,6 +50,7 @@ def report(
     Returns:
         The table as one string.
 
+    >>> import pandas as pd
     >>> runs = pd.DataFrame({"n": [20, 20, 20], "mistakes": [10, 12, 14], "censored": False})
     >>> print(report(runs, by="n"))
      n  runs  censored  max  mean  std  95% interval
@@ -59,9 +58,11 @@ def report(
     """
     checks.one_of("format", format, FORMATS)
     asked = {"against": against, "fit": fit, "best": best, "pivot": pivot, "bound": bound or None}
-    if len(given := [name for name, value in asked.items() if value is not None]) > 1:
+    given = [name for name, value in asked.items() if value is not None]
+    if len(given) > 1:
         raise ValueError(f"{given[0]} and {given[1]} make different tables, so give one of them")
-    format, quantity = format.lower(), Quantity(of, reach)
+    format = format.lower()
+    quantity = Quantity(of, reach)
     if against is not None:
         table = contrast(results, against, by, of, reach=reach)
         layout = partial(layouts.contrast, table, quantity, against)
@@ -73,7 +74,8 @@ def report(
         layout = partial(layouts.choice, table, quantity, best)
     elif pivot is not None:
         pivoted = Pivot(as_runs(results, by, [pivot], quantity.column), pivot, by, quantity)
-        table, layout = pivoted.table(), partial(pivoted.layout)
+        table = pivoted.table()
+        layout = partial(pivoted.layout)
     else:
         table = summarise(results, by, of, bound, reach)
         layout = partial(layouts.summary, table, quantity)
@@ -82,5 +84,7 @@ def report(
     return write(*layout(), format)
 
 
-def _in_full(bound: Any) -> str:
-    return "" if pd.isna(bound) else str(bound if bound.value is None else bound.value)
+def _in_full(bound: Bound | None) -> str:
+    if not isinstance(bound, Bound):  # pandas may have made a NaN of `None`
+        return ""
+    return str(bound if bound.value is None else bound.value)

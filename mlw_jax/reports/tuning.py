@@ -51,14 +51,12 @@ def best(
         raise ValueError(
             "best chooses on some seeds and reports on others, so it needs a seed that is not over"
         )
-    groups = [rows for _, rows in sample.groups(sample.keys)]
-    lacking = sample.lacking(sample.keys, groups)
-    findings = [_choose(sample, over, rows, missing) for rows, missing in zip(groups, lacking, strict=True)]
+    findings = [_choose(sample, over, group.rows, group.missing) for group in sample.subsets(sample.keys)]
     if not any(found["runs"] or found["note"] in (UNFINISHED, _UNSPLIT) for _, found in findings):
         _, first = findings[0]
         others = [key for key in sample.keys if not is_of_target(key)]
         can_pool = first["candidates"] > 1 and others != sample.keys
-        hint = f". To pool the targets, give by without them, as in by={others or [over]}" * can_pool
+        hint = f". To pool the targets, give by without them, as in by={others or [over]}" if can_pool else ""
         raise ValueError(f"there is no best {over}: {first['note']}{hint}")
     table = sample.table([*sample.keys, over], findings, COLUMNS)
     has_winner = np.array([found["has_winner"] for _, found in findings])
@@ -84,7 +82,8 @@ def _choose(sample: Sample, over: str, rows: Integers, missing: int) -> tuple[In
         return rows, found | {"note": f"a choice needs {_FEWEST_UNITS} {name}s that all candidates share"}
 
     candidates = _among(candidates, units, shared)
-    choosing, reporting = _among(candidates, units, shared[1::2]), _among(candidates, units, shared[::2])
+    choosing = _among(candidates, units, shared[1::2])
+    reporting = _among(candidates, units, shared[::2])
     if name == "target" and len(sample.units.shared_seeds(rows)):  # a seed's luck is in all of its targets
         seeds = _common(sample.units.seeds, candidates)
         choosing = _among(choosing, sample.units.seeds, seeds[1::2])

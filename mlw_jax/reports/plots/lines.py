@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -15,6 +16,9 @@ _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osDXP*p"  # triangles are kept for censored runs
 _DEEPEST = 10  # on a log scale, an interval that falls further than this factor is cut short
 
+_Handle = Artist | tuple[Artist, ...]
+"""What stands for a curve in a legend."""
+
 
 class Fit(NamedTuple):
     formula: str
@@ -22,14 +26,14 @@ class Fit(NamedTuple):
     y: Floats
 
 
-class Line(NamedTuple):
+class Curve(NamedTuple):
     """`x` is `None` for a level that holds at every x. `censored` flags means that are lower bounds.
 
     Lines of one label look alike in every `panel`. A `fit` is drawn in place of the line between the means.
     """
 
     label: str
-    x: Any
+    x: np.ndarray | None
     mean: Floats
     low: Floats
     high: Floats
@@ -40,7 +44,7 @@ class Line(NamedTuple):
 
 
 def draw(
-    lines: Sequence[Line],
+    lines: Sequence[Curve],
     xlabel: str,
     ylabel: str,
     ax: Axes | None = None,
@@ -49,9 +53,8 @@ def draw(
     log_y: bool | None = None,
 ) -> Axes:
     """Returns the first panel. A scale that is `None` is chosen to suit the values."""
-    labels, titles = (
-        list(dict.fromkeys(names)) for names in zip(*((one.label, one.panel) for one in lines), strict=True)
-    )
+    labels = list(dict.fromkeys(line.label for line in lines))
+    titles = list(dict.fromkeys(line.panel for line in lines))
     if len(labels) > MAX_LINES:
         raise ValueError(
             f"the plot would have {len(labels):,} lines, and the limit is {MAX_LINES}: "
@@ -63,71 +66,84 @@ def draw(
     log_y = scales.is_log(log_y, heights, ylabel, dots and scales.span(heights) >= 100, zeros=not dots)
     names = list(dict.fromkeys(places)) if places.dtype.kind == "U" else []
 
-    is_fitted = any(line.fit for line in lines)
-    room = min(max(map(len, labels)), 120) / 14 + 2 * (is_fitted and len(titles) == 1)
+    room = min(max(map(len, labels)), 120) / 14  # for the legend
+    if len(titles) == 1 and any(line.fit for line in lines):
+        room += 2
     made = panels(titles, ax, width=6.5, height=max(4.5, 1 + len(labels) / 5), key=room)
-    key: dict[str, Any] = {}
+    key: dict[str, _Handle] = {}
     for title, panel in zip(titles, made, strict=True):
         panel.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
-        fits: dict[str, Any] = {}
-        for line in (line for line in lines if line.panel == title):
-            number = labels.index(line.label)
-            if names and line.x is not None:  # side by side, so that none hides another
-                shift = (number - (len(labels) - 1) / 2) * min(0.15, 0.7 / len(labels))
-                line = line._replace(x=np.array([names.index(name) for name in line.x]) + shift)
-            artist, style = _draw_line(panel, line, number, dots, log_y, joined=not names)
-            remark = " (includes censored runs)" * bool(line.x is None and line.censored[0])
-            if line.fit and len(titles) == 1:
-                remark = ": " * bool(line.label) + line.fit.formula
-            elif line.fit:
-                fits[line.fit.formula + " " * len(fits)] = artist
-            key[line.label + remark] = artist
-            if line.bound is not None and not np.isnan(line.bound).all():
-                key[f"{line.label}: bound".lstrip(": ")] = _draw_bound(panel, line, style, joined=not names)
-        if fits:
-            _legend(panel, fits, fontsize="x-small")
-        if names:
-            panel.set_xticks(range(len(names)), [literal(name) for name in names])
-            panel.set_xlim(-0.5, len(names) - 0.5)
-            slant_long_ticks(panel)
-    _scale(made[0], places, log_x, log_y)
+        own = [line for line in lines if line.panel == title]
+        key |= _draw_panel(panel, own, labels, names, dots=dots, log_y=log_y, alone=len(made) == 1)
+    if log_x:
+        made[0].set_xscale("log")
+        scales.tick_at_values(made[0], places)
+    if log_y:
+        made[0].set_yscale("log")
 
     if any(line.censored.any() for line in lines if line.x is not None):
-        key["lower bound (censored runs)"] = Line2D(
-            [], [], color="black", marker="^", fillstyle="none", linestyle=""
-        )
+        triangle = Line2D([], [], color="black", marker="^", fillstyle="none", linestyle="")
+        key["lower bound (censored runs)"] = triangle
     if log_y and any(_is_cut(line).any() for line in lines):
         key["the interval goes on down"] = Line2D([], [], color="black", marker=7, linestyle="")
-    if key := {label: artist for label, artist in key.items() if label}:
-        spec = made[0].get_subplotspec()
-        corner = made[spec.get_geometry()[1] - 1 if spec and len(made) > 1 else 0]
-        if len(made) > 1 and (formulas := corner.get_legend()):
-            corner.add_artist(formulas)  # or the next legend would replace it
-        _legend(corner, key, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=3)
+    key.pop("", None)
+    if key:
+        _legend_beside(made, key)
     return made[0]
 
 
-def _draw_line(
-    ax: Axes, line: Line, number: int, dots: bool, log_y: bool, joined: bool
-) -> tuple[Any, dict[str, Any]]:
-    """Returns what stands for it in a legend, and its style."""
-    colour = f"C{number % 10}"
-    style: dict[str, Any] = {"color": colour, "marker": _MARKERS[number % len(_MARKERS)], "markersize": 5}
-    dashes, is_cut = _DASHES[number % len(_DASHES)], _is_cut(line) & log_y
+def _draw_panel(
+    ax: Axes, lines: list[Curve], labels: list[str], names: list[str], *, dots: bool, log_y: bool, alone: bool
+) -> dict[str, _Handle]:
+    """Returns its entries for the figure's legend. `names` are those along an axis that has no numbers."""
+    key: dict[str, _Handle] = {}
+    fits: dict[str, _Handle] = {}
+    for line in lines:
+        number = labels.index(line.label)
+        if names and line.x is not None:  # side by side, so that none hides another
+            shift = (number - (len(labels) - 1) / 2) * min(0.15, 0.7 / len(labels))
+            line = line._replace(x=np.array([names.index(name) for name in line.x]) + shift)
+        handle = _draw_line(ax, line, number, dots, log_y, joined=not names)
+        entry = line.label
+        if line.x is None and line.censored[0]:
+            entry += " (includes censored runs)"
+        elif line.fit and alone:
+            entry = f"{entry}: {line.fit.formula}" if entry else line.fit.formula
+        elif line.fit:
+            fits[line.fit.formula + " " * len(fits)] = handle  # the spaces keep equal formulas apart
+        key[entry] = handle
+        if line.bound is not None and not np.isnan(line.bound).all():
+            key[f"{line.label}: bound".lstrip(": ")] = _draw_bound(ax, line.x, line.bound, number, not names)
+    if fits:
+        ax.legend(list(fits.values()), list(map(literal, fits)), frameon=False, fontsize="x-small")
+    if names:
+        ax.set_xticks(range(len(names)), [literal(name) for name in names])
+        ax.set_xlim(-0.5, len(names) - 0.5)
+        slant_long_ticks(ax)
+    return key
+
+
+def _style(number: int) -> dict[str, Any]:
+    return {"color": f"C{number % 10}", "marker": _MARKERS[number % len(_MARKERS)], "markersize": 5}
+
+
+def _draw_line(ax: Axes, line: Curve, number: int, dots: bool, log_y: bool, joined: bool) -> _Handle:
+    style = _style(number)
+    colour = style["color"]
+    dashes = _DASHES[number % len(_DASHES)]
+    is_cut = _is_cut(line) & log_y
     low = np.where(is_cut, line.mean, line.low)
-    band: dict[str, Any] = {"color": colour, "alpha": 0.2, "linewidth": 0}
-    artist: Any
     if line.x is None:
-        artist = ax.axhline(line.mean[0], color=colour, linestyle=dashes)
-        ax.axhspan(low[0], line.high[0], **band)
-        return artist, style
+        level = ax.axhline(line.mean[0], color=colour, linestyle=dashes)
+        ax.axhspan(low[0], line.high[0], color=colour, alpha=0.2, linewidth=0)
+        return level
     if len(line.x) == 1 or line.fit or not joined:
-        artist = ax.plot(line.x, line.mean, linestyle="", **style)[0]
+        (means,) = ax.plot(line.x, line.mean, linestyle="", **style)
         ax.vlines(line.x, low, line.high, color=colour)
     else:
         every = None if dots else (0.03 * (number % 5), 0.15)
-        artist = ax.plot(line.x, line.mean, linestyle=dashes, markevery=every, **style)[0]
-        ax.fill_between(line.x, low, line.high, **band)
+        (means,) = ax.plot(line.x, line.mean, linestyle=dashes, markevery=every, **style)
+        ax.fill_between(line.x, low, line.high, color=colour, alpha=0.2, linewidth=0)
     if line.censored.any():
         where = line.x[line.censored], line.mean[line.censored]
         ax.scatter(*where, s=60, c="white", marker="^", edgecolors=colour, zorder=3)
@@ -136,38 +152,46 @@ def _draw_line(
         ax.vlines(x, mean / 2, mean, color=colour, linewidth=0.8)
         ax.scatter(x, mean / 2, s=25, color=colour, marker=7)
     if line.fit:
-        artist = artist, ax.plot(line.fit.x, line.fit.y, color=colour, linestyle=dashes, linewidth=1.2)[0]
-    return artist, style
+        (law,) = ax.plot(line.fit.x, line.fit.y, color=colour, linestyle=dashes, linewidth=1.2)
+        return means, law
+    return means
 
 
-def _draw_bound(ax: Axes, line: Line, style: dict[str, Any], joined: bool) -> Line2D:
-    assert line.bound is not None
-    if line.x is None:
-        return ax.axhline(line.bound[0], color=style["color"], linewidth=0.7)
+def _draw_bound(ax: Axes, x: np.ndarray | None, bound: Floats, number: int, joined: bool) -> Line2D:
+    style = _style(number)
+    if x is None:
+        return ax.axhline(bound[0], color=style["color"], linewidth=0.7)
     dashes = "-" if joined else ""
-    return ax.plot(line.x, line.bound, linestyle=dashes, linewidth=0.7, markerfacecolor="white", **style)[0]
+    return ax.plot(x, bound, linestyle=dashes, linewidth=0.7, markerfacecolor="white", **style)[0]
 
 
-def _is_cut(line: Line) -> Flags:
+def _is_cut(line: Curve) -> Flags:
     return (line.low * _DEEPEST < line.mean) & (line.mean > 0)
 
 
-def _scale(ax: Axes, places: Any, log_x: bool, log_y: bool) -> None:
-    if log_x:
-        ax.set_xscale("log")
-        scales.tick_at_values(ax, places)
-    if log_y:
-        ax.set_yscale("log")
+def _legend_beside(made: list[Axes], key: dict[str, _Handle]) -> None:
+    """To the right of the last panel in the top row."""
+    corner = made[0]
+    spec = corner.get_subplotspec()
+    if spec and len(made) > 1:
+        across = spec.get_geometry()[1]
+        corner = made[across - 1]
+        if formulas := corner.get_legend():
+            corner.add_artist(formulas)  # or the next legend would replace it
+    corner.legend(
+        list(key.values()),
+        list(map(literal, key)),
+        frameon=False,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        fontsize="small",
+        handlelength=3,
+    )
 
 
-def _legend(ax: Axes, key: dict[str, Any], **options: Any) -> Any:
-    return ax.legend(list(key.values()), [literal(label) for label in key], frameon=False, **options)
-
-
-def on_a_log_scale(ax: Axes, lines: Sequence[Line], least: float) -> Axes:
+def on_a_log_scale(ax: Axes, lines: Sequence[Curve], least: float) -> None:
     """For chances. A line leaves the picture at the bottom where it is 0, or below `least`."""
     values = np.concatenate([values for line in lines for values in (line.low, line.mean, line.high)])
     shown = values[values >= least] if (values >= least).any() else np.array([least, 1])
     ax.set_ylim(shown.min() / (3 if len(shown) == len(values) else 30), min(3 * shown.max(), 1.5))
     ax.set_yscale("log")
-    return ax

@@ -25,7 +25,8 @@ def draw(
     check_rows(depth)
     size = 9, 3.5 + 1.4 * depth
     figure, panels = pyplot.subplots(2 + depth, sharex=True, figsize=size, layout="constrained")
-    count, colours = np.arange(len(updates)), [f"C{max(case - 1, 0)}" for case in updates["case"][1:]]
+    count = np.arange(len(updates))
+    colours = [f"C{max(case - 1, 0)}" for case in updates["case"][1:]]
     for ax, name, symbol in zip(panels, ("phi", "psi"), (r"$\Phi$", r"$\Psi$"), strict=False):
         ax.plot(count, updates[name], color="lightgrey", zorder=1)
         ax.scatter(count[1:], updates[name][1:], s=5, c=colours)

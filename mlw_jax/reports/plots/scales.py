@@ -1,7 +1,5 @@
 """Whether an axis should be logarithmic, and its ticks if so."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
@@ -9,22 +7,24 @@ from matplotlib.ticker import NullLocator
 from mlw_jax._core import checks
 
 
-def span(values: Any) -> float:
+def span(values: np.ndarray) -> float:
     """The largest over the smallest, or 0 if they are not all positive numbers."""
-    if values.dtype.kind not in "iuf" or not len(values := values[np.isfinite(values)]):
+    if values.dtype.kind not in "iuf":
         return 0
-    return float(values.max() / values.min()) if values.min() > 0 else 0
+    finite = values[np.isfinite(values)]
+    return float(finite.max() / finite.min()) if len(finite) and finite.min() > 0 else 0
 
 
-def suit_log(values: Any) -> bool:
+def suit_log(values: np.ndarray) -> bool:
     """Whether they are far apart, or more evenly spaced in their logarithms, as 1, 2, 4 and 8 are."""
-    if not 4 <= span(values) < 30 or len(distinct := np.unique(values)) < 3:
+    distinct = np.unique(values)
+    if not 4 <= span(values) < 30 or len(distinct) < 3:
         return span(values) >= 30
     linear, logarithmic = (gaps.std() / gaps.mean() for gaps in np.diff([distinct, np.log(distinct)]))
     return bool(logarithmic < linear)
 
 
-def is_log(asked: bool | None, values: Any, label: str, otherwise: bool, zeros: bool = False) -> bool:
+def is_log(asked: bool | None, values: np.ndarray, label: str, otherwise: bool, zeros: bool = False) -> bool:
     """A log scale would hide a point at 0 or below. With `zeros`, a curve may enter from there."""
     if asked is None:
         return otherwise
@@ -33,7 +33,7 @@ def is_log(asked: bool | None, values: Any, label: str, otherwise: bool, zeros: 
     return asked
 
 
-def tick_at_values(ax: Axes, values: Any) -> None:
+def tick_at_values(ax: Axes, values: np.ndarray) -> None:
     """Over a short range a log axis has few powers of ten, so name the values, where they have room."""
     distinct = np.unique(values)
     gaps = np.diff(np.log(distinct))
