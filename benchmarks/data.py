@@ -4,17 +4,10 @@ Run `python benchmarks/data.py agaricus-lepiota.data` with the UCI mushroom file
 """
 
 import sys
-import time
 
-from mlw_jax.bench.measuring import machine, measure
+from mlw_jax.bench.measuring import machine, measure, timed
 
 SHUFFLES, WIDTH, BITS = 100, 100_000, 20
-
-
-def timed(work):
-    began = time.process_time()
-    result = work()
-    return time.process_time() - began, result
 
 
 def shuffles(path):
@@ -38,7 +31,7 @@ def shuffles(path):
     print(f"River's Perceptron: {baseline:.1f} s, {np.mean(counts):.1f} mistakes")
     for learner in (mlw.Perceptron(), mlw.MultiLayeredWinnow()):
         for phase in ("compiling", "compiled"):
-            seconds, found = timed(lambda: mlw.data.compare(features, labels, learner, shuffles=SHUFFLES))  # noqa: B023
+            seconds, found = timed(mlw.data.compare, features, labels, learner, shuffles=SHUFFLES)
             mean = found.table["mean"][0]
             print(f"{learner.name}, {phase}: {seconds:.2f} s, {baseline / seconds:.0f}x, {mean:.1f} mistakes")
 

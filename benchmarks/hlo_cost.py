@@ -49,7 +49,7 @@ class Body(NamedTuple):
 
 
 def read(text: str) -> Body:
-    computations: dict[str, list[Any]] = {}
+    computations: dict[str, list[tuple[str, ...]]] = {}
     entry, current = "", []
     for line in text.splitlines():
         if head := re.match(r"(ENTRY )?%(\S+) \(.*\{$", line):

@@ -1,21 +1,18 @@
 """The equivalence oracle on Table 1's 360 final states: `python benchmarks/oracle.py`."""
 
 import itertools
-import time
 
 import pandas as pd
 
 import mlw_jax as mlw
-from mlw_jax.bench.measuring import machine
+from mlw_jax.bench.measuring import machine, timed
 from mlw_jax.reports import table1
 
 
 def measure(learner, environment, target, seed: int) -> dict:
-    began = time.process_time()
-    state = mlw.simulate(learner, environment, target, seed).state
-    ran = time.process_time()
-    verdict = mlw.theory.equivalence(learner, state, target, environment.n)
-    times = {"run": ran - began, "oracle": time.process_time() - ran}
+    running, run = timed(mlw.simulate, learner, environment, target, seed)
+    settling, verdict = timed(mlw.theory.equivalence, learner, run.state, target, environment.n)
+    times = {"run": running, "oracle": settling}
     return {"n": environment.n, "learner": learner.name, "unsettled": verdict.equivalent is None} | times
 
 

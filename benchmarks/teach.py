@@ -1,9 +1,7 @@
 """The teacher on thresholds and juntas: `python benchmarks/teach.py`."""
 
-import time
-
 import mlw_jax as mlw
-from mlw_jax.bench.measuring import machine
+from mlw_jax.bench.measuring import machine, timed
 
 LESSONS = [
     (mlw.Winnow("11/10"), mlw.Threshold.at_least(10, 20), 200),
@@ -19,11 +17,9 @@ def main() -> None:
         machine(), "CPU seconds of teach, compilation included, and of one proof of equivalence\n", sep="\n"
     )
     for learner, target, n in LESSONS:
-        began = time.process_time()
-        lesson = mlw.theory.teach(learner, target, n)
-        taught = time.process_time()
-        mlw.theory.equivalence(learner, lesson.state, target, n)
-        times = f"{taught - began:.1f} s and {time.process_time() - taught:.3f} s"
+        teaching, lesson = timed(mlw.theory.teach, learner, target, n)
+        proving, _ = timed(mlw.theory.equivalence, learner, lesson.state, target, n)
+        times = f"{teaching:.1f} s and {proving:.3f} s"
         print(f"{learner}, {target}, n = {n}: {lesson.mistakes} mistakes, {lesson.equivalent}, {times}")
 
 

@@ -3,31 +3,32 @@
 import json
 import random
 import sys
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 import mlw_jax as mlw
+from mlw_jax._core.arrays import Integers
+from mlw_jax.bench.measuring import timed
+from mlw_jax.walks import Graph
 
 VERTICES, EDGES, STEPS = 1_000_000, 2_500_000, 1000
 
 
-def large_graph() -> Any:
+def large_graph() -> Graph:
     """A ring, so that it is connected, and random chords."""
     rng, edges = np.random.default_rng(0), np.empty((EDGES, 3), np.int32)
     edges[:, :2], edges[:, 2] = rng.integers(VERTICES, size=(EDGES, 2)), rng.integers(1, 100, EDGES)
     edges[:VERTICES, 0], edges[:VERTICES, 1] = np.arange(VERTICES), np.roll(np.arange(VERTICES), 1)
-    return mlw.walks.Graph.from_edges(edges)
+    return Graph.from_edges(edges)
 
 
-def ours(graph: Any, levels: Any, walks: int) -> Any:
+def ours(graph: Graph, levels: Integers, walks: int) -> Integers:
     return mlw.walks.simulate_records(graph, mlw.walks.Nested(levels), 0, STEPS, seeds=walks)
 
 
-def vectorised(graph: Any, levels: Any, walks: int) -> Any:
-    rng, vertex, records = np.random.default_rng(0), np.zeros(walks, np.int64), np.zeros(walks, np.int32)
+def vectorised(graph: Graph, levels: Integers, walks: int) -> Integers:
+    rng = np.random.default_rng(0)
+    vertex, records = np.zeros(walks, np.int64), np.zeros(walks, np.int32)
     highest = levels[vertex]
     for _ in range(STEPS):
         first = graph._offsets.take(vertex)
@@ -40,8 +41,10 @@ def vectorised(graph: Any, levels: Any, walks: int) -> Any:
     return records
 
 
-def looped(graph: Any, levels: Any, walks: int) -> Any:
-    rng, offsets, slots, records = random.Random(0), graph._offsets, graph._slots, [0] * walks
+def looped(graph: Graph, levels: Integers, walks: int) -> Integers:
+    rng = random.Random(0)
+    offsets, slots = graph._offsets, graph._slots
+    records = [0] * walks
     for walk in range(walks):
         vertex, highest = 0, levels[0]
         for _ in range(STEPS):
@@ -53,14 +56,9 @@ def looped(graph: Any, levels: Any, walks: int) -> Any:
     return np.array(records)
 
 
-def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    began = time.process_time()
-    result = work(*arguments)
-    return time.process_time() - began, result
-
-
 def graph_rates() -> dict[str, float]:
-    graph, levels = large_graph(), np.random.default_rng(1).permutation(VERTICES).astype(np.int32)
+    graph = large_graph()
+    levels = np.random.default_rng(1).permutation(VERTICES).astype(np.int32)
     levels[0] = 0
     ours(graph, levels, 2**12)
     rates, means = {}, []
@@ -78,12 +76,8 @@ def graph_rates() -> dict[str, float]:
 
 
 def learner_rates(name: str, trials: int = 10**6) -> dict[str, float]:
-    run = (
-        getattr(mlw, name)(),
-        mlw.HypercubeWalk(2000, 0.5),
-        mlw.DecisionList.from_layer_sizes([1, 2, 3, 4]),
-        0,
-    )
+    target = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
+    run = getattr(mlw, name)(), mlw.HypercubeWalk(2000, 0.5), target, 0
     rates = {}
     for engine in ("block", "scan"):
         mlw.simulate(*run, 1, 1, engine)

@@ -9,10 +9,10 @@ if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
 
-    from mlw_jax.bench import exactness, first_answer, timings
+    from mlw_jax.bench import exactness, timings
 
     if name == "checks":
         for verdict in exactness.checks():
             print(json.dumps(verdict), flush=True)
     else:
-        print(json.dumps(getattr(first_answer if hasattr(first_answer, name) else timings, name)(*arguments)))
+        print(json.dumps(getattr(timings, name)(*arguments)))

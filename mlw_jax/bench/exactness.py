@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import jax
 import numpy as np
 from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax._core.protocols import Learner
 from mlw_jax._xla import platforms
 from mlw_jax.learners.exact import thresholds
 from mlw_jax.learners.ratio import promotion
@@ -33,7 +33,8 @@ def checks() -> Iterator[tuple[str, bool]]:
 
 def sums_keep_their_bound() -> bool:
     """On rows that sum to about n. Equal terms are the worst case, since all their errors have one sign."""
-    rng, excess_over_n = np.random.default_rng(0), jax.jit(thresholds.excess_over_n)
+    rng = np.random.default_rng(0)
+    excess_over_n = jax.jit(thresholds.excess_over_n)
     for n, alpha in itertools.product([20, 2000, 100_000], ["3", "11/10", "313/312"]):
         exponents = np.vstack([rng.integers(-40, 8, (8, n)), np.arange(1, 9)[:, None].repeat(n, axis=1)])
         terms = float(Fraction(alpha)) ** exponents.astype(float)
@@ -53,15 +54,17 @@ def learners_follow_fractions() -> bool:
     expected = []
     for x, y in zip(xs, ys, strict=True):
         fired = [*(layers[:, x].sum(axis=1) >= n), True].index(True)
-        if layered := fired % 2 != y:
+        layered = fired % 2 != y
+        if layered:
             layers[fired : fired + 1, x] /= alpha
             layers[max(fired - 1, 0) : fired, x] *= alpha
         x = np.append(x, True)
-        if balanced := ((pair[1, x] - pair[0, x]).sum() >= 0) != y:
+        balanced = ((pair[1, x] - pair[0, x]).sum() >= 0) != y
+        if balanced:
             pair[y, x] *= alpha
             pair[1 - y, x] *= beta
         expected.append((layered, balanced))
-    learners: Any = mlw.MultiLayeredWinnow(2, alpha), mlw.BalancedWinnow(alpha, beta)
+    learners: list[Learner] = [mlw.MultiLayeredWinnow(2, alpha), mlw.BalancedWinnow(alpha, beta)]
     return np.array_equal(np.transpose(expected), [mlw.replay(learner, xs, ys)[1] for learner in learners])
 
 

@@ -1,4 +1,4 @@
-"""What a command costs when it starts cold."""
+"""What a call costs, and a command that starts cold."""
 
 import os
 import platform
@@ -6,16 +6,19 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from subprocess import PIPE, Popen
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec, TypeVar
 
 from mlw_jax import __version__
 
 _CPU_INFO = Path("/proc/cpuinfo")
 _PATH = os.pathsep.join([str(Path(__file__).resolve().parents[2]), *sys.path[1:]])
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class Cost(NamedTuple):
@@ -26,14 +29,26 @@ class Cost(NamedTuple):
     output: str = ""
 
 
+def timed(
+    work: Callable[_Arguments, _Result], *arguments: _Arguments.args, **options: _Arguments.kwargs
+) -> tuple[float, _Result]:
+    """The CPU seconds of a call, or on an accelerator its wall seconds, and its result."""
+    import jax  # a process that only starts others must leave the device to them
+
+    clock = time.process_time if jax.default_backend() == "cpu" else time.perf_counter
+    began = clock()
+    result = work(*arguments, **options)
+    return clock() - began, result
+
+
 def measure(*command: object, cache: str = "") -> Cost:
     """With no compiled programs but those in the folder `cache`. Its memory is never below this process's."""
-    words, began = list(map(str, command)), time.perf_counter()
+    words = list(map(str, command))
+    environment = _environment(cache) | {"JAX_LOG_COMPILES": "true"}
+    began = time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
-        Popen(
-            words, stdout=PIPE, stderr=log, text=True, env=_environment(cache) | {"JAX_LOG_COMPILES": "true"}
-        ) as child,
+        Popen(words, stdout=PIPE, stderr=log, text=True, env=environment) as child,
     ):
         output = child.stdout.read() if child.stdout else ""
         _, status, usage = os.wait4(child.pid, 0)

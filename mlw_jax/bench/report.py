@@ -29,7 +29,7 @@ class Row(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        decimals = 2 * (isinstance(self.figure, float) and self.figure < 10)
+        decimals = 2 if isinstance(self.figure, float) and self.figure < 10 else 0
         figure = "-" if self.figure is None else f"{self.figure:,.{decimals}f}{self.unit}"
         target, verdict = "", ""
         if self.target is not None:
@@ -51,22 +51,23 @@ def chosen(names: list[str]) -> list[str]:
 def lines(parts: list[str]) -> Iterator[str]:
     yield f"{machine()}\nDevice: {_device()['kind']}. Times are {'CPU' if _on_cpu() else 'wall'} seconds.\n"
     if "checks" in parts:
-        for check, passed in map(
-            json.loads, lines_of(sys.executable, "-m", __package__, "checks", host.cores())
-        ):
+        for line in lines_of(sys.executable, "-m", __package__, "checks", host.cores()):
+            check, passed = json.loads(line)
             yield f"{'ok' if passed else FAILED:7}{check}"
     if timed := [_TIMINGS[part] for part in parts if part in _TIMINGS]:
-        yield "\n" * ("checks" in parts) + f"{'Work':44}{'Figure':>9}{'Target':>12}"
+        gap = "\n" if "checks" in parts else ""
+        yield f"{gap}{'Work':44}{'Figure':>9}{'Target':>12}"
         yield from (str(row) for rows in timed for row in rows())
 
 
 def _table1() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as cache:
-        cold, trials = _mlw("table1", "--csv", Path(cache, "runs.csv"), cache=cache), Counter[Any]()
+        cold = _mlw("table1", "--csv", Path(cache, "runs.csv"), cache=cache)
         yield Row("mlw table1, cold", cold.wall_seconds, " s", note="of wall time")
         yield Row("  its peak memory", cold.megabytes, " MB", 1000 if _on_cpu() else None, at_most=True)
+        trials: Counter[tuple[str, int, float]] = Counter()
         for run in csv.DictReader(Path(cache, "runs.csv").read_text().splitlines()):
-            trials[run["learner"], run["n"], run["p"]] += int(run["trials"])
+            trials[run["learner"], int(run["n"]), float(run["p"])] += int(run["trials"])
     baseline = direct.seconds([(*cell, count) for cell, count in trials.items()])
     yield _against_c("  against direct.c", cold.seconds if _on_cpu() else cold.wall_seconds, baseline, 80)
     each, _ = _job("further_seeds", cores=host.cores())
@@ -78,21 +79,17 @@ def _reuse() -> Iterator[Row]:
         first, _ = _job("notebook", cores=host.cores(), cache=cache)
         yield Row("Programs for another alpha, p or list", first["compiled"], "", 0, at_most=True)
         again, _ = _job("notebook", cores=host.cores(), cache=cache)
-    ratio, note = (
-        again["seconds"] / first["seconds"],
-        f"{again['seconds']:.1f} s and {first['seconds']:.1f} s",
-    )
-    yield Row("A sweep in a new process, over the first", ratio, "x", 0.5, at_most=True, note=note)
+    yield _ratio("A sweep in a new process, over the first", again["seconds"], first["seconds"], 0.5)
 
 
 def _cores() -> Iterator[Row]:
     work = "A long sweep on two cores, over one"
     if not _on_cpu() or host.cores() < 2 or sys.platform != "linux":
-        yield Row(
-            work, None, "x", 0.6, at_most=True, note="it needs two cores under Linux, and no accelerator"
-        )
+        note = "it needs two cores under Linux, and no accelerator"
+        yield Row(work, None, "x", 0.6, at_most=True, note=note)
         return
-    (one, _), (two, _) = (_job("long_sweep", cores=cores) for cores in (1, 2))
+    one, _ = _job("long_sweep", cores=1)
+    two, _ = _job("long_sweep", cores=2)
     note = f"{two['seconds']:.1f} s and {one['seconds']:.1f} s of wall time"
     yield Row(work, two["seconds"] / one["seconds"], "x", 0.6, at_most=True, note=note)
     yield Row("  rows that differ", sum(map(operator.ne, one["rows"], two["rows"])), "", 0, at_most=True)
@@ -100,15 +97,14 @@ def _cores() -> Iterator[Row]:
 
 def _lanes() -> Iterator[Row]:
     for n, (one, many) in _job("lanes")[0].items():
-        note = f"{many:.1f} s and {one:.1f} s"
-        yield Row(f"Leap in 16 lanes, over one, n = {n}", many / one, "x", 3, at_most=True, note=note)
+        yield _ratio(f"Leap in 16 lanes, over one, n = {n}", many, one, 3)
 
 
 def _rates() -> Iterator[Row]:
     for alpha in ("9/8", "5/4"):
-        (usual, _), (patient, _) = (_job("patient", alpha, patience) for patience in (10**7, 10**12))
-        work, note = f"Patience 1e12 over 1e7, alpha = {alpha}", f"{patient:.2f} s and {usual:.2f} s"
-        yield Row(work, patient / usual, "x", 5, at_most=True, note=note)
+        usual, _ = _job("patient", alpha, 10**7)
+        patient, _ = _job("patient", alpha, 10**12)
+        yield _ratio(f"Patience 1e12 over 1e7, alpha = {alpha}", patient, usual, 5, digits=2)
 
 
 def _programs() -> Iterator[Row]:
@@ -137,12 +133,10 @@ def _long() -> Iterator[Row]:
 
 def _insight() -> Iterator[Row]:
     found, _ = _job("insight")
-    ratio, note = found["errors"] / found["runs"], f"{found['errors']:.1f} s and {found['runs']:.1f} s"
-    yield Row("Errors of Table 1's states, over its runs", ratio, "x", 5, at_most=True, note=note)
+    yield _ratio("Errors of Table 1's states, over its runs", found["errors"], found["runs"], 5)
     yield Row("  those not settled to 10%", found["loose"], "", 0, at_most=True)
-    yield Row(
-        "A run with its trace, over one without", found["traced"] / found["plain"], "x", 1.2, at_most=True
-    )
+    tracing = found["traced"] / found["plain"]
+    yield Row("A run with its trace, over one without", tracing, "x", 1.2, at_most=True)
 
 
 def _problems() -> Iterator[Row]:
@@ -169,7 +163,8 @@ def _help() -> Iterator[Row]:
         "print(len({'jax', 'pandas'} & set(sys.modules)))"
     )
     cost = measure(sys.executable, "-c", script)
-    imported, note = int(cost.output.split()[-1]), f"{cost.seconds:.2f} s"
+    imported = int(cost.output.split()[-1])
+    note = f"{cost.seconds:.2f} s"
     yield Row("mlw --help: imports of JAX or pandas", imported, "", 0, at_most=True, note=note)
 
 
@@ -177,6 +172,11 @@ def _accelerator() -> Iterator[Row]:
     seconds = None if _on_cpu() else _mlw("table1", "--seeds", 1000).wall_seconds
     note = "no accelerator here" if _on_cpu() else "the target is for one H100"
     yield Row("mlw table1 --seeds 1000, cold", seconds, " s", 60, at_most=True, note=note)
+
+
+def _ratio(work: str, seconds: float, baseline: float, most: float, digits: int = 1) -> Row:
+    note = f"{seconds:.{digits}f} s and {baseline:.{digits}f} s"
+    return Row(work, seconds / baseline, "x", most, at_most=True, note=note)
 
 
 def _against_c(work: str, ours: float, theirs: float | None, target: float) -> Row:
@@ -195,7 +195,7 @@ def _job(name: str, *arguments: object, cores: int = 1, cache: str = "") -> tupl
 
 
 @functools.cache
-def _device() -> Any:
+def _device() -> dict[str, str]:
     return _job("device")[0]
 
 
@@ -204,23 +204,20 @@ def _on_cpu() -> bool:
 
 
 _TIMINGS: dict[str, Callable[[], Iterator[Row]]] = {
-    rows.__name__[1:]: rows
-    for rows in (
-        _table1,
-        _reuse,
-        _cores,
-        _lanes,
-        _rates,
-        _programs,
-        _block,
-        _wide,
-        _long,
-        _problems,
-        _insight,
-        _rollout,
-        _help,
-        _accelerator,
-    )
+    "table1": _table1,
+    "reuse": _reuse,
+    "cores": _cores,
+    "lanes": _lanes,
+    "rates": _rates,
+    "programs": _programs,
+    "block": _block,
+    "wide": _wide,
+    "long": _long,
+    "problems": _problems,
+    "insight": _insight,
+    "rollout": _rollout,
+    "help": _help,
+    "accelerator": _accelerator,
 }
 PARTS = ["checks", *_TIMINGS]
 QUICK = ["checks", "table1", "reuse"]
