@@ -171,70 +171,33 @@ class GraphWalk(Frozen):
         return self.examples.at(check_vertices("vertex", vertex, self.graph.shape))
 
     def init(self, seed: Whole = 0) -> Visit:
-        """The state before the first trial.
-
-        Args:
-            seed: It decides the walk and the noise.
-
-        Returns:
-            The state, which holds the first vertex.
-        """
+        """The state before the first trial, which holds the first vertex. The seed fixes walk and noise."""
         return Visit(Clock.of(seed), Walker.of(self.graph, self.start, seed))
 
     def step(self, state: Visit) -> tuple[Visit, Array]:
-        """One trial, and one step of the walk.
-
-        Args:
-            state: A state from `init` or `step`.
-
-        Returns:
-            The next state, and the instance on the vertex that the walk leaves.
-        """
+        """The next state, and the instance on the vertex that the walk leaves."""
         clock, walker = state
         return Visit(clock.later(1), walker.moved(self.graph, clock.trials)), self.example(walker.vertex)
 
     def flips(self, state: Visit) -> Array:
-        """Whether noise flips the label of the trial that this state plays next.
-
-        Args:
-            state: A state from `init` or `step`.
-
-        Returns:
-            A Boolean that is true with chance `noise`.
-        """
+        """Whether noise flips the label of the instance that `step(state)` gives."""
         return state.clock.flips(self.noise)
 
     def stationary(self) -> "GraphWalk":
-        """The same walk from its stationary law, on the component of its start if it has one.
-
-        Returns:
-            An environment with no `start`.
-        """
+        """The same walk from its stationary law, on the component of its start if it has one."""
         if self.start is None:
             return self
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # it has warned already
             return self._with(graph=self.graph.component(self._start_number()), start=None)
 
     def ahead(self, state: Visit, trials: int) -> Visit:
-        """The states before each of the next trials, beginning with this one.
-
-        Args:
-            state: A state from `init` or `step`.
-            trials: The number of states.
-
-        Returns:
-            The states, stacked along a first axis.
-        """
+        """The states before each of the next trials, beginning with this one, along a first axis."""
         clocks = state.clock.ahead(trials)
         path = state.walker.path(self.graph, clocks.trials)
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
 
     def result_columns(self) -> dict[str, object]:
-        """What a sweep's table records of this environment.
-
-        Returns:
-            The graph, the start, the noise, and either `p` and `placement` or a digest of the examples.
-        """
+        """The graph, the start, the noise, and either `p` and `placement` or a digest of the examples."""
         start = "stationary" if self.start is None else str(self.graph.name(self._start_number()))
         return {"graph": str(self.graph), "start": start, "noise": self.noise} | self.examples._columns()
 

@@ -172,14 +172,7 @@ class Graph(Walkable, Shared):
         return int(np.diff(np.asarray(self._offsets)[[vertices, vertices + 1]], axis=0).sum(dtype=np.int64))
 
     def distance_from(self, centre: int) -> Distances:
-        """The distances from one vertex. What cannot be reached counts as 0, since no walk meets it.
-
-        Args:
-            centre: The number of the vertex from which to count.
-
-        Returns:
-            An array with the number of edges to each vertex.
-        """
+        """The number of edges to each vertex. What cannot be reached counts as 0, since no walk meets it."""
         distances = csgraph.dijkstra(self.weights, indices=[centre], unweighted=True)[0]
         return np.nan_to_num(distances, posinf=0).astype(np.int32)
 

@@ -63,14 +63,7 @@ class Hypercube(Walkable):
         return len(vertices) * math.comb(self.bits, self.resample) * 2**self.resample
 
     def distance_from(self, centre: int) -> Distances:
-        """The Hamming distance from one vertex, however many bits a step redraws.
-
-        Args:
-            centre: The number of the vertex from which to count.
-
-        Returns:
-            A pytree function from NumPy or JAX vertices to their distances.
-        """
+        """A pytree function from vertices to their Hamming distances, however many bits a step redraws."""
         return Partial(_hamming, np.int32(centre))
 
     def _stationary(self, vertices: Integers) -> Floats:

@@ -7,7 +7,7 @@ from mlw_jax._core import checks
 from mlw_jax._core.arrays import Flags, Floats
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.parts import name_of, target_at
-from mlw_jax._core.protocols import HasExactRows, Learner, State, Target
+from mlw_jax._core.protocols import Learner, State, Target
 from mlw_jax.theory.look_ahead import look_ahead
 from mlw_jax.theory.oracle import MAX_WORK, Lesson, check_work, finish_lesson, learn, meeting
 from mlw_jax.theory.teachers import Repertoire
@@ -80,8 +80,7 @@ def worst_case(
 
 
 def _check(learner: Learner, n: int) -> None:
-    has_exact_rows = offers(learner, HasExactRows)
-    if not has_exact_rows:
+    if not offers(learner, "exact_rows"):
         raise TypeError(
             f"the search for a worst case needs a learner with exact_rows, such as mlw, hybrid or rivest, "
             f"and {name_of(learner)} has none"
