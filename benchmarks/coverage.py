@@ -22,7 +22,7 @@ from mlw_jax.engines.runs import Job
 from mlw_jax.engines.sampling import Importance, Plain
 from mlw_jax.graphs.named import parse_graph
 from mlw_jax.theory.true_error import sampled
-from mlw_jax.walks import comparison
+from mlw_jax.walks.problem import Duration, Problem
 from mlw_jax.walks.records import count_records
 
 STUDIES, TARGETS, SEEDS = 2000, 20, 300
@@ -205,8 +205,8 @@ def of_other_commands() -> dict[str, list[list[list[Result]]]]:
 
     graph = parse_graph("line:101")
     sets = mlw.walks.Nested(graph.distance_from(50))
-    problem = comparison.Problem(graph, sets._on(graph), 50)
-    durations = comparison.Duration(np.array([3, 1000]), 0.0), comparison.Duration(kill=0.01)
+    problem = Problem(graph, sets._on(graph), 50)
+    durations = Duration(np.array([3, 1000]), 0.0), Duration(kill=0.01)
     walks = np.column_stack([count_records(problem, duration, 20_000) for duration in durations]).T
     methods = {
         "`compare`": (passes, interval),

@@ -31,7 +31,8 @@ def panels(titles: Sequence[str], ax: Axes | None, width: float, height: float, 
         across = len(titles) if len(titles) <= 3 else math.ceil(math.sqrt(len(titles)))
         down = math.ceil(len(titles) / across)
         size = 0.65 * width * across + key, max(height, 3.2 * down)
-        figure, made = pyplot.figure(figsize=size, layout="constrained"), []
+        figure = pyplot.figure(figsize=size, layout="constrained")
+        made = []
         for place in range(len(titles)):
             first = made[0] if made else None
             made.append(figure.add_subplot(down, across, place + 1, sharex=first, sharey=first))
