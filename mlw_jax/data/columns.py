@@ -19,7 +19,7 @@ _DRESSED_NUMBER = re.compile(r"[-+$€£]*\s?(\d+|[1-9]\d{0,2}([.,'\s]\d{3})+)([
 _MOST_MARKERS = 5  # texts such as ? and NA, in a column of numbers
 
 
-class Values(NamedTuple):
+class Categories(NamedTuple):
     """An attribute for each value."""
 
     column: str
@@ -53,14 +53,14 @@ class Thresholds(NamedTuple):
 
     def names(self) -> list[str]:
         sides = [f"{self.column} {side} {cut:.15g}" for side in ("<=", ">") for cut in self.cuts]
-        return sides + Values(self.column, self.markers).names()
+        return sides + Categories(self.column, self.markers).names()
 
     def encode(self, cells: Factor) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
         texts = cells._replace(values=cells.values[np.isnan(numbers[:, 0])]).texts()
         _refuse_dressed_numbers(self.column, [text for text in texts if text not in self.markers])
         sides = sparse.csr_array(np.hstack([numbers <= self.cuts, numbers > self.cuts]))
-        markers = Values(self.column, self.markers)
+        markers = Categories(self.column, self.markers)
         return sparse.hstack([sides, markers.encode(cells, warn=False)]) if self.markers else sides
 
 
@@ -79,7 +79,7 @@ class Words(NamedTuple):
         return _rows([place for row in rows for place in row], list(map(len, rows)), len(self.words))
 
 
-ColumnCode = Values | Thresholds | Words
+ColumnCode = Categories | Thresholds | Words
 
 
 def fit(column: str, cells: Factor, bins: int, words: bool) -> ColumnCode:
@@ -106,7 +106,7 @@ def fit(column: str, cells: Factor, bins: int, words: bool) -> ColumnCode:
         example = next(value for value in values[::-1] if np.isnan(tables.number(value)))
         message = f"{column!r} is taken for {len(values):,} categories, since {example!r} is no plain number"
         warnings.warn(message, stacklevel=2)
-    return Values(column, values)
+    return Categories(column, values)
 
 
 def _refuse_dressed_numbers(column: str, texts: list[str]) -> None:

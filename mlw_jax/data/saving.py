@@ -21,7 +21,7 @@ from mlw_jax._core.declarations import Declaration, plain
 from mlw_jax._core.parts import name_of
 from mlw_jax._core.protocols import Learner, State
 from mlw_jax.data.classes import Classes
-from mlw_jax.data.columns import Thresholds, Values, Words
+from mlw_jax.data.columns import Categories, Thresholds, Words
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.lanes import first_state
 from mlw_jax.data.levels import Levels
@@ -32,7 +32,7 @@ from mlw_jax.migrations import Json
 
 FORMAT, FORMAT_VERSION = "mlw-jax model", 2
 
-_PARTS: dict[str, Any] = {"values": Values, "thresholds": Thresholds, "words": Words, "levels": Levels}
+_PARTS: dict[str, Any] = {"values": Categories, "thresholds": Thresholds, "words": Words, "levels": Levels}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 _Arrays = Mapping[str, NDArray[Any]]
