@@ -67,14 +67,14 @@ def fitting(found: "Found | pd.Series[float]") -> list[str]:
     return [law for law in LAWS if found.get(f"{law}_p", np.nan) >= LEVEL]
 
 
-class _Regression(NamedTuple):
+class _LeastSquares(NamedTuple):
     slope: StudentEstimate
     intercept: float
     fitted: Floats
     p: float
 
 
-def _regression(logs: Floats, means: list[Mean]) -> _Regression:
+def _least_squares(logs: Floats, means: list[Mean]) -> _LeastSquares:
     """The slope and the residuals are all weighted sums of the means. `p` is Bonferroni's, over those."""
     design = np.column_stack([logs, np.ones(len(logs))])
     weights = np.linalg.pinv(design)
@@ -83,7 +83,7 @@ def _regression(logs: Floats, means: list[Mean]) -> _Regression:
     slope, *misses = combine([weights[0], *residuals], means)
     tests = len(logs) if len(logs) > FEWEST_POINTS else 1  # three residuals are multiples of one number
     p = np.minimum(1, tests * np.min([miss.p_value() for miss in misses]))
-    return _Regression(slope, weights[1] @ values, design @ weights @ values, p)
+    return _LeastSquares(slope, weights[1] @ values, design @ weights @ values, p)
 
 
 def _fit(sample: Sample, x: str, rows: Integers, missing: int) -> Found:
@@ -99,7 +99,7 @@ def _fit(sample: Sample, x: str, rows: Integers, missing: int) -> Found:
     means = [sample.mean(own, missing > 0) for own in points.values()]
     values = np.array([mean.value for mean in means])
 
-    line = _regression(logs, means)
+    line = _least_squares(logs, means)
     found |= with_interval("slope", line.slope.value, line.slope.interval())
     found |= {"intercept": line.intercept, "logarithm_p": line.p}
     notes = sample.remarks(line.slope, list(points.values()), missing > 0)
@@ -108,7 +108,7 @@ def _fit(sample: Sample, x: str, rows: Integers, missing: int) -> Found:
     if values.min() <= 0:
         return found | {"note": "; ".join([*notes, "a power needs positive means"])}
 
-    power = _regression(logs, [mean.log() for mean in means])
+    power = _least_squares(logs, [mean.log() for mean in means])
     found |= with_interval("exponent", power.slope.value, power.slope.interval())
     found |= {"factor": np.exp(power.intercept), "power_p": power.p}
     found["logarithm_miss"] = np.abs(line.fitted / values - 1).max()
