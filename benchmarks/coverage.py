@@ -92,9 +92,8 @@ def studies(runs: pd.DataFrame, targets: int, seeds: int) -> pd.DataFrame:
     draws = pd.DataFrame({"study": study, "target": target, "seed": seed})
     draws["cell"] = drawn_targets * SEEDS + drawn_seeds
     runs = runs.assign(cell=runs.target * SEEDS + runs.seed)
-    runs = runs.filter(
-        ["cell", "side", "n", "engine", "mistakes", "last_mistake", "trials", "censored", "mistake_rate"]
-    )
+    outcomes = ["mistakes", "last_mistake", "trials", "censored", "mistake_rate"]
+    runs = runs.filter(["cell", "side", "n", "engine", "patience", *outcomes])
     return draws.merge(runs, on="cell").drop(columns="cell").rename(columns={"side": "depth"})
 
 

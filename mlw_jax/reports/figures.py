@@ -221,7 +221,7 @@ def plot_curves(
             too_low = np.zeros(len(trials), bool)
         else:
             units, rows = Units(group), np.arange(len(group))
-            skew = np.nan if missing.of(group[keys].head(1)).any() else Quantity(of).skew
+            skew = np.nan if missing.of(group[keys].head(1)).any() else Quantity(of).skew(group)
             mean = units.mean(rows, values.to_numpy(float), skew)
             if units.name(rows) == "target":
                 unit = _BY_TARGET

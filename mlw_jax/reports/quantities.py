@@ -33,11 +33,11 @@ class Quantity(NamedTuple):
         """The stored column from which it comes."""
         return self.of if self.reach is None else "curve_error"
 
-    @property
-    def skew(self) -> float:
-        """The least to allow for. Sums over many trials are near normal."""
-        if self.is_skewed:
-            return np.nan  # one run may outweigh all the others
+    def skew(self, runs: pd.DataFrame) -> float:
+        """The least to allow for, or NaN if one run may outweigh all others. Sums are near normal."""
+        has_fixed_length = "patience" in runs and runs.patience.hasnans
+        if self.is_skewed or (self.column == "last_mistake" and has_fixed_length):
+            return np.nan
         return 0 if self.column in _SUMS else WAITING_SKEW
 
     @property

@@ -48,6 +48,7 @@ class Sample:
         wanted = {*self.keys, *along, "censored", "engine", *self.of_instances}
         self.cells = {key: column.to_numpy(object) for key, column in self.runs.items() if key in wanted}
         has_unseen = quantity.column == "error" and "unseen" in self.runs
+        self._skew = quantity.skew(self.runs)
         self._unseen = self.runs.unseen.to_numpy(bool) if has_unseen else np.zeros(len(self.runs), bool)
         self._numbers: dict[tuple[str, ...], Integers] = {}
 
@@ -70,7 +71,7 @@ class Sample:
 
     def mean(self, rows: Integers, lacks_runs: bool = False) -> Mean:
         """Nothing limits how far missing runs may move it."""
-        return self.units.mean(rows, self.values[rows], np.nan if lacks_runs else self.quantity.skew)
+        return self.units.mean(rows, self.values[rows], np.nan if lacks_runs else self._skew)
 
     def censored(self, rows: Integers) -> int:
         return int(self.cells["censored"][rows].sum())
@@ -94,6 +95,8 @@ class Sample:
             notes.append(UNFINISHED)
         elif self.quantity.is_skewed:
             notes.append("a mean of values that span powers of ten has no interval")
+        elif np.isnan(self._skew):
+            notes.append("the last mistake of runs of fixed length has no interval")
         elif np.isnan(estimate.error):
             share_one = any(len(self.units.shared_seeds(rows)) == 1 for rows in groups)
             notes.append(ONE_SEED if share_one else "an interval needs 2 seeds")

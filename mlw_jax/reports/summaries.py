@@ -92,7 +92,8 @@ def _statistics(runs: pd.DataFrame, keys: list[str], quantity: Quantity, bound: 
     units = Units(runs)
     members = rows_of(groups.ngroup().to_numpy())
     values = runs[of].to_numpy(float)
-    means = [units.mean(rows, values[rows], quantity.skew) for rows in members]
+    skew = quantity.skew(runs)
+    means = [units.mean(rows, values[rows], skew) for rows in members]
     table["mean"] = [mean.value for mean in means]
     table["low"], table["high"] = np.reshape([mean.interval() for mean in means], (-1, 2)).T
     table = table[list(STATISTICS)]

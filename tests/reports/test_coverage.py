@@ -143,6 +143,13 @@ def test_a_mean_of_waiting_times(seeds):
     assert np.mean((table.low <= 1) & (table.high >= 1)) >= 0.93
 
 
+def test_the_last_mistake_of_runs_of_fixed_length_has_no_interval():
+    """Nearly all err until the end, and the few that stop early decide the mean."""
+    runs = pd.DataFrame({"seed": range(6), "last_mistake": [499, 500, 497, 500, 498, 495], "censored": False})
+    assert mlw.summarise(runs.assign(patience=np.nan), of="last_mistake").low.isna().all()
+    assert mlw.summarise(runs.assign(patience=100), of="last_mistake").low.notna().all()
+
+
 def test_the_best_has_no_luck_from_seeds_that_its_targets_share():
     s = Studies(targets=6, seeds=4, studies=60, alpha=range(6))
     table = mlw.best(s.table(100 + crossed(s, "alpha")), "alpha", by="study")
