@@ -12,7 +12,7 @@ import pyarrow as pa
 from mlw_jax import registry
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.parts import NEEDS, check_part, name_of
+from mlw_jax._core.parts import NEEDS, name_of
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
@@ -113,9 +113,10 @@ def _candidates(role: str, row: Row, axis: Axis[object]) -> Iterator[object]:
     classes = [*registry.built_in(), *(type(unwrapped(member)) for member in axis.members)]
     kind = {name_of(kind): kind for kind in classes}.get(row[role])
     with contextlib.suppress(TypeError, ValueError, IndexError):
-        part = from_row(role, kind, row) if kind else parse_target(row[role])
-        check_part(role, part)
-        yield part
+        if kind:
+            yield from_row(role, kind, row)
+        elif role == "target":
+            yield parse_target(row[role])
     for member, cells in zip(axis.members, axis.columns.to_pylist(), strict=True):
         if filled(cells).items() <= row.items():
             yield member
