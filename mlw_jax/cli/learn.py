@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from mlw_jax.cli import imports, options
 from mlw_jax.cli.console import check_writable, stderr
 from mlw_jax.cli.learners import named_learner
-from mlw_jax.cli.options import Imports, flag, given, option, refuse_any
+from mlw_jax.cli.options import Imports, flag, flag_of, given, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,10 +71,9 @@ def learn(
     reading = given(separator=separator, skip=skip, encoding=text_encoding)
     with stderr.status("Learning"):
         if resume:
-            refuse_any(
-                given(learner=learner, set=others) | settings | encoding,
-                "--resume keeps the model's settings, so leave out {}",
-            )
+            settled = list(given(learner=learner, set=others) | settings | encoding)
+            if settled:
+                raise ValueError(f"--resume keeps the model's settings, so leave out {flag_of(settled[0])}")
             model = data.Model.load(resume)
             features, labels = model.read(file, header=header, format=format, **reading)
             if label is not None and model.encoder.columns:

@@ -64,10 +64,3 @@ def given(**options: object) -> dict[str, Any]:
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def refuse_any(names: Iterable[str], message: str) -> None:
-    """The first of these options takes the place of `{}` in the message."""
-    first = next(iter(names), None)
-    if first is not None:
-        raise ValueError(message.format(flag_of(first)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from mlw_jax.cli import imports
 from mlw_jax.cli.console import save_figure, say, stderr
 from mlw_jax.cli.learners import named_learner
-from mlw_jax.cli.options import Imports, figure, flag, given, option, refuse_any
+from mlw_jax.cli.options import Imports, figure, flag, flag_of, given, option
 from mlw_jax.cli.worst_case import search
 
 if TYPE_CHECKING:
@@ -70,7 +70,8 @@ def adversary(
         raise ValueError("give the list, as in --layer-sizes 1,2,3,4")
     if learner is None:
         of_search = given(depth=depth, set=others, rounds=rounds, seed=seed, save=save, **{"import": modules})
-        refuse_any(of_search, "{} is for the search, so give --learner too")
+        if of_search:
+            raise ValueError(f"{flag_of(next(iter(of_search)))} is for the search, so give --learner too")
         most = 1_000_000 if max_mistakes is None else max_mistakes
         return _figure_8(target, n, "2" if alpha is None else alpha, most, as_json, plot)
     if plot:

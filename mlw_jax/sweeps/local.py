@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Generator, Iterable, Iterator
 from importlib.metadata import version
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -31,17 +31,9 @@ class Report(NamedTuple):
     activity: Activity
 
 
-class Executor(Protocol):
-    """Its `run` yields a report every few seconds or sooner."""
-
-    def machine(self) -> Json: ...
-    def memory(self) -> float: ...
-    def run(
-        self, plan: Plan, memory: float | None, checkpoints: Checkpoints | None
-    ) -> Generator[Report, None, None]: ...
-
-
 class Local:
+    """An executor. Its `run` yields a report every few seconds or sooner."""
+
     def machine(self) -> Json:
         libraries = {name: version(name) for name in ("jax", "jaxlib", "numpy", "pyarrow")}
         return {

@@ -25,13 +25,15 @@ from mlw_jax.engines.simulation import RESUMABLE
 from mlw_jax.sweeps import behaviours, rechecks, results
 from mlw_jax.sweeps.checkpoints import Checkpoints
 from mlw_jax.sweeps.grid import Grid
-from mlw_jax.sweeps.local import Executor, Local
+from mlw_jax.sweeps.local import Local
 from mlw_jax.sweeps.measures import Function, chosen
 from mlw_jax.sweeps.plan import Plan
 from mlw_jax.sweeps.store import ROWS_AT_ONCE, Json, Store
 
 if TYPE_CHECKING:  # Dask is an extra
     from distributed import Client
+
+    from mlw_jax.sweeps.cluster import Cluster
 
 SAVE_SECONDS = 20
 
@@ -248,7 +250,7 @@ def _total(outcomes: pa.Table, name: str) -> float:
     return outcomes[name].to_numpy().sum(dtype=float)
 
 
-def _executor(client: "Client | None") -> Executor:
+def _executor(client: "Client | None") -> "Local | Cluster":
     if client is None:
         return Local()
     from mlw_jax.sweeps.cluster import Cluster
