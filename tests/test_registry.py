@@ -15,7 +15,7 @@ from mlw_jax import registry
 from tests import ROOT
 from tests.test_testing import Forgetful
 
-PAGE = (ROOT / "docs" / "extending.md").read_text()
+PAGE = (ROOT / "docs" / "extending.md").read_text().partition("## Any other part")[2]
 XS = np.random.default_rng(0).random((200, 8)) < 0.3
 YS = XS[:, 0] | XS[:, 1]
 
