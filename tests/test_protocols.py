@@ -3,7 +3,7 @@
 import ast
 import itertools
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -292,3 +292,26 @@ def test_no_module_tests_for_another_modules_learner_environment_or_target():
             if called or compared or isinstance(node, ast.MatchClass):
                 named = {getattr(one, "id", getattr(one, "attr", "")) for one in ast.walk(node)}
                 assert not named & (others | {"__module__"}), f"{path}:{node.lineno}"
+
+
+def test_a_base_protocol_asks_for_all_its_members_and_for_no_true_flag():
+    roles = protocols.Learner, protocols.Environment, protocols.Target
+    cases = [
+        *((other, None) for other in (42, None, "text", int, len)),
+        (mlw.Winnow(), protocols.Learner),
+        (mlw.Logistic(), protocols.Learner),
+        (COINS, protocols.Environment),
+        (EITHER, protocols.Target),
+        (AtLeast(2), protocols.Target),
+    ]
+    assert not offers(mlw.Logistic(), "conservative")
+    for part, own in cases:
+        for asked in (part, type(part)):
+            assert [offers(asked, role) for role in roles] == [role is own for role in roles], asked
+
+
+def test_a_protocol_asks_for_the_members_of_its_bases_too():
+    class LearnerWithRows(protocols.Learner, protocols.HasRows, Protocol): ...
+
+    contrary = type("Contrary", (mlw.Winnow,), {"predict": lambda self, state, x: 0})
+    assert [offers(part, LearnerWithRows) for part in (mlw.Winnow(), contrary(), 42)] == [True, False, False]

@@ -5,6 +5,7 @@ helper that they may call, loses the member that it inherited, until it defines 
 """
 
 import dataclasses
+import inspect
 from collections.abc import Sequence
 from typing import Any, TypeGuard, TypeVar, overload
 
@@ -63,7 +64,8 @@ def offers(part: object, capability: type | str) -> bool:
         capability: The name of an optional member, such as `"takes_reals"`, or a protocol such as `HasRows`.
 
     Returns:
-        True if the part has its members, none of them false, and has not lost them.
+        True if the part has its members, and no optional one is false or lost. A `Learner` need not be
+        conservative.
 
     >>> import mlw_jax as mlw
     >>> class Contrary(mlw.Winnow):
@@ -72,8 +74,20 @@ def offers(part: object, capability: type | str) -> bool:
     >>> offers(mlw.Winnow(), "rows"), offers(Contrary(), "rows")
     (True, False)
     """
-    names = [capability] if isinstance(capability, str) else _DESCRIBED.keys() & vars(capability)
-    return all(member(part, name) is not None for name in names)
+    if isinstance(capability, str):
+        return member(part, capability) is not None
+    names = {name for name in _declared(capability) if name == "__call__" or not name.startswith("_")}
+    optional = (names & _DESCRIBED.keys()) - {"conservative"}
+    return all(offers(part, name) if name in optional else _has(part, name) for name in names)
+
+
+def _declared(kind: type) -> set[str]:
+    """The names in a class and its bases, with the fields that only its instances hold."""
+    return {name for base in kind.__mro__[:-1] for name in (*vars(base), *inspect.get_annotations(base))}
+
+
+def _has(part: object, name: str) -> bool:
+    return name in _declared(part) if isinstance(part, type) else hasattr(part, name)
 
 
 def member(part: object, name: str) -> Any:
