@@ -2,7 +2,8 @@
 
 import collections
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.measures import USERS
 from mlw_jax.sweeps.parameters import Row, filled, from_row, of_part
-from mlw_jax.sweeps.store import Store
+from mlw_jax.sweeps.store import MANIFEST, Json, Store
 from mlw_jax.targets import parse_target
 
 Setting = TypeVar("Setting")
@@ -27,36 +28,110 @@ Sweeping = Callable[..., pd.DataFrame]
 
 _MOST_SETTINGS = 24  # of which two runs each are computed again
 _UNSEEDED = ". A measure that draws random numbers must also be given a seed"
+_MOVED = (
+    ". If you have not edited it, its floats or its random numbers depend on the version of JAX "
+    "or the kind of device, and some of the runs were made with another"
+)
+_OTHER_DRAWS = "leap made them with another version of JAX or kind of device, and may draw others here"
 _COMPARED = ["mistakes", "last_mistake", "trials"]
 _PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 
 
-def settle(doubts: Sequence[Doubt], grid: Grid, store: Store, sweep: Sweeping) -> None:
-    """Refuse, unless the present code gives the stored rows. `sweep` is the public function."""
+def settle(doubts: Sequence[Doubt], grid: Grid, store: Store, machine: Json, sweep: Sweeping) -> None:
+    """Refuse, unless the present code gives the stored rows. `sweep` is the public function.
+
+    Leap promises only its law on another machine. So its rows from there can show that the code is the same,
+    but not that it has changed.
+    """
     shown = set()
     for doubt in doubts:
-        settings = _stored_settings(doubt, grid, store)
-        replays = [(_parts(rows[0], grid), rows) for rows in settings]
-        chosen = [(parts, rows) for parts, rows in replays if parts]
-        for parts, rows in chosen:
-            if not _agree(doubt, parts, rows, grid, sweep):
-                advice = _UNSEEDED if doubt.role == MEASURE else ""
-                raise ValueError(changed(doubt.role, doubt.name, store) + advice)
-        if chosen or not settings:
+        repeatable = _stored_settings(doubt, grid, _repeatable(store, machine))
+        verdicts = _verdicts(doubt, repeatable, grid, sweep)
+        if False in verdicts:
+            raise ValueError(_changed(doubt, store, machine))
+        drawn_elsewhere = _stored_settings(doubt, grid, _drawn_elsewhere(store, machine))
+        draws = _verdicts(doubt, drawn_elsewhere, grid, sweep)
+        if False in draws:
+            _refuse_or_warn(doubt, store, is_vouched_for=bool(verdicts))
+        if verdicts or draws or not (repeatable or drawn_elsewhere):
             shown.add((doubt.role, doubt.name))
     for doubt in doubts:
         if doubt.in_every_setting and (doubt.role, doubt.name) not in shown:
             raise ValueError(
-                f"it cannot be shown that the {doubt.role} {doubt.name!r} is the one that made the runs in "
-                f"{store.path}: add the setting of a stored run to this sweep, so that it can be computed "
-                "again, or give it a new name, or use a new results folder"
+                f"{_unshown(doubt, store)}: add the setting of a stored run to this sweep, so that it can be "
+                "computed again, or give it a new name, or use a new results folder"
             )
 
 
-def _stored_settings(doubt: Doubt, grid: Grid, store: Store) -> list[list[Row]]:
+def _changed(doubt: Doubt, store: Store, machine: Json) -> str:
+    message = changed(doubt.role, doubt.name, store)
+    if doubt.role == MEASURE:
+        message += _UNSEEDED
+    if not all(_draws_alike(header, machine) for header in store.headers.values()):
+        message += _MOVED
+    return message
+
+
+def _unshown(doubt: Doubt, store: Store) -> str:
+    code = f"the {doubt.role} {doubt.name!r}"
+    return f"it cannot be shown that {code} is the one that made the runs in {store.path}"
+
+
+def _refuse_or_warn(doubt: Doubt, store: Store, is_vouched_for: bool) -> None:
+    """Of runs that leap drew elsewhere, and does not repeat."""
+    if not is_vouched_for:
+        raise ValueError(
+            f"{_unshown(doubt, store)}, since {_OTHER_DRAWS}: go on with the version and device that its "
+            f"{MANIFEST} names, or give it a new name, or use a new results folder"
+        )
+    warnings.warn(
+        f"some runs of the {doubt.role} {doubt.name!r} in {store.path} do not repeat, but {_OTHER_DRAWS}. "
+        "Those that must repeat do, so its code is taken to be unchanged",
+        RuntimeWarning,
+        stacklevel=5,
+    )
+
+
+def _draws_alike(header: Json, machine: Json) -> bool:
+    """Whether leap must give on this machine the rows that it gave on the one in a part's header."""
+    stored, present = header.get("versions", {}), machine["versions"]
+    has_same_jax = all(stored.get(name) == present[name] for name in ("jax", "jaxlib"))
+    return has_same_jax and header.get("device") == machine["device"]
+
+
+def _repeatable(store: Store, machine: Json) -> Iterator[pa.Table]:
+    """The rows that unchanged code must give again."""
+    yield from store.tables(only=lambda header: _draws_alike(header, machine))
+    for rows in _from_elsewhere(store, machine):
+        yield rows.filter(rows["engine"].to_numpy() != "leap")
+
+
+def _drawn_elsewhere(store: Store, machine: Json) -> Iterator[pa.Table]:
+    """All the other rows."""
+    for rows in _from_elsewhere(store, machine):
+        yield rows.filter(rows["engine"].to_numpy() == "leap")
+
+
+def _from_elsewhere(store: Store, machine: Json) -> Iterator[pa.Table]:
+    if not all(_draws_alike(header, machine) for header in store.headers.values()):  # or reading is wasted
+        yield from store.tables(only=lambda header: not _draws_alike(header, machine))
+
+
+def _verdicts(doubt: Doubt, settings: list[list[Row]], grid: Grid, sweep: Sweeping) -> list[bool]:
+    """Whether each setting that can be made gives its rows again, as far as the first that does not."""
+    verdicts = []
+    for rows in settings:
+        if parts := _parts(rows[0], grid):
+            verdicts.append(_agree(doubt, parts, rows, grid, sweep))
+            if not verdicts[-1]:
+                break
+    return verdicts
+
+
+def _stored_settings(doubt: Doubt, grid: Grid, tables: Iterable[pa.Table]) -> list[list[Row]]:
     """Two rows of each of some settings, as far as possible among those that the grid would use."""
     found: dict[int, list[list[Row]]] = collections.defaultdict(list)
-    for table in store.tables():
+    for table in tables:
         rows, distances = _in_doubt(doubt, grid, table)
         keys = [name for name in results.identity(rows.column_names) if name != "seed"]
         frame = rows.select([*keys, "mistakes"]).to_pandas()

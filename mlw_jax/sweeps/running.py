@@ -145,8 +145,8 @@ class Sweep:
         self._behaviours, self._doubts = behaviours.checked(plan.grid, self.store)
 
     def run(self, progress: bool = True) -> None:
-        if self.store:
-            rechecks.settle(self._doubts, self.plan.grid, self.store, self._again)
+        if self.store and self._doubts:
+            rechecks.settle(self._doubts, self.plan.grid, self.store, self.executor.machine(), self._again)
         if not self.plan.missing.any():
             return
         machine = self.executor.machine()
