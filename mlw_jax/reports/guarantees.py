@@ -1,14 +1,19 @@
 """The mistake bound that the theorems give each run of a results table."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mlw_jax import registry
+from mlw_jax._core.authorship import is_ours
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.declarations import plain
 from mlw_jax._core.pytrees import added_defaults
+from mlw_jax.environments.noise import is_noiseless
 from mlw_jax.learners.base import HasMistakeBound
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports.identity import columns_of, parameters
@@ -16,24 +21,48 @@ from mlw_jax.sweeps.parameters import Row, declared_columns, from_row
 from mlw_jax.targets import DecisionList, Expansion, KDecisionList, parse_target
 from mlw_jax.targets.decision_list import IsList
 
+_CANNOT_BE_MADE = (KeyError, TypeError, ValueError)  # of a part from its cells
+
 
 def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     """A `Bound` for each run, or `None` where no theorem applies."""
     for name in ("learner", "n", "target"):
         if name not in runs:
             raise ValueError(f"a bound needs the column {name}")
-    names = {"learner", "n", "target", "noise", "attribute_noise", "expand", "negations"}
-    names.update(columns_of("learner"), columns_of("target"))
+    of_problem = {"learner", "n", "target", "expand", "negations"}
+    bounds = _for_each(runs, of_problem | columns_of("learner") | columns_of("target"), _if_any)
+    of_instances = {"environment", "n"} | columns_of("environment")
+    are_noiseless = _for_each(runs, of_instances, _is_known_to_be_noiseless).astype(bool)
+    return pd.Series(np.where(are_noiseless, bounds, np.array(None)), runs.index, object)
+
+
+def _for_each(runs: pd.DataFrame, names: set[str], find: Callable[[Row], object]) -> NDArray[np.object_]:
+    """What is found of each run's cells in these columns. Runs that agree in them are asked about once."""
     keys = [name for name in parameters(runs) if name in names]
     groups = runs[keys].groupby(keys, dropna=False, sort=False)
-    found = [_if_any({key: row[key] for key in row.dropna().index}) for _, row in groups.head(1).iterrows()]
-    return pd.Series(pd.Series(found, dtype=object).to_numpy()[groups.ngroup()], runs.index, object)
+    found = [find({key: row[key] for key in row.dropna().index}) for _, row in groups.head(1).iterrows()]
+    return pd.Series(found, dtype=object).to_numpy()[groups.ngroup()]
+
+
+def _is_known_to_be_noiseless(run: Row) -> bool:
+    """The cells tell it of a built-in environment. A user's must be asked, so it must be registered."""
+    if run.get("noise") or run.get("attribute_noise"):
+        return False
+    if "environment" not in run:
+        return True
+    try:
+        kind = registry.find("environment", run["environment"])
+        if is_ours(kind) or not (hasattr(kind, "flips") or hasattr(kind, "corrupted")):
+            return True
+        return is_noiseless(_rebuilt("environment", run))
+    except _CANNOT_BE_MADE:
+        return False
 
 
 def _if_any(run: Row) -> Bound | None:
     try:
-        bound = None if run.get("noise") or run.get("attribute_noise") else _guarantee(run)
-    except (KeyError, TypeError, ValueError):  # its cells cannot make a part, or a monomial is out of sight
+        bound = _guarantee(run)
+    except _CANNOT_BE_MADE:  # or a monomial is out of sight
         return None
     return bound if isinstance(bound, Bound | None) else Bound(float(bound), math.log10(max(bound, 1)))
 

@@ -10,9 +10,8 @@ from jax import Array
 
 from mlw_jax._core import checks, display
 from mlw_jax._core.arrays import Flags, Floats, Integers
-from mlw_jax._core.capabilities import offers
 from mlw_jax._core.freshness import jit_method
-from mlw_jax._core.parts import check_width, noise_of, parameters_of
+from mlw_jax._core.parts import check_width, parameters_of
 from mlw_jax._core.protocols import State
 from mlw_jax._core.pytrees import take
 from mlw_jax.engines.horizon import Horizon
@@ -21,6 +20,7 @@ from mlw_jax.engines.recording import Trace
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.simulation import Run
 from mlw_jax.engines.trials import draw_several
+from mlw_jax.environments.noise import is_noiseless
 from mlw_jax.learners.hybrid import Hybrid
 from mlw_jax.learners.multi_layered_winnow import MultiLayeredWinnow
 from mlw_jax.targets import DecisionList, check_monotone
@@ -118,8 +118,8 @@ def analyse(
     trace = _trace_of(instances)
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
-        if noise_of(instances) > 0 or offers(instances, "corrupts"):
-            raise ValueError("the proof needs labels and attributes without noise")
+        if not is_noiseless(instances):
+            raise ValueError("the proof needs labels and attributes that are known to be without noise")
         n = instances.n
         chunks = _chunks(job, checks.whole("trials", trials, 0, MAX_ROLLOUT))
     else:
