@@ -1,19 +1,17 @@
 """A summary laid out like Table 1, with the values of one column side by side."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
 from mlw_jax._core.arrays import Flags
 from mlw_jax.reports import layouts
 from mlw_jax.reports.formats import Cell, Column, parameters
-from mlw_jax.reports.groups import grouping
-from mlw_jax.reports.identity import Columns, columns_of
+from mlw_jax.reports.identity import Columns, Results, columns_of
 from mlw_jax.reports.labels import described
+from mlw_jax.reports.missing import NOTICE
 from mlw_jax.reports.quantities import Quantity
 from mlw_jax.reports.samples import Sample
-from mlw_jax.reports.summaries import summarise
+from mlw_jax.reports.summaries import summary_of
 from mlw_jax.reports.units import rows_of
 from mlw_jax.sweeps.results import numbered
 
@@ -21,14 +19,15 @@ from mlw_jax.sweeps.results import numbered
 class Pivot:
     """An entry is `best` if it beats all that differ from it only in the learner or its parameters."""
 
-    def __init__(self, runs: pd.DataFrame, across: str, by: Columns, quantity: Quantity) -> None:
-        down = grouping(runs, by, [across])
-        summary = summarise(runs, [*down, across], quantity.of, reach=quantity.reach)
+    def __init__(self, results: Results, across: str, by: Columns, quantity: Quantity) -> None:
+        sample = Sample(results, [across], by, quantity)
+        down = sample.keys
+        summary = summary_of(sample)
+        summary.attrs = {NOTICE: sample.missing.announce()}
         self.summary = summary
         self.quantity = quantity
         self.middle = "median" if quantity.is_skewed else "mean"
-        with warnings.catch_warnings(action="ignore"):  # the summary gave them
-            self.best = self._winners(Sample(runs, [], [*down, across], quantity))
+        self.best = self._winners(sample)
 
         rows, columns = numbered(summary, down), numbered(summary, [across])
         self.stubs = summary[down].iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
@@ -72,9 +71,10 @@ class Pivot:
         return entries
 
     def _winners(self, sample: Sample) -> Flags:
-        groups = [rows for _, rows in sample.groups(sample.keys)]
+        keys = [*sample.keys, *sample.along]
+        groups = [rows for _, rows in sample.groups(keys)]
         entries = self.summary.head(len(groups))  # those without any run come last
-        situation = [key for key in sample.keys if key not in {"learner", *columns_of("learner")}]
+        situation = [key for key in keys if key not in {"learner", *columns_of("learner")}]
         lacking = sample.lacking(situation, groups)
         middles = entries[self.middle].to_numpy(float)
         best = np.zeros(len(self.summary), bool)

@@ -1,4 +1,4 @@
-"""What contrasts, fits and choices share: the runs that have a quantity, and the table of findings."""
+"""What summaries and conclusions share: the runs that have a quantity, and the table of findings."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -37,10 +37,11 @@ class Sample:
     def __init__(self, results: Results, along: Sequence[str], by: Columns, quantity: Quantity) -> None:
         runs = as_runs(results, by, along, quantity.column)
         self.quantity = quantity
+        self.along = along
         self.keys = grouping(runs, by, along)
         self.missing = Missing(runs, [*self.keys, *along], quantity.source)
         self.runs = quantity.measured(runs).reset_index(drop=True)
-        if self.runs.empty:
+        if along and self.runs.empty:  # a plain summary can still count the runs that are missing
             raise ValueError(f"none of these runs has a value of {quantity.column}")
         self.units = Units(self.runs)
         self.values = self.runs[quantity.column].to_numpy(float)

@@ -1,5 +1,6 @@
 """Statistics of a results table, in groups."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from fractions import Fraction
@@ -12,13 +13,14 @@ from mlw_jax._core import checks
 from mlw_jax._core.arrays import Flags
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports import survival
-from mlw_jax.reports.groups import QUANTILES, STATISTICS, grouping
+from mlw_jax.reports.groups import QUANTILES, STATISTICS
 from mlw_jax.reports.guarantees import guarantees
-from mlw_jax.reports.identity import Columns, Results, as_runs
+from mlw_jax.reports.identity import Columns, Results
 from mlw_jax.reports.labels import BLANK, label
 from mlw_jax.reports.missing import NOTICE, Missing
 from mlw_jax.reports.quantities import Quantity, check_columns
-from mlw_jax.reports.units import ONE_SEED, Units, rows_of
+from mlw_jax.reports.samples import Sample
+from mlw_jax.reports.units import ONE_SEED, rows_of
 from mlw_jax.sweeps.results import EXTRA, SCHEMA
 from mlw_jax.sweeps.unfinished import Unfinished
 
@@ -65,35 +67,34 @@ def summarise(
     >>> summarise(runs)[["n", "runs", "censored", "mean"]].values.tolist()
     [[20.0, 2.0, 0.0, 12.0], [200.0, 1.0, 1.0, 50.0]]
     """
-    quantity = Quantity(of, reach)
-    runs = as_runs(results, by, of=quantity.column)
-    keys = grouping(runs, by)
-    missing = Missing(runs, keys, quantity.source)
-    runs = quantity.measured(runs)
-    if checks.flag("bound", bound):
-        if quantity.column != "mistakes":
-            raise ValueError(f"bound is a bound on mistakes, so it does not go with {quantity.column}")
-        runs = runs.assign(bound=guarantees(runs))
-    table = _statistics(runs, keys, quantity, bound)
-    if "shared_seeds" in table and (table.shared_seeds == 1).any() and not quantity.is_skewed:
-        warnings.warn(ONE_SEED, RuntimeWarning, stacklevel=2)
-    if missing.total:
-        table = _with_missing(table, keys, missing)
-    table.attrs = {NOTICE: missing.announce()}
+    sample = Sample(results, [], by, Quantity(of, reach))
+    if checks.flag("bound", bound) and sample.quantity.column != "mistakes":
+        raise ValueError(f"bound is a bound on mistakes, so it does not go with {sample.quantity.column}")
+    table = summary_of(sample, bound)
+    table.attrs = {NOTICE: sample.missing.announce()}
     return table
 
 
-def _statistics(runs: pd.DataFrame, keys: list[str], quantity: Quantity, bound: bool) -> pd.DataFrame:
+def summary_of(sample: Sample, bound: bool = False) -> pd.DataFrame:
+    """A row for each of its groups, at each value of the columns along which it compares."""
+    keys = [*sample.keys, *sample.along]
+    table = _statistics(sample, keys, bound)
+    if "shared_seeds" in table and (table.shared_seeds == 1).any() and not sample.quantity.is_skewed:
+        warnings.warn(ONE_SEED, RuntimeWarning, stacklevel=3)
+    return _with_missing(table, keys, sample.missing) if sample.missing.total else table
+
+
+def _statistics(sample: Sample, keys: list[str], bound: bool) -> pd.DataFrame:
+    quantity, units, values = sample.quantity, sample.units, sample.values
     of = quantity.column
-    runs = runs.assign(undecided=runs.get("undecided", 0))
+    runs = sample.runs.assign(undecided=sample.runs.get("undecided", 0))
+    if bound:
+        runs = runs.assign(bound=guarantees(runs))
     groups = runs.groupby(keys or np.zeros(len(runs)), dropna=False, observed=True)
     table = pd.DataFrame(groups[of].agg(runs="size", max="max", mean="mean", std="std"))
     table[["censored", "undecided"]] = groups[["censored", "undecided"]].sum().to_numpy(int)
-    units = Units(runs)
     members = rows_of(groups.ngroup().to_numpy())
-    values = runs[of].to_numpy(float)
-    skew = quantity.skew(runs)
-    means = [units.mean(rows, values[rows], skew) for rows in members]
+    means = [sample.mean(rows) for rows in members]
     table["mean"] = [mean.value for mean in means]
     table["low"], table["high"] = np.reshape([mean.interval() for mean in means], (-1, 2)).T
     table = table[list(STATISTICS)]
@@ -147,12 +148,25 @@ def where(runs: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
         column = column if column in runs else column.lower()
         if not equals or column.endswith(("<", ">", "!")):
             raise ValueError(f"a condition lists values, as in n=20 or learner=mlw,hybrid, not {condition!r}")
-        flags = np.any([meeting(runs, column, word.strip()) for word in wanted.split(",")], axis=0)
+        flags = np.any([meeting(runs, column, word) for word in _alternatives(runs, column, wanted)], axis=0)
         kept &= flags
         unfinished = unfinished.where(runs, column, flags) if unfinished.gaps else unfinished
     if conditions and not kept.any():
         raise ValueError(f"no run meets {' and '.join(conditions)}: list alternatives as in p=0.1,0.3")
     return unfinished.attached_to(runs[kept]) if unfinished.gaps else runs[kept]
+
+
+def _alternatives(runs: pd.DataFrame, column: str, wanted: str) -> list[str]:
+    """Commas divide them, except within a value that the column holds. The longest such is taken."""
+    check_columns(runs, [column])
+    spellings = {name for value in runs[column].dropna().unique() for name in _spellings(value, column)}
+    with_commas = sorted((name for name in spellings if "," in name), key=len, reverse=True)
+    word = "|".join([*map(re.escape, with_commas), "[^,]*"])
+    return [found.strip() for found in re.findall(rf"\s*({word})\s*,", f"{wanted},", re.IGNORECASE)]
+
+
+def _spellings(value: object, column: str) -> tuple[str, ...]:
+    return str(value), label(value), label(value, column)
 
 
 def meeting(runs: pd.DataFrame, column: str, wanted: object) -> Flags:
@@ -162,7 +176,7 @@ def meeting(runs: pd.DataFrame, column: str, wanted: object) -> Flags:
         raise TypeError(f"{column} needs one value, not {wanted!r}")
     word = (wanted if isinstance(wanted, str) else label(wanted)) or BLANK
     values = runs[column].dropna().unique()
-    names = [(value, (str(value), label(value), label(value, column))) for value in values]
+    names = [(value, _spellings(value, column)) for value in values]
     matches = [value for value, own in names if word in own or value == _number(word)]
     matches = matches or [value for value, own in names if word.lower() in map(str.lower, own)]
     if len(matches) > 1:

@@ -9,7 +9,7 @@ from mlw_jax.reports import layouts, tuning
 from mlw_jax.reports.contrasts import contrast
 from mlw_jax.reports.formats import FORMATS, as_csv, write
 from mlw_jax.reports.growth import fit_growth
-from mlw_jax.reports.identity import Columns, Results, as_runs
+from mlw_jax.reports.identity import Columns, Results
 from mlw_jax.reports.pivots import Pivot
 from mlw_jax.reports.quantities import Quantity
 from mlw_jax.reports.summaries import summarise
@@ -73,7 +73,7 @@ def report(
         table = tuning.best(results, best, by, of, reach=reach)
         layout = partial(layouts.choice, table, quantity, best)
     elif pivot is not None:
-        pivoted = Pivot(as_runs(results, by, [pivot], quantity.column), pivot, by, quantity)
+        pivoted = Pivot(results, pivot, by, quantity)
         table = pivoted.table()
         layout = partial(pivoted.layout)
     else:

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax.reports.labels import label
 from mlw_jax.reports.summaries import where
 from tests import FORMATS
 
@@ -207,3 +208,20 @@ def test_a_behaviour_version_parts_groups_only_within_one_engine():
     runs = runs.assign(seed=0, mistakes=3, censored=False, undecided=0)
     assert "behaviour_version" not in mlw.summarise(runs)
     assert mlw.summarise(pd.concat([runs, runs.assign(behaviour_version=3)])).runs.tolist() == [1] * 4
+
+
+def test_where_selects_values_that_hold_commas():
+    texts = [mlw.KDecisionList([({0: True, 1: False}, 1), ({2: True}, y)] * 3).text for y in (0, 1)]
+    runs = pd.DataFrame({"target": [*texts, "x1:1"], "start": ["(0, 1)", "0", "(0, 1), b"]})
+
+    def selected(condition):
+        return where(runs, [condition]).index.tolist()
+
+    assert "," in texts[0]
+    assert selected(f"target={texts[0]}") == [0]
+    assert selected(f"target=x1:1, {texts[1].upper()} ,{texts[0]}") == [0, 1, 2]
+    assert selected(f"target={label(texts[1], 'target')}") == [1]
+    assert selected("start=0,(0, 1)") == [0, 1]
+    assert selected("start=(0, 1), b") == [2]
+    with pytest.raises(ValueError, match="no run has start = 1"):
+        selected("start=0,1")

@@ -12,7 +12,8 @@ import pytest
 import mlw_jax as mlw
 from mlw_jax import Junta, Threshold
 from mlw_jax._core.pytrees import stack, take
-from mlw_jax.reports.summaries import grouping, label
+from mlw_jax.reports.groups import grouping
+from mlw_jax.reports.labels import label
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.targets import parse_target
 
