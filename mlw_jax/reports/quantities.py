@@ -11,13 +11,12 @@ from mlw_jax._core import checks
 from mlw_jax._core.arrays import Floats
 from mlw_jax._core.intervals import WAITING_SKEW
 from mlw_jax._core.parts import NEEDS
-from mlw_jax.engines.recording import LOSSES
-from mlw_jax.sweeps.measures import ERRORS
+from mlw_jax.sweeps.measures import ERRORS, MEASURES
 from mlw_jax.sweeps.results import CURVES
 
 _RATE = "mistake_rate"
-_SUMS = ("mistakes", "loss", *(f"{loss}_loss" for loss in LOSSES))
-_COUNTS = (*_SUMS, "last_mistake", "trials")
+_SUMS = ("loss", *(column for measure in MEASURES for column in measure.sums))
+_COUNTS = (*_SUMS, *(column for measure in MEASURES for column in measure.times))
 
 
 class Quantity(NamedTuple):
@@ -61,7 +60,7 @@ class Quantity(NamedTuple):
         if not pd.api.types.is_numeric_dtype(runs[of]):
             raise ValueError(f"of must name a column of numbers, such as mistakes, not {of}")
         if blank := runs[of].isna().sum():
-            warnings.warn(f"{blank:,} of the {len(runs):,} runs have no {of}, and are left out", stacklevel=3)
+            warnings.warn(f"{blank:,} of the {len(runs):,} runs have no {of}, and are left out", stacklevel=4)
         if of == "error" and "error_high" in runs:
             unseen = (runs.error == 0) & (runs.error_high > 0)
             runs = runs.assign(error=runs.error.mask(unseen, runs.error_high), unseen=unseen)

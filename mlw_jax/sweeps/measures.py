@@ -1,12 +1,12 @@
 """What a sweep records of each run. A new measurement is one function here.
 
-If the name of a new column is a likely parameter of a user's class, stored runs may have that column already.
-`migrations` must then rename it, as it does `error`.
+Give a new column a name that is no likely parameter of a user's class, or stored runs may have it already.
+`migrations` renames such a clash, as of `error`, only in the parts that release 0.1.0 wrote.
 """
 
 import functools
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -41,9 +41,16 @@ class Measure(NamedTuple):
     columns: dict[str, pa.DataType]
     """A run has been measured if the last is not blank. Summaries count the true values of a flag."""
     asked_by: Mapping[str, object] = {}
-    """The arguments of `sweep`, or keys of a sweep file, that ask for it. Without any, all runs have it."""
+    """The arguments of `sweep`, or keys of a sweep file, that ask for it. Without any, all runs have it.
+
+    Sweep files take a new one at once. `sweep` must declare it, and pass it on in `asked`.
+    """
     keeps: Mapping[str, Any] = {}
     """What a run must keep for it, as in `Keeping`."""
+    sums: Sequence[str] = ()
+    """Its columns that add up over a run's trials. A censored run's is a lower bound."""
+    times: Sequence[str] = ()
+    """Those that are the number of some trial. They are lower bounds too, but skewed as waits are."""
     slow: bool = False
     """It may take long for each run."""
     warn: Callable[[int], None] | None = None
@@ -64,7 +71,11 @@ def measure(columns: dict[str, pa.DataType], **needs: Any) -> Callable[[Reading]
     return lambda read: MEASURES.append(Measure(read, columns, **needs))
 
 
-@measure({"mistakes": pa.int64(), "last_mistake": pa.int64(), "trials": pa.int64(), "censored": pa.bool_()})
+@measure(
+    {"mistakes": pa.int64(), "last_mistake": pa.int64(), "trials": pa.int64(), "censored": pa.bool_()},
+    sums=["mistakes"],
+    times=["last_mistake", "trials"],
+)
 def _counts(jobs: Job, tallies: Tally) -> Iterable[object]:
     counts = tallies.mistakes, tallies.last_mistake, tallies.trials
     return *(count.value() for count in counts), tallies.censored(jobs.horizon)
@@ -91,7 +102,8 @@ def _verdicts(jobs: Job, tallies: Tally) -> Iterable[object]:
 
 
 for _loss in LOSSES:  # each has its own column, so that a folder never mixes them
-    measure({f"{_loss}_loss": pa.float64()}, asked_by={"loss": _loss}, keeps={"loss": _loss})(
+    _column = f"{_loss}_loss"
+    measure({_column: pa.float64()}, asked_by={"loss": _loss}, keeps={"loss": _loss}, sums=[_column])(
         lambda jobs, tallies: [tallies.total_loss()]
     )
 

@@ -9,6 +9,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
+from mlw_jax.sweeps import running
+from mlw_jax.sweeps.measures import options
 from tests import FORMATS
 from tests.sweeps.test_sweep import SMALL, computed, sweep  # noqa: F401
 
@@ -115,3 +117,13 @@ def test_the_trials_until_an_error_is_reached_are_censored_where_it_is_not():
     ]
     with pytest.raises(ValueError, match="say curve = true and error = true"):
         mlw.report(CURVES.drop(columns="curve_error"), reach=0.1)
+
+
+@pytest.mark.parametrize("name", options())
+def test_each_argument_that_asks_for_a_measure_reaches_the_grid(name, monkeypatch):
+    def grid(*axes, **asked):
+        raise LookupError(asked.get(name))
+
+    monkeypatch.setattr(running, "Grid", grid)
+    with pytest.raises(LookupError, match="given"):
+        mlw.sweep([], [], [], **{name: "given"})
