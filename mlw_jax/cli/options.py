@@ -40,7 +40,7 @@ File = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A ta
 Label = Annotated[str | None, option("COLUMN", "A name in the header, or an index from 0.", "the last")]
 Positive = Annotated[str | None, option("VALUE", "The label that counts as 1. Two classes need none.")]
 Header = Annotated[bool | None, option("", "Whether the first row names columns.", "if --label is a name")]
-_FORMATS = "delimited, csv, tsv, parquet, arff, libsvm, or text for lines of a label, a tab and free text."
+_FORMATS = "Such as csv or arff, or text for lines of a label, a tab and free text. A wrong name lists all."
 Format = Annotated[str | None, option("NAME", _FORMATS, "by the extension")]
 _SEPARATOR = "Between cells, such as ';', tab or space."
 Separator = Annotated[str | None, option("MARK", _SEPARATOR, "the one that the lines have")]

@@ -1,7 +1,9 @@
-"""The formats other than delimited text."""
+"""The table of formats, and the readers of those other than delimited text."""
 
 import io
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,24 @@ from mlw_jax.data.arff import parse as parse_arff
 from mlw_jax.io import files
 
 
-def parquet(path: Path) -> pd.DataFrame:
+class Request(NamedTuple):
+    """What a reader is told of a file."""
+
+    encoding: str | None
+    header: bool
+    labelled: bool  # it must have labels, as it must to be learned from
+
+
+class Format(NamedTuple):
+    """Each has a `read`, apart from delimited text, which takes more options, and LIBSVM, which is sparse."""
+
+    extensions: Sequence[str] = ()  # that choose it
+    read: Callable[[Path, Request], pd.DataFrame] | None = None
+    is_delimited: bool = False
+    separator: str | None = None  # by default the one that the lines have
+
+
+def parquet(path: Path, request: Request) -> pd.DataFrame:
     with io.BytesIO(files.read_bytes(path)) if files.is_packed(path) else path.open("rb") as file:
         try:
             frame = pd.read_parquet(file)
@@ -22,9 +41,9 @@ def parquet(path: Path) -> pd.DataFrame:
             raise ValueError(f"{path} is not a whole Parquet file: {error}") from None
 
 
-def arff(path: Path, encoding: str | None = None) -> pd.DataFrame:
+def arff(path: Path, request: Request) -> pd.DataFrame:
     """Dense or sparse. `?` is a value like any other."""
-    return parse_arff(_filled(path, encoding), path)
+    return parse_arff(_filled(path, request.encoding), path)
 
 
 def libsvm(path: Path, encoding: str | None = None) -> tuple[tables.Numbered, pd.Series]:
@@ -45,17 +64,29 @@ def libsvm(path: Path, encoding: str | None = None) -> tuple[tables.Numbered, pd
     return tables.Numbered(matrix[:, first:], first), pd.Series(labels, name="label")
 
 
-def text(path: Path, labelled: bool, encoding: str | None = None) -> pd.DataFrame:
+def text(path: Path, request: Request) -> pd.DataFrame:
     """Lines of a label, a tab and free text, in which a quote is an ordinary character."""
-    numbered = enumerate(_filled(path, encoding).split("\n"), 1)
+    numbered = enumerate(_filled(path, request.encoding).split("\n"), 1)
     lines = [(number, line) for number, line in numbered if line.strip()]
+    body = lines[1:] if request.header else lines
     bare = [number for number, line in lines if "\t" not in line]
-    if len(bare) == len(lines) and not labelled:
-        return pd.DataFrame({"text": [line for _, line in lines]})
+    if len(bare) == len(lines) and not request.labelled:
+        return pd.DataFrame({"text": [line for _, line in body]})
     if bare:
         raise ValueError(f"{path}, line {bare[0]}: it has no tab between a label and a text")
-    cells = [[cell.strip() for cell in line.split("\t", 1)] for _, line in lines]
+    cells = [[cell.strip() for cell in line.split("\t", 1)] for _, line in body]
     return pd.DataFrame(cells, columns=["label", "text"])
+
+
+FORMATS = {
+    "delimited": Format([".xlsx"], is_delimited=True),
+    "csv": Format(is_delimited=True, separator=","),
+    "tsv": Format(is_delimited=True, separator="\t"),
+    "parquet": Format([".parquet"], parquet),
+    "arff": Format([".arff"], arff),
+    "libsvm": Format([".libsvm", ".svm"]),
+    "text": Format(read=text),
+}
 
 
 def _filled(path: Path, encoding: str | None) -> str:

@@ -12,15 +12,14 @@ import pandas as pd
 
 from mlw_jax._core import checks
 from mlw_jax.data import delimited, formats, tables
+from mlw_jax.data.formats import FORMATS, Request
 from mlw_jax.data.tables import ColumnKey, Features, Labels
 from mlw_jax.io import files
 from mlw_jax.io.delimited import Text
 from mlw_jax.io.delimited import separator as separator_of
 
-_SEPARATORS = {"delimited": None, "csv": ",", "tsv": "\t"}
-FORMATS = (*_SEPARATORS, "parquet", "arff", "libsvm", "text")
-_EXTENSIONS = {".arff": "arff", ".parquet": "parquet", ".libsvm": "libsvm", ".svm": "libsvm"}
-_EXTENSIONS |= {".xlsx": "delimited"}
+_SEPARATORS = {name: format.separator for name, format in FORMATS.items() if format.is_delimited}
+_EXTENSIONS = {extension: name for name, format in FORMATS.items() for extension in format.extensions}
 
 
 class TextOptions(NamedTuple):
@@ -110,7 +109,7 @@ def read(
         noted |= {"separator": None if separator is None else text.separator}
         noted |= {"decimal_commas": frame.attrs.pop("decimal_commas", [])}
     else:
-        frame = _frame(path, format, bool(header), encoding, labelled=True)
+        frame = _frame(path, format, Request(encoding, bool(header), labelled=True))
     names = list(frame.columns)
     label, dropped = tables.find(label, names), {tables.find(column, names) for column in drop}
     guessed = header is None and not by_name and format in _SEPARATORS
@@ -150,7 +149,7 @@ def read_like(
         for name in frame.columns.intersection(list(layout.decimal_commas)):  # a few rows may not show it
             frame[name] = delimited.with_decimal_points(frame[name], sure=True)
     else:
-        frame = _frame(path, format, bool(header), reading.encoding, labelled=False)
+        frame = _frame(path, format, Request(reading.encoding, bool(header), labelled=False))
         frame = frame if _is_named(layout) else _named_like(path, frame, layout, needed)
     labels = [name for name in frame.columns if name.casefold() == str(layout.label).casefold()]
     return frame, frame[labels[0]] if labels else None
@@ -219,20 +218,16 @@ def _text(path: Path, format: str, reading: TextOptions) -> Text:
 def _format(path: Path, given: str | None, otherwise: str, reading: TextOptions) -> str:
     format = _EXTENSIONS.get(files.suffix(path), otherwise) if given is None else str(given).lower()
     if format not in FORMATS:
-        raise ValueError(checks.unknown("format", str(given), FORMATS))
+        raise ValueError(checks.unknown("format", str(given), list(FORMATS)))
     if format not in _SEPARATORS and (reading.separator is not None or reading.skip):
         raise ValueError(f"--separator and --skip are for delimited text, and {path} is read as {format}")
     return format
 
 
-def _frame(path: Path, format: str, header: bool, encoding: str | None, labelled: bool) -> pd.DataFrame:
-    match format:
-        case "parquet":
-            frame = formats.parquet(path)
-        case "arff":
-            frame = formats.arff(path, encoding)
-        case _:
-            frame = formats.text(path, labelled, encoding).iloc[int(header) :].reset_index(drop=True)
+def _frame(path: Path, format: str, request: Request) -> pd.DataFrame:
+    reader = FORMATS[format].read
+    assert reader is not None, f"the format {format} has no reader"
+    frame = reader(path, request)
     if frame.empty:
         raise ValueError(f"{path} has no rows")
     return frame
