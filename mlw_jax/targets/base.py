@@ -1,4 +1,4 @@
-"""What the targets that name their attributes share."""
+"""What the built-in targets share."""
 
 from collections.abc import Callable, Collection, Mapping, Set
 from typing import Self
@@ -13,7 +13,36 @@ from mlw_jax._core.parts import check_attributes
 from mlw_jax._core.pytrees import Frozen
 
 
-class Concept(Frozen):
+class Shown(Frozen):
+    """A target that shows itself by its values, unless it is traced or stacked and so has no single ones."""
+
+    def _as_call(self) -> str:
+        raise NotImplementedError
+
+    def _as_html(self) -> str:
+        raise NotImplementedError
+
+    def _in_words(self) -> str:
+        return repr(self)
+
+    def __repr__(self) -> str:
+        return self._as_call() if self._is_single() else super().__repr__()
+
+    def __str__(self) -> str:
+        return self._in_words() if self._is_single() else repr(self)
+
+    def _repr_html_(self) -> str | None:
+        return self._as_html() if self._is_single() else None
+
+    def _is_single(self) -> bool:
+        return not (checks.is_traced(self) or self._is_stacked())
+
+    def _check_single(self, what: str) -> None:
+        if not self._is_single():
+            raise TypeError(f"a traced or stacked {type(self).__name__} has no single {what}")
+
+
+class Concept(Shown):
     """A function of some `attributes`, which are indices into an instance."""
 
     attributes: AnyArray
@@ -32,13 +61,6 @@ class Concept(Frozen):
         if not checks.is_traced(self.attributes):  # or each trial would ask
             check_attributes(self.attributes, instances.shape[-1])
         return jnp.take(instances, self.attributes, axis=-1, mode="fill", fill_value=False)
-
-    def _is_single(self) -> bool:
-        return not (checks.is_traced(self) or self._is_stacked())
-
-    def _check_single(self, what: str) -> None:
-        if not self._is_single():
-            raise TypeError(f"a traced or stacked {type(self).__name__} has no single {what}")
 
     def _padded(self, round_up: Callable[[int], int], *fields: str) -> Self:
         """With zeros at the end of these fields, which have an entry for each of the attributes."""

@@ -207,20 +207,14 @@ class DecisionList(Concept):
     def _is_stacked(self) -> bool:
         return np.ndim(self.attributes) != 1
 
-    def __repr__(self) -> str:
-        if not self._is_single():
-            return super().__repr__()
+    def _as_call(self) -> str:
         return spelling.list_as_call("DecisionList", self.text, len(self.attributes), " ", 8)
 
-    def _repr_html_(self) -> str | None:
-        if not self._is_single():
-            return None
+    def _as_html(self) -> str:
         rules = [(display.shortened([f"x{a + 1}" for a in some], " or "), y) for some, y in self.layers]
         return display.rules(f"DecisionList: r = {self.r:,}, depth {self.depth:,}", rules, 0)
 
-    def __str__(self) -> str:
-        if not self._is_single():
-            return repr(self)
+    def _in_words(self) -> str:
         rules = [f"if {' or '.join(f'x{a + 1}' for a in some)} then {y}" for some, y in self.layers]
         return "\nelse ".join([*rules, "0"])
 

@@ -168,15 +168,13 @@ class Junta(Concept):
     def _is_stacked(self) -> bool:
         return (np.ndim(self.attributes), np.ndim(self.table)) != (1, 1)
 
-    def __repr__(self) -> str:
-        return spelling.as_call("Junta", self.text) if self._is_single() else super().__repr__()
+    def _as_call(self) -> str:
+        return spelling.as_call("Junta", self.text)
 
-    def __str__(self) -> str:
-        return self.text if self._is_single() else repr(self)
+    def _in_words(self) -> str:
+        return self.text
 
-    def _repr_html_(self) -> str | None:
-        if not self._is_single():
-            return None
+    def _as_html(self) -> str:
         heading = [*(f"x{attribute + 1}" for attribute in self.attributes.tolist()), "label"]
         rows = np.column_stack([patterns(self.k), self.table])[: display.MOST_ROWS].astype(int).tolist()
         more = [["..."]] if len(self.table) > len(rows) else []

@@ -147,14 +147,10 @@ class KDecisionList(Concept):
         places: dict[str, int] = {}
         return DecisionList([places.setdefault(spell(m), len(places)) for m, _ in self.nodes], self.outputs)
 
-    def __repr__(self) -> str:
-        if not self._is_single():
-            return super().__repr__()
+    def _as_call(self) -> str:
         return spelling.list_as_call("KDecisionList", self.text, len(self.attributes), ", ", 4)
 
-    def _repr_html_(self) -> str | None:
-        if not self._is_single():
-            return None
+    def _as_html(self) -> str:
         *nodes, (_, default) = self.nodes
         rules = [(spell(monomial), output) for monomial, output in nodes]
         return display.rules(f"KDecisionList: k = {self.k}, depth {self.depth:,}", rules, default)

@@ -18,15 +18,16 @@ from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.counts import MAX_TRIALS, Count
 from mlw_jax._core.parts import check_part, name_of, parameters_of, target_at
 from mlw_jax._core.protocols import ReadsFew, Shifts, Target
-from mlw_jax._core.pytrees import Frozen, array_module, take
+from mlw_jax._core.pytrees import array_module, take
 from mlw_jax.targets import spelling
+from mlw_jax.targets.base import Shown
 from mlw_jax.targets.decision_list import DecisionList
 
 MAX_STAGES, MAX_SHAPES = 10_000, 100
 _LONGEST_NAME = 10_000
 
 
-class Shifting(Frozen):
+class Shifting(Shown):
     """A target that changes with time.
 
         trial t, counted from 1, is labelled by targets[(t - 1) // every], and the last target stays
@@ -180,14 +181,10 @@ class Shifting(Frozen):
     def _is_stacked(self) -> bool:
         return np.ndim(self._places) != 2
 
-    def __repr__(self) -> str:
-        if checks.is_traced(self) or self._is_stacked():
-            return super().__repr__()
+    def _as_call(self) -> str:
         return f"Shifting([{display.shortened(list(map(repr, self.targets)), ', ', 5)}], every={self.every})"
 
-    def _repr_html_(self) -> str | None:
-        if checks.is_traced(self) or self._is_stacked():
-            return None
+    def _as_html(self) -> str:
         shown = enumerate(self.targets[: display.MOST_ROWS])
         rows = [(f"from trial {stage * self.every + 1:,}", f"{_text(one):.200}") for stage, one in shown]
         return display.table(f"Shifting: {self.stages:,} targets", rows)

@@ -191,15 +191,13 @@ class Threshold(Concept):
     def _is_stacked(self) -> bool:
         return (np.ndim(self.attributes), np.ndim(self.weights), np.ndim(self.threshold)) != (1, 1, 0)
 
-    def __repr__(self) -> str:
-        return spelling.as_call("Threshold", self.text) if self._is_single() else super().__repr__()
+    def _as_call(self) -> str:
+        return spelling.as_call("Threshold", self.text)
 
-    def __str__(self) -> str:
-        return self.text if self._is_single() else repr(self)
+    def _in_words(self) -> str:
+        return self.text
 
-    def _repr_html_(self) -> str | None:
-        if not self._is_single():
-            return None
+    def _as_html(self) -> str:
         title = f"Threshold: {self.r:,} attributes, threshold {int(self.threshold):,}"
         return display.rules(title, [(spelling.abridged(self.text), 1)], 0)
 
