@@ -13,6 +13,7 @@ import re
 
 import pytest
 
+from mlw_jax._core.capabilities import _DESCRIBED
 from tests import ROOT
 
 PAGES = [
@@ -72,3 +73,9 @@ def test_the_examples_of_a_page_print_what_they_say(page, tmp_path, monkeypatch)
 )
 def test_an_output_that_is_wrong_or_unsaid_is_found(example, is_right):
     assert (misprints(f"# A page\n\n```python\n{example}\n```\n") == []) == is_right
+
+
+def test_the_table_of_capabilities_names_them_all():
+    section = (ROOT / "docs" / "extending.md").read_text().partition("## What each must have")[2]
+    members = [line.split("|")[2] for line in section.splitlines() if line.startswith("|")]
+    assert not _DESCRIBED.keys() - set(re.findall(r"`(\w+)", " ".join(members)))
