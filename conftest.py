@@ -3,9 +3,11 @@
 import gc
 import os
 import re
+import subprocess
+import sys
 import tempfile
-from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -16,11 +18,20 @@ os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")  # programs need not name their source lines
 os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # many processes share a GPU
-_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
-if version("jax").startswith("0.10."):  # the code generator that the driver uses too
-    _FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
-    _FLAGS += " --xla_llvm_disable_expensive_passes=true"
-os.environ.setdefault("XLA_FLAGS", _FLAGS)
+_QUICK_TO_COMPILE = """
+from mlw_jax._xla.compiling import known
+options = {
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_parallel_codegen_split_count": 1,
+    "xla_llvm_disable_expensive_passes": True,
+}
+print(*(f"--{name}={str(value).lower()}" for name, value in known(options).items()))
+"""
+_NO_UNROLLING = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling,xla_cpu_disable_slp_vectorizer"
+if "XLA_FLAGS" not in os.environ:
+    # XLA reads its flags once in a process, and aborts at one that it lacks. So another process asks it.
+    _KNOWN = subprocess.check_output([sys.executable, "-c", _QUICK_TO_COMPILE], cwd=Path(__file__).parent)
+    os.environ["XLA_FLAGS"] = f"{_NO_UNROLLING} {_KNOWN.decode().strip()}"
 gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 
 # A machine with only JAX and pytest skips what needs the other extras.
@@ -48,6 +59,7 @@ _BRIEF = {
 }
 # Two workers end together if they take the longest files first.
 _LONGEST = [
+    "test_rough_device",
     "test_golden",
     "test_testing",
     "test_sweep_command",
@@ -112,7 +124,7 @@ def users_variables():
     """The environment of a process that compiles as a user's does. XLA reads its flags once in a process."""
     variables = dict(os.environ)
     variables.pop("JAX_DISABLE_MOST_OPTIMIZATIONS", None)
-    if variables["XLA_FLAGS"] == _FLAGS:
+    if variables["XLA_FLAGS"].startswith(_NO_UNROLLING):
         del variables["XLA_FLAGS"]
     return variables
 

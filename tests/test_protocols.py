@@ -12,6 +12,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax import protocols, registry
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.protocols import offers
 from tests import ROOT
 
@@ -262,7 +263,7 @@ def test_the_oracle_agrees_with_enumeration_on_a_users_exact_rows(rows, least):
 @pytest.mark.parametrize("x64", [False, True])
 def test_rollout_traces_under_strict_promotion(learner, environment, x64):
     target = mlw.KDecisionList.parse("x1 and not x2: 1") if learner.name == "rivest" else EITHER
-    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+    with enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
         state, mistakes = jax.eval_shape(lambda seed: mlw.rollout(learner, environment, target, seed, 9), 0)
         assert jax.eval_shape(learner.predict, state, np.ones(8, bool)).shape == ()
         for method in {"weights", "rows", "rounding"}.intersection(dir(learner)):

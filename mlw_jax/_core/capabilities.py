@@ -27,6 +27,7 @@ _DESCRIBED: dict[str, tuple[str, ...]] = {
     "attributes_used": (*_PREDICTION, "step"),
     "nonnegative_rows": ("rows", "hypothesis", "start", "update", "step"),
     **dict.fromkeys(["local_updates", "after_mistake"], (*_LEARNING, "rows")),
+    "quick_step": (*_LEARNING, "after_mistake"),
     **dict.fromkeys(
         ["mistake_bound", "rules_out", "takes_reals", "expansion", "without_constant"], _LEARNING
     ),
@@ -131,6 +132,7 @@ class Capabilities:
     overlapping_rows: bool
     rounding: bool
     after_mistake: bool
+    quick_step: bool
     local_updates: bool
     probability: bool
     # The environment's.
@@ -156,6 +158,7 @@ class Capabilities:
             overlapping_rows=bool(getattr(learner, "overlapping_rows", False)),
             rounding=offers(learner, "rounding"),
             after_mistake=offers(learner, "after_mistake"),
+            quick_step=offers(learner, "quick_step"),
             local_updates=offers(learner, "local_updates"),
             probability=offers(learner, "probability"),
             chance_on=offers(environment, "chance_on"),

@@ -31,7 +31,7 @@ class Count(NamedTuple):
     def total(numbers: Array) -> "Count":
         """The sum of at most 32 whole floats. Any that is past `MAX_TRIALS` leaves the sum past it."""
         numbers = jnp.minimum(numbers, float(_BASE**2))
-        high = jnp.floor(numbers / _BASE)
+        high = jnp.floor(numbers * (1 / _BASE))
         low = numbers - high * _BASE
         return Count(*(digits.astype(jnp.int32).sum(dtype=jnp.int32) for digits in (high, low))).plus(0)
 

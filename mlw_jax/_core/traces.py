@@ -43,6 +43,7 @@ def _of_learner(n: int) -> dict[str, Probe]:
     return {
         "step": lambda one: one.step(first(one), x(one), jnp.int32(0)),
         "after_mistake": lambda one: one.after_mistake(first(one), x(one), jnp.int32(0)),
+        "quick_step": lambda one: one.quick_step(first(one), x(one), jnp.int32(0)),
         "rows": lambda one: one.rows(first(one)),
         "rounding": lambda one: one.rounding(first(one)),
         "predict": lambda one: one.predict(first(one), x(one)),

@@ -11,6 +11,7 @@ from mlw_jax._core.pytrees import Tree
 from mlw_jax._xla import platforms
 
 _LARGE = 256
+_SHORT = 64
 
 
 def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
@@ -63,3 +64,33 @@ def unfused(function: Callable[[], Tree], count: Array) -> Tree:
     """
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(function))
     return when(count >= 0, lambda _: function(), blank)
+
+
+def computed_once(function: Callable[..., Array], *rows: Array) -> Array:
+    """A costly elementwise function of floats, on a CPU in a kernel of its own, even in the user's `jit`.
+
+    That drops barriers, and fusion would redo the function in each use. LLVM also leaves the end of each row
+    unvectorised, which on rows of 21 costs six times as much. So short rows are joined, with all their lanes.
+    """
+    if platforms.current() != "cpu":
+        return function(*rows)
+    is_short = rows[0].shape[-1] <= _SHORT
+
+    @jax.custom_batching.custom_vmap
+    def whole(*rows: Array) -> Array:
+        given = [row.ravel() for row in _stored(*rows)] if is_short else rows
+        return _stored(function(*given))[0].reshape(rows[0].shape)
+
+    @whole.def_vmap
+    def over_lanes(size: int, batched: list[bool], *rows: Array) -> tuple[Array, bool]:
+        stacked = (row if has_lanes else row[None] for row, has_lanes in zip(rows, batched, strict=True))
+        return whole(*jnp.broadcast_arrays(*stacked)), True
+
+    return whole(*rows)
+
+
+def _stored(*floats: Array) -> tuple[Array, ...]:
+    """Fusion stops at a loop, so they pass through one that never turns."""
+    return jax.lax.while_loop(
+        lambda floats: floats[0].ravel()[0] > jnp.inf, lambda floats: tuple(-one for one in floats), floats
+    )

@@ -92,8 +92,11 @@ def options(platform: str, lightly: bool = False) -> Options:
 
 @functools.cache
 def _known_options(platform: str, lightly: bool) -> Options:
-    """They come and go with the versions of JAX, and only speed depends on them."""
-    wanted = _OPTIONS.get(platform, {}) | (_LIGHTLY.get(platform, {}) if lightly else {})
+    return known(_OPTIONS.get(platform, {}) | (_LIGHTLY.get(platform, {}) if lightly else {}))
+
+
+def known(wanted: Options) -> Options:
+    """Without those that this XLA lacks. They come and go, and only speed depends on them."""
     if _are_known(wanted):
         return wanted
     return {name: value for name, value in wanted.items() if _are_known({name: value})}

@@ -4,10 +4,16 @@ import functools
 from typing import Any
 
 import jax
-import jax.numpy as jnp
+import jax.experimental
 import numpy as np
+from jax import Array
 
+from mlw_jax._core import arithmetic
+from mlw_jax._core.arrays import AnyArray
 from mlw_jax._xla import host
+
+enable_x64 = vars(jax if hasattr(jax, "enable_x64") else jax.experimental)["enable_x64"]
+"""It has moved, and neither place serves all the releases of JAX that we support."""
 
 
 def chosen() -> Any:
@@ -32,25 +38,30 @@ def threads() -> int:
 
 def check_accuracy() -> None:
     """Refuse an accelerator on which a tie could flip unnoticed. The tests vouch for a CPU."""
-    if (platform := current()) != "cpu" and not is_accurate(platform):
+    platform = current()
+    if platform != "cpu" and not is_accurate(platform):
         raise ValueError(
-            f"exp, log or log1p on this {platform.upper()} errs by more than exact results allow: "
+            f"float32 products and sums on this {platform.upper()} err by more than exact results allow: "
             "set JAX_PLATFORMS=cpu, or work under jax.default_device('cpu')"
         )
 
 
 @functools.cache
 def is_accurate(platform: str) -> bool:
-    """Whether `exp`, `log` and `log1p` err by under 8 units of 2^-24, as all error bounds here assume."""
-    wide = np.geomspace(2.0**-32, 2.0**31, 200_000, dtype=np.float32)
-    points = {"exp": np.linspace(-87, 88, len(wide), dtype=np.float32), "log": wide, "log1p": wide}
+    """Whether the functions of `arithmetic` keep their bounds there, on which all error bounds rest."""
+    signed = np.linspace(-87, 88, 200_000, dtype=np.float32)
+    wide = np.geomspace(2.0**-100, 2.0**100, len(signed), dtype=np.float32)
+    points: dict[str, AnyArray] = dict.fromkeys(["log", "log1p", "reciprocal"], wide)
+    points |= {"exp": signed, "expm1": signed / 64}
 
-    def probe(points: dict[str, Any]) -> dict[str, Any]:
-        return {name: getattr(jnp, name)(x) for name, x in points.items()}
+    def probe(points: dict[str, AnyArray]) -> dict[str, Array]:
+        return {name: getattr(arithmetic, name)(x) for name, x in points.items()}
 
     # Compiled ahead of its call, it runs at once even while a caller is being traced.
     with jax.default_device(jax.local_devices(backend=platform)[0]):
         found = jax.device_get(jax.jit(probe).lower(points).compile()(points))
-    exact = {name: getattr(np, name)(x.astype(float)) for name, x in points.items()}
-    errors = (np.abs(found[name] - exact[name]) < 8 * 2.0**-24 * np.abs(exact[name]) for name in points)
-    return all(small.all() for small in errors)
+    for name, units in arithmetic.BOUNDS.items():
+        exact = getattr(np, name)(points[name].astype(float))
+        if not np.allclose(found[name], exact, rtol=units * arithmetic.UNIT, atol=0):
+            return False
+    return True

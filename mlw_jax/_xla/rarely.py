@@ -54,3 +54,14 @@ def rarely(
         return results, jax.tree.map(lambda _: True, results)
 
     return branch(needed, arguments, otherwise)
+
+
+@jax.custom_batching.custom_vmap
+def in_any_lane(flags: Array) -> Array:
+    """One flag for all lanes. A loop that had one for each would copy all that it carries on every pass."""
+    return flags.any()
+
+
+@in_any_lane.def_vmap
+def _over_all_lanes(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
+    return in_any_lane(flags), False

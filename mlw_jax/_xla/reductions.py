@@ -4,6 +4,7 @@ It vectorises a search among integers but not `argmax`. It also splits a lone re
 memory, where it makes one pass for several together.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 
 import jax
@@ -11,12 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core.arithmetic import power_of_two
 from mlw_jax._core.arrays import Whole
 from mlw_jax._xla import platforms
 
 Operation = Callable[[Array, Array], Array]
 Reduction = tuple[Array, Operation, float]
 """The values, how two combine, and the result for none."""
+
+_LEAST = -(2**31)
+_FEW = 4
 
 
 def together(*reductions: Reduction) -> list[Array]:
@@ -30,9 +35,14 @@ def together(*reductions: Reduction) -> list[Array]:
 
 
 def _alone(values: Array, operation: Operation, start: int) -> Array:
-    """As two halves together. They may overlap, which a minimum or maximum allows."""
-    half = (values.shape[-1] + 1) // 2
-    if half <= 16:
+    """On a CPU, as two halves together. They may overlap, which a minimum or maximum allows.
+
+    On an accelerator a reduction is a kernel, so a short one is written out.
+    """
+    is_cpu, half = platforms.current() == "cpu", (values.shape[-1] + 1) // 2
+    if not is_cpu and 0 < values.shape[-1] <= _FEW:
+        return functools.reduce(operation, jnp.moveaxis(values, -1, 0))
+    if not is_cpu or half <= 16:
         return together((values, operation, start))[0]
     left, right = values[..., :half], values[..., -half:]
     return operation(*together((left, operation, start), (right, operation, start)))
@@ -54,11 +64,23 @@ def largest(values: Array) -> Array:
     return _alone(values.view(jnp.int32), jax.lax.max, 0).view(jnp.float32)
 
 
-def place_of_largest(values: Array) -> Array:
-    """The first flat index of the largest float32."""
-    bits = values.view(jnp.int32).ravel()
+def at_largest(values: Array, *columns: Array) -> list[Array]:
+    """The entry of each int32 column at the largest float32, or its highest entry at several that tie."""
+    bits = values.view(jnp.int32)
     ranks = jnp.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
-    return first(ranks == _alone(ranks, jax.lax.max, -(2**31)))
+    if platforms.current() != "cpu":  # where a second pass would be a kernel
+        starts = (np.int32(_LEAST),) * (1 + len(columns))
+        return list(jax.lax.reduce((ranks, *columns), starts, _higher, [0]))[1:]
+    is_largest = ranks == _alone(ranks, jax.lax.max, _LEAST)
+    return together(*((jnp.where(is_largest, column, _LEAST), jax.lax.max, _LEAST) for column in columns))
+
+
+def _higher(some: Sequence[Array], others: Sequence[Array]) -> tuple[Array, ...]:
+    """Of two ranks with their entries."""
+    return tuple(
+        jnp.where(some[0] == others[0], jnp.maximum(a, b), jnp.where(some[0] > others[0], a, b))
+        for a, b in zip(some, others, strict=True)
+    )
 
 
 def running_totals(counts: Array) -> Array:
@@ -81,12 +103,14 @@ def total(terms: Array) -> Array:
 def reproducible_sum(terms: Array) -> Array:
     """Of a float32 vector, to 27 bits of its largest term. A plain sum changes with the shape of a batch."""
     _, exponent = jnp.frexp(jnp.abs(terms).max())
-    unit = ((jnp.maximum(exponent, -90) - 27 + 127) << 23).view(jnp.float32)
-    whole = jnp.round(terms / unit).astype(jnp.int32)
+    shift = jnp.maximum(exponent, -90) - 27
+    whole = jnp.round(terms * power_of_two(-shift)).astype(jnp.int32)
     high, middle, low = (part.sum(dtype=jnp.int32) for part in (whole >> 18, whole >> 9 & 511, whole & 511))
     middle += low >> 9
     rest = (middle & 511) << 9 | low & 511
-    return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * unit
+    return ((high + (middle >> 9)).astype(jnp.float32) * 2**18 + rest.astype(jnp.float32)) * power_of_two(
+        shift
+    )
 
 
 def sum_reaches(terms: Array, threshold: Whole) -> Array:

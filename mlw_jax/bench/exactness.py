@@ -15,7 +15,7 @@ from mlw_jax.learners.exact import thresholds
 from mlw_jax.learners.ratio import promotion
 
 _TARGET = mlw.DecisionList.parse("x3:0 x1:1 x8:1 x5:0 x2:1")
-_ACCURACY = "exp, log and log1p err by under 8 units of 2^-24"
+_ACCURACY = "our exp, log and reciprocal keep their error bounds"
 _ON_A_CPU = 65, 3672  # the mistakes of one run, and the trial of the last
 
 

@@ -20,7 +20,7 @@ from mlw_jax._core.pytrees import stack, take
 from mlw_jax._xla import compiling, platforms
 from mlw_jax.bench import plain_scan
 from mlw_jax.bench.measuring import timed
-from mlw_jax.engines.block import block_length, draw_block
+from mlw_jax.engines.block import block_length
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.pace import ALONE
@@ -28,6 +28,7 @@ from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import Batching
 from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.tasks import Task
+from mlw_jax.engines.trials import draw_block
 from mlw_jax.reports import table1
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Plan
@@ -242,7 +243,7 @@ def _block_per_trial(environment: Environment, target: Target, trials: int) -> f
 def _drawing_per_trial(n: int, blocks: int = 10_000) -> float:
     def draw(job: Job) -> object:
         def one(turn: int, _: object) -> object:
-            return draw_block(job, ALONE, job.environment.init(job.seed).later(turn))[1]
+            return draw_block(job, job.environment.init(job.seed).later(turn), block_length(n, ALONE))[1]
 
         return jax.lax.fori_loop(0, blocks, one, one(0, None))
 

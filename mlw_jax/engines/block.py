@@ -12,10 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax._core.capabilities import member
 from mlw_jax._core.protocols import State
 from mlw_jax._core.pytrees import size_in_bytes, take
-from mlw_jax._xla.compiler import fresh_buffer
 from mlw_jax._xla.reductions import first
 from mlw_jax.engines import increments, suspects
 from mlw_jax.engines.lanes import Rare, RareWork
@@ -23,7 +21,7 @@ from mlw_jax.engines.pace import LOCKSTEP, Pace
 from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.scan import Scan
 from mlw_jax.engines.screen import Screen, Suspect
-from mlw_jax.engines.trials import as_seen, checked_label, draw_several
+from mlw_jax.engines.trials import draw_block
 from mlw_jax.learners.expanded import seen_width
 
 
@@ -98,21 +96,10 @@ def _look_ahead(
     if screen and increments.applies(job):
         margins, ys, arrive = increments.follow(job, pace, position, screen)
         return screen.suspects(margins, ys), ys, margins, arrive
-    positions, xs, ys = draw_block(job, pace, position)
+    length = block_length(seen_width(job.learner, job.environment.n), pace)
+    positions, xs, ys = draw_block(job, position, length)
     arrive = functools.partial(take, (positions, xs))
     if not screen:
         return jax.vmap(job.step, (None, 0, 0))(state, xs, ys)[1], ys, None, arrive  # no update is compiled
     margins = screen.margins(xs)
     return screen.suspects(margins, ys), ys, margins, arrive
-
-
-def draw_block(job: Job, pace: Pace, position: State) -> tuple[State, Array, Array]:
-    """The next instances and their labels, with the environment's position after each."""
-    length = block_length(seen_width(job.learner, job.environment.n), pace)
-    if not job.can.ahead:
-        return draw_several(job, position, length)
-    starts = member(job.environment, "ahead")(position, length)
-    positions, xs = jax.vmap(job.environment.step)(starts)
-    xs = fresh_buffer(xs)
-    seen, ys = jax.vmap(lambda at, x: (as_seen(job, at, x), checked_label(job, at, x)))(starts, xs)
-    return positions, seen, ys

@@ -1,7 +1,7 @@
 """Fixed numbers of trials under `lax.scan`, for the user's own jit and vmap."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -15,11 +15,13 @@ from mlw_jax._core.counts import Count
 from mlw_jax._core.freshness import present_code_of
 from mlw_jax._core.parts import check_reads
 from mlw_jax._core.protocols import Environment, Learner, State, Target
+from mlw_jax._core.pytrees import take
 from mlw_jax._core.refusals import required
+from mlw_jax.engines import stretches
 from mlw_jax.engines.horizon import Horizon, Stage
 from mlw_jax.engines.runs import FAULTS, Job
 from mlw_jax.engines.simulation import warn_if_undecided
-from mlw_jax.engines.trials import draw
+from mlw_jax.engines.trials import draw, draw_block
 from mlw_jax.learners.depths import suited_to
 
 MAX_ROLLOUT = 2**31 - 1
@@ -77,7 +79,10 @@ def replay(learner: Learner, xs: Any, ys: Any, state: State = None, seed: Whole 
 
 @jax.jit
 def _replay(learner: Learner, state: State, xs: Array, ys: Array) -> tuple[State, Array]:
-    return jax.lax.scan(lambda state, trial: learner.step(state, *trial), state, (xs, ys.astype(jnp.int32)))
+    ys = ys.astype(jnp.int32)
+    if offers(learner, "quick_step") and len(ys):
+        return stretches.play(learner, state, _Given(xs, ys), jnp.int32(0), len(ys))[:2]
+    return jax.lax.scan(lambda state, trial: learner.step(state, *trial), state, (xs, ys))
 
 
 def rollout(
@@ -130,19 +135,53 @@ def rollout(
 @functools.partial(jax.jit, static_argnames="trials")
 def _rollout(job: Job, trials: int) -> tuple[tuple[State, Array], Array]:
     """The last state and the mistakes, and then the highest-ranking fault."""
+    drawn, place = _Drawn(job), _Place(job.environment.init(job.seed), Count.of(0), Stage.first(job.target))
+    if job.can.quick_step and trials:
+        state, mistakes, fault = stretches.play(job.learner, job.first_state(), drawn, place, trials)
+        return (state, mistakes), fault
 
     # Each instance is drawn a turn early. Otherwise the compiler draws it again inside each of its uses.
-    def play(carry: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Array]:
-        state, fault, (position, x, y), played, stage = carry
+    def play(carry: tuple[State, Array, _Coming], _: None) -> tuple[tuple[State, Array, _Coming], Array]:
+        state, fault, (place, (x, y)) = carry
         state, mistake, own_fault = job.step(state, x, y)
         fault = jnp.maximum(fault, jnp.maximum(own_fault, -y))
-        if stage:
-            played = played.plus(1)
-            stage = stage.after(played)
-        return (state, fault, draw(job.during(stage), position), played, stage), mistake
+        return (state, fault, drawn.one(place)), mistake
 
-    stage = Stage.first(job.target)
-    first = draw(job.during(stage), job.environment.init(job.seed))
-    start = job.first_state(), jnp.int32(0), first, Count.of(0), stage
-    (state, fault, *_), mistakes = jax.lax.scan(play, start, length=trials)
+    start = job.first_state(), jnp.int32(0), drawn.one(place)
+    (state, fault, _), mistakes = jax.lax.scan(play, start, length=trials)
     return (state, mistakes), fault
+
+
+class _Place(NamedTuple):
+    position: State  # the environment's
+    played: Count
+    stage: Stage | None
+
+
+_Coming: TypeAlias = tuple[_Place, tuple[Array, Array]]
+
+
+class _Drawn(NamedTuple):
+    job: Job
+
+    def one(self, place: _Place) -> _Coming:
+        position, x, y = draw(self.job.during(place.stage), place.position)
+        played = place.played.plus(1)
+        return _Place(position, played, place.stage and place.stage.after(played)), (x, y)
+
+    def block(self, place: _Place) -> tuple[_Place, Array, Array]:
+        if place.stage:  # the target may shift at any trial
+            place, (xs, ys) = jax.lax.scan(lambda place, _: self.one(place), place, length=stretches.BLOCK)
+            return place, xs, ys
+        positions, xs, ys = draw_block(self.job, place.position, stretches.BLOCK)
+        return place._replace(position=take(positions, -1)), xs, ys
+
+
+class _Given(NamedTuple):
+    xs: Array
+    ys: Array
+
+    def block(self, place: Array) -> tuple[Array, Array, Array]:
+        rows = place + jnp.arange(stretches.BLOCK, dtype=jnp.int32)
+        xs, ys = (jnp.take(column, rows, axis=0, mode="clip") for column in self)
+        return place + stretches.BLOCK, xs, ys

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax._core import display
+from mlw_jax._core import arithmetic, display
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.counts import CHECKPOINTS, Count
 from mlw_jax._core.protocols import State
@@ -105,7 +105,8 @@ class LossSum(NamedTuple):
     def add(self, kind: str, probability: Array, y: Array) -> "LossSum":
         probability = jnp.float32(probability)
         right, wrong = (jnp.where(y == side, probability, 1 - probability) for side in (1, 0))
-        log = jnp.where(wrong < 0.5, -jnp.log1p(-wrong), -jnp.log(jnp.maximum(right, _LEAST_CHANCE)))
+        least = jnp.maximum(right, _LEAST_CHANCE)
+        log = arithmetic.log_ratio(jnp.minimum(wrong, 1 - _LEAST_CHANCE), least)
         loss = {"absolute": wrong, "square": wrong * wrong, "log": log}[kind]
         term = jnp.where((right >= 0) & (wrong >= 0), loss, jnp.nan) + self.low
         high = self.high + term

@@ -58,7 +58,7 @@ class Importance(NamedTuple):
     pilot: Pilot
     doubt: Suspect
 
-    behaviour_version, leaps, fills_a_core = 1, True, True  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 2, True, True  # type: ignore[misc]
     least_width, most_padding = lane.NARROW, math.inf  # type: ignore[misc]
 
     @staticmethod

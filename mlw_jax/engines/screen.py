@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._core.arithmetic import power_of_two
 from mlw_jax._core.arrays import Whole
 from mlw_jax._core.capabilities import Capabilities
 from mlw_jax._core.protocols import HasRows, State
@@ -18,7 +19,6 @@ from mlw_jax._xla.compiler import barrier_if_large, fresh_buffer
 from mlw_jax._xla.reductions import largest, together
 from mlw_jax.engines.pace import Pace
 from mlw_jax.engines.runs import Job
-from mlw_jax.learners.exact.weights import power_of_two
 
 _AT_ONCE = 8  # this many sums share one pass over the instances
 _BITS = 29  # the magnitudes in one inequality sum to about 2^29 at most, so that two such sums fit int32

@@ -9,6 +9,7 @@ from jax import Array
 from mlw_jax._core import checks
 from mlw_jax._core.capabilities import member
 from mlw_jax._core.protocols import State
+from mlw_jax._xla.compiler import fresh_buffer
 from mlw_jax.engines.runs import ENVIRONMENT, TARGET, Job
 
 
@@ -52,3 +53,14 @@ def draw_several(job: Job, position: State, trials: int) -> tuple[State, Array, 
         return trial[0], trial
 
     return jax.lax.scan(one, position, length=trials)[1]
+
+
+def draw_block(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
+    """`draw_several`, all at once where the environment can look ahead."""
+    if not job.can.ahead:
+        return draw_several(job, position, trials)
+    starts = member(job.environment, "ahead")(position, trials)
+    positions, xs = jax.vmap(job.environment.step)(starts)
+    xs = fresh_buffer(xs)
+    seen, ys = jax.vmap(lambda at, x: (as_seen(job, at, x), checked_label(job, at, x)))(starts, xs)
+    return positions, seen, ys

@@ -13,6 +13,7 @@ from mlw_jax._core.authorship import is_built_in
 from mlw_jax._core.freshness import jit_method, remembered
 from mlw_jax._core.protocols import Rows, State, Work
 from mlw_jax._core.pytrees import Frozen, select
+from mlw_jax._xla import platforms
 from mlw_jax._xla.reductions import some
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.learners.hypotheses import Hypothesis, Outline
@@ -210,6 +211,13 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         after = self._updated(state, x, fired)
         return after if is_built_in(self) else _within_limits(after)  # ours count by one, so need no check
 
+    def quick_step(self, state: State, x: Array, y: Array) -> tuple[State, Array, Array]:
+        """`step` with no branch, for counters far from their limit, and whether its results are in doubt."""
+        x = self._checked(state, x)
+        fired, doubt = self._form(state).first_to_fire(x, quickly=True)
+        mistake = self.output(fired) != y
+        return select(mistake, self.after_mistake(state, x, fired), state), mistake, doubt
+
     @jit_method
     def _predict(self, state: State, x: Array) -> Array:
         fired, _ = self.first_to_fire(state, x, len(x))
@@ -223,6 +231,7 @@ class MistakeDriven(Frozen, abc.ABC, Generic[Own]):
         return _within_limits(after, undecided), mistake
 
     def _form(self, state: State, n: Any = None) -> Hypothesis:
+        platforms.check_accuracy()
         own = state.own if isinstance(state, Counted) else state
         return self.hypothesis(own, self._width(state) if n is None else n)
 

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core import arithmetic
 from mlw_jax._core.arrays import AnyArray, Integers, Real
 from mlw_jax._core.protocols import Rows, Work
 from mlw_jax._xla.reductions import first, reproducible_sum, some
@@ -35,8 +36,11 @@ class Hypothesis(Protocol):
     def outline(self) -> Outline:
         """From shapes alone. It refuses arrays that could not be exact."""
 
-    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
-        """The first row that fires on x, or the number of rows, and whether that is undecided."""
+    def first_to_fire(self, x: Array, quickly: bool = False) -> tuple[Array, Array]:
+        """The first row that fires on x, or the number of rows, and whether that is undecided.
+
+        If it is wanted `quickly`, there is no branch, and all that float32 cannot settle is undecided.
+        """
 
     def margins(self, x: Array) -> Array:
         """For each row, in float32: how far above firing it is, or how far below if negative."""
@@ -70,14 +74,15 @@ class Powers(NamedTuple):
         _check_whole(self, "exponents", "n")
         return Outline(len(jnp.atleast_2d(self.exponents)), nonnegative=True, strict=False)
 
-    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, x: Array, quickly: bool = False) -> tuple[Array, Array]:
         active = x if self.live is None else x[None] & self.live
-        return thresholds.first_to_reach_n(jnp.atleast_2d(self.exponents), active, _rate(self.alpha), self.n)
+        exponents = jnp.atleast_2d(self.exponents)
+        return thresholds.first_to_reach_n(exponents, active, _rate(self.alpha), self.n, quickly)
 
     def margins(self, x: Array) -> Array:
         logs = jnp.atleast_2d(self.exponents).astype(jnp.float32) * _rate(self.alpha).log()
         active = jnp.broadcast_to(x if self.live is None else x[None] & self.live, logs.shape)
-        return jax.vmap(_log_sum)(logs, active) - jnp.log(jnp.float32(self.n))
+        return jax.vmap(_log_sum)(logs, active) - arithmetic.log(jnp.float32(self.n))
 
     def weights(self) -> Array:
         return self._masked(weights.powers(_rate(self.alpha), self.exponents)[0])
@@ -109,7 +114,7 @@ class Disjunctions(NamedTuple):
             raise TypeError(f"the members of Disjunctions must be flags, not {self.members.dtype}")
         return Outline(len(jnp.atleast_2d(self.members)), nonnegative=True, strict=False)
 
-    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, x: Array, quickly: bool = False) -> tuple[Array, Array]:
         return first(some(x[None] & self.members)), jnp.bool_(False)
 
     def margins(self, x: Array) -> Array:
@@ -139,7 +144,7 @@ class Halfspace(NamedTuple):
     def outline(self) -> Outline:
         return _one_row(self, "steps", strict=False)
 
-    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, x: Array, quickly: bool = False) -> tuple[Array, Array]:
         active = jnp.where(x, self.steps, 0)
         may_wrap = jnp.abs(active.astype(jnp.float32).sum()) > 2.0**30
         return (active.sum(dtype=jnp.int32) <= 0).astype(jnp.int32), may_wrap
@@ -173,9 +178,9 @@ class SignedPowers(NamedTuple):
         _check_whole(self, "degree")
         return _one_row(self, "steps", strict=True)
 
-    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
-        fires = signed_powers.sum_is_positive(jnp.where(x, self.steps, 0), self.degree)
-        return (~fires).astype(jnp.int32), jnp.bool_(False)
+    def first_to_fire(self, x: Array, quickly: bool = False) -> tuple[Array, Array]:
+        verdict = signed_powers.sum_is_positive(jnp.where(x, self.steps, 0), self.degree, quickly)
+        return (~verdict.fires).astype(jnp.int32), verdict.undecided
 
     def margins(self, x: Array) -> Array:
         """The root of the sum, since float32 may not hold the sum itself."""
@@ -224,12 +229,12 @@ class Balance(NamedTuple):
         _check_whole(self, "down")
         return _one_row(self, "up", self.strict)
 
-    def first_to_fire(self, x: Array) -> tuple[Array, Array]:
+    def first_to_fire(self, x: Array, quickly: bool = False) -> tuple[Array, Array]:
         # A sum is positive unless its negation, which swaps the counters, is at least 0.
         up, down = (self.down, self.up) if self.strict else (self.up, self.down)
         active = with_constant(x, self.constant)
         verdict = thresholds.balance_is_nonnegative(
-            up, down, active, _rate(self.alpha), _rate(self.beta, demotion)
+            up, down, active, _rate(self.alpha), _rate(self.beta, demotion), quickly
         )
         return (verdict.fires == self.strict).astype(jnp.int32), verdict.undecided
 
@@ -285,9 +290,8 @@ def _one_row(form: Hypothesis, field: str, strict: bool) -> Outline:
 def _log_sum(logs: Array, active: Array) -> Array:
     """The logarithm of the sum of the active weights. Without any it is -100, so that a score is finite."""
     top = jnp.where(active, logs, -jnp.inf).max()
-    return jnp.where(
-        active.any(), top + jnp.log(reproducible_sum(jnp.where(active, jnp.exp(logs - top), 0))), -100
-    )
+    total = reproducible_sum(jnp.where(active, arithmetic.exp(logs - top), 0))
+    return jnp.where(active.any(), top + arithmetic.log(total), -100)
 
 
 def with_constant(x: Array, constant: bool) -> Array:

@@ -47,6 +47,7 @@ class RandomisedMLW(Layered, MistakeDriven[SeededExponents]):
     local_updates: ClassVar[bool] = True
     overlapping_rows: ClassVar[bool] = True
     after_mistake = MistakeDriven.after_mistake  # said again, since `init` is new
+    quick_step = MistakeDriven.quick_step
     depth: int = static()
     alpha: Ratio
     promote: Real

@@ -10,11 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax._core import checks
+from mlw_jax._core import arithmetic, checks
 from mlw_jax._core.arrays import AnyArray
 from mlw_jax._core.pytrees import Frozen, array_module
 from mlw_jax._core.refusals import required
-from mlw_jax._xla import platforms
 from mlw_jax.learners import simplest
 
 
@@ -29,10 +28,9 @@ class Ratio(Frozen):
 
     def log(self) -> Array:
         """The float32 logarithm, within 11 units of 2^-24 relative to itself, even next to 1."""
-        platforms.check_accuracy()
         excess = (self.numerator - self.denominator).astype(jnp.float32)
         smaller = jnp.minimum(self.numerator, self.denominator).astype(jnp.float32)
-        return jnp.sign(excess) * jnp.log1p(jnp.abs(excess) / smaller)
+        return arithmetic.log_ratio(excess, smaller)
 
     def is_power_of_two(self) -> Any:
         return (self.denominator == 1) & (self.numerator & (self.numerator - 1) == 0)
@@ -81,8 +79,9 @@ def inverse_if_near(beta: RatioLike, alpha: Ratio) -> Ratio:
         return rate
     array = array_module((alpha, rate))
     inverse = Ratio(alpha.denominator, alpha.numerator)
-    quotient = array.float32(inverse.numerator) / array.float32(inverse.denominator)
-    is_near = abs(array.float32(beta) - quotient) <= simplest.SLIP * np.finfo(np.float32).eps * quotient
+    numerator = array.float32(inverse.numerator)
+    miss = array.float32(beta) * array.float32(inverse.denominator) - numerator
+    is_near = abs(miss) <= simplest.SLIP * np.finfo(np.float32).eps * numerator
     return jax.tree.map(lambda near, far: array.where(is_near, near, far)[()], inverse, rate)
 
 

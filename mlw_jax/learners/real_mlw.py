@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax._core import checks, display
+from mlw_jax._core import arithmetic, checks, display
 from mlw_jax._core.arrays import Values, Whole
 from mlw_jax._core.freshness import jit_method
 from mlw_jax._core.pytrees import static
@@ -78,7 +78,7 @@ class RealMLW(Layered):
         # Whole powers are taken apart, since they can be exact. Ties on 0/1 instances then fall as in MLW.
         whole = jnp.round(state.exponents)
         powers, _ = weights.powers(self.alpha, whole.astype(jnp.int32))
-        return powers * jnp.exp((state.exponents - whole) * self.alpha.log())
+        return powers * arithmetic.exp((state.exponents - whole) * self.alpha.log())
 
     @jit_method
     def _step(self, state: RealExponents, x: Array, y: Array, n: Whole) -> tuple[RealExponents, Array]:

@@ -32,7 +32,7 @@ from mlw_jax.sweeps.store import Store
 MEASURE = "measure"
 
 _OF_A_TRIAL = ("step", "flips", "corrupted", "__call__", "schedule", "in_force")
-_IN_NO_ROW = ("score", "rules_out")
+_IN_NO_ROW = ("score", "rules_out", "quick_step")
 
 
 class Record(NamedTuple):

@@ -22,6 +22,7 @@ from mlw_jax._core.parts import NEEDS
 from mlw_jax._core.progress import Activity
 from mlw_jax._core.pytrees import stack, take
 from mlw_jax._xla import platforms
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.engines.choice import BEHAVIOUR_VERSION, ENGINES
 from mlw_jax.engines.runs import Job
 from mlw_jax.engines.runtime.batching import default_memory, job_bytes
@@ -184,7 +185,7 @@ class _Task:
         example = take(self.jobs, 0)
         teammates = self.team.learners() if self.team else []
         parts = [example.learner, *teammates], [example.environment], [example.target]
-        with jax.enable_x64(self.x64), present_code([example.environment.n], *parts):
+        with enable_x64(self.x64), present_code([example.environment.n], *parts):
             self._check_code(example)
             self._play(example, queue, stop, lanes)
 

@@ -5,12 +5,12 @@ import re
 from types import SimpleNamespace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
 import mlw_jax as mlw
+from mlw_jax._core import arithmetic
 from mlw_jax._core.pytrees import shapes_of, stack, take
 from mlw_jax._xla import platforms
 from mlw_jax._xla.rarely import rarely
@@ -97,16 +97,23 @@ def test_on_an_accelerator_the_rare_branch_serves_groups_of_lanes(monkeypatch):
     assert np.array_equal(grid, np.where(sums % 3, units, -sums))
 
 
-def test_a_back_end_with_a_rough_exp_is_refused_at_first_use(monkeypatch):
-    measure, exp = platforms.is_accurate.__wrapped__, jnp.exp
-    assert measure(platforms.current())
-    with monkeypatch.context() as rough:
-        rough.setattr(jnp, "exp", lambda x: exp(x) * (1 + 64 * 2.0**-24))  # as on a TPU
-        verdict = jax.jit(lambda: measure(platforms.current()))()
+@pytest.mark.parametrize("name", arithmetic.BOUNDS)
+def test_the_probe_fails_if_any_function_misses_its_bound(name, monkeypatch):
+    measure, function = platforms.is_accurate.__wrapped__, getattr(arithmetic, name)
+    monkeypatch.setattr(arithmetic, name, lambda x: function(x) * (1 + 8 * arithmetic.UNIT))
+    assert not measure(platforms.current())
+
+
+def test_the_probe_passes_here_even_inside_a_trace():
+    assert jax.jit(lambda: platforms.is_accurate.__wrapped__(platforms.current()))()
+
+
+@pytest.mark.parametrize("learner", [mlw.Winnow(), mlw.PNorm(3), mlw.Perceptron()], ids=repr)
+def test_an_inaccurate_device_is_refused_before_any_exact_learner_runs(learner, monkeypatch):
     monkeypatch.setattr(platforms, "current", lambda: "tpu")
-    monkeypatch.setattr(platforms, "is_accurate", lambda platform: verdict)
-    with pytest.raises(ValueError, match=r"on this TPU errs by more .* JAX_PLATFORMS=cpu"):
-        mlw.replay(mlw.Winnow(), np.ones((1, 977)), [1])
+    monkeypatch.setattr(platforms, "is_accurate", lambda platform: False)
+    with pytest.raises(ValueError, match=r"on this TPU err by more .* JAX_PLATFORMS=cpu"):
+        mlw.replay(learner, np.ones((1, 977)), [1])
 
 
 def test_a_lone_run_leaves_an_accelerator_unless_it_is_wide_or_a_device_is_chosen(monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 
 import mlw_jax as mlw
 from mlw_jax._core.pytrees import stack, take
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.engines.choice import ENGINES, choose_engine
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.runs import Job
@@ -198,7 +199,7 @@ def test_batch_size_and_chunk_length_change_no_run(engine, kind):
 )
 def test_runs_are_pinned_with_x64_on_and_off(engine, learner, x64):
     """If these change, raise the engine's behaviour_version."""
-    with jax.enable_x64(x64):
+    with enable_x64(x64):
         run = mlw.simulate(learner, mlw.Bernoulli(12, 0.1), TARGET, 7, 10**5, engine=engine)
     pinned = {"hybrid": (65, 3672), "balanced": (36, 1513), "mlw": (122, 77961)}
     mistakes, last_mistake = pinned[learner.name]

@@ -8,6 +8,7 @@ from scipy import stats
 
 import mlw_jax as mlw
 from mlw_jax._core import bits
+from mlw_jax._xla.platforms import enable_x64
 
 
 def sample(environment, seeds, trials):
@@ -102,7 +103,7 @@ def test_the_stream_does_not_repeat_after_2_to_the_25_or_32_trials():
 @pytest.mark.slow
 def test_traced_seeds_that_differ_only_above_bit_32_differ():
     environment = mlw.Bernoulli(64, 0.5)
-    with jax.enable_x64(True):
+    with enable_x64(True):
         low, high = jax.vmap(lambda seed: environment.step(environment.init(seed))[1])(
             jnp.array([1, 2**32 + 1])
         )
@@ -113,6 +114,6 @@ def test_traced_seeds_that_differ_only_above_bit_32_differ():
 @pytest.mark.parametrize("x64", [False, True])
 def test_the_stream_is_pinned(x64):
     """If this changes, so does every run: raise BEHAVIOUR_VERSION."""
-    with jax.enable_x64(x64):
+    with enable_x64(x64):
         xs, _ = sample(mlw.Bernoulli(32, 0.5), seeds=2, trials=2)
     assert np.packbits(xs).tobytes().hex() == "e77ee72b78654ba6c7eb10b630bdd301"

@@ -10,6 +10,7 @@ from scipy import sparse, stats
 
 from mlw_jax._core import bits
 from mlw_jax._core.counts import Count
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.graphs import alias
 from mlw_jax.walks import (
     BinaryTree,
@@ -113,7 +114,7 @@ def test_a_walk_and_its_look_ups_need_no_implicit_promotion(graph, x64):
         vertex = walk(graph, steps=3, seed=seed)[-1]
         return [learner.step(learner.init(), vertex) for learner in map(StrictOccam, families)]
 
-    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+    with enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
         jax.eval_shape(jax.vmap(look_up), np.arange(2))
 
 

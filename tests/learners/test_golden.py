@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._xla.platforms import enable_x64
 from tests import GOLDEN, slow_except
 
 LEARNERS = {
@@ -34,7 +36,7 @@ def compiler_settings():
 
 
 def replayed(x64, learner, xs, ys):
-    with jax.enable_x64(x64):
+    with enable_x64(x64):
         return jax.device_get(mlw.replay(learner, xs, ys))
 
 
@@ -44,6 +46,8 @@ def users_process(users_variables):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         with mock.patch.dict(os.environ, users_variables, clear=True):  # it starts with its first call
             flags, is_unoptimised = process.submit(compiler_settings).result()
+        if "tests.rough_device" in sys.modules:
+            process.submit(exec, "import tests.rough_device").result()
         assert "disable" not in flags
         assert not is_unoptimised
         yield process
@@ -51,7 +55,7 @@ def users_process(users_variables):
 
 @pytest.fixture(params=slow_except(False, [False, True]), ids=["x32", "x64"])
 def replay(request, users_process):
-    with jax.enable_x64(request.param):
+    with enable_x64(request.param):
         yield lambda *arguments: users_process.submit(replayed, request.param, *arguments).result()
 
 

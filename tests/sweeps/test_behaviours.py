@@ -8,11 +8,11 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-import jax
 import pyarrow.parquet as pq
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.sweeps import behaviours, local
 from mlw_jax.sweeps.parameters import of_part
 from mlw_jax.sweeps.store import Store
@@ -103,7 +103,7 @@ def incomparable(cause, monkeypatch):
     """Gives the edit, if any, after which no stored digest can be compared."""
     if cause == "upgrade":
         monkeypatch.setattr(behaviours, "__version__", "99")
-    with jax.enable_x64(cause == "x64"):
+    with enable_x64(cause == "x64"):
         yield STATIC if cause == "static field" else ("", "")
 
 

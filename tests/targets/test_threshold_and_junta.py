@@ -12,6 +12,7 @@ import pytest
 import mlw_jax as mlw
 from mlw_jax import Junta, Threshold
 from mlw_jax._core.pytrees import stack, take
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.reports.groups import grouping
 from mlw_jax.reports.labels import label
 from mlw_jax.sweeps.parameters import of_part
@@ -49,7 +50,7 @@ def label_all(targets):
 def test_stacked_targets_give_the_labels_of_their_definitions(some, plain, x64):
     rng = random.Random(0)
     targets = [some(rng, 4) for _ in range(50)]
-    with jax.enable_x64(x64), jax.numpy_rank_promotion("raise"):
+    with enable_x64(x64), jax.numpy_rank_promotion("raise"):
         labels = label_all(stack(targets))
     assert labels.dtype == np.int32
     assert labels.tolist() == [[plain(target, x) for x in CUBE] for target in targets]

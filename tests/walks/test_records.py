@@ -3,12 +3,12 @@
 import itertools
 import json
 
-import jax
 import numpy as np
 import pytest
 
 import mlw_jax as mlw
 from mlw_jax import walks
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.walks import Graph, Line, Nested, comparison, expected_records, simulate_records
 from tests import ROOT
@@ -93,7 +93,7 @@ def test_a_seed_has_one_walk_in_traces_counts_and_replay():
         mistakes = mlw.replay(learner, path, np.ones(1501))[1]
         assert (1 + np.flatnonzero(mistakes[1:])).tolist() == [time for time, _, _ in expected]
     killed = [len(walks.trace_records(graph, sets, 3, kill=0.1, seed=seed)) for seed in range(8)]
-    with jax.enable_x64():
+    with enable_x64(True):
         assert killed == simulate_records(graph, sets, 3, kill=0.1, seeds=8).tolist()
 
 

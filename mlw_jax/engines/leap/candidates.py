@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax._core import bits
+from mlw_jax._core import arithmetic, bits
 from mlw_jax._core.counts import Count
 from mlw_jax._core.protocols import Target
 from mlw_jax._core.pytrees import select, take
@@ -47,7 +47,7 @@ class Proposal(NamedTuple):
     def pick(self, words: Array, uniforms: Array) -> Array:
         """The index of each candidate. The rarer kind is the one drawn, since float32 is coarse next to 1."""
         flipped, true = self.rates()
-        is_rarer = uniforms <= jnp.minimum(flipped, true) / jnp.maximum(flipped + true, 2.0**-100)
+        is_rarer = uniforms * jnp.maximum(flipped + true, 2.0**-60) <= jnp.minimum(flipped, true)
         return jnp.where(is_rarer ^ (flipped > true), FLIPPED, self.shares.pick(words))
 
     def components(self, index: Array) -> Components:
@@ -103,7 +103,7 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pac
     labels = jax.vmap(lambda x: jnp.int32(target(x)))(xs)
     ys, margins = barrier_on_cpu((jnp.where(index == FLIPPED, 1 - labels, labels), screen.margins(xs)))
 
-    log_uniforms = jnp.log(bits.uniforms(keys, n + 1))
+    log_uniforms = arithmetic.log(bits.uniforms(keys, n + 1))
     promising = barrier(log_uniforms <= proposal.log_keep_bound(index, components, margins, ys))
     last = barrier_on_cpu(jnp.clip(jnp.minimum(first(promising), allowed - 1), 0, length - 1))
     x, found = barrier_on_cpu(xs[last]), promising[last] & (allowed > 0)
@@ -122,5 +122,6 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pac
 
 def _geometric(uniforms: Array, rate: Array) -> Array:
     """The number of trials up to and including the first success."""
-    exponentials = -jnp.log1p(-jnp.minimum(uniforms, 1 - 2.0**-24))
-    return 1 + jnp.floor(exponentials / jnp.abs(jnp.log1p(-rate)))
+    exponentials = -arithmetic.log1p(-jnp.minimum(uniforms, 1 - 2.0**-24))
+    hazard = -arithmetic.log1p(-jnp.clip(rate, 2.0**-120, 1))
+    return 1 + jnp.floor(exponentials * arithmetic.reciprocal(hazard))

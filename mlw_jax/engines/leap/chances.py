@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from mlw_jax._core import arithmetic
 from mlw_jax._core.pytrees import take
 from mlw_jax._xla import platforms
 from mlw_jax._xla.compiler import fresh_buffer
@@ -17,6 +18,7 @@ LOG_UNIT = 2.0**-10
 """The logarithm of a mass is a whole number of these, so that no device rounds a sum of two."""
 
 LEAST_COST = -31.0
+_LOG_IMPOSSIBLE = -200.0
 
 
 class Coin(NamedTuple):
@@ -33,7 +35,8 @@ class Coin(NamedTuple):
     def of(p: ArrayLike) -> "Coin":
         platforms.check_accuracy()
         p = jnp.float32(p)[None] if jnp.ndim(p) else jnp.float32(p)
-        return Coin(p, jnp.maximum(jnp.log(p), -200), jnp.maximum(jnp.log1p(-p), -200))
+        log_on = jnp.maximum(arithmetic.log(p), _LOG_IMPOSSIBLE)
+        return Coin(p, log_on, jnp.where(p < 1, arithmetic.log1p(-p), _LOG_IMPOSSIBLE))
 
     @property
     def is_common(self) -> bool:
@@ -56,24 +59,24 @@ class Coin(NamedTuple):
         The rarer value is the one described, since float32 is coarse next to 1.
         """
         log_odds = (self.log_on - self.log_off) + pull
-        return log_odds > 0, 1 / (1 + jnp.exp(jnp.abs(log_odds)))
+        odds = arithmetic.exp(-jnp.abs(log_odds))
+        return log_odds > 0, odds * arithmetic.reciprocal(1 + odds)
 
     def log_likelihood_ratio(self, x: Array, usual: Array, chance: Array) -> Array:
         """`log P(x) / Q(x)`, where Q makes each attribute unusual with its `chance`."""
         p = self.p
         ours, theirs = jnp.where(x, p, 1 - p), jnp.where(x == usual, 1 - chance, chance)
         # Next to 0, a logarithm keeps its relative precision only if it is made from the difference.
-        excess = jnp.where(x == usual, 1, -1) * (chance - jnp.where(usual, 1 - p, p)) / theirs
-        ratio = ours / theirs
-        series = excess * (1 + excess * (-1 / 2 + excess * (1 / 3 + excess * (-1 / 4 + excess * (1 / 5)))))
-        return sum_in_any_order(jnp.where(jnp.abs(excess) < 1 / 16, series, jnp.log(ratio)))
+        difference = jnp.where(x == usual, 1, -1) * (chance - jnp.where(usual, 1 - p, p))
+        logs = arithmetic.log_ratio(difference, jnp.clip(ours, arithmetic.LEAST_NORMAL, theirs))
+        return sum_in_any_order(jnp.where(ours > 0, logs, -jnp.inf))
 
 
 def cost(p: Array, pull: Array) -> Array:
     """`log E exp(pull x - max(pull, 0))`, which is at most 0, or `LEAST_COST` if that is more."""
     on, off = p, 1 - p
-    log = jnp.log(jnp.where(pull > 0, on, off) + jnp.where(pull > 0, off, on) * jnp.exp(-jnp.abs(pull)))
-    return jnp.where(pull == 0, 0, jnp.clip(log, LEAST_COST, 0))
+    mean = jnp.where(pull > 0, on, off) + jnp.where(pull > 0, off, on) * arithmetic.exp(-jnp.abs(pull))
+    return jnp.where(pull == 0, 0, jnp.clip(arithmetic.log(mean), LEAST_COST, 0))
 
 
 def rounding_allowance(n: int) -> float:
@@ -82,14 +85,14 @@ def rounding_allowance(n: int) -> float:
 
 
 def round_up(log: Array) -> Array:
-    return jnp.ceil(log / LOG_UNIT) * LOG_UNIT
+    return jnp.ceil(log * (1 / LOG_UNIT)) * LOG_UNIT
 
 
 def sum_in_any_order(terms: Array) -> Array:
     """The sum along the last axis of terms within +-256, to about 2^-16, made of integer sums of digits."""
     length = terms.shape[-1].bit_length()
     width = 30 - length
-    rest, digits = fresh_buffer(jnp.clip(terms, -256, 256) / 256), []
+    rest, digits = fresh_buffer(jnp.clip(terms, -256, 256) * (1 / 256)), []
     for _ in range(-(-(24 + length) // width)):
         digit = jnp.round(rest * 2.0**width)
         rest = rest * 2.0**width - digit

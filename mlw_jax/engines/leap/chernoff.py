@@ -14,12 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core.arithmetic import power_of_two, reciprocal
 from mlw_jax._xla.compiler import barrier, barrier_on_cpu
 from mlw_jax._xla.reductions import together, total
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import LOG_UNIT, Coin, cost, rounding_allowance
 from mlw_jax.engines.screen import Screen
-from mlw_jax.learners.exact.weights import power_of_two
 
 _TILTS = np.append(0, 2.0 ** np.linspace(-27, -9, 31)).astype(np.float32)
 _MARGIN = 2.0**-18  # for the relative error of a float32 product
@@ -58,7 +58,7 @@ def bounds(screen: Screen, cells: Cells) -> Chernoff:
         of_nodes = jnp.broadcast_to(cells.coin.of_attributes(cells.nodes).p.T, links.shape)
         p = barrier(jnp.concatenate([of_nodes, p]))[..., None]
     costs = cost(p, weights[..., None] * _TILTS[None, None]) * counts[..., None]
-    costs = barrier_on_cpu(jnp.ceil(costs / unit).astype(jnp.int32))
+    costs = barrier_on_cpu(jnp.ceil(costs * (1 / unit)).astype(jnp.int32))
 
     # A cell has some nodes on, and leaves free some others and the bulk.
     free = cells.sum_if_free(jnp.maximum(links, 0), bulk_slack - screen.least)
@@ -104,7 +104,7 @@ def _bulk(screen: Screen, in_bulk: Array, links: Array, coin: Coin) -> tuple[Arr
     stencil[[0, -1], [0, -1]] = 2
     shares = (reached[None] * stencil.astype(np.int32)[..., None, None]).sum(axis=1, dtype=jnp.int32)
     signed = (knots * sides[None]).astype(jnp.float32).reshape(-1, conditions)
-    counts = shares.astype(jnp.float32).reshape(-1, conditions) / jnp.abs(signed)
+    counts = (shares.astype(jnp.float32) * power_of_two(jax.lax.clz(knots) - 31)).reshape(-1, conditions)
     p = coin.p if coin.is_common else _mean_chances(barrier(masked), knots, shares, sides, coin.p)
     return jnp.where(sides[0] > 0, whole[0], 0), signed, counts, p
 
@@ -121,6 +121,5 @@ def _mean_chances(sizes: Array, knots: Array, shares: Array, sides: Any, p: Arra
     signed = barrier(scale * (sides * (1 + sides * 2.0**-20)).astype(np.float32)[None])
     terms = jnp.ceil(share.astype(jnp.float32) * signed[..., None] * p[None, None]).astype(jnp.int32)
     sums = jnp.abs(barrier(terms.sum(axis=-1, dtype=jnp.int32))).astype(jnp.float32)
-    return jnp.minimum(sums / (scale * jnp.maximum(shares, 1).astype(jnp.float32)), 1).reshape(
-        -1, sides.shape[1]
-    )
+    means = sums * reciprocal(scale * jnp.maximum(shares, 1).astype(jnp.float32))
+    return jnp.minimum(means, 1).reshape(-1, sides.shape[1])

@@ -65,7 +65,7 @@ class Leaping(NamedTuple):
     refined: Array  # the parts have been refined for this state
     doubt: Suspect
 
-    behaviour_version, leaps, fills_a_core = 3, True, True  # type: ignore[misc]
+    behaviour_version, leaps, fills_a_core = 4, True, True  # type: ignore[misc]
     least_width, most_padding = NARROW, math.inf  # type: ignore[misc]
 
     @staticmethod

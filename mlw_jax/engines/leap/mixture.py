@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core import arithmetic
 from mlw_jax._xla.compiler import barrier, barrier_on_cpu
 from mlw_jax._xla.reductions import running_totals
 from mlw_jax.engines.leap import chernoff
@@ -71,19 +72,19 @@ class Shares(NamedTuple):
     def of(log_mass: Array) -> "Shares":
         most = 2 ** min(30 - len(log_mass).bit_length(), 20)
         top = jnp.maximum(log_mass.max(), -1e30)
-        counts = jnp.where(log_mass > -jnp.inf, jnp.floor(jnp.exp(log_mass - top) * most) + 1, 0)
+        counts = jnp.where(log_mass > -jnp.inf, jnp.floor(arithmetic.exp(log_mass - top) * most) + 1, 0)
         counts = barrier(counts.astype(jnp.int32))
         return Shares(counts, running_totals(counts), top - float(np.log(most)))
 
     @property
     def rate(self) -> Array:
         """The chance that a trial is a candidate: the mass of all shares, the void ones too."""
-        return jnp.exp(self.log_unit) * (2.0**32 / self._words_each().astype(jnp.float32))
+        return arithmetic.exp(self.log_unit) * self._count_with_void()
 
     @property
     def log_rate(self) -> Array:
         """Its logarithm, which does not underflow."""
-        log = self.log_unit + jnp.log(2.0**32 / self._words_each().astype(jnp.float32))
+        log = self.log_unit + arithmetic.log(self._count_with_void())
         return jnp.where(self.ends[-1] > 0, log, -jnp.inf)
 
     def pick(self, words: Array) -> Array:
@@ -92,7 +93,10 @@ class Shares(NamedTuple):
         return (self.ends[None] <= share[:, None]).sum(axis=1, dtype=jnp.int32)
 
     def log_mass(self, index: Array) -> Array:
-        return self.log_unit + jnp.log(self.counts[index].astype(jnp.float32))
+        return self.log_unit + arithmetic.log(self.counts[index].astype(jnp.float32))
+
+    def _count_with_void(self) -> Array:
+        return 2.0**32 * arithmetic.reciprocal(self._words_each().astype(jnp.float32))
 
     def _words_each(self) -> Array:
         return np.uint32(2**32 - 1) // jnp.maximum(self.ends[-1], 2).astype(jnp.uint32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.pytrees import array_module, size_in_bytes, split_shared, stack, take
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax.engines.lanes import Lane, Rare
 from mlw_jax.engines.pace import ALONE
 from mlw_jax.engines.runs import FAULTS, Job, Tally
@@ -82,7 +83,7 @@ class Batch:
     def work(self) -> None:
         """Call the program until the shift is over, or a lane waits for a part that is not ready."""
         began = time.perf_counter()
-        with jax.enable_x64(self.program.signature.x64):  # which each thread has for itself
+        with enable_x64(self.program.signature.x64):  # which each thread has for itself
             while self.can_work():
                 for rare in self._needs:
                     self._call(rare)

@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from mlw_jax._core import arithmetic
+
 PRECISION = 176
 _BITS, _DIGITS, _GUARD, _CARRY_ROOM = 12, 16, 3, 3
 # Each of these is one row, which serves both numbers of a pair.
@@ -65,9 +67,13 @@ def multiply_add(a: LongFloat, b: LongFloat, c: LongFloat) -> LongFloat:
 def log_ratio(a: LongFloat, b: LongFloat) -> Array:
     """ln |a / b| of two single numbers, to about three decimals."""
     a_head, b_head = (jnp.abs(c.digits[0] * 2**_BITS + c.digits[1]).astype(jnp.float32) for c in (a, b))
-    return jnp.log(a_head / b_head) + (a.exponent - b.exponent).astype(jnp.float32) * float(np.log(2**_BITS))
+    places = (a.exponent - b.exponent).astype(jnp.float32)
+    return arithmetic.log(a_head * arithmetic.reciprocal(b_head)) + places * float(np.log(2**_BITS))
 
 
 def _digits_at(digits: Array, places: ArrayLike) -> Array:
     """Along the last axis, and 0 beyond its ends."""
-    return jnp.take_along_axis(digits, places, -1, mode="fill", fill_value=0, wrap_negative_indices=False)
+    unsigned = jnp.asarray(places).astype(
+        jnp.uint32
+    )  # so a negative place is past the end, and does not wrap
+    return jnp.take_along_axis(digits, unsigned, -1, mode="fill", fill_value=0)

@@ -4,14 +4,16 @@ Float32 cannot hold such powers, so each z is first divided by one power of two,
 largest power then lies between 2^-63 and 1, and one that underflows is less than 2^-63 of it.
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mlw_jax._xla.rarely import rarely
+from mlw_jax._core.arithmetic import power_of_two, reciprocal
 from mlw_jax.learners.exact import long_integers
-from mlw_jax.learners.exact.thresholds import grouped_sum
-from mlw_jax.learners.exact.weights import power_of_two
+from mlw_jax.learners.exact.thresholds import grouped_sum, settled
+from mlw_jax.learners.exact.ties import Decision
 
 MAX_DEGREE = 63
 _ROUNDING = 2.0**-23  # twice the relative error of one operation
@@ -29,9 +31,9 @@ def power(values: Array, degree: Array) -> Array:
     return result
 
 
-@jax.jit
-def sum_is_positive(steps: Array, degree: Array) -> Array:
-    """A float32 filter with an error bound, then the sum in long integers. Nothing is left undecided."""
+@functools.partial(jax.jit, static_argnames="quickly")
+def sum_is_positive(steps: Array, degree: Array, quickly: bool = False) -> Decision:
+    """A float32 filter with an error bound, then the sum in long integers, which leaves nothing undecided."""
     sizes = jnp.abs(steps)
     shift = _bit_length(sizes.max())
     terms = _scaled(sizes, shift, degree)
@@ -39,11 +41,11 @@ def sum_is_positive(steps: Array, degree: Array) -> Array:
     (gain, loss), _, roundings = grouped_sum(sides, (sides.view(jnp.int32), jax.lax.max, 0))
     band = (gain + loss) * _ROUNDING * (2 * degree + roundings).astype(jnp.float32)
     sure = (jnp.abs(gain - loss) > band) | _fits(gain + loss, -shift * degree)
-    return rarely(~sure, _long_sum_is_positive, (steps, degree), gain > loss)
+    return settled(Decision(gain > loss, ~sure), quickly, _long_sum_is_positive, steps, degree)
 
 
 @jax.jit
-def _long_sum_is_positive(steps: Array, degree: Array) -> Array:
+def _long_sum_is_positive(steps: Array, degree: Array) -> Decision:
     """Terms of one size are taken together, so equal and opposite ones cost no multiplication."""
 
     def add_largest(carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -55,7 +57,8 @@ def _long_sum_is_positive(steps: Array, degree: Array) -> Array:
 
     sizes = jnp.abs(steps)
     start = sizes.max(), long_integers.of(jnp.int32(0))
-    return long_integers.is_positive(jax.lax.while_loop(lambda carry: carry[0] > 0, add_largest, start)[1])
+    _, total = jax.lax.while_loop(lambda carry: carry[0] > 0, add_largest, start)
+    return Decision(long_integers.is_positive(total), jnp.bool_(False))
 
 
 def row(steps: Array, degree: Array) -> tuple[Array, Array]:
@@ -71,7 +74,7 @@ def row(steps: Array, degree: Array) -> tuple[Array, Array]:
     levels = jnp.minimum(top - sizes, _LEVELS - 1)
     counts = ((levels[None] == level[:, None]) & (sizes[None] > 0)).sum(axis=1, dtype=jnp.int32)
     size, lower = jnp.maximum(top - level, 1).astype(jnp.float32), level[None] > level[:, None]
-    shares = power(jnp.where(lower, size[None] / size[:, None], 0), degree)
+    shares = power(jnp.where(lower, size[None] * reciprocal(size)[:, None], 0), degree)
     below = _MARGIN * (shares * counts[None].astype(jnp.float32)).sum(axis=1)  # in units of a level's power
     is_light = (counts > 0) & ((below >= 1) | (level == _LEVELS - 1))
     cut = jnp.where(is_light, level, _LEVELS).min()

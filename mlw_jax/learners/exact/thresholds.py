@@ -1,13 +1,17 @@
 """The learners' two threshold tests: a float32 filter with an error bound, then the exact sum."""
 
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._core import arithmetic
+from mlw_jax._xla.compiler import computed_once
 from mlw_jax._xla.rarely import rarely
-from mlw_jax._xla.reductions import Reduction, first, place_of_largest, together
+from mlw_jax._xla.reductions import Reduction, at_largest, first, some, together
 from mlw_jax.learners.exact import ties
 from mlw_jax.learners.exact.ties import SLACK, Decision
 from mlw_jax.learners.ratio import ONE, Ratio
@@ -34,17 +38,26 @@ def grouped_sum(terms: Array, other: Reduction) -> tuple[Array, Array, int]:
     return total, result, roundings + _GROUP
 
 
+def settled(rough: Decision, quickly: bool, exactly: Callable[..., Decision], *arguments: object) -> Decision:
+    """What the filter has left undecided goes to the exact sum, unless the answer is wanted `quickly`."""
+    return rough if quickly else rarely(rough.undecided, exactly, arguments, rough)
+
+
 def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array, Array]:
     """Each row's active powers less n, a bound on the error next to 0, and the least power or 1."""
     log_alpha, size, active = alpha.log(), jnp.float32(n), jnp.broadcast_to(active, exponents.shape)
-    terms = jnp.where(active, jnp.exp(exponents.astype(jnp.float32) * log_alpha), 0)
+    logs = jnp.where(active, exponents.astype(jnp.float32) * log_alpha, -jnp.inf)
+    terms = arithmetic.exp(logs)
     total, least, roundings = grouped_sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
-    band = size * SLACK * (roundings / 8 + 8 + log_alpha + jnp.log(size))
-    return total - size, band, jnp.exp(least.astype(jnp.float32) * log_alpha)
+    log_size = 0.7 * (32 - jax.lax.clz(jnp.int32(n))).astype(jnp.float32)  # rounded up
+    band = size * SLACK * (roundings / 8 + 8 + log_alpha + log_size)
+    return total - size, band, arithmetic.exp(least.astype(jnp.float32) * log_alpha)
 
 
-@jax.jit
-def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tuple[Array, Array]:
+@functools.partial(jax.jit, static_argnames="quickly")
+def first_to_reach_n(
+    exponents: Array, active: Array, alpha: Ratio, n: int, quickly: bool = False
+) -> tuple[Array, Array]:
     """The first row whose active `alpha**exponents` sum to n or more, and whether that is undecided."""
     row = jnp.arange(len(exponents), dtype=jnp.int32)
     excess, band, grain = excess_over_n(exponents, active, alpha, n)
@@ -52,14 +65,14 @@ def first_to_reach_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> t
     # At a whole alpha the true excess is a multiple of 1 or of the least term, so a smaller one is zero.
     tie = close & (alpha.denominator == 1) & (3 * band < grain)
     fires = (excess > band) | tie
-    unsure = close & ~tie & (row < first(fires))
+    rough = Decision(fires, close & ~tie & (row < first(fires)))
 
-    def settle(unsure: Array, fires: Array, exponents: Array, active: Array) -> Decision:
-        return rarely(unsure, _reaches_n, (exponents, active, alpha, n), Decision(fires, jnp.bool_(False)))
+    def settle(rough: Decision, exponents: Array, active: Array) -> Decision:
+        return settled(rough, quickly, _reaches_n, exponents, active, alpha, n)
 
-    rows = jax.vmap(settle, (0, 0, 0, 0 if active.ndim == 2 else None))(unsure, fires, exponents, active)
+    rows = jax.vmap(settle, (0, 0, 0 if active.ndim == 2 else None))(rough, exponents, active)
     fired = first(rows.fires)
-    return fired, (rows.undecided & (row <= fired)).any()
+    return fired, some(rows.undecided & (row <= fired))
 
 
 @jax.jit
@@ -68,40 +81,53 @@ def _reaches_n(exponents: Array, active: Array, alpha: Ratio, n: Array) -> Decis
     return ties.is_nonnegative(c, jnp.append(exponents, jnp.int32(0)), jnp.zeros_like(c), alpha, ONE)
 
 
-def net_weights(
-    up: Array, down: Array, among: Array, alpha: Ratio, beta: Ratio
-) -> tuple[Array, Array, Array]:
-    """`alpha**up beta**down - beta**up alpha**down`, as `share * exp(logs)` times one common factor.
+class NetWeights(NamedTuple):
+    """`alpha**up beta**down - beta**up alpha**down`, as `sign * size_of(gap, logs)` times one factor.
 
-    Returns `share`, `logs` and a bound on the error of `logs`. The largest entry `among` those asked for is
-    about 1, and the others are 0. Float32 could not hold the weights themselves.
+    Float32 could not hold the weights themselves.
     """
-    among = among & (up != down)
-    more, fewer = jnp.maximum(up, down), jnp.minimum(up, down)
-    unit = place_of_largest(jnp.where(among, ties.log_powers(more, fewer, alpha, beta)[0], -jnp.inf))
-    logs, error = ties.log_powers(more - more[unit], fewer - fewer[unit], alpha, beta)
-    lead = (up - down).astype(jnp.float32)
-    share = jnp.where(lead > 0, -1, 1) * _expm1(jnp.abs(lead) * (beta.log() - alpha.log()))
-    return jnp.where(among, share, 0), jnp.where(among, logs, -jnp.inf), error
+
+    gap: Array  # the logarithm of the smaller product over the larger
+    logs: Array  # of the larger
+    error: Array  # of `logs`
+    more: Array  # the larger counter and the smaller, less those of the largest weight. They fix the size
+    fewer: Array
+
+    @staticmethod
+    def of(lead: Array, fewer: Array, alpha: Ratio, beta: Ratio) -> "NetWeights":
+        """From `up - down` and the smaller of the two. The largest weight is about 1."""
+        are_inverse = (alpha.numerator == beta.denominator) & (alpha.denominator == beta.numerator)
+        fewer = jnp.where(are_inverse, 0, fewer)  # since such rates cancel
+        more = fewer + jnp.abs(lead)
+        rough, _ = ties.log_powers(more, fewer, alpha, beta)
+        most, fewest = at_largest(jnp.where(lead != 0, rough, -jnp.inf), more, fewer)
+        more, fewer = more - most, fewer - fewest
+        logs, error = ties.log_powers(more, fewer, alpha, beta)
+        gap = jnp.abs(lead).astype(jnp.float32) * (beta.log() - alpha.log())
+        return NetWeights(gap, jnp.where(lead != 0, logs, -jnp.inf), error, more, fewer)
 
 
-def _expm1(z: Array) -> Array:
-    """For z <= 0, within 16 units of 2^-24. JAX's own goes through `tanh`, which costs more."""
-    series = z * functools.reduce(lambda rest, k: 1 + rest * z * (1 / k), range(9, 1, -1), jnp.float32(1))
-    return jnp.where(z > -0.5, series, jnp.exp(z) - 1)
+def size_of(gap: Array, logs: Array) -> Array:
+    return -arithmetic.expm1(gap) * arithmetic.exp(logs)
 
 
-@jax.jit
-def balance_is_nonnegative(up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio) -> Decision:
+@functools.partial(jax.jit, static_argnames="quickly")
+def balance_is_nonnegative(
+    up: Array, down: Array, active: Array, alpha: Ratio, beta: Ratio, quickly: bool = False
+) -> Decision:
     """Whether the active net weights of Balanced Winnow sum to 0 or more."""
-    share, logs, error = net_weights(up, down, active, alpha, beta)
+    lead = jnp.where(active, up - down, 0)
+    net = NetWeights.of(lead, jnp.minimum(up, down), alpha, beta)
     # Each is the largest value that its error allows, so it errs by less than itself. An overflow is unsure.
-    terms = share * jnp.exp(logs + error)
-    total, largest_term, roundings = grouped_sum(terms, (jnp.abs(terms).view(jnp.int32), jax.lax.max, 0))
-    errors = jnp.abs(terms) * (jnp.minimum(2 * error, 1) + SLACK * (roundings / 8 + 8))
-    band, largest_error, _ = grouped_sum(errors, (errors.view(jnp.int32), jax.lax.max, 0))
-    sure = (jnp.abs(total) > band) | (largest_term | largest_error == 0)
-    return rarely(~sure, _balances, (up, down, active, alpha, beta), Decision(total >= 0, jnp.bool_(False)))
+    sizes = computed_once(size_of, net.gap, net.logs + net.error)
+    terms = jnp.where(lead > 0, sizes, -sizes)
+    total, surplus, roundings = grouped_sum(terms, (jnp.sign(lead), jax.lax.add, 0))
+    errors = sizes * (jnp.minimum(2 * net.error, 1) + SLACK * (roundings / 8 + 8))
+    is_other = (lead != 0) & ((net.more != 0) | (net.fewer != 0))
+    band, others, _ = grouped_sum(errors, (is_other.astype(jnp.int32), jax.lax.max, 0))
+    # The usual tie is among weights of one size, and it is enough to count those.
+    rough = Decision(jnp.where(others, total >= 0, surplus >= 0), (others > 0) & ~(jnp.abs(total) > band))
+    return settled(rough, quickly, _balances, up, down, active, alpha, beta)
 
 
 @jax.jit

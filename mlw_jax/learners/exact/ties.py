@@ -7,13 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mlw_jax._core import arithmetic
 from mlw_jax._core.pytrees import select
 from mlw_jax.learners.exact import long_floats
 from mlw_jax.learners.exact.long_floats import LongFloat
 from mlw_jax.learners.ratio import Ratio
 
 SLACK = 2.0**-20
-"""Bounds the relative error of a float32 `exp`, and of a few products and sums of `Ratio.log`."""
+"""Bounds the relative error of `arithmetic.exp`, and of a few products and sums of `Ratio.log`."""
 
 
 class Decision(NamedTuple):
@@ -52,7 +53,7 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> D
     def log_bound(which: Array, unit: Array) -> Array:
         logs, error = log_powers(a - unit[0], b - unit[1], alpha, beta)
         count = jnp.where(which, jnp.abs(c), 0).sum(dtype=jnp.int32)
-        return jnp.max(jnp.where(which, logs + error, -jnp.inf)) + jnp.log(count.astype(jnp.float32))
+        return jnp.max(jnp.where(which, logs + error, -jnp.inf)) + arithmetic.log(count.astype(jnp.float32))
 
     def add_largest(total: _Sum) -> _Sum:
         logs, _ = log_powers(a - total.unit[0], b - total.unit[1], alpha, beta)
@@ -67,7 +68,7 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> D
         numerator, denominator = _part(fraction, 0), _part(fraction, 1)
         size = long_floats.log_ratio(numerator, denominator)
         rest, terms = jax.vmap(log_bound, (0, None))(jnp.stack([left, summed]), unit)
-        error = terms + jnp.log(roundings) - long_floats.PRECISION * float(np.log(2))
+        error = terms + arithmetic.log(roundings) - long_floats.PRECISION * float(np.log(2))
         cancelled = (size <= error) & (numerator.residues == 0).all()
         decided = jnp.where(cancelled, ~left.any(), size > jnp.maximum(rest, error) + 1)
         finished = decided | (~cancelled & ~(rest > error))

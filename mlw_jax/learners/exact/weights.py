@@ -6,8 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from mlw_jax._core import arithmetic
+from mlw_jax._core.arithmetic import power_of_two
 from mlw_jax._xla.reductions import largest
-from mlw_jax.learners.exact.thresholds import net_weights
+from mlw_jax.learners.exact.thresholds import NetWeights, size_of
 from mlw_jax.learners.exact.ties import SLACK
 from mlw_jax.learners.ratio import Ratio
 
@@ -18,14 +20,13 @@ _LOG_TINY = -55.0
 def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     """`alpha**exponents`. The error is 0 where the value is exact, which lets the engines see a tie."""
     logs = exponents.astype(jnp.float32) * alpha.log()
-    value = jnp.exp(logs)
+    value = arithmetic.exp(logs)
     binary = alpha.is_power_of_two()
     # Over a power of two, the value is a whole number of known units, and rounding finds one below 2^14.
-    most = jnp.floor(14 * math.log(2) * (1 - 2.0**-18) / jnp.log(alpha.numerator.astype(jnp.float32)))
-    most = jnp.where(jnp.bitwise_count(alpha.denominator) == 1, most.astype(jnp.int32), 0)
-    whole = (exponents >= 0) & (exponents <= most)
-    halvings = jnp.where(whole, exponents, 0) * (31 - jax.lax.clz(alpha.denominator))
-    rounded = jnp.round(value * power_of_two(halvings)) * power_of_two(-halvings)
+    halvings = jnp.clip(exponents, 0, 15) * (31 - jax.lax.clz(alpha.denominator))
+    units = value * power_of_two(halvings)
+    whole = (jax.lax.population_count(alpha.denominator) == 1) & (exponents >= 0) & (units < 2**14)
+    rounded = jnp.round(units) * power_of_two(-halvings)
     value = jnp.where(binary, _nearest_power_of_two(value), jnp.where(whole, rounded, value))
     return value, jnp.where(binary | whole, 0, SLACK * (jnp.abs(logs) + 1))
 
@@ -46,27 +47,21 @@ def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tup
     The usual tie is between the last weight, the constant's, and one of equal size. The scale is free,
     so it is chosen to make the weights of that size exact, and the engines can see the tie.
     """
-    share, logs, error = net_weights(up, down, jnp.ones(up.shape, bool), alpha, beta)
+    gap, logs, error, more, fewer = NetWeights.of(up - down, jnp.minimum(up, down), alpha, beta)
     top = largest(logs + error)  # above 0 only if rounding chose the largest badly
     logs, error = logs - top, error + SLACK * top
     tiny = logs + error < _LOG_TINY
     # Taking the largest value that the error allows keeps the relative error below 1.
-    value = share * jnp.exp(jnp.maximum(logs + error, _LOG_TINY))
+    sign = jnp.sign(up - down).astype(jnp.float32)
+    value = sign * size_of(gap, jnp.maximum(logs + error, _LOG_TINY))
     error = jnp.minimum(2 * error, 1) + 4 * SLACK
 
-    inverse = (alpha.numerator == beta.denominator) & (alpha.denominator == beta.numerator)
-    lead, fewer = jnp.abs(up - down), jnp.minimum(up, down)
     usable = (jnp.abs(value[-1]) > 2.0**-40) & (error[-1] < 2.0**-10)
-    equal = usable & (lead == lead[-1]) & (inverse | (fewer == fewer[-1]))
+    equal = usable & (more == more[-1]) & (fewer == fewer[-1])
     size = jnp.where(usable, jnp.abs(value[-1]), 1)
     exact = _nearest_power_of_two(size)
-    value = jnp.where(equal, jnp.sign(share) * exact, value * (exact / size))
+    value = jnp.where(equal, sign * exact, value * (exact * arithmetic.reciprocal(size)))
     return value, jnp.where(tiny | equal, 0, jnp.where(usable, 1.01 * (error + error[-1]), error))
-
-
-def power_of_two(exponent: Array) -> Array:
-    """Exactly, which `jnp.exp2` is not."""
-    return ((jnp.clip(exponent, -126, 127) + 127) << 23).view(jnp.float32)
 
 
 def _nearest_power_of_two(value: Array) -> Array:

@@ -1,5 +1,6 @@
 """The exact threshold tests against Fractions, on sums built to lie at or next to the threshold."""
 
+import functools
 import math
 from fractions import Fraction
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
+from mlw_jax._xla.platforms import enable_x64
 from mlw_jax._xla.rarely import rarely
 from mlw_jax.learners.exact import thresholds, ties
 from mlw_jax.learners.ratio import Ratio, demotion, promotion
@@ -22,20 +24,6 @@ def verdict(terms, alpha, beta="1/2"):
     c, a, b = np.array(terms + [(0, 0, 0)] * (256 - len(terms)), np.int32).T
     fires, undecided = is_nonnegative(c, a, b, promotion(alpha), demotion(beta))
     return None if undecided else bool(fires)
-
-
-@pytest.mark.parametrize(
-    ("ours", "exact", "points"),
-    [
-        (jnp.exp, np.exp, np.linspace(-87, 88, 200_001)),
-        (jnp.log1p, np.log1p, np.geomspace(2.0**-32, 2.0**31, 200_001)),
-        (thresholds._expm1, np.expm1, -np.geomspace(2.0**-32, 200, 200_001)),
-    ],
-    ids=["exp", "log1p", "expm1"],
-)
-def test_this_back_end_is_as_accurate_as_the_filter_assumes(ours, exact, points):
-    points = points.astype(np.float32)
-    assert np.abs(np.asarray(jax.jit(ours)(points)) / exact(points.astype(float)) - 1).max() < 8 * UNIT
 
 
 def test_the_logarithm_of_a_ratio_is_accurate_next_to_one():
@@ -94,7 +82,7 @@ def test_an_undecided_trial_is_counted_in_the_state():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("alpha", ["2", "3", "3/2", "11/10"])
+@pytest.mark.parametrize("alpha", ["2", "3", "3/2", "4/3", "11/10"])
 def test_wide_rows_filled_up_to_the_threshold_are_decided_exactly(alpha):
     rng, n, ratio = np.random.default_rng(4), 3000, Fraction(alpha)
     answers = set()
@@ -115,6 +103,34 @@ def test_wide_rows_filled_up_to_the_threshold_are_decided_exactly(alpha):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("alpha", "beta"), [("2", "1/2"), ("2", "1/3"), ("4/3", "3/4"), ("11/10", "9/10")])
+def test_net_weights_steered_toward_zero_are_decided_exactly(alpha, beta):
+    rng, a, b = np.random.default_rng(5), Fraction(alpha), Fraction(beta)
+    net = {(up, down): a**up * b**down - b**up * a**down for up in range(25) for down in range(25)}
+    counters, sizes = list(net), np.array(list(map(float, net.values())))
+    rough_signs = []
+    for length in [*range(2, 12)] * 6:
+        row = [counters[place] for place in rng.integers(len(counters), size=rng.integers(1, 3))]
+        while len(row) < length:
+            row.append(counters[np.abs(sizes + float(sum(map(net.get, row)))).argmin()])
+        up, down = np.int32(row + [(9, 0)] * (12 - length)).T
+        arguments = up, down, np.arange(12) < length, promotion(alpha), demotion(beta)
+        exact = sum(map(net.get, row)) >= 0
+        assert thresholds.balance_is_nonnegative(*arguments) == (exact, False)
+        rough = thresholds.balance_is_nonnegative(*arguments, quickly=True)
+        assert rough.undecided or rough.fires == exact
+        rough_signs.append(None if rough.undecided else exact)
+    assert set(rough_signs) >= {None, True}
+
+
+def test_a_tie_among_net_weights_of_one_size_needs_no_exact_sum():
+    up, down, active = np.int32([[900, 2, 7, 0, 5], [898, 4, 9, 0, 0], [1, 1, 1, 1, 0]])
+    quickly = functools.partial(thresholds.balance_is_nonnegative, quickly=True)
+    assert quickly(up, down, active == 1, promotion(3), demotion("1/3")) == (False, False)
+    assert quickly(up, down, np.arange(5) < 2, promotion(3), demotion("1/3")) == (True, False)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("n", [5, 3000])
 def test_the_threshold_tests_need_no_implicit_promotion(n, x64):
@@ -126,7 +142,7 @@ def test_the_threshold_tests_need_no_implicit_promotion(n, x64):
             thresholds.balance_is_nonnegative(exponents[0], exponents[1], active[0], alpha, beta),
         )
 
-    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+    with enable_x64(x64), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
         jax.eval_shape(both_tests, np.zeros((2, n), np.int32), np.ones((2, n), bool))
 
 
