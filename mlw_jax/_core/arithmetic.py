@@ -75,6 +75,11 @@ def log(x: Array) -> Array:
     return jnp.where(x >= LEAST_NORMAL, _log_of(exponent, mantissa - 1), -jnp.inf)
 
 
+def log_rounded_up(x: Array) -> Array:
+    """For bounds, and too high by up to 0.07. The bits of x follow the chords of its logarithm in base 2."""
+    return (_bits(x) - (127 << 23)).astype(jnp.float32) * (_LN2 * 2.0**-23) + 0.061
+
+
 @jax.jit
 def log1p(x: Array) -> Array:
     """Above -1 and up to 2^126. At -1 it is -88.

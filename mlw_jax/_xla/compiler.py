@@ -74,7 +74,7 @@ def computed_once(function: Callable[..., Array], *rows: Array) -> Array:
     """
     if platforms.current() != "cpu":
         return function(*rows)
-    is_short = rows[0].shape[-1] <= _SHORT
+    is_short = 1 < rows[0].size <= _SHORT
 
     @jax.custom_batching.custom_vmap
     def whole(*rows: Array) -> Array:

@@ -37,6 +37,8 @@ _OPTIONS: dict[str, Options] = {
 _LIGHTLY: dict[str, Options] = {"cpu": {"xla_backend_optimization_level": 1}}
 """LLVM then vectorises loops, and does not unroll them. That saves a quarter of the time to compile."""
 
+_FRAMES = "jax_traceback_in_locations_limit"
+
 jit = functools.partial(jax.jit, keep_unused=True)
 """For all that is compiled here. With unused arguments left out, a text would not say which ones it reads."""
 
@@ -114,12 +116,17 @@ def _are_known(some: Options) -> bool:
 
 
 @contextlib.contextmanager
-def without_collecting() -> Iterator[None]:
-    """For tracing, which makes many objects and little garbage."""
-    was_collecting = gc.isenabled()
+def in_haste() -> Iterator[None]:
+    """For tracing and lowering, which make many objects and little garbage.
+
+    A program then names no source lines, whose table would be longer than the program.
+    """
+    was_collecting, frames = gc.isenabled(), jax.config.values[_FRAMES]
     gc.disable()
+    jax.config.update(_FRAMES, 0)
     try:
         yield
     finally:
+        jax.config.update(_FRAMES, frames)
         if was_collecting:
             gc.enable()

@@ -14,6 +14,7 @@ from mlw_jax._core import arithmetic, checks
 from mlw_jax._core.arrays import AnyArray
 from mlw_jax._core.pytrees import Frozen, array_module
 from mlw_jax._core.refusals import required
+from mlw_jax._xla.compiler import computed_once
 from mlw_jax.learners import simplest
 
 
@@ -26,11 +27,12 @@ class Ratio(Frozen):
     def __init__(self, numerator: Any, denominator: Any) -> None:
         self._set(numerator=numerator, denominator=denominator)
 
+    @jax.jit
     def log(self) -> Array:
         """The float32 logarithm, within 11 units of 2^-24 relative to itself, even next to 1."""
         excess = (self.numerator - self.denominator).astype(jnp.float32)
         smaller = jnp.minimum(self.numerator, self.denominator).astype(jnp.float32)
-        return arithmetic.log_ratio(excess, smaller)
+        return computed_once(arithmetic.log_ratio, excess, smaller)
 
     def is_power_of_two(self) -> Any:
         return (self.denominator == 1) & (self.numerator & (self.numerator - 1) == 0)

@@ -41,6 +41,12 @@ def test_each_function_keeps_its_bound_with_products_fused_or_not(name, unfused)
     np.testing.assert_allclose(found, getattr(np, name)(points.astype(float)), rtol=BOUNDS[name] * UNIT)
 
 
+def test_a_logarithm_that_is_rounded_up_lies_just_above():
+    points = np.concatenate(POINTS["log"])
+    excess = np.asarray(jax.jit(arithmetic.log_rounded_up)(points)) - np.log(points.astype(float))
+    assert 0 < excess.min() < excess.max() < 0.07
+
+
 def test_the_ends_of_the_ranges():
     points = np.float32([-np.inf, -88, 0, 89, np.inf])
     assert arithmetic.exp(points).tolist() == [0, 0, 1, np.inf, np.inf]

@@ -95,9 +95,8 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pac
     each_key, attributes = take(keys, np.s_[:, None]), jnp.arange(n, dtype=jnp.uint32)[None]
 
     def tilted() -> Array:
-        plain = coin.p > 0.5, jnp.minimum(coin.p, 1 - coin.p)
-        usual, chance = select(index[:, None] == FLIPPED, plain, proposal.law(components))
-        return usual ^ (bits.uniforms(each_key, attributes) <= chance)
+        usual, odds = select(index[:, None] == FLIPPED, coin.untilted(), proposal.law(components))
+        return usual ^ (bits.uniforms(each_key, attributes) * (1 + odds) <= odds)
 
     xs = barrier(jax.lax.cond(direct, lambda: bits.coins(each_key, attributes, coin.p), tilted))
     labels = jax.vmap(lambda x: jnp.int32(target(x)))(xs)
@@ -116,7 +115,7 @@ def draw(keys: bits.Key, allowed: Array, proposal: Proposal, target: Target, pac
     kept = pace.skip_unless(found & ~is_plain, thin, found)
     drawn = jnp.minimum(last + 1, allowed)
     waits = jnp.where(direct, 1, _geometric(bits.uniforms(keys, n + 2), jnp.add(*proposal.rates())))
-    trials = Count.total(jnp.where(jnp.arange(length, dtype=jnp.int32) < drawn, waits, 0))
+    trials = Count.total(jnp.where(jnp.arange(length, dtype=jnp.int32) < drawn, barrier_on_cpu(waits), 0))
     return Leap(drawn, trials, Suspect(kept, x, ys[last], screen.outcome(margins[last])))
 
 

@@ -94,11 +94,11 @@ class Components(NamedTuple):
         return fixed | (cells.coin.p == 0) | (cells.coin.p == 1), jnp.where(fixed, on, cells.coin.p == 1)
 
     def law(self, screen: Screen, cells: Cells, bits: Array) -> tuple[Array, Array]:
-        """Each attribute's likelier value, and the chance of the other."""
+        """Each attribute's likelier value, and the odds of the other."""
         weights = [screen.weights.at[one].get(mode="promise_in_bounds") for one in self.conditions.T]
-        usual, chance = cells.coin.tilted(pull(self.tilts, weights))
+        usual, odds = cells.coin.tilted(pull(self.tilts, weights))
         fixed, on = self.fixed(cells, bits)
-        return jnp.where(fixed, on, usual), jnp.where(fixed, 0, chance)
+        return jnp.where(fixed, on, usual), jnp.where(fixed, 0, odds)
 
 
 def pull(tilts: Array, weights: Iterable[Array]) -> Array:

@@ -54,22 +54,29 @@ class Coin(NamedTuple):
         return round_up(sum_in_any_order(logs) + 2.0**-14)
 
     def tilted(self, pull: Array) -> tuple[Array, Array]:
-        """With its odds times `exp(pull)`, an attribute's likelier value and the chance of the other.
+        """With its odds times `exp(pull)`, an attribute's likelier value and the odds of the other.
 
         The rarer value is the one described, since float32 is coarse next to 1.
         """
         log_odds = (self.log_on - self.log_off) + pull
-        odds = arithmetic.exp(-jnp.abs(log_odds))
-        return log_odds > 0, odds * arithmetic.reciprocal(1 + odds)
+        return log_odds > 0, arithmetic.exp(-jnp.abs(log_odds))
 
-    def log_likelihood_ratio(self, x: Array, usual: Array, chance: Array) -> Array:
-        """`log P(x) / Q(x)`, where Q makes each attribute unusual with its `chance`."""
-        p = self.p
+    def untilted(self) -> tuple[Array, Array]:
+        rarer = jnp.minimum(self.p, 1 - self.p)
+        return self.p > 0.5, rarer * arithmetic.reciprocal(1 - rarer)
+
+    def log_likelihood_ratio(self, x: Array, usual: Array, odds: Array) -> Array:
+        """`log P(x) / Q(x)`, where Q makes each attribute unusual with its `odds`."""
+        p, chance = self.p, chance_of(odds)
         ours, theirs = jnp.where(x, p, 1 - p), jnp.where(x == usual, 1 - chance, chance)
         # Next to 0, a logarithm keeps its relative precision only if it is made from the difference.
         difference = jnp.where(x == usual, 1, -1) * (chance - jnp.where(usual, 1 - p, p))
         logs = arithmetic.log_ratio(difference, jnp.clip(ours, arithmetic.LEAST_NORMAL, theirs))
         return sum_in_any_order(jnp.where(ours > 0, logs, -jnp.inf))
+
+
+def chance_of(odds: Array) -> Array:
+    return odds * arithmetic.reciprocal(1 + odds)
 
 
 def cost(p: Array, pull: Array) -> Array:

@@ -19,6 +19,7 @@ from mlw_jax.engines.leap.cells import Cells, Components, pull
 from mlw_jax.engines.leap.chances import (
     LEAST_COST,
     Coin,
+    chance_of,
     cost,
     round_up,
     rounding_allowance,
@@ -110,7 +111,8 @@ class _Problem(NamedTuple):
 
     def derivatives(self, pulls: Array) -> tuple[Array, Array, Array]:
         """The tilted margins' means, their covariances in some units, and each one's unit."""
-        usual, chance = self.coin.tilted(pulls)
+        usual, odds = self.coin.tilted(pulls)
+        chance = chance_of(odds)
         signed, sizes = barrier(jnp.where(usual, -chance, chance)), self.weights.astype(jnp.float32)
         spreads = jnp.sqrt(jnp.abs(signed) * (1 - jnp.abs(signed)))[:, None] * sizes
         means = jnp.where(jnp.signbit(signed)[:, None], self.weights, 0)
@@ -124,7 +126,7 @@ class _Problem(NamedTuple):
 
     def heaviest(self, tilts: Array, may_split: Array) -> Array:
         """A bound is loosest where one attribute carries much of the variance of the tilted margins."""
-        _, chance = self.coin.tilted(pull(tilts, self.weights.swapaxes(0, 1)))
+        chance = chance_of(self.coin.tilted(pull(tilts, self.weights.swapaxes(0, 1)))[1])
         force = pull(tilts + 2.0**-30, jnp.abs(self.weights).swapaxes(0, 1))
         shares = barrier(jnp.where(may_split[None], jnp.maximum(chance, 2.0**-30) * force * force, 0))
         return jnp.where(shares.max(axis=1) > 0, shares.argmax(axis=1).astype(jnp.int32), -1)

@@ -70,7 +70,7 @@ class Program:
         """It is traced on this thread, under the caller's settings of JAX."""
         with self._lock:
             if rare not in self.parts:
-                with compiling.without_collecting():
+                with compiling.in_haste():
                     lowered = self.traced(rare).lower()
                 devices = self.signature.devices
                 options = compiling.options(devices[0].platform, lightly=self.signature.engine.leaps)

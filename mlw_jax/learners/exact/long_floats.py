@@ -12,6 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from mlw_jax._core import arithmetic
+from mlw_jax._xla.compiler import computed_once
 
 PRECISION = 176
 _BITS, _DIGITS, _GUARD, _CARRY_ROOM = 12, 16, 3, 3
@@ -68,7 +69,9 @@ def log_ratio(a: LongFloat, b: LongFloat) -> Array:
     """ln |a / b| of two single numbers, to about three decimals."""
     a_head, b_head = (jnp.abs(c.digits[0] * 2**_BITS + c.digits[1]).astype(jnp.float32) for c in (a, b))
     places = (a.exponent - b.exponent).astype(jnp.float32)
-    return arithmetic.log(a_head * arithmetic.reciprocal(b_head)) + places * float(np.log(2**_BITS))
+    return computed_once(arithmetic.log, a_head * arithmetic.reciprocal(b_head)) + places * float(
+        np.log(2**_BITS)
+    )
 
 
 def _digits_at(digits: Array, places: ArrayLike) -> Array:

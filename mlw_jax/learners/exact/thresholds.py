@@ -49,8 +49,7 @@ def excess_over_n(exponents: Array, active: Array, alpha: Ratio, n: int) -> tupl
     logs = jnp.where(active, exponents.astype(jnp.float32) * log_alpha, -jnp.inf)
     terms = arithmetic.exp(logs)
     total, least, roundings = grouped_sum(terms, (jnp.where(active, exponents, 0), jax.lax.min, 0))
-    log_size = 0.7 * (32 - jax.lax.clz(jnp.int32(n))).astype(jnp.float32)  # rounded up
-    band = size * SLACK * (roundings / 8 + 8 + log_alpha + log_size)
+    band = size * SLACK * (roundings / 8 + 8 + log_alpha + arithmetic.log_rounded_up(size))
     return total - size, band, arithmetic.exp(least.astype(jnp.float32) * log_alpha)
 
 

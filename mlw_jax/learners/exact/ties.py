@@ -53,7 +53,9 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> D
     def log_bound(which: Array, unit: Array) -> Array:
         logs, error = log_powers(a - unit[0], b - unit[1], alpha, beta)
         count = jnp.where(which, jnp.abs(c), 0).sum(dtype=jnp.int32)
-        return jnp.max(jnp.where(which, logs + error, -jnp.inf)) + arithmetic.log(count.astype(jnp.float32))
+        return jnp.max(jnp.where(which, logs + error, -jnp.inf)) + arithmetic.log_rounded_up(
+            count.astype(jnp.float32)
+        )
 
     def add_largest(total: _Sum) -> _Sum:
         logs, _ = log_powers(a - total.unit[0], b - total.unit[1], alpha, beta)
@@ -68,7 +70,7 @@ def is_nonnegative(c: Array, a: Array, b: Array, alpha: Ratio, beta: Ratio) -> D
         numerator, denominator = _part(fraction, 0), _part(fraction, 1)
         size = long_floats.log_ratio(numerator, denominator)
         rest, terms = jax.vmap(log_bound, (0, None))(jnp.stack([left, summed]), unit)
-        error = terms + arithmetic.log(roundings) - long_floats.PRECISION * float(np.log(2))
+        error = terms + arithmetic.log_rounded_up(roundings) - long_floats.PRECISION * float(np.log(2))
         cancelled = (size <= error) & (numerator.residues == 0).all()
         decided = jnp.where(cancelled, ~left.any(), size > jnp.maximum(rest, error) + 1)
         finished = decided | (~cancelled & ~(rest > error))

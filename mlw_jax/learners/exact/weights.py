@@ -8,6 +8,7 @@ from jax import Array
 
 from mlw_jax._core import arithmetic
 from mlw_jax._core.arithmetic import power_of_two
+from mlw_jax._xla.compiler import computed_once
 from mlw_jax._xla.reductions import largest
 from mlw_jax.learners.exact.thresholds import NetWeights, size_of
 from mlw_jax.learners.exact.ties import SLACK
@@ -24,9 +25,9 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     binary = alpha.is_power_of_two()
     # Over a power of two, the value is a whole number of known units, and rounding finds one below 2^14.
     halvings = jnp.clip(exponents, 0, 15) * (31 - jax.lax.clz(alpha.denominator))
-    units = value * power_of_two(halvings)
-    whole = (jax.lax.population_count(alpha.denominator) == 1) & (exponents >= 0) & (units < 2**14)
-    rounded = jnp.round(units) * power_of_two(-halvings)
+    is_small = logs + halvings.astype(jnp.float32) * math.log(2) < math.log(2**14)
+    whole = (jax.lax.population_count(alpha.denominator) == 1) & (exponents >= 0) & is_small
+    rounded = jnp.round(value * power_of_two(halvings)) * power_of_two(-halvings)
     value = jnp.where(binary, _nearest_power_of_two(value), jnp.where(whole, rounded, value))
     return value, jnp.where(binary | whole, 0, SLACK * (jnp.abs(logs) + 1))
 
@@ -53,7 +54,7 @@ def scaled_net_weights(up: Array, down: Array, alpha: Ratio, beta: Ratio) -> tup
     tiny = logs + error < _LOG_TINY
     # Taking the largest value that the error allows keeps the relative error below 1.
     sign = jnp.sign(up - down).astype(jnp.float32)
-    value = sign * size_of(gap, jnp.maximum(logs + error, _LOG_TINY))
+    value = sign * computed_once(size_of, gap, jnp.maximum(logs + error, _LOG_TINY))
     error = jnp.minimum(2 * error, 1) + 4 * SLACK
 
     usable = (jnp.abs(value[-1]) > 2.0**-40) & (error[-1] < 2.0**-10)

@@ -101,10 +101,10 @@ def chance_of_each_instance(proposal, labels=LABELS):
     edges = np.append(ends * ((2**32 - 1) // ends[-1]), 2**32)
     assert len(edges) <= 128
     firsts, lasts = (np.resize(words, 128).astype(np.uint32) for words in (edges[:-1], edges[1:] - 1))
-    index, usual, unusual, bound, keep = jax.device_get(inspect(firsts, proposal, labels))
+    index, usual, odds, bound, keep = jax.device_get(inspect(firsts, proposal, labels))
     assert np.array_equal(index, pick(proposal.shares, lasts))
 
-    drawn = np.where(usual == CUBE, 1 - unusual.astype(float), unusual).prod(axis=-1)
+    drawn = (np.where(usual == CUBE, 1, odds) / (1 + odds.astype(float))).prod(axis=-1)
     kept = np.exp(np.minimum(np.fmin(bound, keep), 0).astype(float))
     return float(proposal.shares.rate) * np.diff(edges) / 2**32 @ (drawn * kept)[: len(edges) - 1]
 
