@@ -36,6 +36,7 @@ gc.set_threshold(100_000)  # tracing makes many objects and little garbage
 
 # A machine with only JAX and pytest skips what needs the other extras.
 collect_ignore = [] if find_spec("distributed") else ["mlw_jax/sweeps/cluster.py"]
+collect_ignore += ["tests/rough_device.py"]  # importing it would roughen every test
 
 # These files and the doctests play a few trials of many shapes, so on a CPU they compile without optimising.
 # Such code is far too slow for curves or long runs. Optimised code meets its references elsewhere.

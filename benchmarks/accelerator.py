@@ -1,4 +1,4 @@
-"""What Table 1's programs cost on an H100, counted from their compiled text. No GPU is needed.
+"""What Table 1's programs and `vmap(rollout)` cost on an H100, counted from their compiled text. No GPU is needed.
 
     JAX_PLATFORMS=cpu python benchmarks/accelerator.py [--dump DIR]
 
@@ -10,14 +10,19 @@ import argparse
 import itertools
 import json
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import hlo_cost
 import jax
+import jax.numpy as jnp
 
+import mlw_jax as mlw
+from mlw_jax._core.protocols import Learner
 from mlw_jax._xla import compiling, platforms
+from mlw_jax.engines import stretches
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.engines.lanes import Rare
 from mlw_jax.engines.pace import STRETCH
@@ -31,6 +36,9 @@ from mlw_jax.sweeps.plan import Group, Plan
 SEEDS, SAMPLED_SEEDS, SAMPLED_LANES = 1000, 10, 4
 BUDGET = hlo_cost.H100_MEMORY * 0.75 / 2  # the default: half of what JAX may take
 COLUMNS = "{:22}{:>7}{:>9}{:>11}{:>9}{:>11}{:>11}"
+ROLLOUT_WIDTHS, ROLLOUT_TRIALS = (20, 2000), 4096
+ROLLOUT_COLUMNS = "{:22}{:>9}{:>14}{:>13}{:>10}"
+TARGET = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
 
 
 def name(group: Group) -> str:
@@ -63,11 +71,63 @@ def counts(text: str, lanes: int, turns: float) -> dict[str, Any]:
     }
 
 
+def as_if_on(device: jax.Device) -> AbstractContextManager[object]:
+    return mock.patch.multiple(platforms, current=lambda: "gpu", devices=lambda: [device], is_accurate=bool)
+
+
+def rollout_counts(learner: Learner, n: int, device: jax.Device) -> tuple[float, float, float]:
+    """Kernels a trial, questions in 100 trials while no lane is in doubt, and kB a lane writes a trial."""
+
+    def play(learner: Learner, seed: jax.Array) -> object:
+        return mlw.rollout(learner, mlw.Bernoulli(n, 0.05), TARGET, seed, ROLLOUT_TRIALS)
+
+    def for_each_lane(leaf: jax.Array) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct((SEEDS,), leaf.dtype, sharding=jax.sharding.SingleDeviceSharding(device))
+
+    with as_if_on(device):
+        lowered = jax.jit(jax.vmap(play)).lower(*jax.tree.map(for_each_lane, (learner, jnp.int32(0))))
+    text = lowered.compile({"xla_gpu_autotune_level": 0}).as_text()
+    (stretch,) = (body for body in hlo_cost.read(text).inner if body.trips is None)
+    questions = 1 + sum(body.questions() * body.trips if body.trips else 1 for body in stretch.inner)
+    kernels, written = stretch.total()
+    trials = stretches.TURNS * stretches.BLOCK
+    return kernels / trials, 100 * questions / trials, written / trials / SEEDS / 1e3
+
+
+def blocks_in_doubt(learner: Learner, n: int) -> float:
+    """Measured here: the share of a lane's blocks that are played again, which does ask the host."""
+    environment = mlw.Bernoulli(n, 0.05)
+
+    def trial(carry: tuple[Any, Any], _: None) -> tuple[tuple[Any, Any], jax.Array]:
+        state, position = carry
+        position, x = environment.step(position)
+        *_, doubt = learner.quick_step(state, x, TARGET(x))
+        return (learner.step(state, x, TARGET(x))[0], position), doubt
+
+    def doubts(seed: jax.Array) -> jax.Array:
+        return jax.lax.scan(trial, (learner.init(n), environment.init(seed)), length=ROLLOUT_TRIALS)[1]
+
+    found = jax.jit(jax.vmap(doubts))(jnp.arange(SAMPLED_SEEDS))
+    return float(found.reshape(-1, stretches.BLOCK).any(axis=1).mean())
+
+
+def print_rollouts(device: jax.Device) -> None:
+    shapes = list(itertools.product(table1.grid().arguments["learners"], ROLLOUT_WIDTHS))
+    doubts = [blocks_in_doubt(*shape) for shape in shapes]
+    jax.clear_caches()  # what was traced for this machine
+    print(f"vmap(rollout) in {SEEDS:,} lanes, with traced rates, over {ROLLOUT_TRIALS:,} trials.\n")
+    print(ROLLOUT_COLUMNS.format("Program", "Kernels", "Questions in", "kB a trial,", "Blocks"))
+    print(ROLLOUT_COLUMNS.format("", "a trial", "100 trials", "a lane", "in doubt"))
+    for (learner, n), doubt in zip(shapes, doubts, strict=True):
+        figures = (f"{figure:.2f}" for figure in rollout_counts(learner, n, device))
+        print(ROLLOUT_COLUMNS.format(f"{learner.name}-{n}", *figures, f"{doubt:.2%}"), flush=True)
+    jax.clear_caches()
+
+
 def compile_for(device: jax.Device, with_apart: bool = False) -> dict[str, tuple[int, str]]:
     """The lanes and the text of the hot part for each shape. The rare parts may be compiled too."""
     plan, texts, found = Plan(table1.grid(SEEDS)), {}, {}
-    as_h100 = {"current": lambda: "gpu", "devices": lambda: [device], "check_accuracy": lambda: None}
-    with mock.patch.multiple(platforms, **as_h100):
+    with as_if_on(device):
         for shape in plan.groups:
             batching = shape.batching(plan.count_missing(shape), BUDGET)
             program = program_for(batching.signature(ENGINES[shape.engine], shape.example))
@@ -93,11 +153,13 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"--dump cannot write to {folder}: {error.strerror}")
 
+    print(f"Compiled for an H100 by jax {jax.__version__}. Bytes are those written, for one lane.\n")
+    print_rollouts(device)
     measured = {name(one): turns_per_mistake(one) for one in Plan(table1.grid(SAMPLED_SEEDS)).groups}
     jax.clear_caches()  # what was traced for this machine
     compiled = compile_for(device)
 
-    print(f"Compiled for an H100 by jax {jax.__version__}. Bytes are those written, for one lane.\n")
+    print("\nTable 1.\n")
     heads = "Program,Lanes,Kernels,Questions,Turns a,MB a,MB a", ",,a turn,a stretch,mistake,turn,mistake"
     print(*itertools.starmap(COLUMNS.format, (head.split(",") for head in heads)), sep="\n")
     for shape, (lanes, text) in compiled.items():

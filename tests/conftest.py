@@ -1,8 +1,12 @@
 from typing import NamedTuple
 
+import jax
 import pytest
 
 from mlw_jax import cli
+from mlw_jax._xla import platforms
+
+_PRETENDING = jax.make_user_context(False)
 
 
 class Finished(NamedTuple):
@@ -20,3 +24,12 @@ def command(capsys):
         return Finished(cli.run(list(map(str, words))), *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """Code takes the form that it has for an accelerator, and shares no trace with the other tests."""
+    monkeypatch.setattr(platforms, "current", lambda: "gpu")
+    monkeypatch.setattr(platforms, "is_accurate", lambda platform: True)
+    with _PRETENDING(True):
+        yield

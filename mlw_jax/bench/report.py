@@ -151,10 +151,12 @@ def _problems() -> Iterator[Row]:
 
 
 def _rollout() -> Iterator[Row]:
-    for learner, pairs in _job("rollout")[0].items():
-        theirs, ours = map(sum, zip(*pairs, strict=True))
-        note = ", ".join(f"{a / b:.2f}" for a, b in pairs) + " at n = 20, 200, 2000"
-        yield Row(f"rollout against plain vmap(scan): {learner}", theirs / ours, "x", 1, note=note)
+    for learner, widths in _job("rollout")[0].items():
+        theirs, *ours = zip(*widths, strict=True)
+        for rates, seconds in zip(("", ", traced rates"), ours, strict=True):
+            each = ", ".join(f"{a / b:.2f}" for a, b in zip(theirs, seconds, strict=True))
+            work = f"rollout against plain vmap(scan): {learner}{rates}"
+            yield Row(work, sum(theirs) / sum(seconds), "x", 1, note=f"{each} at n = 20, 200, 2000")
 
 
 def _help() -> Iterator[Row]:

@@ -212,20 +212,23 @@ def _gain(
 
 
 def rollout() -> dict[str, list[list[float]]]:
-    """For each learner and width, the seconds of the plain vmap(scan) and of `rollout`, on 64 seeds."""
+    """For each learner and width, on 64 seeds: the seconds of the plain vmap(scan), of `rollout`, and of
+    `rollout` with every rate traced."""
     seeds, keys = jnp.arange(64), jax.random.split(jax.random.key(0), 64)
 
-    def both(learner: Learner, n: int) -> list[float]:
+    def each(learner: Learner, n: int) -> list[float]:
         trials = 500_000 // (n + 80)
-        ours = functools.partial(_mistakes, learner, n, trials)
-        theirs = functools.partial(plain_scan.run, learner.name, n, trials)
-        return [_compiled(jax.vmap(theirs), keys), _compiled(jax.vmap(ours), seeds)]
+        theirs = jax.vmap(functools.partial(plain_scan.run, learner.name, n, trials))
+        fixed = jax.vmap(functools.partial(_mistakes, n, trials, learner))
+        traced = jax.vmap(lambda pair: _mistakes(n, trials, *pair))
+        learners = stack([learner] * len(seeds))
+        return [_compiled(theirs, keys), _compiled(fixed, seeds), _compiled(traced, (learners, seeds))]
 
     arguments: Any = table1.grid().arguments
-    return {learner.name: [both(learner, n) for n in _WIDTHS] for learner in arguments["learners"]}
+    return {learner.name: [each(learner, n) for n in _WIDTHS] for learner in arguments["learners"]}
 
 
-def _mistakes(learner: Learner, n: int, trials: int, seed: jax.Array) -> jax.Array:
+def _mistakes(n: int, trials: int, learner: Learner, seed: jax.Array) -> jax.Array:
     return mlw.rollout(learner, mlw.Bernoulli(n, 0.05), _TARGET, seed, trials)[1].sum()
 
 

@@ -14,6 +14,7 @@ from mlw_jax._core import arithmetic, checks
 from mlw_jax._core.arrays import AnyArray
 from mlw_jax._core.pytrees import Frozen, array_module
 from mlw_jax._core.refusals import required
+from mlw_jax._xla import platforms
 from mlw_jax._xla.compiler import computed_once
 from mlw_jax.learners import simplest
 
@@ -57,6 +58,8 @@ class Ratio(Frozen):
 RatioLike: TypeAlias = int | float | Fraction | str | AnyArray | Ratio
 ONE = Ratio(np.int32(1), np.int32(1))
 
+_TPU_DIVISION = 256  # units in the last place. The user's own `1 / alpha` may err there by 198
+
 
 def rates_of(learner: object) -> list[Ratio]:
     nodes = jax.tree.leaves(learner, is_leaf=lambda node: isinstance(node, Ratio))
@@ -83,7 +86,8 @@ def inverse_if_near(beta: RatioLike, alpha: Ratio) -> Ratio:
     inverse = Ratio(alpha.denominator, alpha.numerator)
     numerator = array.float32(inverse.numerator)
     miss = array.float32(beta) * array.float32(inverse.denominator) - numerator
-    is_near = abs(miss) <= simplest.SLIP * np.finfo(np.float32).eps * numerator
+    slip = _TPU_DIVISION if isinstance(beta, Array) and platforms.current() == "tpu" else simplest.SLIP
+    is_near = abs(miss) <= slip * np.finfo(np.float32).eps * numerator
     return jax.tree.map(lambda near, far: array.where(is_near, near, far)[()], inverse, rate)
 
 

@@ -108,7 +108,7 @@ def test_no_decision_of_an_exact_learner_rests_on_a_rough_operation(name):
         (Importance, mlw.Bernoulli(40, 0.1)),
         (Block, mlw.Bernoulli(40, 0.1, attribute_noise=0.01)),
         (Block, mlw.HypercubeWalk(40, 0.1, resample=3)),
-        (Block, mlw.GraphWalk(mlw.Torus(4), n=40, p=0.1)),
+        (Block, mlw.GraphWalk(mlw.walks.Torus(4), n=40, p=0.1)),
     ],
 )
 def test_no_draw_of_an_engine_rests_on_one(engine, environment):

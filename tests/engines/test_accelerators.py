@@ -51,7 +51,7 @@ def branches(engine, job, pace):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("learner", [mlw.Hybrid(), mlw.BalancedWinnow(), mlw.UnknownDepth()], ids=repr)
-def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
+def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner, as_on_a_gpu):
     bernoulli, walk = mlw.Bernoulli(300, 0.1), mlw.HypercubeWalk(300, 0.5)
     for engine, environment in [("leap", bernoulli), ("block", bernoulli), ("block", walk)]:
         job = Job.checked(learner, environment, TARGET, Horizon(10**7), 0)
@@ -60,7 +60,7 @@ def test_nothing_in_a_turn_in_lockstep_asks_the_host(learner):
 
 
 @pytest.mark.slow
-def test_a_team_in_lockstep_selects_its_member_and_does_not_branch():
+def test_a_team_in_lockstep_selects_its_member_and_does_not_branch(as_on_a_gpu):
     team = teams_of([mlw.Rivest(), mlw.Hybrid()])[shapes_of(mlw.Rivest())]
     job = Job.of(team, mlw.Bernoulli(300, 0.1), TARGET, Horizon(10**7), np.uint32(0))
     assert branches("leap", job, LOCKSTEP) == []

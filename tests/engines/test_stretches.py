@@ -1,7 +1,6 @@
 """`rollout` and `replay` in the form that an accelerator gets, where a lane in doubt falls behind."""
 
 import re
-from fractions import Fraction
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 
 import mlw_jax as mlw
-from mlw_jax._xla import platforms
 from mlw_jax.engines import stretches
 from mlw_jax.learners.base import MAX_COUNTER
 from tests import reference
@@ -17,12 +15,11 @@ from tests import reference
 TARGET = mlw.DecisionList.parse("x3:0 x1:1 x5:1")
 
 
-@pytest.fixture(params=["cpu", "gpu"])
-def n(request, monkeypatch):
-    """A width for each platform, since jit would otherwise give one the other's program."""
-    monkeypatch.setattr(platforms, "current", lambda: request.param)
-    monkeypatch.setattr(platforms, "is_accurate", lambda platform: True)
-    return {"cpu": 6, "gpu": 7}[request.param]
+@pytest.fixture(params=["here", "as_on_a_gpu"])
+def n(request):
+    if request.param != "here":
+        request.getfixturevalue(request.param)
+    return 6
 
 
 def step_by_step(learner, state, xs, ys):
@@ -32,12 +29,12 @@ def step_by_step(learner, state, xs, ys):
 @pytest.mark.slow
 def test_lanes_that_meet_many_ties_or_none_follow_the_fractions(n):
     rng, trials = np.random.default_rng(0), 2 * stretches.TURNS * stretches.BLOCK + 37
-    xs, ys = rng.random((5, trials, n)) < 0.5, rng.integers(0, 2, (5, trials))
+    xs, ys = rng.random((12, trials, n)) < 0.5, rng.integers(0, 2, (12, trials))
     xs[0] = False
-    learner = mlw.BalancedWinnow(2, "1/2")
+    learner = mlw.BalancedWinnow("3/2", "2/3")
     states, mistakes = jax.jit(jax.vmap(lambda xs, ys: mlw.replay(learner, xs, ys)))(xs, ys)
     for lane in range(len(xs)):
-        plain = reference.BalancedWinnow(n, alpha=Fraction(2), beta=Fraction(1, 2))
+        plain = reference.BalancedWinnow(n, "3/2", "2/3")
         assert mistakes[lane].tolist() == reference.play(plain, xs[lane].tolist(), ys[lane].tolist())
     assert not states.undecided.any()
 
@@ -46,7 +43,7 @@ def test_lanes_that_meet_many_ties_or_none_follow_the_fractions(n):
         return state, flags
 
     guesses, doubts = jax.vmap(lambda *trials: jax.lax.scan(guessing, learner.init(n), trials)[1])(xs, ys)
-    assert doubts.any(axis=1).tolist() == [False, True, True, True, True]
+    assert 0 == doubts[0].sum() < 3 < doubts.sum(axis=1).max()
     assert not np.array_equal(guesses, mistakes)
 
 
@@ -84,9 +81,7 @@ def test_a_counter_stops_at_its_limit(n):
 @pytest.mark.parametrize(
     "learner", [mlw.Rivest(), mlw.BalancedWinnow(), mlw.Hybrid(), mlw.PNorm(4)], ids=repr
 )
-def test_nothing_in_a_stretch_asks_the_host(learner, monkeypatch):
-    monkeypatch.setattr(platforms, "current", lambda: "gpu")
-    monkeypatch.setattr(platforms, "is_accurate", lambda platform: True)
+def test_nothing_in_a_stretch_asks_the_host(learner, as_on_a_gpu):
     play = jax.vmap(lambda seed: mlw.rollout(learner, mlw.Bernoulli(301, 0.1), TARGET, seed, 1000))
 
     def only(name, jaxpr):

@@ -48,6 +48,13 @@ def test_a_rate_of_three_decimals_is_the_one_that_was_typed():
     assert fractions(jax.jit(jax.vmap(mlw.Winnow))(np.float32(typed)).alpha) == typed
 
 
+def test_an_inverse_as_rough_as_a_tpus_division_cancels_only_there(monkeypatch):
+    beta = jnp.float32(10 / 11 * (1 + 198 * 2.0**-23))
+    assert mlw.BalancedWinnow("11/10", beta).beta != Fraction(10, 11)
+    monkeypatch.setattr("mlw_jax._xla.platforms.current", lambda: "tpu")
+    assert mlw.BalancedWinnow("11/10", beta).beta == Fraction(10, 11)
+
+
 def test_a_traced_rate_and_its_traced_inverse_cancel():
     alphas = np.float32([1.1, 1.2, 1.5, 3, *np.geomspace(1.0001, 1000, 2996)])
     learners = jax.jit(jax.vmap(lambda alpha: mlw.BalancedWinnow(alpha, 1 / alpha)))(alphas)

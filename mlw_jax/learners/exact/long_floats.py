@@ -76,7 +76,5 @@ def log_ratio(a: LongFloat, b: LongFloat) -> Array:
 
 def _digits_at(digits: Array, places: ArrayLike) -> Array:
     """Along the last axis, and 0 beyond its ends."""
-    unsigned = jnp.asarray(places).astype(
-        jnp.uint32
-    )  # so a negative place is past the end, and does not wrap
-    return jnp.take_along_axis(digits, unsigned, -1, mode="fill", fill_value=0)
+    places = jnp.where(jnp.less(places, 0), digits.shape[-1], places)  # or they would count from the end
+    return jnp.take_along_axis(digits, places, -1, mode="fill", fill_value=0)

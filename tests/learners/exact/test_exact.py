@@ -111,16 +111,20 @@ def test_net_weights_steered_toward_zero_are_decided_exactly(alpha, beta):
     rough_signs = []
     for length in [*range(2, 12)] * 6:
         row = [counters[place] for place in rng.integers(len(counters), size=rng.integers(1, 3))]
+        if length % 3 == 0:
+            row += [(down, up) for up, down in row[:1]]  # the largest terms may cancel
+            row.append(counters[rng.integers(len(counters))])
+            row += [(down, up) for up, down in row[-1:]]
         while len(row) < length:
             row.append(counters[np.abs(sizes + float(sum(map(net.get, row)))).argmin()])
-        up, down = np.int32(row + [(9, 0)] * (12 - length)).T
-        arguments = up, down, np.arange(12) < length, promotion(alpha), demotion(beta)
+        up, down = np.int32(row + [(9, 0)] * (12 - len(row))).T
+        arguments = up, down, np.arange(12) < len(row), promotion(alpha), demotion(beta)
         exact = sum(map(net.get, row)) >= 0
         assert thresholds.balance_is_nonnegative(*arguments) == (exact, False)
         rough = thresholds.balance_is_nonnegative(*arguments, quickly=True)
         assert rough.undecided or rough.fires == exact
         rough_signs.append(None if rough.undecided else exact)
-    assert set(rough_signs) >= {None, True}
+    assert set(rough_signs) == {None, False, True}
 
 
 def test_a_tie_among_net_weights_of_one_size_needs_no_exact_sum():
