@@ -1,4 +1,4 @@
-"""What Table 1's programs and `vmap(rollout)` cost on an H100, counted from their compiled text. No GPU is needed.
+"""What Table 1 and `vmap(rollout)` cost on an H100, counted from compiled text. No GPU is needed.
 
     JAX_PLATFORMS=cpu python benchmarks/accelerator.py [--dump DIR]
 

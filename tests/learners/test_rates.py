@@ -49,7 +49,7 @@ def test_a_rate_of_three_decimals_is_the_one_that_was_typed():
 
 
 def test_an_inverse_as_rough_as_a_tpus_division_cancels_only_there(monkeypatch):
-    beta = jnp.float32(10 / 11 * (1 + 198 * 2.0**-23))
+    beta = jax.numpy.float32(10 / 11 * (1 + 198 * 2.0**-23))
     assert mlw.BalancedWinnow("11/10", beta).beta != Fraction(10, 11)
     monkeypatch.setattr("mlw_jax._xla.platforms.current", lambda: "tpu")
     assert mlw.BalancedWinnow("11/10", beta).beta == Fraction(10, 11)
