@@ -10,6 +10,7 @@ from mlw_jax._core.arrays import Floats, Integers
 
 _UNIT = 2**32
 _ARCS_AT_ONCE = 2**18
+_ALIGNMENT = 64
 
 
 def tables(matrix: sparse.csr_array) -> NDArray[np.uint32]:
@@ -18,7 +19,7 @@ def tables(matrix: sparse.csr_array) -> NDArray[np.uint32]:
     To draw from a row, pick one of its slots uniformly. Take the column if a random word is below the
     threshold, and else the alias. The three lie side by side, so a draw misses the cache once.
     """
-    slots = np.empty((matrix.nnz, 3), np.uint32)
+    slots = _aligned_words(3 * matrix.nnz).reshape(-1, 3)
     bounds = np.unique(matrix.indptr)
     cuts = np.append(np.searchsorted(bounds, np.arange(0, matrix.nnz, _ARCS_AT_ONCE)), len(bounds) - 1)
     for first, last in itertools.pairwise(np.unique(cuts)):
@@ -26,6 +27,13 @@ def tables(matrix: sparse.csr_array) -> NDArray[np.uint32]:
         thresholds, aliases = _sweep(_masses(matrix.data[span], bounds[first : last + 1] - bounds[first]))
         slots[span] = np.stack([thresholds, matrix.indices[span], matrix.indices[span][aliases]], axis=1)
     return slots
+
+
+def _aligned_words(count: int) -> NDArray[np.uint32]:
+    """On a CPU, JAX uses such an array where it lies. It copies any other, in each call that takes it."""
+    memory = np.empty(4 * count + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + 4 * count].view(np.uint32)
 
 
 def _masses(weights: Floats, bounds: Integers) -> Integers:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -19,11 +20,14 @@ from scipy.sparse import csgraph
 from mlw_jax._core import bits, checks
 from mlw_jax._core.arrays import Flags, Floats, Integers
 from mlw_jax._core.pytrees import Shared, static
+from mlw_jax._xla import compiler
 from mlw_jax.graphs import alias, edge_files, edges, file_formats
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Walkable
 from mlw_jax.io import delimited
 
 Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+
+_MANY_WALKERS = 256
 
 
 class Graph(Walkable, Shared):
@@ -43,6 +47,7 @@ class Graph(Walkable, Shared):
 
     _offsets: NDArray[np.int32]
     _slots: NDArray[np.uint32]
+    _components: NDArray[np.int32]  # a label for each vertex
     _named: bool = static()
 
     def __init__(self, weights: Matrix, names: Sequence[Hashable] | None = None) -> None:
@@ -55,6 +60,7 @@ class Graph(Walkable, Shared):
         self._set(
             _offsets=with_hub.indptr.astype(np.int32),
             _slots=alias.tables(with_hub),
+            _components=csgraph.connected_components(matrix, connection="strong")[1],  # needs no transpose
             _named=names is not None,
             _names=None if names is None else tuple(names),
             _weights=matrix,
@@ -156,9 +162,12 @@ class Graph(Walkable, Shared):
 
     def _move(self, vertex: Array, key: bits.Key) -> Array:
         offsets, slots = jnp.asarray(self._offsets), jnp.asarray(self._slots)
-        first = offsets[vertex]
-        threshold, neighbour, other = slots[first + bits.below(key, 0, offsets[vertex + 1] - first)]
-        return jnp.where(bits.words(key, 2) < threshold, neighbour, other).astype(jnp.int32)
+        key = jax.tree.map(_for_all_walkers, key)
+        first, end = _read(offsets, vertex, 2)
+        slot = first + bits.below(key, 0, end - first)
+        threshold, neighbour, other = _read(slots, slot, 1)[0]
+        following = jnp.where(bits.words(key, 2) < threshold, neighbour, other)
+        return _for_all_walkers(following.astype(jnp.int32))
 
     def _draw(self, key: bits.Key) -> Array:
         return self._move(jnp.int32(self.size), key)
@@ -224,9 +233,12 @@ class Graph(Walkable, Shared):
     def _named_by_text(self) -> bool:
         return not any(isinstance(name, numbers.Number) for name in self.names or ())
 
-    @functools.cached_property
-    def _components(self) -> Integers:
-        return csgraph.connected_components(self.weights, connection="strong")[1]  # needs no transpose
+    def _joined_to(self, vertex: Array) -> Array:
+        labels = jnp.asarray(self._components)
+        return labels == labels[vertex]
+
+    def _tables(self) -> object:
+        return self._offsets, self._slots
 
     def _on_host(self, name: str) -> Any:
         if name not in vars(self):
@@ -236,6 +248,27 @@ class Graph(Walkable, Shared):
     def __repr__(self) -> str:
         digest = "traced" if checks.is_traced(self) else self.digest
         return f"Graph({vars(self).get('_file', f'{self.size} vertices')}, {digest})"
+
+
+def _read(table: Array, first: Array, count: int) -> Array:
+    """Some rows of a table. Many walkers read theirs in a loop that does nothing else."""
+    rows = jax.lax.dynamic_slice_in_dim(table, _for_all_walkers(first), count, allow_negative_indices=False)
+    return _for_all_walkers(rows)
+
+
+@jax.custom_batching.custom_vmap
+def _for_all_walkers(values: Array) -> Array:
+    """The same values. Under a wide vmap, a CPU finds them for every walker before it goes on.
+
+    Fusion would put a step's hashing and reads in one long loop, in which few misses of the cache overlap.
+    On a million vertices, that takes two to three times as long.
+    """
+    return values
+
+
+@_for_all_walkers.def_vmap
+def _over_walkers(walkers: int, batched: list[bool], values: Array) -> tuple[Array, bool]:
+    return compiler.barrier_on_cpu(values) if walkers >= _MANY_WALKERS else values, batched[0]
 
 
 def _checked(weights: Matrix) -> sparse.csr_array:

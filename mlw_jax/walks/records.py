@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from mlw_jax._core import bits, checks
 from mlw_jax._core.arrays import Integers, Values, Whole
 from mlw_jax._core.freshness import present_code_of
+from mlw_jax._xla import compiling, platforms
 from mlw_jax.engines.runtime.batching import batches
 from mlw_jax.graphs.base import Walkable
 from mlw_jax.graphs.walking import Walker
@@ -81,6 +82,8 @@ def count_records(problem: Problem, duration: Duration, given_seeds: ArrayLike) 
     order = np.argsort(lives, kind="stable")  # so that the walks of a batch end together
     most = min(2 ** (len(seeds) - 1).bit_length(), 2**12)
     fit = 2**20 // problem.sets._blank().nbytes
+    # Our options keep the barriers by which a `Graph` overlaps its walkers' reads from memory.
+    advance_all = jax.jit(_advance_all, compiler_options=compiling.options(platforms.current()))
 
     counts = np.zeros((len(seeds), len(stops)), np.int64)
     with _present_code(graph, learner):
@@ -90,7 +93,7 @@ def count_records(problem: Problem, duration: Duration, given_seeds: ArrayLike) 
             for column, stop in enumerate(np.minimum(stops, lives[batch].max()).tolist()):
                 while time < stop:
                     until = min(time + _STEPS_A_CALL, stop)
-                    runs = _advance_all(graph, learner, runs, lives[batch], time, until)
+                    runs = advance_all(graph, learner, runs, lives[batch], time, until)
                     jax.block_until_ready(runs)
                     time = until
                 counts[batch, column] = runs[1]
@@ -160,7 +163,6 @@ def _start_all(
     return runs, jnp.zeros(len(seeds), jnp.int32)
 
 
-@jax.jit
 def _advance_all(
     graph: Walkable, learner: StrictOccam, runs: tuple[_Run, Array], lives: Array, time: Array, until: Array
 ) -> tuple[_Run, Array]:

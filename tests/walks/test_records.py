@@ -193,3 +193,15 @@ def test_les_miserables_runs_as_it_is():
     assert (graph.size, graph.weights.nnz) == (77, 2 * 254)
     table = comparison.compare(graph, "balls", "Valjean", 1000, None, 4000)
     assert (abs(table["mean"] - table.exact) <= table.high - table.low + 1e-3).all()
+
+
+@pytest.mark.slow
+def test_many_walkers_on_a_listed_graph_take_the_paths_that_each_takes_alone():
+    """A wide batch reads the graph's tables in another way."""
+    rng = np.random.default_rng(0)
+    weights = np.triu(rng.integers(0, 4, (30, 30)))
+    graph, levels = Graph(weights + weights.T), rng.permutation(30)
+    counts = simulate_records(graph, Nested(levels), steps=20, seeds=300)
+    paths = np.array([walks.walk(graph, None, 20, seed) for seed in range(300)])
+    highest = np.maximum.accumulate(levels[paths], axis=1)
+    assert counts.tolist() == np.count_nonzero(np.diff(highest), axis=1).tolist()
