@@ -13,7 +13,17 @@ from mlw_jax.engines.runs import Job
 from mlw_jax.engines.scan import Scan
 
 ENGINES: dict[str, type[Lane]] = {"scan": Scan, "block": Block, "leap": Leaping}
-BEHAVIOUR_VERSION = max(engine.behaviour_version for engine in ENGINES.values())
+
+ENVIRONMENT_VERSIONS = (5,)
+"""The behaviour versions that some environments have had, and no engine."""
+
+BEHAVIOUR_VERSION = max(*ENVIRONMENT_VERSIONS, *(engine.behaviour_version for engine in ENGINES.values()))
+"""The highest so far. The next must be higher, or `behaviour_version` could hide it behind another."""
+
+
+def behaviour_version(engine: str, environment: object) -> int:
+    """That of a run: the larger of its engine's and its environment's."""
+    return max(ENGINES[engine].behaviour_version, getattr(environment, "behaviour_version", 0))
 
 
 def choose_engine(job: Job, engine: str) -> str:

@@ -146,4 +146,6 @@ def _share_instances(sample: Sample, *sides: Integers) -> bool:
 
     if "engine" in sample.cells and any("leap" in engines for engines in values("engine")):
         return False
+    if "behaviour_version" in sample.cells and len(values("behaviour_version")) > 1:
+        return False
     return all(len(values(key)) == 1 for key in sample.of_instances)

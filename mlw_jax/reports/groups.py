@@ -52,7 +52,7 @@ def _varying(runs: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     if "trials" in axes and "patience" in runs and runs.patience.isna().all():  # it repeats that axis
         keys = [key for key in keys if key != "max_trials"]
     keys = [key for key in keys if not any(_follows(runs, key, axis) for axis in axes)]
-    for chosen in ("behaviour_version", "engine"):  # the engine decides one, and `auto` the other
+    for chosen in ("behaviour_version", "engine"):  # both mostly follow from the other parameters
         others = [key for key in dict.fromkeys([*keys, *axes]) if key != chosen]
         if chosen in keys and chosen not in awaited and others and _decide(runs, others, chosen):
             keys.remove(chosen)

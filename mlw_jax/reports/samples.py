@@ -46,7 +46,7 @@ class Sample:
         self.units = Units(self.runs)
         self.values = self.runs[quantity.column].to_numpy(float)
         self.of_instances = [key for key in ("environment", *columns_of("environment")) if key in runs]
-        wanted = {*self.keys, *along, "censored", "engine", *self.of_instances}
+        wanted = {*self.keys, *along, "censored", "engine", "behaviour_version", *self.of_instances}
         self.cells = {key: column.to_numpy(object) for key, column in self.runs.items() if key in wanted}
         has_unseen = quantity.column == "error" and "unseen" in self.runs
         self._skew = quantity.skew(self.runs)

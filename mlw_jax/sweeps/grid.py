@@ -16,7 +16,7 @@ from mlw_jax._core.arrays import Integers
 from mlw_jax._core.freshness import present_code
 from mlw_jax._core.parts import NEEDS, check_part, check_reads
 from mlw_jax._core.protocols import Environment, Target
-from mlw_jax.engines.choice import ENGINES
+from mlw_jax.engines.choice import ENGINES, behaviour_version
 from mlw_jax.engines.horizon import Horizon, last_shift, limits
 from mlw_jax.engines.runtime.tasks import Tickets
 from mlw_jax.sweeps import measures, results
@@ -91,6 +91,9 @@ class Grid:
         self.horizons = Axis.of("horizons", horizons, _describe_horizon)
         # All engines have a place, since `auto` may choose any of them for one run.
         self.engines = Axis.of("engines", ENGINES, _describe_engine)
+        self._versions = np.array(
+            [[behaviour_version(engine, one) for one in self.environments.members] for engine in ENGINES]
+        )
 
         self.of_parts: dict[str, Axis[Any]] = {
             "learner": self.learners,
@@ -126,7 +129,8 @@ class Grid:
 
     def column_names(self) -> list[str]:
         of_axes = [name for axis in self.axes for name in axis.columns.column_names]
-        return [*of_axes, "seed", *(name for one in measures.chosen(self.asked) for name in one.columns)]
+        of_measures = [name for one in measures.chosen(self.asked) for name in one.columns]
+        return [*of_axes, "behaviour_version", "seed", *of_measures]
 
     def places(self, tickets: Tickets) -> tuple[Integers, ...]:
         """Of each run, along the `axes` and then the seeds."""
@@ -145,6 +149,8 @@ class Grid:
         columns = {"seed": self.seeds[seeds].astype(np.int64)}
         for axis, place in zip(self.axes, places, strict=True):
             columns |= {name: axis.columns[name].take(place) for name in axis.columns.column_names}
+        _, environment, _, _, engine = places
+        columns["behaviour_version"] = self._versions[engine, environment]
         columns |= {name: outcomes[name] for name in outcomes.column_names if name != "ticket"}
         return results.concatenate([pa.table(columns)])
 
@@ -154,8 +160,9 @@ class Grid:
         blanks = [columns.empty_table(), *(axis.columns.slice(0, 0) for axis in self.axes)]
         rows = results.concatenate([*blanks, rows])
         places = [*(axis.find(rows) for axis in self.axes), self.seeds.find(rows["seed"].to_numpy())]
-        learner, _, target, *_ = places
+        learner, environment, target, _, engine, _ = places
         found = (np.min(places, axis=0) >= 0) & self.pairing.meet(learner, target)
+        found &= rows["behaviour_version"].to_numpy() == self._versions[engine, environment]
 
         for name in set(results.identity(rows.column_names)) - set(self.column_names()):
             found &= rows[name].is_null().to_numpy()
@@ -255,4 +262,4 @@ def _describe_horizon(horizon: Horizon) -> Row:
 
 
 def _describe_engine(name: str) -> Row:
-    return {"engine": name, "behaviour_version": ENGINES[name].behaviour_version}
+    return {"engine": name}

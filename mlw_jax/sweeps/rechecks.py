@@ -11,9 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from mlw_jax import registry
-from mlw_jax._core.arrays import Integers
+from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.parts import NEEDS, name_of
+from mlw_jax.engines.choice import ENGINES, behaviour_version
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
@@ -151,7 +152,7 @@ def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integ
     axes = grid.of_parts
     rows = results.concatenate([*(axis.columns.slice(0, 0) for axis in axes.values()), rows])
     places = {role: axis.find(rows) for role, axis in axes.items()}
-    kept = grid.engines.find(rows) >= 0  # of the present behaviour version
+    kept = _of_present_version(rows, places["environment"], grid)
     if doubt.role == MEASURE:
         kept &= USERS + doubt.name in rows.column_names and rows[USERS + doubt.name].is_valid().to_numpy()
         is_other = np.zeros(len(rows), bool)
@@ -161,6 +162,29 @@ def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integ
     off_the_grid = np.sum([own < 0 for own in places.values()], axis=0)
     distances = off_the_grid + len(NEEDS) * is_other
     return rows.filter(kept), distances[kept]
+
+
+def _of_present_version(rows: pa.Table, environments: Integers, grid: Grid) -> Flags:
+    """Whether each row has the behaviour version that its run would have now, even if it is off the grid."""
+    names = results.identity(rows.column_names)
+    keys = [name for name in names if name != "seed" and not name.startswith("target")]
+    numbers = results.numbered(rows.select(keys).to_pandas(), keys)
+    _, firsts, settings = np.unique(numbers, return_index=True, return_inverse=True)
+    pairs = zip(rows.take(firsts).to_pylist(), environments[firsts], strict=True)
+    flags = [_has_present_version(filled(row), place, grid) for row, place in pairs]
+    return np.array(flags, bool)[settings]
+
+
+def _has_present_version(row: Row, place: int, grid: Grid) -> bool:
+    """`place` is that of the row's environment on the grid, or -1."""
+    if row["engine"] not in ENGINES:
+        return False
+    axis = grid.of_parts["environment"]
+    environment = axis.members[place] if place >= 0 else next(_candidates("environment", row, axis), None)
+    present = behaviour_version(row["engine"], environment)
+    if environment is None:  # it cannot be made, and may have a version of its own
+        return bool(row["behaviour_version"] >= present)
+    return bool(row["behaviour_version"] == present)
 
 
 def _spread(settings: list[Setting]) -> list[Setting]:

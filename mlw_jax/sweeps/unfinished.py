@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mlw_jax._core.arrays import Flags, Integers
+from mlw_jax.engines.choice import ENVIRONMENT_VERSIONS
 from mlw_jax.sweeps.planned import ROLES, Box, Member, Planned, cells, matched
 
 _KEY = "mlw_jax.unfinished"
@@ -198,7 +199,7 @@ class _Stock:
 
     def unfinished(self) -> list[Box]:
         """A sweep may have been run by several releases. One may finish it, and another leave stray runs."""
-        releases = [self._by_release(box) for box in self._boxes]
+        releases = [self._by_release(part) for box in self._boxes for part in self._by_environment(box)]
         finished = {box for boxes in releases for box in boxes if not Gap(box, 1, self.counts(box)).size}
         is_stray = np.ones(len(self._runs), bool)
         for box in finished:
@@ -209,6 +210,16 @@ class _Stock:
             if finished.isdisjoint(boxes):
                 found.append(boxes[0])
         return list(dict.fromkeys(found))
+
+    def _by_environment(self, box: Box) -> list[Box]:
+        """Environments with a behaviour version of their own go apart: one release gave them and the rest."""
+        learners, environments, *others = box.members
+        parts = [set(environments)]
+        for version in ENVIRONMENT_VERSIONS:
+            has_version = self._runs.behaviour_version.to_numpy() == version
+            own = set(self._places.environment[has_version].unique().tolist())
+            parts = [some for part in parts for some in (part - own, part & own) if some]
+        return [box._replace(members=(learners, tuple(sorted(part)), *others)) for part in parts]
 
     def _by_release(self, box: Box) -> list[Box]:
         """The newest first. Runs of two behaviour versions do not make up for one another."""
