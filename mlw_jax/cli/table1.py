@@ -4,6 +4,8 @@ import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import typer
+
 from mlw_jax.cli.console import check_writable, save_figure
 from mlw_jax.cli.options import choice, figure, flag, option
 
@@ -19,6 +21,8 @@ def table1(
     csv: Annotated[Path | None, option("FILE", "Write a row a run.")] = None,
     reconstructed: Annotated[bool, flag("--reconstructed", "Run what we infer the authors ran.")] = False,
     plot: Annotated[Path | None, figure("Draw our means against the print")] = None,
+    resample: Annotated[int | None, option("R", "Run along a walk that redraws R attributes a step.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A results folder, to resume from.")] = None,
 ) -> None:
     """Reproduce Table 1 of Nevo and El-Yaniv, beside the printed values.
 
@@ -32,7 +36,9 @@ def table1(
     from mlw_jax.sweeps.plan import Plan
     from mlw_jax.sweeps.running import Sweep
 
-    work = Sweep(Plan(grid(seeds, patience, max_trials, engine, reconstructed=reconstructed)))
+    plan = Plan(grid(seeds, patience, max_trials, engine, reconstructed=reconstructed, resample=resample))
+    work = Sweep(plan, out)
+    work.take_stock()
     work.run()
     runs = work.frame()
     # Each output is tried even if an earlier one fails, as when the reader of stdout has gone.

@@ -1,6 +1,7 @@
 """Table 1's means against the printed ones: as points about a diagonal, and as a named ratio for each.
 
-A `censored` cell's mean is a lower bound, and so is the print where it is `unconverged`.
+A `censored` cell's mean is a lower bound, and so is the print where it is `unconverged`. Along a walk the
+print is only a reference, so there is no band and no ring.
 """
 
 import pandas as pd
@@ -18,29 +19,44 @@ _COLOURS = dict(zip(table1.TITLES, ("C0", "C1", "C2", "C4"), strict=True))
 def draw(runs: pd.DataFrame, reconstructed: bool = False) -> Axes:
     """A new figure, of which the axes of the points are returned."""
     cells = _cells(runs)
+    is_walk = table1.is_walk(runs)
     size = 13, max(6, 1.5 + len(cells) / 5.5)
     figure, (points, ratios) = pyplot.subplots(1, 2, figsize=size, layout="constrained", width_ratios=(3, 2))
     for row, cell in enumerate(cells):
         # A triangle points to where the true value lies.
         _mark(points, cell.paper, cell.ours, cell, ">" if cell.unconverged else "^")
-        half = cell.tolerance / cell.paper
-        ratios.barh(row, half if cell.unconverged else 2 * half, left=1 - half, color=_BAND)
+        if not is_walk:
+            half = cell.tolerance / cell.paper
+            ratios.barh(row, half if cell.unconverged else 2 * half, left=1 - half, color=_BAND)
         _mark(ratios, cell.ours / cell.paper, row, cell, "<" if cell.unconverged else ">")
 
     means = [mean for cell in cells for mean in (cell.ours, cell.paper) if mean > 0]
     ends = min(means) / 1.3, max(means) * 1.3
     points.plot(ends, ends, color="0.5", linewidth=0.8, zorder=1)
     points.set(xscale="log", yscale="log", xlim=ends, ylim=ends, xlabel="printed mean", ylabel="our mean")
-    points.legend(handles=_key(cells), loc="upper left", frameon=False)
     _name_rows(ratios, cells)
-    protocol = "the reconstructed protocol, an inference" if reconstructed else "the stated protocol"
-    figure.suptitle(f"Table 1 under {protocol}\n{table1.caption(runs)}")
+    if is_walk:
+        points.legend(handles=_key(cells), loc="lower right", frameon=False)
+        points.set(xlabel="printed mean, for independent trials", ylabel="our mean, along the walk")
+        ratios.set(xlabel="ours along the walk / printed for independent trials")
+    else:
+        points.legend(handles=[*_key(cells), *_key_to_test(cells)], loc="upper left", frameon=False)
+    figure.suptitle(f"{_title(runs, reconstructed)}\n{table1.caption(runs)}")
     return points
+
+
+def _title(runs: pd.DataFrame, reconstructed: bool) -> str:
+    if not table1.is_walk(runs):
+        protocol = "the reconstructed protocol, an inference" if reconstructed else "the stated protocol"
+        return f"Table 1 under {protocol}"
+    parts = "as reconstructed, an inference" if reconstructed else "as stated"
+    walk = " ".join(table1.about_the_walk(runs))
+    return f"Table 1's list and learners {parts}. The paper ran no walks.\n{walk}"
 
 
 def _cells(runs: pd.DataFrame) -> list[pd.Series]:
     """In the paper's order."""
-    cells = table1.summarise(runs)
+    cells = table1.as_shown(runs)
     cells["tolerance"] = table1.tolerance(cells)
     cells["censored"] = cells.censored > 0
     cells["unconverged"] = cells.paper.isna()
@@ -75,21 +91,24 @@ def _both_means(cell: pd.Series) -> str:
     return f"{ours} / {printed}"
 
 
-def _key(cells: list[pd.Series]) -> list[Line2D | Patch]:
-    def entry(label: str, marker: str, colour: str = "black") -> Line2D:
-        return Line2D([], [], color=colour, marker=marker, linestyle="", label=label)
-
+def _key(cells: list[pd.Series]) -> list[Line2D]:
     bounds = {
-        (True, False): entry("ours is a lower bound (censored runs)", "^"),
-        (False, True): entry("the print gives only a lower bound", ">"),
-        (True, True): entry("both are lower bounds", "D"),
+        (True, False): _entry("ours is a lower bound (censored runs)", "^"),
+        (False, True): _entry("the print gives only a lower bound", ">"),
+        (True, True): _entry("both are lower bounds", "D"),
     }
     kinds = {(cell.censored, cell.unconverged) for cell in cells}
-    ring = entry(f"differs ({sum(cell.differs for cell in cells)} of {len(cells)})", "o", _ALARM)
-    ring.set(fillstyle="none", markersize=12)
     return [
-        *(entry(title, "o", _COLOURS[learner]) for learner, title in table1.TITLES.items()),
+        *(_entry(title, "o", _COLOURS[learner]) for learner, title in table1.TITLES.items()),
         *(line for kind, line in bounds.items() if kind in kinds),
-        ring,
-        Patch(color=_BAND, label="within 3 standard errors of the print"),
     ]
+
+
+def _key_to_test(cells: list[pd.Series]) -> list[Line2D | Patch]:
+    ring = _entry(f"differs ({sum(cell.differs for cell in cells)} of {len(cells)})", "o", _ALARM)
+    ring.set(fillstyle="none", markersize=12)
+    return [ring, Patch(color=_BAND, label="within 3 standard errors of the print")]
+
+
+def _entry(label: str, marker: str, colour: str = "black") -> Line2D:
+    return Line2D([], [], color=colour, marker=marker, linestyle="", label=label)
