@@ -36,7 +36,7 @@ def draw(runs: pd.DataFrame, reconstructed: bool = False) -> Axes:
     points.set(xscale="log", yscale="log", xlim=ends, ylim=ends, xlabel="printed mean", ylabel="our mean")
     _name_rows(ratios, cells)
     if is_walk:
-        points.legend(handles=_key(cells), loc="lower right", frameon=False)
+        points.legend(handles=_key(cells), loc="best", frameon=False)
         points.set(xlabel="printed mean, for independent trials", ylabel="our mean, along the walk")
         ratios.set(xlabel="ours along the walk / printed for independent trials")
     else:
