@@ -1,4 +1,4 @@
-"""Prints, as JSON, steps a CPU second for `graph` or for a learner's class, without compilation."""
+"""Prints, as JSON, the steps a CPU second of three ways to count records, without compilation."""
 
 import json
 import random
@@ -75,15 +75,5 @@ def graph_rates() -> dict[str, float]:
     return rates
 
 
-def learner_rates(name: str, trials: int = 10**6) -> dict[str, float]:
-    target = mlw.DecisionList.from_layer_sizes([1, 2, 3, 4])
-    run = getattr(mlw, name)(), mlw.HypercubeWalk(2000, 0.5), target, 0
-    rates = {}
-    for engine in ("block", "scan"):
-        mlw.simulate(*run, 1, 1, engine)
-        rates[engine] = trials / timed(mlw.simulate, *run, trials, trials, engine)[0]
-    return rates
-
-
 if __name__ == "__main__":
-    print(json.dumps(graph_rates() if sys.argv[1] == "graph" else learner_rates(sys.argv[1])))
+    print(json.dumps(graph_rates()))

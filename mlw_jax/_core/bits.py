@@ -16,9 +16,6 @@ from jax.typing import ArrayLike
 
 from mlw_jax._core import checks
 
-FEW = 16
-"""`sample` draws up to this many."""
-
 _WORD = np.uint32
 
 
@@ -93,32 +90,29 @@ def below(key: Key, counter: Array | int, count: ArrayLike) -> Array:
     return (_high_word(upper, count) + carry).astype(jnp.int32)
 
 
+def proposals(key: Key, count: int, among: int) -> tuple[Array, Array]:
+    """For Floyd's algorithm: its draws, and the substitute that it takes for each that it has already."""
+    substitutes = among - count + jnp.arange(count, dtype=jnp.int32)
+    return below(key, jnp.arange(count, dtype=jnp.int32), substitutes + 1), substitutes
+
+
 def sample(key: Key, count: int, among: int) -> Array:
-    """A `FEW` distinct numbers below `among`, by Floyd's algorithm. The set is uniform; its order is not."""
+    """A few distinct numbers below `among`, by Floyd's algorithm. The set is uniform; its order is not.
+
+    A draw is taken if it repeats an earlier one, or is the substitute of an earlier one that was taken. Such
+    chains are followed by doubling, so that there is no step for each draw.
+    """
+    drawn, substitutes = proposals(key, count, among)
     places = jnp.arange(count, dtype=jnp.int32)
-    drawn = below(key, places, among - count + 1 + places)
+    repeats = ((drawn[:, None] == drawn[None]) & (places[None] < places[:, None])).any(axis=1)
+    links = jnp.where(drawn >= substitutes[0], drawn - substitutes[0], places)
 
-    def settle(i: Array, chosen: Array) -> Array:
-        taken = ((places < i) & (chosen == chosen[i])).any()
-        return jnp.where((places == i) & taken, among - count + places, chosen)
+    def double(_: Array, chains: tuple[Array, Array]) -> tuple[Array, Array]:
+        taken, links = chains
+        return taken | taken[links], links[links]
 
-    return jax.lax.fori_loop(1, count, settle, drawn)
-
-
-def subset(key: Key, count: int, among: int) -> Array:
-    """`among` flags, of which a uniform set of `count` are on."""
-    places = jnp.arange(among, dtype=jnp.int32)
-    if count == among:
-        return jnp.ones(among, bool)
-    if count <= FEW:
-        return (places[:, None] == sample(key, count, among)[None]).any(axis=1)
-    ranks = words(key, places)  # no two are equal
-
-    def settle_bit(i: Array, cut: Array) -> Array:
-        higher = cut | (_WORD(2**31) >> jnp.asarray(i).astype(_WORD))
-        return jnp.where((ranks < higher).sum(dtype=jnp.int32) <= count, higher, cut)
-
-    return ranks < jax.lax.fori_loop(0, 32, settle_bit, _WORD(0))
+    taken, _ = jax.lax.fori_loop(0, (count - 1).bit_length(), double, (repeats, links))
+    return jnp.where(taken, substitutes, drawn)
 
 
 def _high_word(a: Array, b: Array) -> Array:

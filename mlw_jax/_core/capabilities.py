@@ -37,9 +37,11 @@ _DESCRIBED: dict[str, tuple[str, ...]] = {
     "stationary": ("init", "step"),
     "ahead": ("step",),
     **dict.fromkeys(["bits_redrawn", "redraws", "jump"], ("step", "flips")),
+    **dict.fromkeys(["overlay", "proposals"], ("step", "flips", "redraws")),
+    **dict.fromkeys(["places", "place", "placed", "in_reach"], ("step", "flips", "example")),
     **dict.fromkeys(["gives_reals", "corrupts", "corrupted"], ()),
     # Of a target.
-    **dict.fromkeys(["as_list", "as_threshold", "reduce", "attributes_read"], ("__call__",)),
+    **dict.fromkeys(["as_list", "as_threshold", "as_junta", "reduce", "attributes_read"], ("__call__",)),
     **dict.fromkeys(["schedule", "in_force"], ()),
     # Of any part, or its class.
     "padded": ("init", "step", "flips", "chance_on", "corrupted", "__call__"),
@@ -142,6 +144,8 @@ class Capabilities:
     corrupts: bool
     ahead: bool
     redraws: bool
+    overlay: bool
+    places: bool
     pads_environment: bool
     # The target's.
     attributes_read: bool
@@ -167,6 +171,10 @@ class Capabilities:
             corrupts=offers(environment, "corrupts"),
             ahead=offers(environment, "ahead"),
             redraws=all(offers(environment, name) for name in ("bits_redrawn", "redraws", "jump")),
+            overlay=all(offers(environment, name) for name in ("overlay", "jump")),
+            places=all(
+                offers(environment, name) for name in ("places", "place", "placed", "in_reach", "ahead")
+            ),
             pads_environment=offers(environment, "padded"),
             attributes_read=offers(target, "attributes_read"),
             shifts=offers(target, "in_force"),

@@ -115,10 +115,14 @@ class Shared(Frozen):
     def _is_stacked(self) -> bool:
         return False
 
+    def _tables(self) -> object:
+        """Those that are its identity. Any others follow from them."""
+        return self
+
     @functools.cached_property
     def digest(self) -> str:
         found = hashlib.sha256()
-        for leaf in map(np.ascontiguousarray, jax.tree.leaves(self)):
+        for leaf in map(np.ascontiguousarray, jax.tree.leaves(self._tables())):
             found.update(f"{leaf.shape} {leaf.dtype}".encode())
             found.update(leaf.data)
         return found.hexdigest()[:16]

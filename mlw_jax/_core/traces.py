@@ -68,6 +68,11 @@ def _of_environment(n: int) -> dict[str, Probe]:
         "corrupted": lambda one: one.corrupted(first(one), x(one)),
         "ahead": lambda one: one.ahead(first(one), 2),
         "redraws": lambda one: one.redraws(first(one)),
+        "overlay": lambda one: one.overlay(first(one)),
+        "proposals": lambda one: one.proposals(first(one)),
+        "place": lambda one: one.place(first(one)),
+        "placed": lambda one: one.placed(first(one), jnp.int32(1), jnp.int32(0)),
+        "in_reach": lambda one: one.in_reach(first(one)),
         "jump": lambda one: one.jump(first(one), jnp.int32(1), x(one)),
         "stationary": lambda one: x(one.stationary()),
     }
@@ -77,6 +82,7 @@ def _of_target(n: int) -> dict[str, Probe]:
     return {
         "__call__": lambda one: one(jnp.zeros(n, bool)),
         "as_list": lambda one: one.as_list(),
+        "as_junta": lambda one: one.as_junta(),
         "as_threshold": lambda one: one.as_threshold(),
         "attributes_read": lambda one: one.attributes_read(),
         "schedule": lambda one: one.schedule(),

@@ -94,3 +94,19 @@ def _stored(*floats: Array) -> tuple[Array, ...]:
     return jax.lax.while_loop(
         lambda floats: floats[0].ravel()[0] > jnp.inf, lambda floats: tuple(-one for one in floats), floats
     )
+
+
+def entry(table: Array, *places: Array) -> Array:
+    """`table[places]`, for a tight loop.
+
+    A CPU makes a loop one kernel, and some 50 times as fast, only if its body seems to touch under 1,024
+    bytes. A gather or a reshape of a table would count as all of it.
+    """
+    rest = table.shape[len(places) :]
+    starts = [jnp.uint32(place) for place in (*places, *(0 for _ in rest))]
+    return jax.lax.dynamic_slice(table, starts, (1,) * len(places) + rest).reshape(rest)
+
+
+def with_entry(vector: Array, place: Array, value: Array) -> Array:
+    """`vector.at[place].set(value)`, for a tight loop, which must have no scatter."""
+    return jax.lax.dynamic_update_index_in_dim(vector, value, jnp.uint32(place), 0)

@@ -12,13 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mlw_jax._core.arithmetic import power_of_two
+from mlw_jax._core.arithmetic import power_of_two, reciprocal
 from mlw_jax._core.arrays import Whole
+from mlw_jax._core.pytrees import select
 from mlw_jax._xla import platforms
 
 Operation = Callable[[Array, Array], Array]
 Reduction = tuple[Array, Operation, float]
 """The values, how two combine, and the result for none."""
+
+_Bracket = tuple[Array, Array, Array, Array]  # two cuts, each with the number of words below it
 
 _LEAST = -(2**31)
 _FEW = 4
@@ -93,6 +96,51 @@ def running_totals(counts: Array) -> Array:
     before = jnp.where(earlier, rows.ravel()[None], 0).sum(axis=1, dtype=jnp.int32)
     within = jnp.where(np.tri(16, dtype=bool)[None], rows[:, None], 0).sum(axis=2, dtype=jnp.int32)
     return jax.lax.optimization_barrier(within + before[:, None]).ravel()[:length]
+
+
+def carried_down(top: Array, chosen: Array, values: Array) -> Array:
+    """Rows of flags. Each is the row above, or at first `top`, with its own `values` where `chosen`."""
+    if platforms.current() == "cpu":
+
+        def write(above: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+            kept, written = row
+            below = above & kept | written
+            return below, below
+
+        return jax.lax.scan(write, top, (~chosen, chosen & values))[1]
+    order = jnp.arange(len(chosen), dtype=jnp.int32)[:, None]
+    latest = jax.lax.cummax(
+        jnp.where(chosen, 2 * order + jnp.int32(values), -1)
+    )  # a loop would be many kernels
+    return jnp.where(latest < 0, top[None], latest & 1 == 1)
+
+
+def least(words: Array, count: int) -> Array:
+    """Flags of the `count` least of some distinct uint32s, which are spread evenly.
+
+    A CPU finds the cut by interpolation, in about five passes. Elsewhere a loop of unknown length would ask
+    the host, so the cut is settled bit by bit.
+    """
+
+    def below(cut: Array) -> Array:
+        return (words < cut).sum(dtype=jnp.int32)
+
+    def settle_bit(i: Array, cut: Array) -> Array:
+        higher = cut | (np.uint32(2**31) >> jnp.asarray(i).astype(jnp.uint32))
+        return jnp.where(below(higher) <= count, higher, cut)
+
+    if platforms.current() != "cpu":
+        return words < jax.lax.fori_loop(0, 32, settle_bit, np.uint32(0))
+
+    def narrow(ends: _Bracket) -> _Bracket:
+        low, few, high, many = ends
+        share = (jnp.float32(count - few) + 0.5) * reciprocal(jnp.float32(many - few + 1))
+        cut = low + jnp.clip((jnp.float32(high - low) * share).astype(jnp.uint32), 1, high - low)
+        found = below(cut)
+        return select(found <= count, (cut, found, high, many), (low, few, cut - 1, found))
+
+    start = jnp.uint32(0), jnp.int32(0), jnp.uint32(2**32 - 1), jnp.int32(len(words))
+    return words < jax.lax.while_loop(lambda ends: ends[1] < count, narrow, start)[0]
 
 
 def total(terms: Array) -> Array:

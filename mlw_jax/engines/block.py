@@ -5,23 +5,24 @@ the set ones gains little even at p = 0.01, and would make a program's shapes de
 """
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core.protocols import State
-from mlw_jax._core.pytrees import size_in_bytes, take
+from mlw_jax._core.pytrees import size_in_bytes
 from mlw_jax._xla.reductions import first
-from mlw_jax.engines import increments, suspects
+from mlw_jax.engines import increments, suspects, visits
+from mlw_jax.engines.judging import Judged
 from mlw_jax.engines.lanes import Rare, RareWork
 from mlw_jax.engines.pace import LOCKSTEP, Pace
 from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.scan import Scan
-from mlw_jax.engines.screen import Screen, Suspect
+from mlw_jax.engines.screen import Screen, Sighting, Suspect
 from mlw_jax.engines.trials import draw_block
+from mlw_jax.engines.visits import Verdicts
 from mlw_jax.learners.expanded import seen_width
 
 
@@ -34,8 +35,9 @@ class Block(NamedTuple):
     tally: Tally
     position: State
     screen: Screen | None  # None for a learner without rows, and for real values
-    stale: Array  # the state has changed since the screen was made
+    stale: Array  # the state has changed since the screen was made, or the target since the verdicts
     doubt: Suspect
+    verdicts: Verdicts | None  # of the vertices of a graph
 
     behaviour_version, leaps, fills_a_core = 1, False, True  # type: ignore[misc]
     least_width, most_padding = 1, 2.0**32  # type: ignore[misc]
@@ -52,24 +54,23 @@ class Block(NamedTuple):
         screened = job.can.rows and not job.can.gives_reals
         screen = Screen.blank(job, tally.state) if screened else None
         doubt = Suspect.none(job.environment.n)
-        return Block(tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt)
+        return Block(
+            tally, job.environment.init(job.seed), screen, jnp.bool_(True), doubt, Verdicts.none(job)
+        )
 
     def advance(self, job: Job, pace: Pace) -> "Block":
-        state, job = self.tally.state, job.during(self.tally.stage)
-        screen = self.screen and self.screen.renewed(self.stale, job, state, pace)
-        flagged, ys, margins, arrive = _look_ahead(job, pace, self.position, state, screen)
-        flagged |= ys < 0  # a fault
-        last = jnp.minimum(first(flagged), len(ys) - 1)
-        if self.tally.stage:  # the instances after a shift need other labels
-            last = jnp.clip(self.tally.trials.gap_to(self.tally.deadline) - 1, 0, last)
-        position, x = arrive(last)
-        outcome = screen.outcome(margins[last]) if screen else jnp.int32(-1)
+        screen = self.screen and self.screen.renewed(self.stale, job, self.tally.state, pace)
+        known = self.verdicts and self.verdicts.forgotten(self.stale, pace)
+        (position, trials, suspect), verdicts = self._look_ahead(job, pace, screen, known)
         moving = self.tally.running() & ~self.doubt.present
-        standing = self.position, jnp.int32(0), jnp.bool_(False)
-        position, trials, present = pace.if_moving(moving, (position, last + 1, flagged[last]), standing)
-        suspect = Suspect(present, x, ys[last], outcome)
+        going = position, trials, suspect.present, verdicts
+        standing = self.position, jax.tree.map(jnp.zeros_like, trials), jnp.bool_(False), known
+        position, trials, present, verdicts = pace.if_moving(moving, going, standing)
+        suspect = suspect._replace(present=present)
         tally, mistake, doubt = suspects.meet(job, self.tally, trials, suspect, self.doubt, pace)
-        return Block(tally, position, screen, mistake, doubt)
+        return self._replace(position=position, screen=screen, verdicts=verdicts)._after(
+            tally, mistake, doubt
+        )
 
     def waiting(self) -> Array:
         return Rare.EXACT.where(self.doubt.present)
@@ -78,7 +79,7 @@ class Block(NamedTuple):
         if Rare.EXACT not in rare:
             return self
         tally, mistake, doubt = suspects.settle(job, self.tally, self.doubt)
-        return self._replace(tally=tally, stale=self.stale | mistake, doubt=doubt)
+        return self._after(tally, self.stale | mistake, doubt)
 
     @staticmethod
     def rare_work(job: Job) -> RareWork:
@@ -88,18 +89,24 @@ class Block(NamedTuple):
         n = seen_width(job.learner, job.environment.n)
         return 12 * block_length(n, LOCKSTEP) * n + 2 * size_in_bytes(self.screen)
 
+    def _look_ahead(
+        self, job: Job, pace: Pace, screen: Screen | None, verdicts: Verdicts | None
+    ) -> tuple[Sighting, Verdicts | None]:
+        """No further than the next shift, after which the instances need other labels."""
+        tally, most = self.tally, self.tally.trials.gap_to(self.tally.deadline)
+        if screen and increments.applies(job, pace):
+            stage = tally.stage and tally.stage.number
+            return increments.follow(job, pace, self.position, screen, stage, most), None
+        job = job.during(tally.stage)
+        length = block_length(seen_width(job.learner, job.environment.n), pace)
+        judged = functools.partial(Judged.of, job, tally.state, screen)
+        if verdicts:
+            return visits.follow(job, pace, self.position, verdicts, tally, length, judged)
+        block = judged(*draw_block(job, self.position, length))
+        last = jnp.clip(most - 1, 0, jnp.minimum(first(block.flagged), length - 1))
+        return block.sighting(last, last + 1), None
 
-def _look_ahead(
-    job: Job, pace: Pace, position: State, state: State, screen: Screen | None
-) -> tuple[Array, Array, Any, Callable[[Array], tuple[State, Array]]]:
-    """Which of the next trials may be mistakes, their labels and margins, and the way to each."""
-    if screen and increments.applies(job):
-        margins, ys, arrive = increments.follow(job, pace, position, screen)
-        return screen.suspects(margins, ys), ys, margins, arrive
-    length = block_length(seen_width(job.learner, job.environment.n), pace)
-    positions, xs, ys = draw_block(job, position, length)
-    arrive = functools.partial(take, (positions, xs))
-    if not screen:
-        return jax.vmap(job.step, (None, 0, 0))(state, xs, ys)[1], ys, None, arrive  # no update is compiled
-    margins = screen.margins(xs)
-    return screen.suspects(margins, ys), ys, margins, arrive
+    def _after(self, tally: Tally, stale: Array, doubt: Suspect) -> "Block":
+        if self.verdicts and tally.stage and self.tally.stage:
+            stale |= tally.stage.number != self.tally.stage.number
+        return self._replace(tally=tally, stale=stale, doubt=doubt)

@@ -1,6 +1,7 @@
 """When a run ends, and when its target shifts."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -8,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from mlw_jax._core import checks
-from mlw_jax._core.arrays import Flags
+from mlw_jax._core.arrays import Flags, Whole
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.counts import MAX_TRIALS, Count
 from mlw_jax._core.protocols import Shifts, Target
@@ -49,6 +50,11 @@ def last_shift(target: Target) -> int:
         return 0
     stages, period = target.schedule()
     return int(np.max(period.value())) * (int(np.max(stages)) - 1)
+
+
+def in_force(target: Target, stage: Array | int | None) -> tuple[Sequence[Target], Whole]:
+    """The shapes that a target may have, and the place among them of this stage's."""
+    return target.in_force(0 if stage is None else stage) if offers(target, Shifts) else ([target], 0)
 
 
 class Stage(NamedTuple):

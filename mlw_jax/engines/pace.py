@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core.pytrees import Tree, select
-from mlw_jax._xla.compiler import unfused, when
+from mlw_jax._xla.compiler import when
 
 Choice = TypeVar("Choice")
 
@@ -26,9 +26,6 @@ class Pace(Hashable, Protocol):
 
     def if_moving(self, moving: Array, new: Tree, old: Tree) -> Tree:
         """`new`, or `old` for a lane that takes a turn though its run has ended or waits."""
-
-    def apart(self, function: Callable[[], Tree], count: Array) -> Tree:
-        """`function()`, as `unfused` where a loop costs nothing."""
 
     def stretch(
         self, turn: Callable[[Tree], Tree], goes_on: Callable[[Tree], Array], lane: Tree, most: Array
@@ -51,9 +48,6 @@ class _Alone:
 
     def if_moving(self, moving: Array, new: Tree, old: Tree) -> Tree:
         return new
-
-    def apart(self, function: Callable[[], Tree], count: Array) -> Tree:
-        return unfused(function, count)
 
     def stretch(
         self, turn: Callable[[Tree], Tree], goes_on: Callable[[Tree], Array], lane: Tree, most: Array
@@ -87,9 +81,6 @@ class _Lockstep:
 
     def if_moving(self, moving: Array, new: Tree, old: Tree) -> Tree:
         return select(moving, new, old)
-
-    def apart(self, function: Callable[[], Tree], count: Array) -> Tree:
-        return function()
 
     def stretch(
         self, turn: Callable[[Tree], Tree], goes_on: Callable[[Tree], Array], lane: Tree, most: Array

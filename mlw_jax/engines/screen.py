@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mlw_jax._core.arithmetic import power_of_two
 from mlw_jax._core.arrays import Whole
 from mlw_jax._core.capabilities import Capabilities
+from mlw_jax._core.counts import Count
 from mlw_jax._core.protocols import HasRows, State
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax._xla import platforms
@@ -35,6 +37,14 @@ class Suspect(NamedTuple):
     @staticmethod
     def none(n: int) -> "Suspect":
         return Suspect(jnp.bool_(False), jnp.zeros(n, bool), jnp.int32(0), jnp.int32(-1))
+
+
+class Sighting(NamedTuple):
+    """Some trials, and the environment's position after them. All are clean, unless the last is a suspect."""
+
+    position: State
+    trials: Count | Array
+    suspect: Suspect
 
 
 class Screen(Frozen):
@@ -152,6 +162,16 @@ class Screen(Frozen):
     def suspects(self, margins: Array, labels: Array) -> Array:
         """Which instances may be mistakes."""
         return self.first_wrong_outcome(margins, labels) <= self.rows
+
+    def is_suspect(self, margins: Array, label: Array) -> Array:
+        """`suspects` for one instance. For a few rows, a set of outcomes is the bits of a word."""
+        if len(margins) > 30:
+            return self.suspects(margins[None], label[None])[0]
+        fails = jnp.where(margins < 0, 1 << np.arange(len(margins), dtype=np.int32), 0).sum(dtype=jnp.int32)
+        must_fire = fails >> self.rows | 1 << self.rows
+        possible = ~(fails & (1 << self.rows) - 1) & (must_fire ^ must_fire - 1)
+        says_one = sum(1 << outcome for outcome in range(self.rows - 1, -1, -2))
+        return possible & (says_one ^ -label) != 0
 
 
 def _scale(weights: Array, bound: Array, threshold: Array) -> Array:

@@ -10,7 +10,13 @@ from mlw_jax._core import checks
 from mlw_jax._core.capabilities import member
 from mlw_jax._core.protocols import State
 from mlw_jax._xla.compiler import fresh_buffer
+from mlw_jax._xla.reductions import carried_down
 from mlw_jax.engines.runs import ENVIRONMENT, TARGET, Job
+
+
+def is_flipped(job: Job, position: State) -> Array:
+    """Whether noise flips the label of the instance drawn from this position."""
+    return jnp.bool_(getattr(job.environment, "flips", lambda _: False)(position))
 
 
 def label(job: Job, position: State, x: Array) -> Array:
@@ -19,8 +25,7 @@ def label(job: Job, position: State, x: Array) -> Array:
     if y.ndim:
         raise ValueError(f"target must give one label for an instance, not an array of shape {y.shape}")
     y = y.astype(jnp.int32) if y.dtype == bool else y
-    flips = getattr(job.environment, "flips", None)
-    return jnp.where(flips(position), 1 - y, y) if flips else y
+    return jnp.where(is_flipped(job, position), 1 - y, y) if job.can.flips else y
 
 
 def checked_label(job: Job, position: State, x: Array) -> Array:
@@ -57,10 +62,27 @@ def draw_several(job: Job, position: State, trials: int) -> tuple[State, Array, 
 
 def draw_block(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
     """`draw_several`, all at once where the environment can look ahead."""
-    if not job.can.ahead:
-        return draw_several(job, position, trials)
-    starts = member(job.environment, "ahead")(position, trials)
+    if job.can.ahead:
+        return draw_from(job, member(job.environment, "ahead")(position, trials))
+    if job.can.overlay:
+        return _overlaid(job, position, trials)
+    return draw_several(job, position, trials)
+
+
+def draw_from(job: Job, starts: State) -> tuple[State, Array, Array]:
+    """`draw` from each of some stacked positions."""
     positions, xs = jax.vmap(job.environment.step)(starts)
-    xs = fresh_buffer(xs)
-    seen, ys = jax.vmap(lambda at, x: (as_seen(job, at, x), checked_label(job, at, x)))(starts, xs)
-    return positions, seen, ys
+    return positions, *_as_given(job, starts, xs)
+
+
+def _overlaid(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
+    """For a walk whose steps write over some of its bits, whatever those were."""
+    jump, times = member(job.environment, "jump"), jnp.arange(trials, dtype=jnp.int32)
+    starts = jax.vmap(lambda time: jump(position, time, position.instance))(times)
+    chosen, values = jax.vmap(member(job.environment, "overlay"))(starts)
+    xs = carried_down(position.instance, chosen, values)
+    return jax.vmap(lambda time, x: jump(position, time + 1, x))(times, xs), *_as_given(job, starts, xs)
+
+
+def _as_given(job: Job, starts: State, xs: Array) -> tuple[Array, Array]:
+    return jax.vmap(lambda at, x: (as_seen(job, at, x), checked_label(job, at, x)))(starts, fresh_buffer(xs))

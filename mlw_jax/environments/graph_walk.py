@@ -19,6 +19,8 @@ from mlw_jax.graphs.base import Walkable, check_vertices, look_up
 from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.graphs.walking import Walker, first_vertex
 
+MAX_PLACES = 2**20
+
 
 class Visit(NamedTuple):
     clock: Clock
@@ -195,6 +197,24 @@ class GraphWalk(Frozen):
         clocks = state.clock.ahead(trials)
         path = state.walker.path(self.graph, clocks.trials)
         return Visit(clocks, jax.vmap(lambda vertex: state.walker._replace(vertex=vertex))(path))
+
+    @property
+    def places(self) -> int:
+        """The number of vertices if a run can keep a verdict for each, and else 0."""
+        return self.graph.size if self.graph.size <= MAX_PLACES else 0
+
+    def place(self, state: Visit) -> Array:
+        """The number of the vertex whose instance `step(state)` gives."""
+        return jnp.ravel_multi_index(tuple(jnp.atleast_1d(state.walker.vertex)), self.graph.shape, "clip")
+
+    def placed(self, state: Visit, trials: Array, place: Array) -> Visit:
+        """The state so many trials later, if the walk is then at the vertex of this number."""
+        vertex = jnp.int32(jnp.unravel_index(place, self.graph.shape)).reshape(state.walker.vertex.shape)
+        return Visit(state.clock.later(trials), state.walker._replace(vertex=vertex))
+
+    def in_reach(self, state: Visit) -> Array:
+        """A flag for each vertex."""
+        return self.graph._joined_to(state.walker.vertex)
 
     def result_columns(self) -> dict[str, object]:
         """The graph, the start, the noise, and either `p` and `placement` or a digest of the examples."""

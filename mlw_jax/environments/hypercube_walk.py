@@ -9,12 +9,17 @@ from mlw_jax._core import bits, checks
 from mlw_jax._core.arrays import Real, Whole
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.environments.bernoulli import Bernoulli, Clock
+from mlw_jax.graphs import subsets
 
 
 class Position(NamedTuple):
     clock: Clock
     choices: bits.Key
     instance: Array  # the last one given
+
+    def key(self) -> bits.Key:
+        """Of the next step's choice of attributes."""
+        return bits.fold(self.choices, *self.clock.trials)
 
 
 class HypercubeWalk(Frozen):
@@ -55,8 +60,7 @@ class HypercubeWalk(Frozen):
             attributes, values = self.redraws(state)
             x = state.instance.at[attributes].set(values)
         else:
-            chosen = bits.subset(bits.fold(state.choices, *state.clock.trials), self.resample, self.n)
-            x = jnp.where(chosen, state.clock.coins(jnp.arange(self.n), self.p), state.instance)
+            x = jnp.where(*self.overlay(state), state.instance)
         return self.jump(state, 1, x), x
 
     def flips(self, state: Position) -> Array:
@@ -68,12 +72,27 @@ class HypercubeWalk(Frozen):
     @property
     def bits_redrawn(self) -> int:
         """`resample` if that is few, and else 0."""
-        return self.resample if self.resample <= bits.FEW else 0
+        return self.resample if subsets.is_few(self.resample, self.n) else 0
+
+    @property
+    def behaviour_version(self) -> int:
+        """That of its runs under any engine, if it is the higher."""
+        return 5 if self.bits_redrawn > subsets.ALWAYS_FEW else 0
 
     def jump(self, state: Position, trials: Array | int, x: Array) -> Position:
         return state._replace(clock=state.clock.later(trials), instance=x)
 
+    def overlay(self, state: Position) -> tuple[Array, Array]:
+        """Flags of the attributes that `step(state)` redraws, and a new value for every attribute."""
+        chosen = subsets.subset(state.key(), self.resample, self.n)
+        return chosen, state.clock.coins(jnp.arange(self.n, dtype=jnp.int32), self.p)
+
     def redraws(self, state: Position) -> tuple[Array, Array]:
         """The few attributes that `step(state)` redraws, and their new values. The clock alone decides."""
-        attributes = bits.sample(bits.fold(state.choices, *state.clock.trials), self.resample, self.n)
+        attributes = bits.sample(state.key(), self.resample, self.n)
         return attributes, state.clock.coins(attributes, self.p)
+
+    def proposals(self, state: Position) -> tuple[Array, Array, Array]:
+        """Floyd's draws for `redraws`, their values, and the values of their substitutes."""
+        drawn, substitutes = bits.proposals(state.key(), self.resample, self.n)
+        return drawn, state.clock.coins(drawn, self.p), state.clock.coins(substitutes, self.p)

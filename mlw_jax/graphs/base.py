@@ -142,6 +142,10 @@ class Walkable(Frozen, abc.ABC):
         """A flag for each vertex that is not isolated."""
         return np.ones(len(self._every_vertex()), bool)
 
+    def _joined_to(self, vertex: Array) -> Array:
+        """On the device: a flag for each vertex, true at least for those that a walk from here can reach."""
+        return jnp.ones(self.size, bool)
+
     def _marginals(self) -> list[tuple["Walkable", float]]:
         """Each coordinate of the walk is itself a lazy walk: on which graph, and with what chance to stay."""
         return [(self, 0.0)]
@@ -232,6 +236,9 @@ class Lazy(Walkable):
 
     def _reachable(self) -> Flags:
         return self.graph._reachable()
+
+    def _joined_to(self, vertex: Array) -> Array:
+        return self.graph._joined_to(vertex)
 
     def _marginals(self) -> list[tuple[Walkable, float]]:
         return [(graph, 1 - (1 - stay) * (1 - self.stay)) for graph, stay in self.graph._marginals()]

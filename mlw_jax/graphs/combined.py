@@ -1,5 +1,6 @@
 """Products of graphs."""
 
+import functools
 import math
 from collections.abc import Hashable
 from typing import Any
@@ -73,6 +74,10 @@ class Product(Walkable):
 
     def _reachable(self) -> Flags:
         return np.all([factor._reachable()[c] for factor, c in self._split(self._every_vertex())], axis=0)
+
+    def _joined_to(self, vertex: Array) -> Array:
+        each = (factor._joined_to(vertex[i]) for i, factor in enumerate(self.factors))
+        return functools.reduce(lambda outer, inner: (outer[:, None] & inner[None]).ravel(), each)
 
     def _marginals(self) -> list[tuple[Walkable, float]]:
         own = [marginal for factor in self.factors for marginal in factor._marginals()]

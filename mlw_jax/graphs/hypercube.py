@@ -10,10 +10,11 @@ from jax.tree_util import Partial
 
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Floats, Integers, Real
-from mlw_jax._core.bits import Key, coins, fold, subset
+from mlw_jax._core.bits import Key, coins, fold
 from mlw_jax._core.pytrees import static
 from mlw_jax._core.refusals import required
 from mlw_jax.graphs.base import Arcs, Distances, SameArray, Walkable, namespace
+from mlw_jax.graphs.subsets import subset
 
 
 class Hypercube(Walkable):

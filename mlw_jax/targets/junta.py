@@ -120,6 +120,9 @@ class Junta(Concept):
         index = jnp.where(on, places, 0).sum(axis=-1, dtype=jnp.int32)
         return jnp.take(self.table, index, mode="clip").astype(jnp.int32)
 
+    def as_junta(self) -> tuple[AnyArray, AnyArray]:
+        return self.attributes, self.table
+
     def reduce(self, expansion: Expansion) -> DecisionList:
         """Rewrite the junta as a monotone list for expanded instances.
 

@@ -10,11 +10,12 @@ from jax import Array
 
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.parts import stages_of
-from mlw_jax._core.protocols import IsThreshold, ReadsFew, Shifts, Target
+from mlw_jax._core.protocols import IsThreshold, ReadsFew, Target
 from mlw_jax._core.pytrees import select
 from mlw_jax._xla import platforms
 from mlw_jax._xla.compiler import barrier
 from mlw_jax._xla.reductions import total
+from mlw_jax.engines.horizon import in_force
 from mlw_jax.engines.leap.cells import Cells
 from mlw_jax.engines.leap.chances import Coin
 from mlw_jax.engines.screen import Screen
@@ -111,7 +112,7 @@ _FORMS: dict[type, Any] = {IsList: Chain, IsThreshold: Sides, ReadsFew: Patterns
 
 def cells_of(target: Target, stage: Array | int | None, coin: Coin, n: int, rows: int) -> Cells:
     """Those of the target that is in force."""
-    targets, place = _stage(target, stage)
+    targets, place = in_force(target, stage)
     form = _form(targets)
     each = [form.of(one, max(map(form.size, targets)), coin, n, rows) for one in targets]
     cells = each[0]
@@ -122,7 +123,7 @@ def cells_of(target: Target, stage: Array | int | None, coin: Coin, n: int, rows
 
 def obstacle(target: Target, n: int = 1) -> str | None:
     """On the host."""
-    shapes, _ = _stage(target, 0)
+    shapes, _ = in_force(target, 0)
     form, most = _form(shapes), min(MAX_CELL_ENTRIES // n, MAX_NODES)
     if form is Chain and max(map(form.size, shapes)) > most:
         return f"a target of at most {most:,} nodes"
@@ -137,11 +138,7 @@ def obstacle(target: Target, n: int = 1) -> str | None:
 
 def needs_joint_tilts(target: Target) -> bool:
     """Whether the cells have conditions of their own, so that one condition alone says little."""
-    return _form(_stage(target, 0)[0]) is Sides
-
-
-def _stage(target: Target, stage: Array | int | None) -> tuple[Sequence[Any], Any]:
-    return target.in_force(0 if stage is None else stage) if offers(target, Shifts) else ([target], 0)
+    return _form(in_force(target, 0)[0]) is Sides
 
 
 def _form(targets: Sequence[Target]) -> Any:
