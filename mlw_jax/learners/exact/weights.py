@@ -26,7 +26,8 @@ def powers(alpha: Ratio, exponents: Array) -> tuple[Array, Array]:
     # Over a power of two, the value is a whole number of known units, and rounding finds one below 2^14.
     halvings = jnp.clip(exponents, 0, 15) * (31 - jax.lax.clz(alpha.denominator))
     is_small = logs + halvings.astype(jnp.float32) * math.log(2) < math.log(2**14)
-    whole = (jax.lax.population_count(alpha.denominator) == 1) & (exponents >= 0) & is_small
+    is_dyadic = jax.lax.population_count(alpha.denominator) == 1
+    whole = (exponents == 0) | (is_dyadic & (exponents > 0) & is_small)
     rounded = jnp.round(value * power_of_two(halvings)) * power_of_two(-halvings)
     value = jnp.where(binary, _nearest_power_of_two(value), jnp.where(whole, rounded, value))
     return value, jnp.where(binary | whole, 0, SLACK * (jnp.abs(logs) + 1))
