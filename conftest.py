@@ -42,11 +42,13 @@ collect_ignore += ["tests/rough_device.py"]  # importing it would roughen every 
 # Such code is far too slow for curves or long runs. Optimised code meets its references elsewhere.
 _BRIEF = {
     "test_accelerators",
+    "test_adaptive",
     "test_analysis",
     "test_baselines",
     "test_data_models",
     "test_display",
     "test_floor",
+    "test_nested_parts",
     "test_other_learners",
     "test_p_norm",
     "test_padding",

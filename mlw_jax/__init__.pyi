@@ -12,9 +12,11 @@ from .engines.simulation import simulate as simulate
 from .environments.bernoulli import Bernoulli as Bernoulli
 from .environments.graded import Graded as Graded
 from .environments.graph_walk import GraphWalk as GraphWalk
+from .environments.hardest import Hardest as Hardest
 from .environments.hypercube_walk import HypercubeWalk as HypercubeWalk
 from .environments.independent import Independent as Independent
 from .environments.independent import Zipf as Zipf
+from .learners.apple_taster import AppleTaster as AppleTaster
 from .learners.balanced_winnow import BalancedWinnow as BalancedWinnow
 from .learners.base import MistakeDriven as MistakeDriven
 from .learners.dhagat_hellerstein import dhagat_hellerstein as dhagat_hellerstein

@@ -6,6 +6,7 @@ shortest way to an exact learner is `MistakeDriven`, with one of the forms of a 
 
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.protocols import (
+    Adaptive,
     Environment,
     HasExactRows,
     HasProbability,
@@ -26,6 +27,7 @@ from mlw_jax.learners.hypotheses import Balance, Disjunctions, Halfspace, Hypoth
 from mlw_jax.targets.decision_list import IsList
 
 __all__ = [
+    "Adaptive",
     "Balance",
     "Disjunctions",
     "Environment",

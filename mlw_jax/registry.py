@@ -2,13 +2,16 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import typing
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import mlw_jax
 from mlw_jax._core import checks
-from mlw_jax._core.declarations import Declaration, Made, plain
-from mlw_jax._core.parts import NEEDS, name_of
+from mlw_jax._core.declarations import Declaration, Made, Parameter, plain
+from mlw_jax._core.nesting import is_part
+from mlw_jax._core.parts import fields_of, name_of, role_of
+from mlw_jax.targets import parse_target
 
 Kind = TypeVar("Kind", bound=type)
 
@@ -37,10 +40,10 @@ def register(kind: Kind) -> Kind:
     if not isinstance(kind, type):
         raise TypeError(f"register takes a class, such as {type(kind).__name__}, not one of its instances")
     role = role_of(kind)
-    if role is None:
+    if role is None or not _has_one_name(kind):
         raise TypeError(
             f"{kind.__name__} needs a name that is a text and a class attribute, and then the methods of a "
-            "learner (init, predict, step), an environment (init, step) or a target (__call__)"
+            "learner (init, predict, step), an environment (init, step or respond) or a target (__call__)"
         )
     owner = _spellings(role).get(name_key(kind))
     if owner is kind:
@@ -55,10 +58,15 @@ def register(kind: Kind) -> Kind:
 
 
 @functools.cache
-def built_in() -> tuple[type, ...]:
-    """Those that the package exports. Its functions are left alone, since they are slow to import."""
+def _exported() -> tuple[type, ...]:
+    """The package's functions are left alone, since they are slow to import."""
     classes = (getattr(mlw_jax, name) for name in mlw_jax.__all__ if name[0].isupper())
     return tuple(kind for kind in classes if role_of(kind) and not inspect.isabstract(kind))
+
+
+def built_in() -> tuple[type, ...]:
+    """Those that a row of results may name."""
+    return tuple(filter(_has_one_name, _exported()))
 
 
 def kinds(role: str) -> dict[str, type]:
@@ -75,21 +83,75 @@ def find(role: str, name: object) -> type[Any]:
 
 
 def build(make: Callable[..., Made], /, **settings: object) -> Made:
-    """With those of the settings that it takes. A text such as "3/2" becomes a number where one is wanted."""
-    return Declaration(make).build(**settings)
+    """With those of the settings that it takes. A text such as "3/2" becomes a number where one is wanted.
+
+    An inner part is given by its name, or by a mapping with its `name` and settings. It also gets the
+    settings that are left over, and those that have its field's name as a prefix.
+    """
+    declaration = Declaration(make)
+    left_over = {plain(key): value for key, value in settings.items() if not declaration.takes(key)}
+    own = {}
+    for key, value in settings.items():
+        if declaration.takes(key):
+            own[key] = _as_part(value, declaration.parameters[plain(key)], role_of(make), left_over)
+    return declaration.build(**own)
+
+
+def keys_of(part: object) -> list[str]:
+    """All the settings with which `build` could have made it."""
+    keys = list(Declaration(type(part)).parameters)
+    for field, inner in fields_of(part).items():
+        if is_part(inner):
+            keys += [f"{prefix}{key}" for key in keys_of(inner) for prefix in ("", f"{field}_")]
+    return list(dict.fromkeys(keys))
+
+
+def held_role(parameter: Parameter) -> str | None:
+    """That of the part, or the parts, which its annotation asks for."""
+    annotations = list(parameter.allowed)
+    for annotation in annotations:
+        annotations += typing.get_args(annotation)
+    return next(filter(None, (role_of(one) for one in annotations if isinstance(one, type))), None)
+
+
+def role_of_table(table: Mapping[str, object], parameter: Parameter, holder: str | None) -> str | None:
+    """That of the part which a mapping describes, if it does. By default it has the role of its `holder`."""
+    is_untyped = parameter.allowed in ([], [object], [tuple], [list])
+    return held_role(parameter) or (holder if is_untyped and "name" in table else None)
 
 
 def name_key(kind: type) -> str:
     return plain(name_of(kind))
 
 
+def _as_part(value: object, parameter: Parameter, holder: str | None, others: Mapping[str, object]) -> object:
+    """Any value that describes no part stays as it is."""
+    if isinstance(value, list) and value and all(isinstance(entry, Mapping) for entry in value):
+        entries = [_as_part(entry, parameter, holder, {}) for entry in value]
+        return tuple(entries) if all(map(is_part, entries)) else value
+    is_name = isinstance(value, str) and str not in parameter.allowed
+    table = {"name": value} if is_name else value
+    role = isinstance(table, Mapping) and role_of_table(table, parameter, holder)
+    if not role or not isinstance(table, Mapping):
+        return value
+    if is_name and plain(str(value)) not in _spellings(role):
+        if not held_role(parameter):
+            return value
+        if role == "target":
+            return parse_target(str(value))
+
+    prefix = f"{plain(parameter.name)}_"
+    settings = dict(others) if role == holder else {}
+    settings |= {key.removeprefix(prefix): one for key, one in others.items() if key.startswith(prefix)}
+    settings |= {key: one for key, one in table.items() if key != "name"}
+    return build(find(role, table.get("name")), **settings)
+
+
 def _spellings(role: str) -> dict[str, type]:
-    return {plain(kind.__name__): kind for kind in reversed(kinds(role).values())} | kinds(role)
+    classes = [kind for kind in (*_exported(), *_ADDED) if role_of(kind) == role]
+    return {plain(kind.__name__): kind for kind in reversed(classes)} | kinds(role)
 
 
-def role_of(kind: type) -> str | None:
-    """`n` and `conservative` may be fields, which a class does not show."""
-    if not isinstance(getattr(kind, "name", ""), str):
-        return None
-    members = {*dir(kind), "n", "conservative"}
-    return next((role for role, needs in NEEDS.items() if members.issuperset(needs)), None)
+def _has_one_name(kind: type) -> bool:
+    """`Expanded` has that of its learner."""
+    return isinstance(getattr(kind, "name", ""), str)

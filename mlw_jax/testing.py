@@ -18,7 +18,7 @@ from mlw_jax import protocols
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import AnyArray, Whole
 from mlw_jax._core.capabilities import Capabilities, member, offers
-from mlw_jax._core.parts import check_part, check_reads, check_width
+from mlw_jax._core.parts import check_part, check_reads, check_width, next_instance
 from mlw_jax._core.protocols import Environment, Learner, State, Target
 from mlw_jax._core.pytrees import resized, stack, take
 from mlw_jax.engines.choice import ENGINES
@@ -79,8 +79,8 @@ def check_learner(
 
 
 def _check_learner(job: Job, examples: tuple[AnyArray, AnyArray] | None) -> None:
-    learner, environment, target = job[:3]
-    given = draw_several(job, environment.init(job.seed), _TRIALS)[1:] if examples is None else examples
+    learner, environment = job[:2]
+    given = examples or draw_several(job, environment.init(job.seed), _TRIALS, job.first_state())[1:]
     xs, ys = map(jnp.asarray, given)
     n = environment.n if examples is None else xs.shape[-1] if xs.ndim > 1 else 1
 
@@ -121,11 +121,13 @@ def _check_learner(job: Job, examples: tuple[AnyArray, AnyArray] | None) -> None
         if offers(learner, protocols.HasExactRows) and not job.can.gives_reals:
             said = [_exact_output(learner, take(states, t), x) for t, x in enumerate(np.asarray(xs))]
             _expect(np.array_equal(said, predictions), "its exact rows must give the prediction")
-        _check_engines(job, None if offers(target, protocols.Shifts) else mistakes)
+        _check_engines(job, None if job.can.shifts or job.can.responds else mistakes)
 
 
 def check_environment(environment: Environment) -> None:
     """Check that an environment is pure, gives n values, works under jit and vmap, and serves the engines.
+
+    An adaptive one meets a learner that says the parity of an instance, and a target that says its first bit.
 
     Args:
         environment: An instance of your class.
@@ -139,21 +141,26 @@ def check_environment(environment: Environment) -> None:
     check_part("environment", environment)
     reals = offers(environment, "gives_reals")
     dtype, values = (np.float32, "float32 values from 0 to 1") if reals else (np.bool_, "booleans")
+    method = "respond" if offers(environment, "respond") else "step"
+
+    def draw(environment: Environment, position: State) -> tuple[State, Array]:
+        predict, label = (lambda x: jnp.int32(jnp.count_nonzero(x) % 2)), (lambda x: jnp.int32(x[0] != 0))
+        return next_instance(environment, position, predict, label)
+
     position, eager = environment.init(0), []
     _expect(_same(position, environment.init(0)), "init must give the same state for the same seed")
     for _ in range(_EAGER_TRIALS):
-        after, x = environment.step(position)
-        _expect(_same((after, x), environment.step(position)), "step must be pure")
+        after, x = draw(environment, position)
+        _expect(_same((after, x), draw(environment, position)), f"{method} must be pure")
         is_instance = np.shape(x) == (environment.n,) and np.asarray(x).dtype == dtype
-        _expect(
-            is_instance and not checks.strays(x, -1, reals), f"step must give n = {environment.n} {values}"
-        )
+        is_instance = is_instance and not checks.strays(x, -1, reals)
+        _expect(is_instance, f"{method} must give n = {environment.n} {values}")
         position = after
         eager.append(x)
 
     def instances(environment: Environment, seed: Whole) -> Array:
         start = environment.init(seed)
-        return jax.lax.scan(lambda at, _: environment.step(at), start, length=_EAGER_TRIALS)[1]
+        return jax.lax.scan(lambda at, _: draw(environment, at), start, length=_EAGER_TRIALS)[1]
 
     with _expecting("the environment must work under jit and vmap, and n must not be one of its leaves"):
         traced = jax.jit(jax.vmap(instances, (None, 0)))(environment, np.arange(_SEEDS, dtype=np.uint32))

@@ -249,11 +249,15 @@ def test_the_oracle_agrees_with_enumeration_on_a_users_exact_rows(rows, least):
     assert 3 < sum(answers) < 500
 
 
+BUILT_IN_LEARNERS = {kind.name: kind for kind in registry.built_in() if hasattr(kind, "predict")}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "environment"),
     [
-        *((kind(), COINS) for kind in registry.built_in() if hasattr(kind, "predict")),
+        *((kind(), COINS) for name, kind in BUILT_IN_LEARNERS.items() if name != "apple_taster"),
+        (mlw.AppleTaster(mlw.Winnow()), mlw.Hardest(COINS, 3)),
         (mlw.MultiLayeredWinnow(2, floor=1), COINS),
         (mlw.Expanded(mlw.Rivest(2), k=2), mlw.HypercubeWalk(8, 0.3, 2, 0.1)),
         (mlw.Rivest(2), mlw.GraphWalk(mlw.walks.Cycle(9).lazy(0.2), 8, 0.3)),

@@ -28,6 +28,7 @@ LEARNERS = [
     mlw.UnknownDepth(2),
     mlw.Halving(1),
     mlw.Expanded(mlw.Rivest(2)),
+    mlw.AppleTaster(mlw.Rivest(2), 0.3),
     walks.OccamList(2, 10),
 ]
 

@@ -32,6 +32,7 @@ class Purpose(enum.IntEnum):
     EXAMPLES = 7
     ERROR = 8
     LEARNER = 9
+    EXPLORE = 10
 
 
 class Key(NamedTuple):

@@ -39,7 +39,7 @@ _DESCRIBED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["bits_redrawn", "redraws", "jump"], ("step", "flips")),
     **dict.fromkeys(["overlay", "proposals"], ("step", "flips", "redraws")),
     **dict.fromkeys(["places", "place", "placed", "in_reach"], ("step", "flips", "example")),
-    **dict.fromkeys(["gives_reals", "corrupts", "corrupted"], ()),
+    **dict.fromkeys(["respond", "gives_reals", "corrupts", "corrupted"], ()),
     # Of a target.
     **dict.fromkeys(["as_list", "as_threshold", "as_junta", "reduce", "attributes_read"], ("__call__",)),
     **dict.fromkeys(["schedule", "in_force"], ()),
@@ -138,6 +138,7 @@ class Capabilities:
     local_updates: bool
     probability: bool
     # The environment's.
+    responds: bool
     chance_on: bool
     gives_reals: bool
     flips: bool
@@ -165,6 +166,7 @@ class Capabilities:
             quick_step=offers(learner, "quick_step"),
             local_updates=offers(learner, "local_updates"),
             probability=offers(learner, "probability"),
+            responds=offers(environment, "respond"),
             chance_on=offers(environment, "chance_on"),
             gives_reals=offers(environment, "gives_reals"),
             flips=hasattr(environment, "flips"),
@@ -175,7 +177,7 @@ class Capabilities:
             places=all(
                 offers(environment, name) for name in ("places", "place", "placed", "in_reach", "ahead")
             ),
-            pads_environment=offers(environment, "padded"),
+            pads_environment=offers(environment, "padded") and not offers(environment, "respond"),
             attributes_read=offers(target, "attributes_read"),
             shifts=offers(target, "in_force"),
             pads_target=offers(target, "padded"),

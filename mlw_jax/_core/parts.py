@@ -14,7 +14,7 @@ from jax.experimental import checkify
 from mlw_jax._core import checks, display
 from mlw_jax._core.arrays import AnyArray, Real
 from mlw_jax._core.capabilities import member, offers
-from mlw_jax._core.protocols import Environment, Learner, ReadsFew, Shifts, State, Target
+from mlw_jax._core.protocols import Answer, Environment, Learner, ReadsFew, Shifts, State, Target
 from mlw_jax._core.pytrees import Frozen, Tree, array_module, by_shape, stack, stated_fields
 from mlw_jax._core.refusals import required
 
@@ -25,8 +25,23 @@ NEEDS = {
 }
 
 
+def needs(role: str, part: object) -> tuple[str, ...]:
+    """An adaptive environment has `respond` in place of `step`."""
+    is_adaptive = role == "environment" and hasattr(part, "respond")
+    return ("n", "init", "respond") if is_adaptive else NEEDS[role]
+
+
+def role_of(part: object) -> str | None:
+    """Of a part or of its class, which does not show `n` and `conservative` if they are fields."""
+    shown = {*dir(part), "n", "conservative"} if isinstance(part, type) else None
+    for role in NEEDS:
+        if all(name in shown if shown else hasattr(part, name) for name in needs(role, part)):
+            return role
+    return None
+
+
 def check_part(role: str, part: object) -> None:
-    checks.provides(role, part, *NEEDS[role])
+    checks.provides(role, part, *needs(role, part))
     if isinstance(part, Frozen) and part._is_stacked():
         raise ValueError(f"{role} holds several settings: give a list of them to sweep, or vmap over rollout")
     for leaf in jax.tree.leaves(part):
@@ -127,6 +142,12 @@ def _layout(tree: State) -> object:
     return structure, list(zip(map(np.shape, leaves), floats, strict=True))
 
 
+def next_instance(environment: Any, state: State, predict: Answer, label: Answer) -> tuple[State, Array]:
+    """What `step` gives, or `respond` if the environment is adaptive."""
+    respond = member(environment, "respond")
+    return respond(state, predict, label) if respond else environment.step(state)
+
+
 def noise_of(environment: object) -> Real:
     """The chance that a label is flipped, which is NaN where some are and the environment does not say."""
     return getattr(environment, "noise", np.nan if hasattr(environment, "flips") else 0)
@@ -151,13 +172,19 @@ def stages_of(target: Any) -> list[Any]:
 
 def name_of(part: object) -> str:
     """Of a part or of its class."""
-    return str(getattr(part, "name", (part if isinstance(part, type) else type(part)).__name__))
+    if not isinstance(part, type):
+        return str(getattr(part, "name", type(part).__name__))
+    name = getattr(part, "name", None)
+    return name if isinstance(name, str) else part.__name__
 
 
-def parameters_of(part: Any) -> dict[str, Any]:
+def parameters_of(part: object) -> dict[str, Any]:
     """What tells a part from the others of its name."""
-    if own_columns := member(part, "result_columns"):
-        return own_columns()
+    own_columns = member(part, "result_columns")
+    return own_columns() if own_columns else fields_of(part)
+
+
+def fields_of(part: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(part):
         return stated_fields(part)
     return dict(part._asdict() if hasattr(part, "_asdict") else vars(part))

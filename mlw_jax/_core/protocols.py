@@ -1,6 +1,6 @@
 """What a learner, an environment and a target must have, and the usual capabilities that they may add."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from jax import Array
@@ -85,6 +85,33 @@ class Environment(Protocol):
 
         Args:
             state: From `init` or `step`.
+
+        Returns:
+            The next state, and an instance of n 0s and 1s.
+        """
+
+
+Answer: TypeAlias = Callable[[Array], Array]
+"""From one instance to a label, 0 or 1."""
+
+
+class Adaptive(Protocol):
+    """An environment that sees the learner. It has `respond` in place of `step`, and only scan plays it."""
+
+    @property
+    def n(self) -> int:
+        """The number of attributes, which is static."""
+
+    def init(self, seed: Whole) -> State:
+        """The state before the first instance."""
+
+    def respond(self, state: State, predict: Answer, label: Answer) -> tuple[State, Array]:
+        """Choose the next instance.
+
+        Args:
+            state: From `init` or `respond`.
+            predict: The learner's present answer. To ask it teaches the learner nothing.
+            label: That of the target in force, before any noise.
 
         Returns:
             The next state, and an instance of n 0s and 1s.

@@ -85,8 +85,13 @@ class Frozen:
 
     def _is_stacked(self) -> bool:
         """Whether this holds several settings along a leading axis, as vmap takes them."""
-        parts = jax.tree.leaves(self, is_leaf=lambda node: node is not self and isinstance(node, Frozen))
-        return any(part._is_stacked() if isinstance(part, Frozen) else np.ndim(part) > 0 for part in parts)
+
+        def knows_its_shapes(node: object) -> bool:  # a user's part within may hold any arrays
+            return node is not self and (isinstance(node, Frozen) or hasattr(node, "init"))
+
+        nodes = jax.tree.leaves(self, is_leaf=knows_its_shapes)
+        has_axis = any(np.ndim(node) > 0 for node in nodes if not knows_its_shapes(node))
+        return has_axis or any(node._is_stacked() for node in nodes if isinstance(node, Frozen))
 
     def _set(self, **fields: object) -> None:
         vars(self).update(fields)

@@ -12,6 +12,7 @@ from jax.extend.core import Literal
 
 from mlw_jax._core import checks, sources
 from mlw_jax._core.capabilities import offers
+from mlw_jax._core.parts import next_instance
 from mlw_jax._core.pytrees import shapes_of
 
 Probe = Callable[[Any], object]
@@ -57,10 +58,16 @@ def _of_environment(n: int) -> dict[str, Probe]:
     def first(environment: Any) -> object:
         return environment.init(jnp.uint32(0))
 
+    def draw(environment: Any) -> tuple[object, Array]:
+        """Any two answers serve, as long as they differ."""
+        predict, label = (lambda x: jnp.int32(x.any())), (lambda x: jnp.int32(x.all()))
+        return next_instance(environment, first(environment), predict, label)
+
     def x(environment: Any) -> object:
-        return environment.step(first(environment))[1]
+        return draw(environment)[1]
 
     return {
+        "respond": draw,
         "step": lambda one: one.step(first(one)),
         "flips": lambda one: one.flips(first(one)),
         "noise": lambda one: one.noise,

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from mlw_jax import __version__, migrations, registry
 from mlw_jax._core import checks
-from mlw_jax._core.declarations import Declaration, plain
+from mlw_jax._core.declarations import Declaration
 from mlw_jax._core.parts import name_of
 from mlw_jax._core.protocols import Learner, State
 from mlw_jax.data.classes import Classes
@@ -26,7 +26,7 @@ from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.lanes import first_state
 from mlw_jax.data.levels import Levels
 from mlw_jax.data.readers import Layout
-from mlw_jax.data.settings import settings
+from mlw_jax.data.settings import named_settings, settings
 from mlw_jax.io import files
 from mlw_jax.migrations import Json
 
@@ -70,7 +70,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def description(learner: Learner) -> Json:
     """The name and settings, if they give this very learner again."""
-    about = {"name": name_of(learner), **settings(learner)}
+    about = named_settings(learner)
     with contextlib.suppress(TypeError, ValueError):
         again = registry.build(registry.find("learner", about["name"]), **json.loads(json.dumps(about)))
         ours, theirs = ((jax.tree.structure(one), settings(one)) for one in (again, learner))
@@ -119,16 +119,26 @@ def _about(arrays: _Arrays) -> Json:
 
 
 def _learner(stored: Json) -> Learner:
-    name = stored.pop("name")
-    kind = registry.kinds("learner").get(plain(name))
-    if kind is None:
-        raise _Unknown(f"the learner {name!r}: register its class first, or give its module to --import")
-    declaration = Declaration[Learner](kind)
+    learner: Learner = registry.build(_known_class(stored), **stored)
+    return learner
+
+
+def _known_class(stored: Json) -> type:
+    """That of a learner, if the classes and settings of all the learners within it are known too."""
+    try:
+        kind = registry.find("learner", stored["name"])
+    except ValueError:
+        advice = "register its class first, or give its module to --import"
+        raise _Unknown(f"the learner {stored['name']!r}: {advice}") from None
     # Without a setting that a later release added, the learner would give other predictions.
-    for key in stored:
+    declaration = Declaration[object](kind)
+    for key in stored.keys() - {"name"}:
         if not declaration.takes(key):
             raise _Unknown(f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade")
-    return declaration.build(**stored)
+        for inner in stored[key] if isinstance(stored[key], list) else [stored[key]]:
+            if isinstance(inner, dict) and "name" in inner:
+                _known_class(inner)
+    return kind
 
 
 def _state(arrays: _Arrays, learner: Learner, n: int, classes: Classes) -> State:

@@ -1,16 +1,27 @@
 """A learner's settings as plain data, for a saved model and for people."""
 
+from typing import Any
+
 import numpy as np
 
 from mlw_jax._core.capabilities import member
-from mlw_jax._core.parts import name_of, parameters_of
+from mlw_jax._core.declarations import Declaration
+from mlw_jax._core.nesting import are_parts, flat_parameters, is_part
+from mlw_jax._core.parts import fields_of, name_of, parameters_of
 from mlw_jax._core.protocols import Learner
 from mlw_jax.learners.ratio import Ratio
 
 
 def settings(learner: Learner) -> dict[str, object]:
-    """The arguments that make it."""
-    return {key: _as_data(value) for key, value in parameters_of(learner).items() if key != "name"}
+    """The arguments that make it. An inner part is a mapping with its `name` and its own."""
+    arguments = parameters_of(learner)
+    if not all(map(Declaration(type(learner)).takes, arguments.keys() - {"name"})):
+        arguments = fields_of(learner)
+    return {key: _as_data(value) for key, value in arguments.items() if key != "name"}
+
+
+def named_settings(learner: Learner) -> dict[str, object]:
+    return {"name": name_of(type(learner)), **settings(learner)}
 
 
 def title(learner: Learner) -> str:
@@ -20,7 +31,8 @@ def title(learner: Learner) -> str:
 
 def describe(learner: Learner) -> str:
     """Such as `depth 4, alpha 2`."""
-    shown = {key: value for key, value in settings(learner).items() if key != "constant"}
+    flat = flat_parameters(learner)
+    shown = {key: _as_data(value) for key, value in flat.items() if key not in ("name", "constant")}
     return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in shown.items())
 
 
@@ -30,7 +42,11 @@ def without_constant(learner: Learner) -> Learner:
     return remove() if remove else learner
 
 
-def _as_data(value: object) -> object:
+def _as_data(value: Any) -> object:
+    if is_part(value):
+        return named_settings(value)
+    if are_parts(value):
+        return list(map(named_settings, value))
     if isinstance(value, Ratio):
         return str(value)
     return np.asarray(value).tolist() if hasattr(value, "dtype") else value

@@ -56,7 +56,7 @@ def _fastest(job: Job) -> str:
     patience, max_trials = int(job.horizon.patience), int(job.horizon.max_trials)
     noise = noise_of(job.environment)
     early = max_trials <= 1000 or (patience <= 1000 and job.environment.n <= 200)
-    if early or not job.can.conservative or noise >= 0.02:
+    if early or Block.obstacle(job) or noise >= 0.02:
         return "scan"
     if min(patience, max_trials) <= 10_000 or noise >= 0.001 or Leaping.obstacle(job):
         return "block"

@@ -136,7 +136,7 @@ def rollout(
 def _rollout(job: Job, trials: int) -> tuple[tuple[State, Array], Array]:
     """The last state and the mistakes, and then the highest-ranking fault."""
     drawn, place = _Drawn(job), _Place(job.environment.init(job.seed), Count.of(0), Stage.first(job.target))
-    if job.can.quick_step and trials:
+    if job.can.quick_step and not job.can.responds and trials:
         state, mistakes, fault = stretches.play(job.learner, job.first_state(), drawn, place, trials)
         return (state, mistakes), fault
 
@@ -145,9 +145,10 @@ def _rollout(job: Job, trials: int) -> tuple[tuple[State, Array], Array]:
         state, fault, (place, (x, y)) = carry
         state, mistake, own_fault = job.step(state, x, y)
         fault = jnp.maximum(fault, jnp.maximum(own_fault, -y))
-        return (state, fault, drawn.one(place)), mistake
+        return (state, fault, drawn.one(place, state)), mistake
 
-    start = job.first_state(), jnp.int32(0), drawn.one(place)
+    first = job.first_state()
+    start = first, jnp.int32(0), drawn.one(place, first)
     (state, fault, _), mistakes = jax.lax.scan(play, start, length=trials)
     return (state, mistakes), fault
 
@@ -164,8 +165,8 @@ _Coming: TypeAlias = tuple[_Place, tuple[Array, Array]]
 class _Drawn(NamedTuple):
     job: Job
 
-    def one(self, place: _Place) -> _Coming:
-        position, x, y = draw(self.job.during(place.stage), place.position)
+    def one(self, place: _Place, state: State = None) -> _Coming:
+        position, x, y = draw(self.job.during(place.stage), place.position, state)
         played = place.played.plus(1)
         return _Place(position, played, place.stage and place.stage.after(played)), (x, y)
 

@@ -30,7 +30,7 @@ class Scan(NamedTuple):
         # Fused, the seed's hash and the trial's make one chain, on which LLVM's vectoriser can take hours.
         position = unfused(lambda: job.environment.init(job.seed), job.horizon.patience.high)
         tally = Tally.start(job)
-        return Scan(tally, draw(job.during(tally.stage), position))
+        return Scan(tally, draw(job.during(tally.stage), position, tally.state))
 
     def advance(self, job: Job, pace: Pace) -> "Scan":
         position, x, y = self.coming
@@ -47,7 +47,7 @@ class Scan(NamedTuple):
         changed = mistake if job.can.conservative else moving
         tally = tally.wait(moving)[0].noting(pace, x, y, state, mistake, changed)
         tally = tally.after(job, state, mistake, jnp.maximum(fault, -y) * moving)
-        return Scan(tally, if_moving(draw(job.during(tally.stage), position), self.coming))
+        return Scan(tally, if_moving(draw(job.during(tally.stage), position, tally.state), self.coming))
 
     def waiting(self) -> Array:
         return jnp.int32(Rare.NONE)

@@ -70,6 +70,8 @@ def rare_work(job: Job) -> RareWork:
 
 def obstacle(job: Job) -> str | None:
     """Only the suspects are played, so the other trials must change nothing."""
+    if job.can.responds:
+        return f"an environment that does not see the learner, and {name_of(job.environment)} is adaptive"
     if job.can.conservative:
         return None
     lack = "a conservative learner, one that changes only on a mistake"

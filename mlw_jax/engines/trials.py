@@ -8,6 +8,7 @@ from jax import Array
 
 from mlw_jax._core import checks
 from mlw_jax._core.capabilities import member
+from mlw_jax._core.parts import next_instance
 from mlw_jax._core.protocols import State
 from mlw_jax._xla.compiler import fresh_buffer
 from mlw_jax._xla.reductions import carried_down
@@ -43,18 +44,25 @@ def as_seen(job: Job, position: State, x: Array) -> Array:
     return member(job.environment, "corrupted")(position, x) if job.can.corrupts else x
 
 
-def draw(job: Job, position: State) -> tuple[State, Array, Array]:
-    """The environment's next position, and its next instance with that instance's label."""
-    after, x = job.environment.step(position)
+def draw(job: Job, position: State, state: State = None) -> tuple[State, Array, Array]:
+    """The environment's next position, and its next instance with that instance's label.
+
+    Only an adaptive environment needs the learner's `state`.
+    """
+
+    def predict(x: Array) -> Array:
+        return jnp.int32(job.learner.predict(state, x))
+
+    after, x = next_instance(job.environment, position, predict, lambda x: jnp.int32(job.target(x)))
     return after, as_seen(job, position, x), checked_label(job, position, x)
 
 
 @functools.partial(jax.jit, static_argnames="trials")
-def draw_several(job: Job, position: State, trials: int) -> tuple[State, Array, Array]:
+def draw_several(job: Job, position: State, trials: int, state: State = None) -> tuple[State, Array, Array]:
     """The results of so many draws in a row, stacked."""
 
     def one(position: State, _: None) -> tuple[State, tuple[State, Array, Array]]:
-        trial = draw(job, position)
+        trial = draw(job, position, state)
         return trial[0], trial
 
     return jax.lax.scan(one, position, length=trials)[1]

@@ -2,14 +2,16 @@
 
 from mlw_jax._core.authorship import is_ours
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.parts import noise_of
+from mlw_jax._core.nesting import inner_parts
+from mlw_jax._core.parts import noise_of, role_of
 
 
 def is_noiseless(environment: object) -> bool:
     """False also where it is not known, as when it has `flips` and does not state their chance."""
     if offers(environment, "corrupts") or _overrides_our_flips(type(environment)):
         return False
-    return bool(noise_of(environment) == 0)
+    inner = (one for one in inner_parts(environment).values() if role_of(one) == "environment")
+    return bool(noise_of(environment) == 0) and all(map(is_noiseless, inner))
 
 
 def _overrides_our_flips(kind: type) -> bool:

@@ -9,7 +9,6 @@ from jax import Array
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Values, Whole
 from mlw_jax._core.capabilities import member, offers
-from mlw_jax._core.parts import parameters_of
 from mlw_jax._core.protocols import Learner, State
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.learners.base import count_strays
@@ -89,7 +88,7 @@ class Expanded(Frozen):
         return self.learner.weights(state)  # type: ignore[attr-defined]
 
     def result_columns(self) -> dict[str, object]:
-        return parameters_of(self.learner) | {"expand": self.k, "negations": self.negations}
+        return {"learner": self.learner, "expand": self.k, "negations": self.negations}
 
     def _expand(self, x: Values) -> Array:
         x = jnp.asarray(checks.binary("x", x, ("n",)))

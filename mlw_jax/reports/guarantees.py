@@ -16,8 +16,9 @@ from mlw_jax._core.pytrees import added_defaults
 from mlw_jax.environments.noise import is_noiseless
 from mlw_jax.learners.base import HasMistakeBound
 from mlw_jax.learners.bounds import Bound
-from mlw_jax.reports.identity import columns_of, parameters
+from mlw_jax.reports.identity import columns_of, is_of_target, parameters
 from mlw_jax.sweeps.parameters import Row, declared_columns, from_row
+from mlw_jax.sweeps.results import names_a_part
 from mlw_jax.targets import DecisionList, Expansion, KDecisionList, parse_target
 from mlw_jax.targets.decision_list import IsList
 
@@ -29,10 +30,12 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     for name in ("learner", "n", "target"):
         if name not in runs:
             raise ValueError(f"a bound needs the column {name}")
-    of_problem = {"learner", "n", "target", "expand", "negations"}
-    bounds = _for_each(runs, of_problem | columns_of("learner") | columns_of("target"), _if_any)
-    of_instances = {"environment", "n"} | columns_of("environment")
-    are_noiseless = _for_each(runs, of_instances, _is_known_to_be_noiseless).astype(bool)
+    of_parts = set(parameters(runs)) - {"seed", "patience", "max_trials", "engine", "behaviour_version"}
+    of_problems = {"learner", *columns_of("learner"), *filter(is_of_target, of_parts)}
+    of_instances = {"environment", *columns_of("environment")}
+    others = of_parts - of_problems - of_instances  # an inner part's parameter may have any column
+    bounds = _for_each(runs, {"n", *of_problems, *others}, _if_any)
+    are_noiseless = _for_each(runs, {"n", *of_instances, *others}, _is_known_to_be_noiseless).astype(bool)
     return pd.Series(np.where(are_noiseless, bounds, np.array(None)), runs.index, object)
 
 
@@ -51,8 +54,9 @@ def _is_known_to_be_noiseless(run: Row) -> bool:
     if "environment" not in run:
         return True
     try:
-        kind = registry.find("environment", run["environment"])
-        if is_ours(kind) or not (hasattr(kind, "flips") or hasattr(kind, "corrupted")):
+        names = (name for column, name in run.items() if names_a_part("environment", column))
+        kinds = [registry.find("environment", name) for name in names]
+        if all(is_ours(kind) or not (hasattr(kind, "flips") or hasattr(kind, "corrupted")) for kind in kinds):
             return True
         return is_noiseless(_rebuilt("environment", run))
     except _CANNOT_BE_MADE:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mlw_jax import registry
 from mlw_jax._core.arrays import Flags
-from mlw_jax._core.declarations import plain
+from mlw_jax._core.declarations import Declaration, plain
 from mlw_jax._core.parts import NEEDS
 from mlw_jax.reports.labels import described, label
 from mlw_jax.sweeps.folder import read_results
@@ -145,12 +145,15 @@ def _may_be_parameter(runs: pd.DataFrame, name: str) -> bool:
     if not set(roles) <= set(runs):
         return True
     kinds = runs.loc[runs[name].notna(), roles].drop_duplicates().to_numpy()
-    return not any(all(map(_is_registered, roles, names)) for names in kinds)
+    return not any(all(map(_has_known_columns, roles, names)) for names in kinds)
 
 
-def _is_registered(role: str, name: object) -> bool:
-    is_text = role == "target" and any(sign in str(name) for sign in ":>")
-    return is_text or plain(str(name)) in registry.kinds(role)
+def _has_known_columns(role: str, name: object) -> bool:
+    """A class that holds a part may have any."""
+    kind = registry.kinds(role).get(plain(str(name)))
+    if kind is None:
+        return role == "target" and any(sign in str(name) for sign in ":>")
+    return not any(map(registry.held_role, Declaration(kind).parameters.values()))
 
 
 def _count(runs: pd.DataFrame, keys: list[str]) -> int:

@@ -19,7 +19,8 @@ from mlw_jax._core.arrays import Integers
 from mlw_jax._core.authorship import is_built_in, is_ours
 from mlw_jax._core.capabilities import offers
 from mlw_jax._core.freshness import methods_now
-from mlw_jax._core.parts import NEEDS
+from mlw_jax._core.nesting import inner_parts
+from mlw_jax._core.parts import NEEDS, name_of
 from mlw_jax._core.pytrees import by_shape
 from mlw_jax._core.sources import digest, source_of
 from mlw_jax._xla import platforms
@@ -158,4 +159,8 @@ def _sizes(part: object, columns: Row) -> str:
     text = re.sub(rf"\b{type(part).__name__}\b", "", str(jax.tree.structure(part)))
     text, addresses = re.subn(r" at 0x\w+", "", text)
     closures = [cell for cell in columns.values() if addresses and isinstance(cell, str)]
-    return digest(text, list(columns), closures)
+    return digest(text, list(columns), closures, *_names_within(part))
+
+
+def _names_within(part: object) -> list[str]:
+    return [name for one in inner_parts(part).values() for name in (name_of(one), *_names_within(one))]

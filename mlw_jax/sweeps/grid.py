@@ -73,6 +73,9 @@ class Grid:
         self.seeds = Seeds(seeds, MAX_RUNS)
         self._lay_out(lists, lengths)
         self._check_columns()
+        for measure, environment in itertools.product(measures.chosen(self.asked), self.environments.members):
+            if measure.check:
+                measure.check(environment)
         narrowest = min(environment.n for environment in self.environments.members)
         with present_code([narrowest], targets=self.targets.members):
             check_reads(self.targets.members, narrowest)

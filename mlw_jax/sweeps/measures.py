@@ -17,14 +17,14 @@ from jax.typing import ArrayLike
 from mlw_jax._core import checks
 from mlw_jax._core.counts import CHECKPOINTS
 from mlw_jax._core.parts import noise_of, target_at
-from mlw_jax._core.protocols import Learner, State
+from mlw_jax._core.protocols import Environment, Learner, State
 from mlw_jax._core.pytrees import take
 from mlw_jax.engines.horizon import Horizon
 from mlw_jax.engines.recording import LOSSES
 from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.simulation import warn_if_exhausted, warn_if_undecided
 from mlw_jax.theory.oracle import decide
-from mlw_jax.theory.true_error import errors
+from mlw_jax.theory.true_error import check_has_a_law, errors
 
 Reading = Callable[[Job, Tally], Iterable[object]]
 """From the stacked jobs and tallies of some ended runs to the values of each column, or None for blanks."""
@@ -51,6 +51,8 @@ class Measure(NamedTuple):
     """Its columns that add up over a run's trials. A censored run's is a lower bound."""
     times: Sequence[str] = ()
     """Those that are the number of some trial. They are lower bounds too, but skewed as waits are."""
+    check: Callable[[Environment], None] | None = None
+    """It refuses an environment before any run begins."""
     slow: bool = False
     """It may take long for each run."""
     warn: Callable[[int], None] | None = None
@@ -110,7 +112,7 @@ for _loss in LOSSES:  # each has its own column, so that a folder never mixes th
 ERRORS = dict.fromkeys(["error", "error_low", "error_high"], pa.float64())
 
 
-@measure(ERRORS, asked_by={"error": True}, keeps={"state": True})
+@measure(ERRORS, asked_by={"error": True}, keeps={"state": True}, check=check_has_a_law)
 def _errors(jobs: Job, tallies: Tally) -> Iterable[object]:
     return errors(list(_ends(jobs, tallies))).T
 

@@ -3,15 +3,15 @@
 import functools
 import hashlib
 import types
-from collections.abc import Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
-from mlw_jax import migrations
+from mlw_jax import migrations, registry
 from mlw_jax._core.declarations import Declaration
-from mlw_jax._core.parts import check_part, name_of, parameters_of
+from mlw_jax._core.nesting import flat_parameters
+from mlw_jax._core.parts import check_part
 from mlw_jax._core.pytrees import Frozen, added_defaults, stated_fields
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.sweeps.results import column_of
@@ -20,17 +20,24 @@ Row = dict[str, Any]
 """Cells by their columns."""
 
 
-def of_part(role: str, part: Any) -> Row:
-    """The name and the parameters of a part, as cells of a table."""
-    fields = parameters_of(part) | ({"n": part.n} if role == "environment" else {})
-    name = str(fields.pop("name", name_of(part)))
-    return {role: name} | {column_of(role, key): _cell(key, value) for key, value in fields.items()}
+def of_part(role: str, part: object) -> Row:
+    """The name and the parameters of a part and of those within it, as cells of a table."""
+    fields = flat_parameters(part)
+    name = str(fields.pop("name"))
+    cells = {column_of(role, key): _cell(key, value) for key, value in fields.items()}
+    if len(cells) < len(fields):
+        raise ValueError(f"two parameters of {name} would share a column, among {list(cells)}: rename one")
+    return {role: name} | cells
 
 
-def from_row(role: str, kind: type, row: Mapping[str, object]) -> Any:
+def from_row(role: str, kind: type, row: Row) -> Any:
     """The reverse of `of_part`. A parameter without a cell takes its default."""
-    cells = {name: row[column] for name, column in declared_columns(role, kind).items() if column in row}
-    part = kind(**{name: np.asarray(cell).item() for name, cell in cells.items()})
+    settings = {}
+    for column, cell in row.items():
+        for name in (column, column.removeprefix(f"{role}_")):
+            if column_of(role, name) == column and np.ndim(cell) == 0:
+                settings[name] = np.asarray(cell).item()
+    part: object = registry.build(kind, **settings)
     check_part(role, part)
     return part
 

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from mlw_jax import registry
 from mlw_jax._core import checks
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.declarations import Declaration
+from mlw_jax._core.declarations import Declaration, Parameter
 from mlw_jax.learners.expanded import Expanded
+from mlw_jax.sweeps.axes import MAX_AXIS
 from mlw_jax.sweeps.toml_tables import TomlTable
+from mlw_jax.sweeps.zipped import unzipped
 from mlw_jax.targets import MAX_LITERALS, DecisionList, parse_target
 
 MAX_RANDOM = 10_000
@@ -81,11 +83,53 @@ def _named(role: str, name: object, table: TomlTable, top_level: Sequence[str]) 
     wrapping = _WRAPPING if role == "learner" and "expand" not in keys else ()
     table.allow(["name", *keys, *wrapping], owner=registry.name_key(kind), top_level=top_level)
     form = _chosen(kind, table, [key for key in table.values if key in keys and key != "name"])
-    make: Callable[..., object] = form.declaration.build
+    make: Callable[..., object] = functools.partial(registry.build, form.declaration.make)
     if any(key in table.values and key not in keys for key in wrapping):
         table.require(["expand"])
         make = functools.partial(_expanded, make)
-    return Recipe(table, make, form.axes(table))
+    axes = form.axes(table)
+    for key, parameter in form.declaration.parameters.items():
+        if key in axes:
+            axes[key] = _with_inner_parts(axes[key], _Field(table, key, parameter, role))
+    return Recipe(table, make, axes)
+
+
+class _Field(NamedTuple):
+    """A key whose values may be tables that declare inner parts."""
+
+    table: TomlTable
+    key: str
+    parameter: Parameter
+    holder: str  # the role of the table's own part
+
+    def choices(self, value: object) -> Sequence[object]:
+        """All that one value stands for. A list stands for every combination of its entries' choices."""
+        if isinstance(value, list) and any(map(self._role, value)):
+            each = list(map(self.choices, value))
+            self.check_count(math.prod(map(len, each)))
+            return list(itertools.product(*each))
+        role = self._role(value)
+        if not role or not isinstance(value, dict):
+            return [value]
+        tables = unzipped(self.table.within(self.key, value))
+        found = [recipe for table in tables for recipe in recipes(role, table, ())]
+        self.check_count(sum(recipe.size() for recipe in found))
+        return [part for recipe in found for part in recipe.parts()]
+
+    def check_count(self, count: int) -> None:
+        with self.table.blamed(self.key):
+            checks.whole(f"the number of values of {self.key}", count, 1, MAX_AXIS)
+
+    def _role(self, value: object) -> str | None:
+        return registry.role_of_table(value, self.parameter, self.holder) if isinstance(value, dict) else None
+
+
+def _with_inner_parts(values: Sequence[object], field: _Field) -> Sequence[object]:
+    axis: list[object] = []
+    for value in values:
+        axis += field.choices(value)
+        field.check_count(len(axis))
+    return axis
 
 
 def _forms(kind: type[Any], table: TomlTable) -> list[_Form]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from mlw_jax import registry
 from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.capabilities import offers
+from mlw_jax._core.nesting import inner_parts
 from mlw_jax._core.parts import NEEDS, name_of
 from mlw_jax.engines.choice import ENGINES, behaviour_version
 from mlw_jax.sweeps import results
@@ -159,9 +160,20 @@ def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integ
     else:
         is_other = ~np.isin(places[doubt.role], doubt.places)
         kept &= (rows[doubt.role].to_numpy() == doubt.name) & (doubt.in_every_setting | ~is_other)
+        kept &= _hold_the_same_parts(doubt, axes[doubt.role], rows)
     off_the_grid = np.sum([own < 0 for own in places.values()], axis=0)
     distances = off_the_grid + len(NEEDS) * is_other
     return rows.filter(kept), distances[kept]
+
+
+def _hold_the_same_parts(doubt: Doubt, axis: Axis[object], rows: pa.Table) -> Flags:
+    """Rows that name other inner parts are kept apart by those names."""
+    alike = np.ones(len(rows), bool)
+    for field in inner_parts(unwrapped(axis.members[doubt.places[0]])):
+        column = results.column_of(doubt.role, field)
+        if column in axis.columns.column_names:
+            alike &= rows[column].to_pandas().isin(axis.columns[column].take(doubt.places).to_pylist())
+    return alike
 
 
 def _of_present_version(rows: pa.Table, environments: Integers, grid: Grid) -> Flags:

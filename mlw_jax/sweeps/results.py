@@ -11,7 +11,7 @@ import pyarrow as pa
 from mlw_jax import registry
 from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.declarations import Declaration
-from mlw_jax._core.parts import NEEDS, name_of
+from mlw_jax._core.parts import NEEDS, name_of, role_of
 from mlw_jax._core.pytrees import added_defaults
 from mlw_jax.engines.recording import LOSSES
 from mlw_jax.sweeps.measures import MEASURES, USERS
@@ -84,8 +84,13 @@ _NULLABLE = {_INT: "Int64", _FLAG: "boolean"}
 def column_of(role: str, parameter: str) -> str:
     """A parameter of a target, or one that would clash, becomes, say, `target_k` or `learner_seed`."""
     is_own = parameter in _FIXED and _FIXED[parameter].role == role
-    clashes = parameter in _RESERVED and not is_own
+    clashes = (parameter in _RESERVED and not is_own) or names_a_part(role, parameter)
     return f"{role}_{parameter}" if role == "target" or clashes else parameter
+
+
+def names_a_part(role: str, column: str) -> bool:
+    """Whether it is that of a role, or of a field that is called so, such as `learner_learner`."""
+    return set(column.split("_")) == {role}
 
 
 def identity(columns: Iterable[str]) -> list[str]:
@@ -137,7 +142,7 @@ def _further_counts() -> set[str]:
     """The columns beyond `SCHEMA` that built-in parts fill with whole numbers."""
     names = set(SIZES)
     for kind in registry.built_in():
-        if registry.role_of(kind) != "target":
+        if role_of(kind) != "target":
             for one in Declaration(kind).parameters.values():
                 if int in one.allowed and float not in one.allowed and one.name not in added_defaults(kind):
                     names.add(one.name)

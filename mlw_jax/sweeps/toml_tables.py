@@ -22,10 +22,17 @@ _HEADING = re.compile(r"\s*\[+\s*([a-z_]+)\s*]+\s*(#|$)")
 
 class TomlTable:
     def __init__(
-        self, path: Path, text: str, values: dict[str, Any], section: str = "", number: int = 0
+        self,
+        path: Path,
+        text: str,
+        values: dict[str, Any],
+        section: str = "",
+        number: int = 0,
+        under: tuple[str, ...] = (),
     ) -> None:
         self.path, self.text = path, text
         self.section, self.number = section, number
+        self.under = under  # the keys that lead to it, if it stands within its section's table
         self.values: dict[str, Any] = {}
         for key, value in values.items():
             if plain(key) in self.values:
@@ -55,6 +62,12 @@ class TomlTable:
         return [
             TomlTable(self.path, self.text, entry, key, number) for number, entry in enumerate(entries, 1)
         ]
+
+    def with_values(self, values: dict[str, Any]) -> "TomlTable":
+        return TomlTable(self.path, self.text, values, self.section, self.number, self.under)
+
+    def within(self, key: str, values: dict[str, Any]) -> "TomlTable":
+        return TomlTable(self.path, self.text, values, self.section, self.number, (*self.under, key))
 
     def axis(self, key: str, default: object = None) -> list[Any]:
         value = self.values.get(key, default)
@@ -98,11 +111,13 @@ class TomlTable:
         if key is None:
             key = next((word for word in message.split()[:4] if word in self.values), "")
         place = str(self.path)
-        line = self._line(key)
+        line = self._line(self.under[0] if self.under else key)
         if line:
             place += f", line {line}"
         if self.section:
             place += f", [[{self.section}]] table {self.number}"
+        if self.under:
+            place += f", in {'.'.join(self.under)}"
         raise kind(f"{place}: {message}") from None
 
     def _line(self, key: str) -> int | None:

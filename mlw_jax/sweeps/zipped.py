@@ -43,4 +43,4 @@ def unzipped(table: TomlTable) -> Iterator[TomlTable]:
     unlinked = {key: value for key, value in table.values.items() if key != "zip"}
     for places in itertools.product(*map(range, lengths)):
         linked = {key: unlinked[key][i] for group, i in zip(groups, places, strict=True) for key in group}
-        yield TomlTable(table.path, table.text, unlinked | linked, table.section, table.number)
+        yield table.with_values(unlinked | linked)

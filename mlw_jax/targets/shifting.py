@@ -16,6 +16,7 @@ from mlw_jax._core import bits, checks, display
 from mlw_jax._core.arrays import AnyArray, Integers, Whole
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.counts import MAX_TRIALS, Count
+from mlw_jax._core.nesting import flat_parameters
 from mlw_jax._core.parts import check_part, name_of, parameters_of, target_at
 from mlw_jax._core.protocols import ReadsFew, Shifts, Target
 from mlw_jax._core.pytrees import array_module, take
@@ -255,5 +256,7 @@ def _text(target: Target) -> str:
     """A target without a text of its own is told by its name and parameters."""
     if offers(target, "result_columns") and hasattr(target, "text"):
         return target.text
-    parameters = (f"{name}={np.asarray(value).tolist()}" for name, value in parameters_of(target).items())
+    flat = flat_parameters(target)
+    shown = flat if "name" in parameters_of(target) else {key: flat[key] for key in flat if key != "name"}
+    parameters = (f"{name}={np.asarray(value).tolist()}" for name, value in shown.items())
     return f"{name_of(target)}({', '.join(parameters)})"

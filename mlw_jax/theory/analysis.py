@@ -10,8 +10,9 @@ from jax import Array
 
 from mlw_jax._core import checks, display
 from mlw_jax._core.arrays import Flags, Floats, Integers
+from mlw_jax._core.capabilities import offers
 from mlw_jax._core.freshness import jit_method
-from mlw_jax._core.parts import check_width, parameters_of
+from mlw_jax._core.parts import check_width, name_of, parameters_of
 from mlw_jax._core.protocols import State
 from mlw_jax._core.pytrees import take
 from mlw_jax.engines.horizon import Horizon
@@ -116,6 +117,8 @@ def analyse(
     if not 0 < target.depth <= learner.depth:
         raise ValueError(f"the proof needs a target of 1 to {learner.depth} layers, the learner's depth")
     trace = _trace_of(instances)
+    if offers(instances, "respond"):
+        raise ValueError(f"{name_of(instances)} is adaptive: give a run of simulate in it, with trace=True")
     if hasattr(instances, "step"):
         job = Job.checked(learner, instances, target, Horizon(), seed)
         if not is_noiseless(instances):

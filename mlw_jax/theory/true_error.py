@@ -12,7 +12,7 @@ from scipy import special
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Flags, Floats
 from mlw_jax._core.capabilities import member, offers
-from mlw_jax._core.parts import target_at
+from mlw_jax._core.parts import name_of, target_at
 from mlw_jax._core.protocols import (
     Environment,
     HasExactRows,
@@ -97,6 +97,7 @@ def error(
     if state is None:
         raise TypeError("state must be a state of the learner, such as the `state` of a run, and not None")
     job = Job.checked(learner, environment, target, Horizon(), seed, state)
+    check_has_a_law(environment)
     if checks.is_traced(job):
         raise TypeError("error runs on the host, so it cannot be traced: for many states, use sweep")
     precision = checks.within("precision", checks.positive("precision", precision), 0.001, 1)
@@ -104,6 +105,14 @@ def error(
     with device_for_one_run(job), job.entered():
         job = job.with_parts(target=target_at(target))._replace(state=jax.device_get(job.state))
         return Estimate(*errors([job], precision, max_samples, batch=1)[0].tolist())
+
+
+def check_has_a_law(environment: Environment) -> None:
+    if offers(environment, "respond"):
+        raise ValueError(
+            f"the true error needs independent trials, and {name_of(environment)} is adaptive: "
+            "give the last state of a run to mlw.theory.error, with an environment that is not"
+        )
 
 
 def errors(
