@@ -1,5 +1,6 @@
 """All that serves the data which earlier releases stored. The rest of the package knows one format."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -52,14 +53,15 @@ class _Store(Protocol):
 
 
 def model(about: Json) -> Json:
-    """The description of a saved model, as version 2 has it."""
-    if about["format_version"] != 1:
-        return about
-    classes = about["classes"]
-    return about | {
-        "classes": {"labels": [classes["negative"], classes["positive"]], "rest": classes["rest"]},
-        "layout": {"first_fit": True} | about["layout"],
-    }
+    """The description of a saved model, as version 3 has it."""
+    if about["format_version"] == 1:
+        classes = about["classes"]
+        labels = [classes["negative"], classes["positive"]]
+        layout = {"first_fit": True} | about["layout"]
+        about = about | {"classes": {"labels": labels, "rest": classes["rest"]}, "layout": layout}
+    if about["format_version"] <= 2:
+        about = about | {"layout": _with_marks(about["layout"], about["parts"])}
+    return about
 
 
 def rows(table: pa.Table, header: Json, stored_specs: Callable[[], list[Json]]) -> pa.Table:
@@ -101,6 +103,24 @@ def resume(grid: _Grid, store: _Store, wanted: Flags, missing: Flags) -> None:
             _keep_block_runs(grid, grid.tickets_among(table), wanted, missing)
     if any(map(_read_rates_as_float32, headers)):
         _check_rates(grid, store)
+
+
+def _with_marks(stored: Json, parts: list[Json]) -> Json:
+    """A layout of version 2, with its separators and decimal marks in place of the notes that it had."""
+    layout = dict(stored)
+    layout["separator"] = layout.get("separator") or {"csv": ",", "tsv": "\t"}.get(layout["format"])
+    commas = dict.fromkeys(layout.pop("decimal_commas", ()), ",")
+    if layout.pop("first_fit", False):  # Release 0.1.0 took the first separator that fits, and noted no mark.
+        return layout | {"separators": list("\t;,| "), "decimals": commas}
+    points = {part["column"]: "." for part in parts if _has_fractions(part)}
+    separators = [layout["separator"]] if layout["separator"] else []
+    return layout | {"separators": separators, "decimals": points | commas}
+
+
+def _has_fractions(part: Json) -> bool:
+    if part["kind"] == "thresholds":
+        return any(cut % 1 for cut in part["cuts"])
+    return any(re.fullmatch(r"-?\d+\.\d+", value) for value in part.get("values", ()))
 
 
 def _is_of_first_release(header: Json) -> bool:

@@ -66,6 +66,14 @@ def separator(given: object) -> str:
     return mark.strip(" ") or " "
 
 
+def decimal(given: object) -> str:
+    """The mark before a number's decimals, which may be given by its name."""
+    mark = {"point": ".", "dot": ".", "comma": ","}.get(str(given).lower(), str(given))
+    if mark not in (".", ","):
+        raise ValueError(f"decimal must be a point or a comma, not {given!r}")
+    return mark
+
+
 def positive(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")

@@ -18,6 +18,7 @@ def compare(
     separator: options.Separator = None,
     skip: options.Skip = None,
     text_encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     drop: options.Drop = None,
     learner: Annotated[list[str] | None, option("NAMES", f"Some of {options.NAMES}.", "those seven")] = None,
     shuffles: Annotated[int, option("N", "The orders of the rows that are reported.")] = 20,
@@ -40,7 +41,7 @@ def compare(
     imports.load(modules)
     asked = listed(learner or USUAL)
     names = list(dict.fromkeys(registry.name_key(registry.find("learner", name)) for name in asked))
-    reading = given(separator=separator, skip=skip, encoding=text_encoding)
+    reading = given(separator=separator, skip=skip, encoding=text_encoding, decimal=decimal)
     features, labels = data.read(file, label, header=header, format=format, drop=drop or (), **reading)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
     encoder = data.Encoder.fit(features, **encoding)

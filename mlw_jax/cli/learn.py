@@ -27,6 +27,7 @@ def learn(
     separator: options.Separator = None,
     skip: options.Skip = None,
     text_encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     drop: options.Drop = None,
     shuffle: Annotated[int | None, option("SEED", "Take the rows in a random order.")] = None,
     holdout: Annotated[
@@ -68,7 +69,7 @@ def learn(
     imports.load(modules)
     settings = given(depth=depth, alpha=alpha, beta=beta, optimiser=optimiser, learning_rate=learning_rate)
     encoding = given(words=words, bins=bins, negations=negations, conjunctions=conjunctions)
-    reading = given(separator=separator, skip=skip, encoding=text_encoding)
+    reading = given(separator=separator, skip=skip, encoding=text_encoding, decimal=decimal)
     with stderr.status("Learning"):
         if resume:
             settled = list(given(learner=learner, set=others) | settings | encoding)

@@ -48,6 +48,7 @@ Skip = Annotated[int | None, option("LINES", "Leave out this many at the top of 
 Encoding = Annotated[
     str | None, option("NAME", "Of the file's text, such as cp1252 or utf-16.", "utf-8", "--encoding")
 ]
+Decimal = Annotated[str | None, option("MARK", "A point or a comma, where 1,200 could be read both ways.")]
 Drop = Annotated[list[str] | None, option("COLUMN", "Leave it out. May be repeated.")]
 Words = Annotated[list[str] | None, option("COLUMN", "It is free text. May be repeated.")]
 Bins = Annotated[int | None, option("N", "Cut a column of more numbers into N ranges.", "10")]

@@ -29,6 +29,7 @@ def predict(
     separator: Annotated[str | None, option("MARK", "Between cells, such as ';' or tab.", _AS_BEFORE)] = None,
     skip: Annotated[int | None, option("LINES", "Leave out this many at the top.", _AS_BEFORE)] = None,
     encoding: Annotated[str | None, option("NAME", "Of the file's text, such as cp1252.", _AS_BEFORE)] = None,
+    decimal: Annotated[str | None, option("MARK", "A point or a comma.", _AS_BEFORE)] = None,
     raw: Annotated[
         bool, flag("--raw", "Put no apostrophe before a label that looks like a formula.")
     ] = False,
@@ -39,7 +40,7 @@ def predict(
     Example: mlw predict model.npz new.csv > labels.txt
     """
     imports.load(modules)
-    reading = given(separator=separator, skip=skip, encoding=encoding)
+    reading = given(separator=separator, skip=skip, encoding=encoding, decimal=decimal)
     with stderr.status("Predicting"):
         loaded = mlw.data.Model.load(model)
         features, labels = loaded.read(file, header=header, format=format, **reading)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from mlw_jax.cli.console import save_figure, stderr
-from mlw_jax.cli.options import Encoding, Separator, Skip, choice, figure, flag, option
+from mlw_jax.cli.options import Decimal, Encoding, Separator, Skip, choice, figure, flag, option
 
 _GRAPHS = (
     "A graph's file, or line:SIZE, cycle:SIZE, torus:SIDE, tree:HEIGHT, complete:SIZE or hypercube:BITS. "
@@ -29,6 +29,7 @@ def records(
     separator: Separator = None,
     skip: Skip = None,
     encoding: Encoding = None,
+    decimal: Decimal = None,
 ) -> None:
     """Count the records of a random walk, beside their exact mean and Aldous and Vazirani's bound.
 
@@ -37,7 +38,8 @@ def records(
     from mlw_jax.graphs.named import parse_graph, with_laziness
     from mlw_jax.walks import comparison
 
-    walked = with_laziness(parse_graph(graph, separator=separator, skip=skip, encoding=encoding), lazy)
+    parsed = parse_graph(graph, separator=separator, skip=skip, encoding=encoding, decimal=decimal)
+    walked = with_laziness(parsed, lazy)
     vertex = comparison.usual_start(walked) if start is None else start
     if steps is None and kill is None:
         steps = 1000

@@ -15,7 +15,7 @@ from mlw_jax.data.tables import Factor, number_or_flag
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _LIKE_A_NUMBER = re.compile(r"[-+$€£]* ?\d[\d.,' ]*[%€]?")
-_DRESSED_NUMBER = re.compile(r"[-+$€£]*\s?(\d+|[1-9]\d{0,2}([.,'\s]\d{3})+)([.,]\d+)?\s?[%€]?")
+_DRESSED_NUMBER = re.compile(r"[-+$€£(]*\s?(\d+|[1-9]\d{0,2}([.,'\s]\d{3})+)([.,\uff0e]\d+)?\s?[-%€)]?")
 _MOST_MARKERS = 5  # texts such as ? and NA, in a column of numbers
 
 
@@ -27,6 +27,11 @@ class Categories(NamedTuple):
 
     def names(self) -> list[str]:
         return [f"{self.column} = {value}" if value else f"{self.column} is empty" for value in self.values]
+
+    def has_numbers(self) -> bool:
+        """Whether some values are numbers, and none is a code with a number's marks, such as `1,2`."""
+        like_numbers = [value for value in self.values if _LIKE_A_NUMBER.fullmatch(value)]
+        return bool(like_numbers) and all(map(tables.NUMBER.fullmatch, like_numbers))
 
     def encode(self, cells: Factor, warn: bool = True) -> sparse.csr_array:
         """A row for each distinct cell. A number in a new spelling, such as 1.0 or TRUE for 1, is not new."""
@@ -55,6 +60,9 @@ class Thresholds(NamedTuple):
         sides = [f"{self.column} {side} {cut:.15g}" for side in ("<=", ">") for cut in self.cuts]
         return sides + Categories(self.column, self.markers).names()
 
+    def has_numbers(self) -> bool:
+        return True
+
     def encode(self, cells: Factor) -> sparse.csr_array:
         numbers = cells.numbers()[:, None]
         texts = cells._replace(values=cells.values[np.isnan(numbers[:, 0])]).texts()
@@ -72,6 +80,9 @@ class Words(NamedTuple):
 
     def names(self) -> list[str]:
         return [f'{self.column} has "{word}"' for word in self.words]
+
+    def has_numbers(self) -> bool:
+        return False
 
     def encode(self, cells: Factor) -> sparse.csr_array:
         places = {word: place for place, word in enumerate(self.words)}
@@ -113,8 +124,8 @@ def _refuse_dressed_numbers(column: str, texts: list[str]) -> None:
     """In a column that is cut at its quantiles, 1,200 or 5% would fall on no side of any cut."""
     for text in filter(_DRESSED_NUMBER.fullmatch, texts):
         raise ValueError(
-            f"{column!r} holds the number {text!r}, which has a unit, or marks of thousands or of decimals "
-            "that are not read. Write its numbers as in 1200 or 1.2, or drop it"
+            f"{column!r} holds the number {text!r}, which has a unit, or marks that are not read. "
+            "Write its numbers as in 1200 or -1.2, or drop it"
         )
 
 

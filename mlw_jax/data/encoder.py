@@ -104,6 +104,10 @@ class Encoder:
         return [part.column for part in self._parts if not isinstance(part, Levels)]
 
     @property
+    def _numeric_columns(self) -> list[str]:
+        return [part.column for part in self._parts if not isinstance(part, Levels) and part.has_numbers()]
+
+    @property
     def _cuts_a_matrix(self) -> bool:
         """Whether it was fitted to a matrix with other numbers than 0 and 1."""
         return isinstance(self._parts[0], Levels) and bool(self._parts[0].cuts)

@@ -13,6 +13,7 @@ from mlw_jax._core import checks, extras
 from mlw_jax.data import tables
 from mlw_jax.data.arff import parse as parse_arff
 from mlw_jax.io import files
+from mlw_jax.io.dialects import Dialect
 
 
 class Request(NamedTuple):
@@ -87,6 +88,26 @@ FORMATS = {
     "libsvm": Format([".libsvm", ".svm"]),
     "text": Format(read=text),
 }
+_EXTENSIONS = {extension: name for name, format in FORMATS.items() for extension in format.extensions}
+
+
+def chosen(path: Path, name: str | None, otherwise: str, given: Dialect) -> tuple[str, Dialect]:
+    """The format that the user named, or that of the extension, and the dialect with any separator of it."""
+    format = _EXTENSIONS.get(files.suffix(path), otherwise) if name is None else str(name).lower()
+    if format not in FORMATS:
+        raise ValueError(checks.unknown("format", str(name), list(FORMATS)))
+    if not FORMATS[format].is_delimited and (given.separator or given.skip or given.decimal):
+        raise ValueError(f"--separator, --skip and --decimal are for delimited text, and {path} is {format}")
+    return format, given._replace(separator=FORMATS[format].separator) if given.separator is None else given
+
+
+def frame(path: Path, format: str, request: Request) -> pd.DataFrame:
+    reader = FORMATS[format].read
+    assert reader is not None, f"the format {format} has no reader"
+    table = reader(path, request)
+    if table.empty:
+        raise ValueError(f"{path} has no rows")
+    return table
 
 
 def _filled(path: Path, encoding: str | None) -> str:

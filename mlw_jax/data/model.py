@@ -20,11 +20,12 @@ from mlw_jax._core.pytrees import stack, take
 from mlw_jax.data import lanes, rules, saving, tables
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
-from mlw_jax.data.readers import Layout, TextOptions, read_like
+from mlw_jax.data.layouts import Layout
 from mlw_jax.data.settings import without_constant
 from mlw_jax.data.tables import Features, Labels
 from mlw_jax.engines import sparse
 from mlw_jax.engines.simulation import warn_if_undecided
+from mlw_jax.io.dialects import Dialect
 
 
 def learn(
@@ -155,14 +156,15 @@ class Model:
         separator: str | None = None,
         skip: int | None = None,
         encoding: str | None = None,
+        decimal: str | None = None,
     ) -> tuple[Any, pd.Series | None]:
         """The features of a file that is laid out like the model's first, and its labels or None.
 
         The keywords are those of `read`, and by default as they were for that first file.
         """
         path = Path(path).expanduser()
-        reading = TextOptions(separator, skip, encoding)
-        features, labels = read_like(path, self._layout, self.encoder.columns, format, header, reading)
+        given = Dialect(separator, skip, encoding, decimal)
+        features, labels = self._layout.read(path, self.encoder, format, header, given)
         unnamed = self.encoder.columns and all(name.startswith("column ") for name in self.encoder.columns)
         if header is None and unnamed and self.encoder._starts_with_header(features):
             raise ValueError(

@@ -24,13 +24,13 @@ from mlw_jax.data.classes import Classes
 from mlw_jax.data.columns import Categories, Thresholds, Words
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.lanes import first_state
+from mlw_jax.data.layouts import Layout
 from mlw_jax.data.levels import Levels
-from mlw_jax.data.readers import Layout
 from mlw_jax.data.settings import named_settings, settings
 from mlw_jax.io import files
 from mlw_jax.migrations import Json
 
-FORMAT, FORMAT_VERSION = "mlw-jax model", 2
+FORMAT, FORMAT_VERSION = "mlw-jax model", 3
 
 _PARTS: dict[str, Any] = {"values": Categories, "thresholds": Thresholds, "words": Words, "levels": Levels}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError)

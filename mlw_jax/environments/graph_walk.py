@@ -149,10 +149,11 @@ class GraphWalk(Frozen):
             separator: str | None = None,
             skip: int | None = None,
             encoding: str | None = None,
+            decimal: str | None = None,
         ) -> "GraphWalk":
             if not isinstance(graph, str):
                 raise TypeError(f"graph must be a text such as 'line:101', or a file's path, not {graph!r}")
-            walked = read(graph, separator=separator, skip=skip, encoding=encoding)
+            walked = read(graph, separator=separator, skip=skip, encoding=encoding, decimal=decimal)
             return cls(with_laziness(walked, lazy), n, p, placement=placement, start=start, noise=noise)
 
         return make

@@ -52,6 +52,7 @@ def bad_weight(owner: str, weight: object) -> str:
 def headings(names: list[str]) -> list[int] | None:
     """The columns of the two vertices, and of the weight if there is one, where these are known headings."""
     found = [[i for i, name in enumerate(names) if re.fullmatch(known, name.lower())] for known in _HEADINGS]
+    found[2].sort(key=lambda column: names[column].lower() != "weight")
     return [columns[0] for columns in found if columns] if found[0] and found[1] else None
 
 

@@ -23,7 +23,7 @@ from mlw_jax._core.pytrees import Shared, static
 from mlw_jax._xla import compiler
 from mlw_jax.graphs import alias, edge_files, edges, file_formats
 from mlw_jax.graphs.base import MAX_LISTED, Arcs, Distances, Walkable
-from mlw_jax.io import delimited
+from mlw_jax.io.dialects import Dialect, Text
 
 Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 
@@ -89,6 +89,7 @@ class Graph(Walkable, Shared):
         separator: str | None = None,
         skip: int | None = None,
         encoding: str | None = None,
+        decimal: str | None = None,
     ) -> "Graph":
         """From a list of two vertices and perhaps a weight on each line, or a Matrix Market or KONECT file.
 
@@ -97,6 +98,7 @@ class Graph(Walkable, Shared):
             separator: The mark between cells, or `"tab"`. By default it is the one that the lines have.
             skip: The number of lines to leave out at the top.
             encoding: That of the text, by default UTF-8.
+            decimal: `"."` or `","`, for weights that could be read both ways, as `1,200` could.
 
         Returns:
             The graph, in which the weights of a repeated edge add up.
@@ -105,7 +107,7 @@ class Graph(Walkable, Shared):
         >>> Graph.from_file("roads.txt", separator="/").names
         ('Oslo', 'Bern', 'Rome')
         """
-        text = delimited.Text.read(Path(path).expanduser(), separator, skip, encoding)
+        text = Text.read(Path(path).expanduser(), Dialect(separator, skip, encoding, decimal))
         weights, names = file_formats.matrix_and_names(text)
         try:
             graph = cls(weights, names)

@@ -3,7 +3,7 @@
 import io
 import itertools
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
 from scipy import sparse
 
@@ -11,56 +11,33 @@ from mlw_jax._core import checks
 from mlw_jax.graphs import edge_files, edges
 from mlw_jax.graphs.base import MAX_LISTED
 from mlw_jax.io import files
-from mlw_jax.io.delimited import Text
+from mlw_jax.io.dialects import Text
 
 _BANNER = re.compile(r"\s*%+\s*MatrixMarket", re.IGNORECASE)
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
-_SIZES = re.compile(r"\s*([1-9]\d{0,9})\s+(?:\1\s+)?([1-9]\d{0,9})\s*")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)(?:\s+(\w*(?:weighted|signed)|positive|dynamic)\b.*)?\s*")
 
 
 def matrix_and_names(text: Text) -> tuple[sparse.sparray, list[Hashable] | None]:
     """Any other file is an edge list."""
-    for place in text.filled():
-        if not _is_comment(text, place):
+    for place in range(text.skip or 0, len(text.lines)):
+        line = text.lines[place]
+        if not _is_remark(line):
             break
-        if banner := _BANNER.match(text.lines[place]):
-            return _matrix_market(text, place, text.lines[place][banner.end() :].lower()), None
-        if konect := _KONECT.fullmatch(text.lines[place]):
+        if banner := _BANNER.match(line):
+            return _matrix_market(text, place, line[banner.end() :].lower()), None
+        if konect := _KONECT.fullmatch(line):
             return _konect(text, konect[1], konect[2])
-    if text.skip is None:
-        _refuse_line_of_sizes(text)
-    return edges.matrix_and_names(edge_files.read_edges(text))
-
-
-def _is_comment(text: Text, place: int) -> bool:
-    return text.lines[place].lstrip().startswith(("%", "#"))
-
-
-def _body(text: Text) -> Iterator[int]:
-    """The places of the filled lines that are no comments."""
-    return (place for place in text.filled() if not _is_comment(text, place))
-
-
-def _refuse_line_of_sizes(text: Text) -> None:
-    """The numbers of vertices and edges, or a matrix's rows, columns and entries, would pass for an edge."""
-    if files.suffix(text.path) == ".mtx":
+    if text.skip is None and files.suffix(text.path) == ".mtx":
         raise ValueError(
             f"{text.path} has no %%MatrixMarket banner. To read it as an edge list, "
             "give --skip for the lines above the first edge, among them any line of sizes"
         )
-    body = _body(text)
-    first = next(body, 0)
-    sizes = _SIZES.fullmatch(text.lines[first])
-    if not sizes:
-        return
-    lines = [text.lines[place] for place in body]
-    ends = (edges.as_integer(end) for line in lines for end in line.split()[:2])
-    if len(lines) == int(sizes[2]) and all(isinstance(end, int) and end <= int(sizes[1]) for end in ends):
-        raise ValueError(
-            f"{text.path}, line {first + 1} may be an edge, or the numbers of vertices and edges. "
-            f"Give --skip {first} to keep it, or --skip {first + 1} to leave it out"
-        )
+    return edges.matrix_and_names(edge_files.read_edges(text))
+
+
+def _is_remark(line: str) -> bool:
+    return line.lstrip()[:1] in ("", "%", "#")
 
 
 def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:
@@ -89,7 +66,8 @@ def _matrix_market(text: Text, place: int, kind: str) -> sparse.coo_array:
 def _check_entries(text: Text, parts: list[str]) -> None:
     """SciPy passes over the rest of a line, such as the weight in a pattern, or what follows a comma."""
     entry = re.compile(r"\s+".join(_NUMBER if part == "weight" else r"\d+" for part in parts), re.IGNORECASE)
-    for place in itertools.islice(_body(text), 1, None):
+    body = (place for place in range(text.skip or 0, len(text.lines)) if not _is_remark(text.lines[place]))
+    for place in itertools.islice(body, 1, None):
         line = text.lines[place].strip()
         if not entry.fullmatch(line):
             raise ValueError(f"by its banner, line {place + 1} must be '{' '.join(parts)}', not {line!r:.60}")
@@ -100,7 +78,7 @@ def _konect(text: Text, kind: str, weights: str | None) -> tuple[sparse.sparray,
     lines = [" ".join(line.split()[:3]) for line in text.lines]
     if weights == "dynamic" and any(line.endswith(" -1") for line in lines):
         raise ValueError(f"{text.path} is a dynamic KONECT network that removes edges, so it is no one graph")
-    found = edge_files.read_edges(text._replace(lines=lines))
+    found = edge_files.read_edges(text._replace(lines=lines, separator=" ", skip=text.skip or 0))
     if kind == "bip":
         found = ((f"left {u}", f"right {v}", weight) for u, v, weight in found)
     return edges.matrix_and_names(found)

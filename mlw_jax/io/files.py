@@ -20,17 +20,10 @@ MAX_NESTING = 32
 TOO_DEEP = f"its lists or tables are nested more than {MAX_NESTING} deep"
 
 _PACKINGS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zip": "zip"}
-_SIGNATURES = {
-    rb"\x1f\x8b": "packed by gzip: add .gz to its name",
-    rb"BZh\d1AY": "packed by bzip2: add .bz2 to its name",
-    rb"\xfd7zXZ": "packed by xz: add .xz to its name",
-    rb"PK\x03\x04.{26}mimetype": "an OpenDocument file: save it as .xlsx or CSV",
-    rb"PK\x03\x04": "a zip archive or a workbook: end its name in .zip or .xlsx, or save it as CSV",
-    rb"\xd0\xcf\x11\xe0": "an old Office file, such as .xls: save it as .xlsx or CSV",
-    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ][0 ][0\0]": "an archive: unpack it first",
-    rb"PAR1\x15": "a Parquet file: end its name in .parquet",
-}
-"""How the binary files start that people mistake for text, and what each needs."""
+_IF_NOT_TEXT = (
+    "Save it so, or for a table or a graph give its --encoding, such as cp1252 or utf-16. A binary file "
+    "needs its extension: .gz, .bz2, .xz, .zip, .xlsx or .parquet. Unpack any other, or save it as CSV"
+)
 
 
 class Remembered(str):
@@ -40,36 +33,24 @@ class Remembered(str):
 def read_text(path: Path, most: int = MAX_BYTES, *, encoding: str | None = None) -> str:
     """UTF-8 unless told otherwise, perhaps packed, with any kind of line end."""
     content = read_bytes(path, most)
-    for signature, advice in _SIGNATURES.items():
-        if re.match(signature, content, re.DOTALL):
-            raise ValueError(f"{path} is not text, but {advice}")
     text = _decoded(content, "utf-8" if encoding is None else encoding)
     if text is None:
-        raise ValueError(
-            f"{path} is not {encoding or 'UTF-8'} text: save it as {encoding or 'UTF-8'}, "
-            "or for a table or a graph give its --encoding, such as cp1252 or utf-16"
-        )
+        raise ValueError(f"{path} is not {encoding or 'UTF-8'} text. {_IF_NOT_TEXT}")
     # An encoding such as cp1252 takes nearly any bytes, so its success proves nothing.
     if isinstance(encoding, Remembered) and _decoded(content, "utf-8") not in (None, text):
-        raise ValueError(
-            f"{path} may be UTF-8, or {encoding} as the model's file was. Say which with --encoding"
-        )
+        raise ValueError(f"{path} may be UTF-8, or {encoding} like the model's. Say which with --encoding")
     return text
 
 
 def _decoded(content: bytes, encoding: str) -> str | None:
-    """None if the bytes are no text in that encoding."""
+    """None if the bytes are no text in that encoding. NULs give away UTF-16 without its mark, and tar."""
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except (LookupError, TypeError):
-        raise ValueError(
-            f"encoding must be a name such as utf-8, cp1252 or utf-16, not {encoding!r}"
-        ) from None
+        raise ValueError(f"encoding must be a name such as utf-8 or cp1252, not {encoding!r}") from None
     except UnicodeError:
         return None
-    if "\0" in text[:2]:  # as in UTF-16 that lacks its byte order mark
-        return None
-    return text.removeprefix("\ufeff")
+    return None if re.match(r".?\0|.*\0{64}", text[:512]) else text.removeprefix("\ufeff")
 
 
 def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:

@@ -3,11 +3,11 @@
 import csv
 import datetime
 import io
-import itertools
 import re
 import warnings
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,80 +15,70 @@ from mlw_jax._core import extras
 from mlw_jax.io import files
 
 if TYPE_CHECKING:  # openpyxl is optional
-    from openpyxl import Workbook
+    from openpyxl.worksheet.worksheet import Worksheet
 
 MAX_CELLS = 10**7
 
 
-def as_csv(path: Path) -> str:
-    """The only sheet that holds anything, as the text of its cells between commas."""
-    with extras.needs("data", "reading .xlsx"):
-        import openpyxl  # noqa: F401
-    import pandas as pd  # only here, since graphs do without it
-
-    content = io.BytesIO(files.read_bytes(path))
+def as_csv(path: Path) -> tuple[str, frozenset[str]]:
+    """The only sheet that holds anything, with commas between its cells, and those that are fractions."""
     try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-        if unpacked > files.MAX_BYTES:
-            raise ValueError(f"unpacked, it is over the limit of {files.MAX_BYTES:,} bytes")
-        # The library warns of styles that it does not know, which are of no concern here.
-        with warnings.catch_warnings(action="ignore"), pd.ExcelFile(content, engine="openpyxl") as book:
-            _check_size(book.book)
-            sheets = pd.read_excel(book, sheet_name=None, header=None, dtype=object, na_filter=False)
-            uncomputed = _uncomputed_formula(content, book.book)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError, TypeError, OSError):
+        with warnings.catch_warnings(action="ignore"):  # of styles that the library does not know
+            sheets = _filled_sheets(io.BytesIO(files.read_bytes(path)))
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError, TypeError):
         raise ValueError(f"{path} is not a whole .xlsx workbook, or has a password: save it as CSV") from None
     except ValueError as error:
-        raise ValueError(f"{path} cannot be read: {error}. Save the sheet as CSV") from None
-    if uncomputed:
-        raise ValueError(
-            f"{path}: the formula in {uncomputed} has not been computed. "
-            "Open the file in a spreadsheet, and save it"
-        )
-    filled = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
-    if len(filled) > 1:
-        raise ValueError(
-            f"{path} has {len(filled)} sheets, {list(filled)!s:.200}: save one by itself, or as CSV"
-        )
+        raise ValueError(f"{path} cannot be read: {error}") from None
+    if len(sheets) > 1:
+        raise ValueError(f"{path} has {len(sheets)} sheets, {list(sheets)!s:.200}: save one by itself")
+    rows = next(iter(sheets.values()), [])
+    used = {place for row in rows for place, value in enumerate(row) if value != ""} or {0}
+    left, right = min(used), max(used) + 1
     text = io.StringIO()
-    for sheet in filled.values():
-        margin = (sheet != "").any().argmax()  # the empty columns to the left of the table
-        rows = sheet.to_numpy()[:, margin:]
-        csv.writer(text, lineterminator="\n").writerows(map(_shown, row) for row in rows)
-    return text.getvalue()
+    padded = (row + [""] * (right - len(row)) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(row[left:right] for row in padded)
+    return text.getvalue(), frozenset(str(value) for row in rows for value in row if isinstance(value, float))
 
 
-def _check_size(book: "Workbook") -> None:
-    """pandas fills the whole rectangle up to the last cell, however few hold anything."""
-    for sheet in book.worksheets:
-        if sheet.max_row is None and next(sheet.rows, None) is not None:
-            sheet.calculate_dimension(force=True)
-        if (sheet.max_row or 0) * (sheet.max_column or 0) > MAX_CELLS:
-            raise ValueError(f"the sheet {sheet.title!r} is over the limit of {MAX_CELLS:,} cells")
-
-
-def _uncomputed_formula(content: io.BytesIO, values: "Workbook") -> str | None:
-    """The first such cell. A script leaves its value out, or puts 0 and asks that all be computed anew."""
-    import openpyxl
+def _filled_sheets(content: io.BytesIO) -> dict[str, list[list[object]]]:
+    with extras.needs("data", "reading .xlsx"):
+        from openpyxl import load_workbook
 
     archive = zipfile.ZipFile(content)
-    settings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
-    is_stale = re.search(rb'fullCalcOnLoad="(1|true)"', settings)
-    for sheet in openpyxl.load_workbook(content, read_only=True).worksheets:
-        sheet.reset_dimensions()  # the size that a file states may be too small
-        formulas = {cell.coordinate for row in sheet.rows for cell in row if cell.data_type == "f"}
-        if not formulas:
-            continue
-        for cell in itertools.chain.from_iterable(values[sheet.title].rows):
+    if sum(member.file_size for member in archive.infolist()) > files.MAX_BYTES:
+        raise ValueError(f"unpacked, it is over the limit of {files.MAX_BYTES:,} bytes")
+    # A script leaves a formula's value out, or puts 0 and asks that all be computed anew.
+    is_stale = bool(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml")))
+    values = load_workbook(content, read_only=True, data_only=True)
+    formulas = load_workbook(content, read_only=True)
+    sheets = {sheet.title: list(_rows(sheet, formulas[sheet.title], is_stale)) for sheet in values.worksheets}
+    return {name: rows for name, rows in sheets.items() if any(value != "" for row in rows for value in row)}
+
+
+def _rows(values: "Worksheet", formulas: "Worksheet", is_stale: bool) -> Iterator[list[object]]:
+    height, width = values.max_row or 0, values.max_column or 0
+    values.reset_dimensions()  # the size that a file states may be too small
+    formulas.reset_dimensions()
+    for number, (row, sources) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
+        height, width = max(height, number), max(width, len(row))
+        if height * width > MAX_CELLS:
+            raise ValueError(f"the sheet {values.title!r} is over the limit of {MAX_CELLS:,} cells")
+        for cell, source in zip(row, sources, strict=True):
             is_empty = cell.value is None and cell.data_type == "n"  # an empty text has another type
-            if (is_stale or is_empty) and getattr(cell, "coordinate", None) in formulas:
-                return str(cell.coordinate)
-    return None
+            if source.data_type == "f" and (is_stale or is_empty):
+                advice = "Open the file in a spreadsheet, and save it"
+                raise ValueError(f"the formula in {source.coordinate} has not been computed. {advice}")
+        yield ["#N/A" if cell.data_type == "e" else _shown(cell.value) for cell in row]
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "#N/A" if value != value else str(value)  # pandas gives NaN for any error of a formula
+def _shown(value: object) -> object:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case float() if value.is_integer():
+            return int(value)
+        case datetime.datetime():
+            return str(value).removesuffix(" 00:00:00")
+    return value

@@ -171,20 +171,9 @@ def test_a_named_index_of_a_parquet_file_is_a_column(write):
     assert cells(*data.read(write(indexed.to_parquet(), "table.parquet"))) == ROWS
 
 
-@pytest.mark.parametrize("mark", "\t;")
-def test_decimal_commas_are_read_and_those_that_may_mark_thousands_are_refused(write, mark):
-    path = write(lines(mark, [(f"{row},5", f"{row + 1},000", str(row % 2)) for row in range(20)] * 2))
-    with pytest.raises(ValueError, match="'column 1' holds the number '1,000', which has a unit, or marks"):
-        data.Encoder.fit(data.read(path)[0])
-    assert data.Encoder.fit(data.read(path, drop=1)[0]).names[0] == "column 0 <= 1.5"
-
-
-def test_a_few_numbers_that_may_have_thousands_marks_are_categories_as_written(write):
-    features, _ = data.read(write("people;big\n1,200;no\n950;no\n12,500;yes\n"), "big")
-    assert data.Encoder.fit(features).names == ["people = 1,200", "people = 12,500", "people = 950", "true"]
-
-
-@pytest.mark.parametrize("cell", ["1,200", "1,200.5", "2.350,5", "1.200.000", "1\xa0200", "12,5", "$5", "7%"])
+@pytest.mark.parametrize(
+    "cell", ["1,200", "1,200.5", "2.350,5", "1.200.000", "1\xa0200", "12,5", "$5", "7%", "(5)", "5-"]
+)
 def test_a_number_with_marks_or_a_unit_is_never_left_out_of_the_bins(cell):
     plain = [str(number) for number in range(20)] * 2
     with pytest.raises(ValueError, match=re.escape(f"holds the number {cell!r}")):

@@ -71,6 +71,21 @@ def test_any_separator_can_be_given(write, mark, given):
     assert rows_of(write(TABLE.replace(",", mark)), "y", separator=given) == ROWS
 
 
+def test_a_long_separator_stays_as_it_is_in_a_quoted_cell(write):
+    path = write('name::y\n"Up::Down"::yes\n\x1fa\x1fb::no\n')
+    assert rows_of(path, "y", separator="::") == [["Up::Down", "yes"], ["a\x1fb", "no"]]
+
+
+def test_only_a_first_line_of_sep_and_one_character_is_excels_hint(write):
+    rows = [["sep=wide", "yes"], ["sep=", "no"]]
+    assert rows_of(write("sep=wide,yes\nsep=,no\n"), header=False) == rows
+    assert rows_of(write("sep=/\nsep=wide/yes\nsep=/no\n"), header=False) == rows
+
+
+def test_a_named_header_shows_a_separator_that_the_rows_hide(write):
+    assert rows_of(write("tags y\na,b yes\nc,d no\n"), "y") == [["a,b", "yes"], ["c,d", "no"]]
+
+
 def test_a_title_above_a_table_with_no_header_is_refused_until_it_is_skipped(write):
     path = write(CENSUS_TEST)
     with pytest.raises(ValueError, match=r"but line 1 has 1\. Give --skip"):
@@ -127,6 +142,7 @@ def test_libsvm_with_real_values_is_not_taken_for_categories(write):
         (["--encoding", "klingon"], "not 'klingon'"),
         (["--encoding", "hex"], "not 'hex'"),
         (["--separator", "and"], "separator must be"),
+        (["--decimal", ";"], "decimal must be"),
         (["--skip", "-1"], "skip must be"),
         (["--encoding", "cp1252", "--skip", "9"], "empty below the skipped lines"),
         (["--encoding", "cp1252", "--separator", ";"], "beside the label"),
@@ -153,15 +169,9 @@ def test_a_saved_model_reads_a_later_file_as_its_first_was_read(write, tmp_path)
 @pytest.mark.parametrize(("mark", "values"), [(";", ["1,5", "30,5"]), ("\t", ["New York", "Los Angeles"])])
 def test_a_later_file_of_one_column_keeps_the_separator(write, mark, values):
     path = write("".join(f"{value}{mark}{label}\n" for value, label in zip(values, "ab", strict=True)) * 3)
-    model, first = model_of(path, separator=mark), data.read(path, separator=mark)[0]
+    model, first = model_of(path), data.read(path)[0]
     frame, labels = model.read(write("\n".join(values)))
     assert (frame.to_numpy().tolist(), labels) == (first[:2].to_numpy().tolist(), None)
-
-
-def test_a_later_file_has_decimal_commas_where_the_first_had(write, tmp_path):
-    model_of(write("kg\tpay\ty\n0,5\t1,250\ta\n9,375\t3,000\tb\n"), "y").save(tmp_path / "model.npz")
-    frame, _ = data.Model.load(tmp_path / "model.npz").read(write("kg\tpay\n9,375\t3,000\n"))
-    assert frame.to_numpy().tolist() == [["9.375", "3,000"]]
 
 
 def test_a_model_of_format_1_takes_the_separator_that_it_always_took(write):
@@ -242,7 +252,7 @@ def test_a_packed_file_that_is_cut_short_or_misnamed_is_refused(write, suffix):
     for content in (packed[:-9], TABLE):
         with pytest.raises(ValueError, match="is not a whole"):
             data.read(write(content, f"table.{suffix}"))
-    with pytest.raises(ValueError, match=rf"is not text, but .*\.{suffix}"):
+    with pytest.raises(ValueError, match=rf"not UTF-8 text.*needs its extension.*\.{suffix}"):
         data.read(write(packed))
 
 
@@ -297,6 +307,13 @@ def test_the_cells_of_a_workbook_keep_their_values(workbook):
     assert rows_of(workbook([row, row])) == [texts] * 2
 
 
+def test_a_decimal_mark_applies_to_the_texts_of_a_workbook_and_not_to_its_numbers(workbook):
+    path = workbook([["size", "y"], [1.125, "a"], ["1.200", "b"]])
+    with pytest.raises(ValueError, match=r"'1\.200' may have three decimals"):
+        data.read(path, "y")
+    assert rows_of(path, "y", decimal=",") == [["1.125", "a"], ["1200", "b"]]
+
+
 def with_result(path, cell, is_stale):
     """The workbook with another C1, which openpyxl cannot write."""
     with zipfile.ZipFile(path) as archive:
@@ -334,7 +351,7 @@ def test_a_workbook_that_is_doubtful_broken_or_too_large_is_refused(workbook, wr
     for content in (TABLE, zipped(TABLE)):
         with pytest.raises(ValueError, match=r"not a whole \.xlsx workbook"):
             data.read(write(content, "other.xlsx"))
-    with pytest.raises(ValueError, match=r"old Office file.*save it as \.xlsx"):
+    with pytest.raises(ValueError, match=r"not UTF-8 text.*save it as CSV"):
         data.read(write(b"\xd0\xcf\x11\xe0\xa1\xb1", "table.xls"))
     monkeypatch.setattr(workbooks, "MAX_CELLS", 11)
     with pytest.raises(ValueError, match="over the limit of 11 cells"):

@@ -45,6 +45,7 @@ def edges_of(graph):
         "town other weight\nOslo Bern 2.5\nBern Rome 1\nRome Oslo 4\n",
         "Roads\nOslo Bern 2.5\nBern Rome 1\nRome Oslo 4\n",
         "The roads of Europe\nOslo Bern 2.5\nBern Rome 1\nRome Oslo 4\n",
+        "The roads of Europe\nOslo\tBern\t2.5\nBern\tRome\t1\nRome\tOslo\t4\n",
         "Our roads,,\nOslo,Bern,2.5\nBern,Rome,1\nRome,Oslo,4\n",
         'Oslo Bern {"weight": 2.5}\nBern Rome #near\nRome Oslo 4\n',
         "Oslo Bern {'weight': 2.5}\nBern Rome {}\nRome Oslo {'weight': 4}\n",
@@ -92,6 +93,9 @@ def test_a_name_may_hold_spaces_or_quoted_commas(tmp_path):
         ("1 49999999\n", (1, 49999999), [1, 1]),
         ("Smith, J;Doe, K\nDoe, K;Lee, M\n", ("Smith, J", "Doe, K", "Lee, M"), [1] * 4),
         ("{1} {} 2\n{} a{} 3\n", ("{1}", "{}", "a{}"), [2, 2, 3, 3]),
+        ("source,target,count,weight\na,b,5,6\n", ("a", "b"), [6, 6]),
+        ("0;1;2,5\n1;2;2.000\n", None, [2.5, 2.5, 2000, 2000]),
+        ("0 1\n1\t2\n2\t3\n", None, [1] * 6),
         ("Paris (a, b);Rome;2\n", ("Paris (a, b)", "Rome"), [2, 2]),
     ],
 )
@@ -122,7 +126,7 @@ def test_the_second_header_of_two_joined_files_is_refused(tmp_path):
 
 @pytest.mark.parametrize("text", ["ann bob\ncat dan\ndan eve\n", "ann,bob\ncat,dan\neve,fay\n"])
 def test_a_first_edge_that_may_be_a_header_is_never_dropped(tmp_path, text):
-    with pytest.raises(ValueError, match=r"line 1 may be an edge.*--skip 1.*--skip 0"):
+    with pytest.raises(ValueError, match=r"line 1 may be an edge.*--skip 0.*--skip 1"):
         read(tmp_path, text)
     assert len(edges_of(in_silence(tmp_path, text, skip=0))) == 3
     assert in_silence(tmp_path, text, skip=1).names[:3] == ("cat", "dan", "eve")
@@ -142,14 +146,23 @@ def test_a_line_that_may_give_the_sizes_is_refused_until_skip_settles_it(tmp_pat
     [
         ("# c\n0 1 1\n\n1 2 heavy\n", "line 4: the weight 'heavy' is not a number"),
         ("0 1 1\r\n1 2 -3\r\n", "line 2: the edge has weight -3"),
-        ("0,1,1\n1,2,nan\n", "line 2: the edge has weight nan"),
+        ("0,1,1\n1,2,nan\n", "line 2: the weight 'nan' is not a number"),
         ("0 1\n2\n1 2\n", "line 2: expected two vertices"),
         ("0 1 1\n1 2 1 9\n", "line 2: expected two vertices"),
         ("source,target,weight\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
-        ("New York Bern 5\nBern Rome 1\nYork Bern 2\n", "line 1: expected two vertices"),
+        ("New York Bern 5\nBern Rome 1\nYork Bern 2\n", "line 1 may be an edge"),
         ("source,target\na,b,5\n", "line 2: expected the header's 2 columns"),
         ("a,b,weight\n0,1,1\n1,2,\n", "line 3: the weight is missing"),
-        ("0;1;2,5\n1;2;2.000\n", "line 2: the weight '2.000' has a point"),
+        ("0;1;2,5\n1;2;2.25\n", "a decimal comma in '2,5', and a decimal point in '2.25'"),
+        ("New York Bern 5\nOslo Rome 1\nRome Riga 2\n", "line 1 may be an edge"),
+        ("a,b\n0,1\na,b\n1,2\n", "line 1 may be an edge"),
+        ("Rows,2\nsource,target\n0,1\n1,2\n", "line 1 may be an edge"),
+        ("trips,source,target\n5,a,b\n", "the column 'trips' may or may not be the weight"),
+        ("source,target,trips\na,b,\nb,c,5\n", "the column 'trips' may or may not be the weight"),
+        ("source,target,count,value\na,b,5,6\n", "the column 'value' may or may not be the weight"),
+        ("4,3\n0,1\n1,2\n2,3\n", "or the numbers of vertices and edges"),
+        ("Gate 1\t3\nGate 2\t3\n", "between tabs or spaces"),
+        ("u v\na b\nb c\n", "line 1 may be an edge"),
         ('a b\nb "c\nc d"\nd a 2\n', "line 2: a quote opens in a vertex"),
         ("# nothing\n", "holds no edges"),
         ("source,target\n", "holds no edges"),
@@ -157,7 +170,7 @@ def test_a_line_that_may_give_the_sizes_is_refused_until_skip_settles_it(tmp_pat
         ("target,weight\nBirch,2.5\nCedar,1\nAlder,3\nElm,3\nAlder,4\n", "one column of vertices"),
         (",node,count\n0,7,2\n1,8,1\n", "one column of vertices"),
         ("0,0 0,1\n0,1 1,1\n", "between commas or spaces. Say which with --separator"),
-        ("New York Bern {}\nBern Rome {}\n", "line 1: expected two vertices"),
+        ("New York Bern {}\nBern Rome {}\n", "line 1 may be an edge"),
         pytest.param("[" + '{"u": 1, "v": 2}, ' * 10_000 + "]", "line 1: it is far too long", id="JSON"),
     ],
 )
@@ -174,6 +187,19 @@ def test_the_options_settle_what_a_file_leaves_open(tmp_path):
     assert in_silence(tmp_path, latin, encoding="cp1252").names == ("Málaga", "Zürich")
     with pytest.raises(ValueError, match="--encoding"):
         read(tmp_path, latin)
+
+
+def test_a_first_edge_is_kept_however_late_its_vertex_recurs(tmp_path):
+    text = "hub root\n" + "".join(f"{end} {end + 1}\n" for end in range(200)) + "0 hub\n"
+    assert len(edges_of(in_silence(tmp_path, text))) == 202
+
+
+def test_weights_that_could_be_read_both_ways_are_refused_until_the_mark_is_given(command, tmp_path):
+    (path := tmp_path / "edges.csv").write_text("a;b;1,200\nb;c;950\n")
+    assert "--decimal" in command("records", path).stderr
+    assert "decimal must be" in command("records", path, "--decimal", ";").stderr
+    assert Graph.from_file(path, decimal=",").weights[0, 1] == 1.2
+    assert GraphWalk.maker(tmp_path)("edges.csv", 4, 0.5, decimal=".").graph.weights[0, 1] == 1200
 
 
 def test_a_sweep_file_passes_the_options_on(tmp_path):
