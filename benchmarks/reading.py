@@ -13,7 +13,7 @@ from mlw_jax import data
 from mlw_jax.bench.measuring import machine, measure
 from mlw_jax.walks import Graph
 
-ROWS = 20_000
+ROWS = 15_000
 
 
 def table(rows, rng):

@@ -33,9 +33,10 @@ def read_numbers(
     marks = numbers.marks(text, written, {name: mark for name, mark in columns.items() if mark})
     frame = frame.copy(deep=False)
     for name, column in written.items():
-        plain = {number: numbers.plain(text, number, marks.get(name)) for number in column}
-        if list(plain.values()) != column:
-            frame[name] = frame[name].map(plain).fillna(frame[name]).astype(frame[name].dtype)
+        plain = [numbers.plain(text, number, marks.get(name)) for number in column]
+        if plain != column:
+            spellings = pd.Series(plain, pd.Index(column, dtype="string[pyarrow]"), "string[pyarrow]")
+            frame[name] = frame[name].map(spellings).fillna(frame[name])
     return frame, marks
 
 
@@ -99,11 +100,11 @@ def _named_header(text: Text, top: list[Row], name: str) -> Row:
     return top[places[-1]]
 
 
-def _as_wide(text: Text, rows: Iterator[Row], first: Row) -> Iterator[list[str]]:
+def _as_wide(text: Text, rows: Iterator[Row], first: Row) -> Iterator[tuple[str, ...]]:
     line, width = first[0], len(first[1])
     marks = dialects.SEPARATORS.get(str(text.separator), repr(text.separator))
     for number, cells in rows:
         if len(cells) != width:
             found = f"it has {len(cells)} cells between {marks}, but line {line} has {width}"
             raise text.fault(number, f"{found}. Give --skip for a title, or --separator")
-        yield cells
+        yield tuple(cells)  # which the garbage collector, unlike a list, soon stops visiting

@@ -56,9 +56,7 @@ class Layout(NamedTuple):
         if format == "libsvm":
             return formats.libsvm(path, given.encoding)
         if not self.columns:
-            raise ValueError(
-                "the model learned from a matrix, with no columns, so it reads only LIBSVM files"
-            )
+            raise ValueError("the model learned from a matrix, so it reads only LIBSVM files")
         if FORMATS[format].is_delimited:
             frame = self._delimited(Text.read(path, given), encoder, header)
         else:

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
@@ -79,7 +78,7 @@ def _written_edges(text: Text) -> tuple[Text, list[_WrittenEdge], dict[str, int]
     written: list[_WrittenEdge] = []
     lines: dict[str, int] = {}
     for line, cells in rows:
-        u, v, *rest = (cells[column] if column < len(cells) else "" for column in columns)
+        u, v, *rest = [cells[column] if column < len(cells) else "" for column in columns]
         if any(cells[width:]) or not (u and v):
             expected = f"the header's {width} columns" if header else "two vertices and perhaps a weight"
             advice = "Give --separator or --skip, or name the columns in a header like source,target,weight"
@@ -91,7 +90,7 @@ def _written_edges(text: Text) -> tuple[Text, list[_WrittenEdge], dict[str, int]
         weight = "".join(rest) or "1"
         if lines.setdefault(weight, line) == line and not is_number(weight):
             raise text.fault(line, f"the weight {weight!r:.60} is not a number")
-        written.append((sys.intern(u), sys.intern(v), sys.intern(weight)))
+        written.append((u, v, weight))
     if not written:
         raise ValueError(f"{text.path} holds no edges")
     return text, written, lines
@@ -114,7 +113,7 @@ def _rows_and_header(text: Text) -> tuple[Iterator[Row], Row | None]:
         if len(cells) == len(top[-1][1]) and any(map(is_weight, cells[1:3])):
             raise ValueError(f"{text.path}: it has one column of vertices, not two, or a title needs --skip")
         if not _is_title(cells, edges):
-            raise _doubt(text, line, "a title, or a header with unusual names")
+            raise _doubt(text, line, "a title or a header with unusual names")
     line, cells = edges[0]
     if any(headings(row[1]) and not _is_edge(text, row) for row in edges[:_MOST_LINES_ABOVE]):
         raise _doubt(text, line, "a title")
@@ -161,7 +160,8 @@ def _named_columns(names: list[str]) -> list[int] | None:
     """Those of the vertices and of any weight, if these cells can only be a header."""
     named = [place for place, name in enumerate(names) if name]
     is_weighted = len(named) == 3 and is_weight(names[named[2]])
-    is_numbered = named[:2] == [1, 2] and len(names) <= 4 and not is_weight(names[2])  # by pandas or R
+    has_index = named[:2] == [1, 2] and len(names) <= 4  # pandas and R number the rows under no heading
+    is_numbered = has_index and not (is_weight(names[2]) or is_number(names[2]))
     return headings(names) or (named if is_weighted else named[:2] if is_numbered else None)
 
 

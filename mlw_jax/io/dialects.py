@@ -103,7 +103,7 @@ def settle(text: Text, separators: Sequence[str], read: Callable[[Text], _Readin
     """What `read` makes of the text with the user's separator, or else with the only one that it takes."""
     readings: dict[str, _Reading] = {}
     samples, faults = [], []
-    for separator in [text.separator] if text.separator else dict.fromkeys(separators or ","):
+    for separator in [text.separator] if text.separator else dict.fromkeys(separators or [","]):
         candidate = text._replace(separator=separator)
         try:
             top = candidate.top()
@@ -140,4 +140,5 @@ def _parse(lines: list[str], separator: str, strict: bool = False) -> Iterator[R
     source = (line.replace(separator, mark).rstrip(" ") + "\n" for line in spaced)
     reader = csv.reader(source, delimiter=mark, skipinitialspace=True, strict=strict)
     for cells in reader:
-        yield reader.line_num, [cell.replace(mark, separator).strip() for cell in cells]
+        restored = cells if mark == separator else [cell.replace(mark, separator) for cell in cells]
+        yield reader.line_num, list(map(str.strip, restored))

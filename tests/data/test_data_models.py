@@ -199,8 +199,8 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="damaged"):
             data.Model.load(path)
-    np.savez(path, about=json.dumps({"format": "mlw-jax model", "format_version": 3}))
-    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
+    np.savez(path, about=json.dumps({"format": "mlw-jax model", "format_version": 4}))
+    with pytest.raises(ValueError, match=r"version 4.*upgrade"):
         data.Model.load(path)
 
 

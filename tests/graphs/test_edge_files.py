@@ -162,6 +162,7 @@ def test_a_line_that_may_give_the_sizes_is_refused_until_skip_settles_it(tmp_pat
         ("source,target,count,value\na,b,5,6\n", "the column 'value' may or may not be the weight"),
         ("4,3\n0,1\n1,2\n2,3\n", "or the numbers of vertices and edges"),
         ("Gate 1\t3\nGate 2\t3\n", "between tabs or spaces"),
+        (",a,2.5\n,b,1\n,c,4\n", "line 1 may be an edge"),
         ("u v\na b\nb c\n", "line 1 may be an edge"),
         ('a b\nb "c\nc d"\nd a 2\n', "line 2: a quote opens in a vertex"),
         ("# nothing\n", "holds no edges"),
