@@ -18,9 +18,7 @@ def seconds(learner: Learner, environment: Environment, trials: int) -> float:
 def main() -> None:
     print(machine())
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    print(
-        "CPU time of a trial over that of `tries` plain ones, for 1, 2 and 16 tries. The target is at most 1.5"
-    )
+    print("CPU time of a trial over `tries` plain ones, at 1, 2 and 16 tries. The target is at most 1.5")
     for learner in (mlw.MultiLayeredWinnow(4), mlw.Rivest(4), mlw.BalancedWinnow()):
         for n, draws in ((20, 160_000), (2000, 16_000)):
             coins = mlw.Bernoulli(n, 0.05)

@@ -64,12 +64,13 @@ def follow(
 ) -> tuple[Sighting, Verdicts]:
     """Judge up to `length` vertices, and move on to the first suspect or to the last of them."""
     size, order = len(verdicts.clean), jnp.arange(length, dtype=jnp.int32)
-    is_quiet = _may_end_early(job, tally) & (
-        tally.last_mistake.gap_to(tally.trials) >= _BEFORE_A_SURVEY * size
-    )
+    streak = tally.last_mistake.gap_to(tally.trials)
+    is_quiet = _may_end_early(job, tally) & (streak >= _BEFORE_A_SURVEY * size)
     surveys = is_quiet & (verdicts.surveyed < size)
 
-    most = jnp.where(surveys, 1, jnp.clip(tally.trials.gap_to(tally.deadline), 1, _MOST_STEPS))
+    # The steps beyond a mistake are wasted, so a turn takes no more than the clean streak has had.
+    affordable = jnp.clip(streak, length, _MOST_STEPS)
+    most = jnp.where(surveys, 1, jnp.clip(tally.trials.gap_to(tally.deadline), 1, affordable))
     walked = pace.pick(alone=_unjudged, lockstep=_in_a_row)(job, position, verdicts.clean, length, most)
     in_order = _Calls(0 * order, jnp.minimum(verdicts.surveyed + order, size - 1), jnp.int32(length))
     calls = select(surveys, in_order, walked)

@@ -118,5 +118,5 @@ def test_so_do_the_true_error_and_the_analysis():
 
 @pytest.mark.parametrize("tries", [0, -1, 1_000_001])
 def test_tries_has_limits(tries):
-    with pytest.raises(ValueError, match="tries must be .*1,000,000"):
+    with pytest.raises(ValueError, match=r"tries must be .*1,000,000"):
         mlw.Hardest(COINS, tries)
