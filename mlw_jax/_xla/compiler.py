@@ -96,6 +96,11 @@ def _stored(*floats: Array) -> tuple[Array, ...]:
     )
 
 
+def transposed(rows: Array) -> Array:
+    """A CPU's own copy into the other layout takes four times as long for a few long rows."""
+    return jnp.stack(list(rows), axis=1) if platforms.current() == "cpu" else rows.T
+
+
 def entry(table: Array, *places: Array) -> Array:
     """`table[places]`, for a tight loop.
 

@@ -22,7 +22,7 @@ from jax import Array
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.parts import noise_of
 from mlw_jax._core.protocols import State
-from mlw_jax._xla.compiler import barrier, entry, when, with_entry
+from mlw_jax._xla.compiler import barrier, entry, transposed, when, with_entry
 from mlw_jax._xla.reductions import first
 from mlw_jax.engines import labels
 from mlw_jax.engines.pace import Pace
@@ -97,7 +97,7 @@ def follow(
     weights = jnp.vstack([screen.weights, target.weights])
     sums = jnp.where(position.instance[None], weights, 0).sum(axis=1, dtype=jnp.int32)
     sums -= jnp.pad(screen.least, (0, len(target.weights)))
-    walk = _Walk(job, position, screen, target.label, weights.T)
+    walk = _Walk(job, position, screen, target.label, transposed(weights))
 
     go = pace.pick(alone=_one_by_one, lockstep=_by_prefix_sums) if len(sums) <= _WIDEST else _by_prefix_sums
     stop = go(walk, sums, jnp.maximum(most, 1))

@@ -32,8 +32,12 @@ class Clock(NamedTuple):
         """The clocks of so many trials, beginning with this one."""
         return jax.vmap(self.later)(jnp.arange(trials, dtype=jnp.int32))
 
+    def key(self) -> bits.Key:
+        """Of this trial's instance."""
+        return bits.fold(self.instances, *self.trials)
+
     def coins(self, attributes: Array, p: Real) -> Array:
-        return bits.coins(bits.fold(self.instances, *self.trials), attributes, p)
+        return bits.coins(self.key(), attributes, p)
 
     def flips(self, noise: Real) -> Array:
         return bits.coins(bits.fold(self.noise, *self.trials), 0, noise)

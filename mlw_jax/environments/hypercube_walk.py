@@ -8,6 +8,7 @@ from jax import Array
 from mlw_jax._core import bits, checks
 from mlw_jax._core.arrays import Real, Whole
 from mlw_jax._core.pytrees import Frozen, static
+from mlw_jax._xla.compiler import barrier
 from mlw_jax.environments.bernoulli import Bernoulli, Clock
 from mlw_jax.graphs import subsets
 
@@ -94,5 +95,6 @@ class HypercubeWalk(Frozen):
 
     def proposals(self, state: Position) -> tuple[Array, Array, Array]:
         """Floyd's draws for `redraws`, their values, and the values of their substitutes."""
-        drawn, substitutes = bits.proposals(state.key(), self.resample, self.n)
-        return drawn, state.clock.coins(drawn, self.p), state.clock.coins(substitutes, self.p)
+        of_choices, of_values = barrier((state.key(), state.clock.key()))  # so that many are hashed at once
+        drawn, substitutes = bits.proposals(of_choices, self.resample, self.n)
+        return drawn, bits.coins(of_values, drawn, self.p), bits.coins(of_values, substitutes, self.p)
