@@ -70,6 +70,7 @@ _LONGEST = [
     "test_docs",
     "test_leap_law",
     "test_table1",
+    "test_walks",
     "test_problems",
     "test_worst_case",
     "test_true_error",

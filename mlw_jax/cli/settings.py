@@ -15,7 +15,8 @@ def apply() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or each process takes 75% of a GPU
     if sys.argv[1:2] in (["learn"], ["predict"]):  # one pass over rows, which an accelerator only slows
         os.environ.setdefault("JAX_PLATFORMS", "cpu")
-    if sys.argv[1:2] not in (["sweep"], ["bench"]):  # which may play many trials
+    walks = any(word.startswith("--resample") for word in sys.argv)
+    if sys.argv[1:2] not in (["sweep"], ["bench"]) and not walks:  # which may play many trials
         os.environ.setdefault("XLA_FLAGS", _NO_UNROLLING)
     os.environ["MPLBACKEND"] = "agg"  # figures go to files, so no window is wanted
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
