@@ -26,7 +26,7 @@ from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.screen import Sighting
 from mlw_jax.engines.trials import draw_from, is_flipped
 
-_MOST_STEPS = 2**16  # in a turn
+_FEWEST_STEPS, _MOST_STEPS = 2**10, 2**16  # that a turn may take
 _BEFORE_A_SURVEY = 32  # clean trials for each vertex, which cost about as much as to judge it
 
 
@@ -68,8 +68,8 @@ def follow(
     is_quiet = _may_end_early(job, tally) & (streak >= _BEFORE_A_SURVEY * size)
     surveys = is_quiet & (verdicts.surveyed < size)
 
-    # The steps beyond a mistake are wasted, so a turn takes no more than the clean streak has had.
-    affordable = jnp.clip(streak, length, _MOST_STEPS)
+    # The steps beyond a mistake are wasted, so a turn takes at most a few times the clean streak.
+    affordable = 4 * jnp.clip(streak, _FEWEST_STEPS // 4, _MOST_STEPS // 4)
     most = jnp.where(surveys, 1, jnp.clip(tally.trials.gap_to(tally.deadline), 1, affordable))
     walked = pace.pick(alone=_unjudged, lockstep=_in_a_row)(job, position, verdicts.clean, length, most)
     in_order = _Calls(0 * order, jnp.minimum(verdicts.surveyed + order, size - 1), jnp.int32(length))
