@@ -37,13 +37,11 @@ nav:
       - Start here: index.md
       - tutorial.md
   - How-to guides:
-      - Choosing the parts: choosing.md
       - learners.md
       - targets.md
+      - runs.md
       - sweeps.md
       - reports.md
-      - conclusions.md
-      - inside.md
       - walks.md
       - records.md
       - theory.md
@@ -57,6 +55,7 @@ nav:
       - paper.md
       - exactness.md
       - engines.md
+      - intervals.md
       - performance.md
       - architecture.md
   - Reference:
