@@ -1,4 +1,4 @@
-"""What Table 1 and `vmap(rollout)` cost on an H100, counted from compiled text. No GPU is needed.
+"""What Table 1, walks and `vmap(rollout)` cost on an H100, counted from compiled text. No GPU is needed.
 
     JAX_PLATFORMS=cpu python benchmarks/accelerator.py [--dump DIR]
 
@@ -31,6 +31,7 @@ from mlw_jax.engines.runtime.driver import play
 from mlw_jax.engines.runtime.programs import program_for
 from mlw_jax.engines.runtime.tasks import Task
 from mlw_jax.reports import table1
+from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.plan import Group, Plan
 
 SEEDS, SAMPLED_SEEDS, SAMPLED_LANES = 1000, 10, 4
@@ -124,9 +125,25 @@ def print_rollouts(device: jax.Device) -> None:
     jax.clear_caches()
 
 
-def compile_for(device: jax.Device, with_apart: bool = False) -> dict[str, tuple[int, str]]:
-    """The lanes and the text of the hot part for each shape. The rare parts may be compiled too."""
-    plan, texts, found = Plan(table1.grid(SEEDS)), {}, {}
+def print_walks(device: jax.Device) -> None:
+    print(
+        f"\nMLW under block at n = 2,000, with {SEEDS:,} seeds: kernels a turn, and questions in a stretch.\n"
+    )
+    walks = {
+        f"resample = {resample}": mlw.HypercubeWalk(2000, 0.5, resample) for resample in (1, 8, 32, 1000)
+    }
+    for title, walk in (walks | {"Torus(100)": mlw.GraphWalk(mlw.walks.Torus(100), 2000, 0.5)}).items():
+        grid = Grid(mlw.MultiLayeredWinnow(4), walk, TARGET, SEEDS, 10**7, 5 * 10**7, "block")
+        ((lanes, text),) = compile_for(device, grid=grid).values()
+        found = counts(text, lanes, 1)
+        print(f"{title:22}{found['kernels_per_turn']:7.0f}{found['questions_in_a_stretch']:7}", flush=True)
+
+
+def compile_for(
+    device: jax.Device, with_apart: bool = False, grid: Grid | None = None
+) -> dict[str, tuple[int, str]]:
+    """The lanes and the hot part's text for each shape, by default Table 1's. Rare parts may compile too."""
+    plan, texts, found = Plan(grid or table1.grid(SEEDS)), {}, {}
     with as_if_on(device):
         for shape in plan.groups:
             batching = shape.batching(plan.count_missing(shape), BUDGET)
@@ -157,6 +174,7 @@ def main() -> None:
     print_rollouts(device)
     measured = {name(one): turns_per_mistake(one) for one in Plan(table1.grid(SAMPLED_SEEDS)).groups}
     jax.clear_caches()  # what was traced for this machine
+    print_walks(device)
     compiled = compile_for(device)
 
     print("\nTable 1.\n")
