@@ -14,11 +14,13 @@ import pyarrow as pa
 from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.authorship import is_built_in
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.parts import noise_of
+from mlw_jax._core.nesting import inner_parts
+from mlw_jax._core.parts import NEEDS, name_of, noise_of
 from mlw_jax._core.protocols import Learner
 from mlw_jax._core.pytrees import by_shape
 from mlw_jax.engines.choice import ENGINES
 from mlw_jax.learners import simplest
+from mlw_jax.learners.expanded import unwrapped
 from mlw_jax.learners.ratio import Ratio
 from mlw_jax.targets.decision_list import IsList
 
@@ -101,8 +103,9 @@ def resume(grid: _Grid, store: _Store, wanted: Flags, missing: Flags) -> None:
     if any(map(_is_of_first_release, headers)) and "leap" not in grid.requested_engines:
         for table in store.tables():
             _keep_block_runs(grid, grid.tickets_among(table), wanted, missing)
-    if any(map(_read_rates_as_float32, headers)):
+    if any(map(_is_before_0_3, headers)):
         _check_rates(grid, store)
+        _check_inner_parts(grid, store)
 
 
 def _with_marks(stored: Json, parts: list[Json]) -> Json:
@@ -148,14 +151,28 @@ def _keep_block_runs(grid: _Grid, stored: Integers, wanted: Flags, missing: Flag
     missing[twins[kept]] = False
 
 
-def _read_rates_as_float32(header: Json) -> bool:
-    """Until 0.3.0 a traced rate stood for its float32 value, and not for the simplest fraction near that."""
+def _is_before_0_3(header: Json) -> bool:
     return header.get("versions", {}).get("mlw-jax", "").startswith(("0.1.", "0.2."))
+
+
+def _check_inner_parts(grid: _Grid, store: _Store) -> None:
+    """Refuse rows that show a part within as a digest. That left out its sizes, so it cannot be read back."""
+    for role in NEEDS:
+        holders = {name_of(part) for part in grid.parts(role) if inner_parts(unwrapped(part))}
+        for table in store.tables(only=_is_before_0_3) if holders else ():
+            stored = holders.intersection(table[role].unique().to_pylist())
+            if stored:
+                raise ValueError(
+                    f"an earlier release made the runs of {min(stored)!r} in {store.path}, and did not "
+                    "record the parameters of the part within it: give the class a new name, or use a new "
+                    "results folder"
+                )
 
 
 def _check_rates(grid: _Grid, store: _Store) -> None:
     """Refuse stored runs of the grid whose learner would now have another rate.
 
+    A traced rate stood for its float32 value, and not for the simplest fraction near that.
     The rows of a built-in learner show which it was, as 1.100000023841858 or 1.1. Those of a user's class
     that makes a built-in learner from a field of its own show only the field.
     """
@@ -164,7 +181,7 @@ def _check_rates(grid: _Grid, store: _Store) -> None:
     changed = [place for places in tracing for place in places if _reads_otherwise(learners[place])]
     if not changed:
         return
-    for table in store.tables(only=_read_rates_as_float32):
+    for table in store.tables(only=_is_before_0_3):
         stored, *_ = grid.places(grid.tickets_among(table, measured=False))
         affected = np.intersect1d(stored, changed)
         if len(affected):

@@ -129,22 +129,22 @@ def _as_part(value: object, parameter: Parameter, holder: str | None, others: Ma
     if isinstance(value, list) and value and all(isinstance(entry, Mapping) for entry in value):
         entries = [_as_part(entry, parameter, holder, {}) for entry in value]
         return tuple(entries) if all(map(is_part, entries)) else value
-    is_name = isinstance(value, str) and str not in parameter.allowed
-    table = {"name": value} if is_name else value
-    role = isinstance(table, Mapping) and role_of_table(table, parameter, holder)
-    if not role or not isinstance(table, Mapping):
+    role = held_role(parameter)
+    if role and isinstance(value, str) and str not in parameter.allowed:
+        if role == "target" and plain(value) not in _spellings(role):
+            return parse_target(value)
+        value = {"name": value}
+    if not isinstance(value, Mapping):
         return value
-    if is_name and plain(str(value)) not in _spellings(role):
-        if not held_role(parameter):
-            return value
-        if role == "target":
-            return parse_target(str(value))
+    role = role_of_table(value, parameter, holder)
+    if role is None:
+        return value
 
     prefix = f"{plain(parameter.name)}_"
     settings = dict(others) if role == holder else {}
     settings |= {key.removeprefix(prefix): one for key, one in others.items() if key.startswith(prefix)}
-    settings |= {key: one for key, one in table.items() if key != "name"}
-    return build(find(role, table.get("name")), **settings)
+    settings |= {key: one for key, one in value.items() if key != "name"}
+    return build(find(role, value.get("name")), **settings)
 
 
 def _spellings(role: str) -> dict[str, type]:

@@ -155,6 +155,10 @@ class Capabilities:
 
     @staticmethod
     def of(learner: object, environment: object = None, target: object = None) -> "Capabilities":
+        def walks_with(*names: str) -> bool:
+            """A short cut along a walk would not see the noise on its attributes."""
+            return all(offers(environment, name) for name in names) and not offers(environment, "corrupts")
+
         return Capabilities(
             conservative=offers(learner, "conservative"),
             rows=offers(learner, "rows"),
@@ -172,11 +176,9 @@ class Capabilities:
             flips=hasattr(environment, "flips"),
             corrupts=offers(environment, "corrupts"),
             ahead=offers(environment, "ahead"),
-            redraws=all(offers(environment, name) for name in ("bits_redrawn", "redraws", "jump")),
-            overlay=all(offers(environment, name) for name in ("overlay", "jump")),
-            places=all(
-                offers(environment, name) for name in ("places", "place", "placed", "in_reach", "ahead")
-            ),
+            redraws=walks_with("bits_redrawn", "redraws", "jump"),
+            overlay=walks_with("overlay", "jump"),
+            places=walks_with("places", "place", "placed", "in_reach", "ahead"),
             pads_environment=offers(environment, "padded") and not offers(environment, "respond"),
             attributes_read=offers(target, "attributes_read"),
             shifts=offers(target, "in_force"),

@@ -37,6 +37,9 @@ class Declaration(Generic[Made]):
             if self.takes(key):
                 parameter = self.parameters[plain(key)]
                 arguments[parameter.name] = parameter.converted(value)
+        for parameter in self.parameters.values():
+            if parameter.is_required and parameter.name not in arguments:
+                raise TypeError(f"{self.make.__name__} needs a setting for its {parameter.name}")
         return self.make(**arguments)
 
 

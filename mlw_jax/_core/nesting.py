@@ -9,14 +9,18 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
-from mlw_jax._core.parts import name_of, parameters_of, role_of
+import jax
+
+from mlw_jax._core.declarations import plain
+from mlw_jax._core.parts import fields_of, name_of, parameters_of, role_of
 from mlw_jax._core.pytrees import added_defaults
 
 _UNSTATED = object()  # an `added` parameter at its default, which collides as it would at any other value
 
 
 def is_part(value: object) -> bool:
-    return not isinstance(value, type | str | int | float) and role_of(value) is not None
+    is_pytree = not jax.tree_util.all_leaves([value])
+    return is_pytree and isinstance(getattr(value, "name", ""), str) and role_of(value) is not None
 
 
 def are_parts(value: object) -> bool:
@@ -25,7 +29,7 @@ def are_parts(value: object) -> bool:
 
 def inner_parts(part: object) -> dict[str, Any]:
     """By their fields."""
-    return {field: value for field, value in _own(part).items() if is_part(value)}
+    return {field: value for field, value in _own(part, is_inner=True).items() if is_part(value)}
 
 
 def flat_parameters(part: object) -> dict[str, Any]:
@@ -33,10 +37,13 @@ def flat_parameters(part: object) -> dict[str, Any]:
     return {key: value for key, value in _flattened(part).items() if value is not _UNSTATED}
 
 
-def _own(part: Any) -> dict[str, Any]:
+def _own(part: Any, is_inner: bool) -> dict[str, Any]:
     """The entries of a field that holds several parts are numbered from 1."""
     own: dict[str, Any] = {"name": name_of(part)}
-    for field, value in parameters_of(part).items():
+    parameters = parameters_of(part)
+    if is_inner and isinstance(getattr(type(part), "name", None), property):  # `Expanded` borrows its name
+        own, parameters = {"name": plain(name_of(type(part)))}, fields_of(part)
+    for field, value in parameters.items():
         if are_parts(value) and not is_part(value):
             own |= {f"{field}_{number}": one for number, one in enumerate(value, 1)}
         else:
@@ -46,16 +53,14 @@ def _own(part: Any) -> dict[str, Any]:
     return own | dict.fromkeys(added_defaults(part).keys() - own.keys(), _UNSTATED)
 
 
-def _flattened(part: object) -> dict[str, Any]:
-    flat = _own(part)
+def _flattened(part: object, is_inner: bool = False) -> dict[str, Any]:
+    flat = _own(part, is_inner)
     held = {field: value for field, value in flat.items() if is_part(value)}
-    inner = {field: _flattened(one) for field, one in held.items()}
+    inner = {field: _flattened(one, is_inner=True) for field, one in held.items()}
     for field, theirs in inner.items():
         flat[field] = theirs.pop("name")
         if "n" in flat and theirs.get("n") == flat["n"]:
             del theirs["n"]
-        if len(held) == 1 and _stands_in_for(part, held[field]):
-            del flat[field]
 
     uses = Counter(chain(flat, *inner.values()))
     for field, theirs in inner.items():
@@ -66,8 +71,3 @@ def _flattened(part: object) -> dict[str, Any]:
                 name = f"{field}_{name}"
             flat[name] = value
     return flat
-
-
-def _stands_in_for(part: object, inner: object) -> bool:
-    """Whether it bears the name of the part within, as `Expanded` does, so that one column names both."""
-    return name_of(part) == name_of(inner) != name_of(type(part)) and not inner_parts(inner)

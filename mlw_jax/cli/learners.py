@@ -13,7 +13,7 @@ def named_learner(name: str, settings: dict[str, object], others: list[str], **d
     """`others` are the words of `--set`. The `defaults` serve, in silence, a learner that takes them."""
     from mlw_jax import registry
     from mlw_jax._core import checks
-    from mlw_jax._core.declarations import Declaration, plain
+    from mlw_jax._core.declarations import plain
 
     kind = registry.find("learner", name)
     chosen: dict[str, object] = {}
@@ -22,15 +22,11 @@ def named_learner(name: str, settings: dict[str, object], others: list[str], **d
         if not equals:
             raise ValueError(f"--set takes a key and a value, as in depth=3, not {other!r}")
         chosen[plain(key).replace(".", "_")] = value
-    given = defaults | settings | chosen
-    for key, parameter in Declaration(kind).parameters.items():
-        if parameter.is_required and key not in given:
-            raise ValueError(f"{registry.name_key(kind)} needs its {key}: give it with --set {key}=...")
-
-    learner: Learner = registry.build(kind, **given)
+    learner: Learner = registry.build(kind, **defaults | settings | chosen)
     keys = registry.keys_of(learner)
-    for unknown in chosen.keys() - keys:
-        raise ValueError(checks.unknown("key", unknown, keys, name))
+    unknown = chosen.keys() - keys
+    if unknown:
+        raise ValueError(checks.unknown("key", min(unknown), keys, name))
     for unused in sorted(settings.keys() - keys):
         say(f"warning: {registry.name_key(kind)} has no use for {flag_of(unused)}")
     return learner

@@ -9,7 +9,7 @@ import numpy as np
 from mlw_jax._core.arrays import Integers
 from mlw_jax.data.model import Model
 from mlw_jax.data.rules import Rules
-from mlw_jax.data.settings import settings, title
+from mlw_jax.data.settings import figures_of, title
 
 
 class Outcome(NamedTuple):
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 
     def as_json(self) -> str:
         model = self.model
-        figures: dict[str, object] = {"learner": model.learner.name, **settings(model.learner)}
+        figures = figures_of(model.learner)
         figures |= {"rows": len(self.ys), "n": model.encoder.n, "mistakes": self.mistakes}
         figures["majority_mistakes"] = self._wrong_guesses(self.ys)
         figures["positive"] = None if model._classes.several else model.classes[1]

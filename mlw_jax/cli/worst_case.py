@@ -20,8 +20,7 @@ def search(
 
     from mlw_jax import theory
     from mlw_jax._core.capabilities import offers
-    from mlw_jax._core.parts import name_of
-    from mlw_jax.data.settings import settings, title
+    from mlw_jax.data.settings import figures_of, title
     from mlw_jax.learners.base import HasMistakeBound
     from mlw_jax.learners.depths import suited_to
 
@@ -31,7 +30,7 @@ def search(
     n = lesson.xs.shape[1]
     bound = learner.mistake_bound(n, target) if offers(learner, HasMistakeBound) else None
     if as_json:
-        figures = {"learner": name_of(learner), **settings(learner), "target": target.text, "n": n}
+        figures = figures_of(learner) | {"target": target.text, "n": n}
         figures |= {"seed": options.get("seed", 0), "mistakes": lesson.mistakes}
         figures |= {"equivalent": lesson.equivalent, "bound": getattr(bound, "value", bound)}
         print(json.dumps(figures, default=str))

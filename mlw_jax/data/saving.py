@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from mlw_jax import __version__, migrations, registry
 from mlw_jax._core import checks
-from mlw_jax._core.declarations import Declaration
+from mlw_jax._core.declarations import Declaration, plain
 from mlw_jax._core.parts import name_of
 from mlw_jax._core.protocols import Learner, State
 from mlw_jax.data.classes import Classes
@@ -123,21 +123,22 @@ def _learner(stored: Json) -> Learner:
     return learner
 
 
-def _known_class(stored: Json) -> type:
-    """That of a learner, if the classes and settings of all the learners within it are known too."""
+def _known_class(stored: Json, role: str = "learner") -> type:
+    """That of a part, if the classes and settings of all the parts within it are known too."""
     try:
-        kind = registry.find("learner", stored["name"])
+        kind = registry.find(role, stored["name"])
     except ValueError:
         advice = "register its class first, or give its module to --import"
-        raise _Unknown(f"the learner {stored['name']!r}: {advice}") from None
+        raise _Unknown(f"the {role} {stored['name']!r}: {advice}") from None
     # Without a setting that a later release added, the learner would give other predictions.
     declaration = Declaration[object](kind)
     for key in stored.keys() - {"name"}:
         if not declaration.takes(key):
             raise _Unknown(f"a learner with the setting {key!r}, which this mlw-jax does not know: upgrade")
         for inner in stored[key] if isinstance(stored[key], list) else [stored[key]]:
-            if isinstance(inner, dict) and "name" in inner:
-                _known_class(inner)
+            parameter = declaration.parameters[plain(key)]
+            if isinstance(inner, dict) and (own := registry.role_of_table(inner, parameter, role)):
+                _known_class(inner, own)
     return kind
 
 

@@ -24,6 +24,12 @@ def named_settings(learner: Learner) -> dict[str, object]:
     return {"name": name_of(type(learner)), **settings(learner)}
 
 
+def figures_of(learner: Learner) -> dict[str, object]:
+    """Its name under `learner`, and its settings. One that is called so too takes a prefix, as in results."""
+    own = {"learner_learner" if key == "learner" else key: value for key, value in settings(learner).items()}
+    return {"learner": name_of(learner), **own}
+
+
 def title(learner: Learner) -> str:
     """Such as `mlw (depth 4, alpha 2)`."""
     return f"{name_of(learner)} ({describe(learner)})".removesuffix(" ()")

@@ -94,7 +94,7 @@ class Block(NamedTuple):
     ) -> tuple[Sighting, Verdicts | None]:
         """No further than the next shift, after which the instances need other labels."""
         tally, most = self.tally, self.tally.trials.gap_to(self.tally.deadline)
-        if screen and increments.applies(job, pace):
+        if screen and increments.applies(job, pace, screen):
             stage = tally.stage and tally.stage.number
             return increments.follow(job, pace, self.position, screen, stage, most), None
         job = job.during(tally.stage)
@@ -109,4 +109,6 @@ class Block(NamedTuple):
     def _after(self, tally: Tally, stale: Array, doubt: Suspect) -> "Block":
         if self.verdicts and tally.stage and self.tally.stage:
             stale |= tally.stage.number != self.tally.stage.number
+        if self.verdicts and hasattr(tally.state, "undecided"):  # such a trial must count at each visit
+            stale |= tally.state.undecided != self.tally.state.undecided
         return self._replace(tally=tally, stale=stale, doubt=doubt)

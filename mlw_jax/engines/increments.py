@@ -19,15 +19,19 @@ from mlw_jax.engines.runs import Job
 from mlw_jax.engines.screen import Screen, Sighting, Suspect
 
 _AT_ONCE = 256  # redraws, whose prefix sums are taken together
-_MOST_IN_LOCKSTEP = 16  # bits of a step. With more, a turn would have too few trials
+_MOST_BY_PREFIX_SUMS = 16  # bits of a step. With more, a turn would have too few trials
 
 
-def applies(job: Job, pace: Pace) -> bool:
-    if not job.can.redraws or job.can.corrupts:
+def applies(job: Job, pace: Pace, screen: Screen) -> bool:
+    sums = labels.count_sums(job.target) if job.can.redraws else None
+    if sums is None or sums > labels.MAX_SUMS:
         return False
-    sums, redrawn = labels.count_sums(job.target), member(job.environment, "bits_redrawn")
-    is_few = redrawn <= pace.pick(alone=_AT_ONCE, lockstep=_MOST_IN_LOCKSTEP)
-    return is_few and sums is not None and sums <= labels.MAX_SUMS
+    most = _AT_ONCE if _is_tight(pace, len(screen.least) + sums) else _MOST_BY_PREFIX_SUMS
+    return bool(member(job.environment, "bits_redrawn") <= most)
+
+
+def _is_tight(pace: Pace, sums: int) -> bool:
+    return pace.pick(alone=sums <= tight_loops.MOST_SUMS, lockstep=False)
 
 
 def follow(
@@ -40,8 +44,8 @@ def follow(
     sums -= jnp.pad(screen.least, (0, len(target.weights)))
     walk = Walk(job, position, screen, target.label, transposed(weights))
 
-    on_a_core = tight_loops.follow if len(sums) <= tight_loops.MOST_SUMS else _by_prefix_sums
-    stop = pace.pick(alone=on_a_core, lockstep=_by_prefix_sums)(walk, sums, jnp.maximum(most, 1))
+    go = tight_loops.follow if _is_tight(pace, len(sums)) else _by_prefix_sums
+    stop = go(walk, sums, jnp.maximum(most, 1))
     flagged, y = walk.judged(stop.sums, stop.flipped)
     suspect = Suspect(flagged, stop.x, y, screen.outcome(stop.sums))
     return Sighting(walk.after(stop.trials, stop.x), stop.trials, suspect)

@@ -59,7 +59,8 @@ def _of_list(target: Target, n: int) -> Labelling:
 
     def label(sums: Array) -> Array:
         on, order = sums[:count], np.arange(count, dtype=np.int32)
-        codes = 2 * order + jnp.int32(on & -on & says_one != 0)
+        lowest = on & -on
+        codes = 2 * order + jnp.int32((lowest & says_one) != 0)
         return jnp.where(on != 0, codes, 2 * count).min() & 1
 
     return Labelling(weights, label)

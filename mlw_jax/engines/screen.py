@@ -168,10 +168,11 @@ class Screen(Frozen):
         if len(margins) > 30:
             return self.suspects(margins[None], label[None])[0]
         fails = jnp.where(margins < 0, 1 << np.arange(len(margins), dtype=np.int32), 0).sum(dtype=jnp.int32)
-        must_fire = fails >> self.rows | 1 << self.rows
-        possible = ~(fails & (1 << self.rows) - 1) & (must_fire ^ must_fire - 1)
+        cannot_fire = fails & ((1 << self.rows) - 1)
+        must_fire = (fails >> self.rows) | (1 << self.rows)
+        possible = ~cannot_fire & (must_fire ^ (must_fire - 1))  # up to the first that must
         says_one = sum(1 << outcome for outcome in range(self.rows - 1, -1, -2))
-        return possible & (says_one ^ -label) != 0
+        return (possible & (says_one ^ -label)) != 0
 
 
 def _scale(weights: Array, bound: Array, threshold: Array) -> Array:

@@ -97,7 +97,7 @@ def _in_stretches(learner: Learner, source: Source, lane: _Lane, trials: int) ->
 
 def _quickly(learner: Learner, state: State, block: _Block) -> tuple[tuple[State, Array], Array]:
     """What `_exactly` gives, unless the second result says that it is in doubt."""
-    in_a_pass = 1 if platforms.current() == "cpu" else 2  # which saves an accelerator a kernel a trial
+    in_a_pass = 1 if platforms.current() == "cpu" else 4  # which saves an accelerator two kernels a trial
     state_after, flags = _through(block, member(learner, "quick_step"), state, in_a_pass)
     return (state_after, flags[:, 0]), flags[:, 1].any() | _is_near_a_limit(state)
 

@@ -26,7 +26,7 @@ from mlw_jax.engines.runs import Job, Tally
 from mlw_jax.engines.screen import Sighting
 from mlw_jax.engines.trials import draw_from, is_flipped
 
-_FEWEST_STEPS, _MOST_STEPS = 2**10, 2**16  # that a turn may take
+_FEWEST_STEPS, _MOST_STEPS = 2**7, 2**16  # that a turn may take
 _BEFORE_A_SURVEY = 32  # clean trials for each vertex, which cost about as much as to judge it
 
 

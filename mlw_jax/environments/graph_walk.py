@@ -19,7 +19,7 @@ from mlw_jax.graphs.base import Walkable, check_vertices, look_up
 from mlw_jax.graphs.named import parse_graph, with_laziness
 from mlw_jax.graphs.walking import Walker, first_vertex
 
-MAX_PLACES = 2**20
+MAX_PLACES = 2**17
 
 
 class Visit(NamedTuple):

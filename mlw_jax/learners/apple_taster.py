@@ -37,7 +37,8 @@ class AppleTaster(Frozen):
     """Any learner, where a label is seen only after the answer 1, as an apple is tasted only if it is taken.
 
     Where its learner says 0, it says 1 anyway with the chance `explore`. Its mistakes count whether or not it
-    sees them, and its learner learns only from the labels that were seen.
+    sees them, and its learner learns only from the labels that were seen. On the other trials that learner's
+    state stands still, with any random key in it. `predict` explores as `step` does.
 
     Args:
         learner: The learner within, whose state is `state.own`.
@@ -74,7 +75,7 @@ class AppleTaster(Frozen):
         taught, its_mistake = self.learner.step(state.own, x, jnp.asarray(y))
         takes = (jnp.bool_(its_mistake) ^ label) | self._explores(state, x)
         doubts = getattr(taught, "undecided", 0) - getattr(state.own, "undecided", 0)
-        undecided = jnp.minimum(state.undecided + doubts, MAX_COUNTER)
+        undecided = jnp.minimum(state.undecided + doubts + jnp.int32(checks.strays(its_mistake)), MAX_COUNTER)
         return Tasting(
             select(takes, taught, state.own), state.key, state.trials.plus(1), undecided
         ), takes != label

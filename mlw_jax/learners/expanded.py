@@ -9,6 +9,7 @@ from jax import Array
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Values, Whole
 from mlw_jax._core.capabilities import member, offers
+from mlw_jax._core.nesting import flat_parameters
 from mlw_jax._core.protocols import Learner, State
 from mlw_jax._core.pytrees import Frozen, static
 from mlw_jax.learners.base import count_strays
@@ -88,11 +89,17 @@ class Expanded(Frozen):
         return self.learner.weights(state)  # type: ignore[attr-defined]
 
     def result_columns(self) -> dict[str, object]:
-        return {"learner": self.learner, "expand": self.k, "negations": self.negations}
+        """A run bears the name and the columns of the learner within."""
+        return flat_parameters(self.learner) | {"expand": self.k, "negations": self.negations}
 
     def _expand(self, x: Values) -> Array:
         x = jnp.asarray(checks.binary("x", x, ("n",)))
         return self.expansion(len(x))(x)
+
+
+def unwrapped(part: object) -> object:
+    """The part whose name it bears."""
+    return part.learner if type(part) is Expanded else part
 
 
 def seen_width(learner: Learner, n: int) -> int:

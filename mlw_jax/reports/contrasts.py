@@ -1,12 +1,15 @@
 """Each group of runs against a baseline."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from mlw_jax import registry
 from mlw_jax._core.arrays import Integers
+from mlw_jax._core.declarations import plain
 from mlw_jax._core.intervals import combine
 from mlw_jax.reports.identity import Columns, Results, columns_of, is_of_target
 from mlw_jax.reports.labels import BLANK, described, label
@@ -84,20 +87,20 @@ def contrast(
 def _loose(sample: Sample, against: Mapping[str, object]) -> list[str]:
     """The keys in which a group may differ from its baseline, as one learner has parameters of its own."""
     loose = {"engine", "behaviour_version"}
-    if "learner" in against:
-        loose |= columns_of("learner")
-    for role in {"learner", "environment"} & set(against):
-        loose |= {key for key in sample.keys if _is_own(sample.runs, key, role)}
+    for (column, value), role in itertools.product(against.items(), ("learner", "environment")):
+        if column == role or plain(str(value)) in registry.kinds(role):  # it may name an inner part
+            loose |= {key for key in sample.keys if _is_own(sample.runs, key, role, column)}
+            loose |= columns_of(role) if column == "learner" else set()
     return [key for key in sample.keys if key in loose]
 
 
-def _is_own(runs: pd.DataFrame, key: str, role: str) -> bool:
+def _is_own(runs: pd.DataFrame, key: str, role: str, naming: str) -> bool:
     """Whether it is a parameter that only some have in this role. A user's is known by its blanks."""
     if key in columns_of(role):
         return runs[key].hasnans
     if key in {*columns_of("learner"), *columns_of("environment"), *SCHEMA.names} or is_of_target(key):
         return False
-    return bool(runs[key].isna().groupby(runs[role], observed=True).all().any())
+    return bool(runs[key].isna().groupby(runs[naming], observed=True).all().any())
 
 
 def _nearest(named: Found, baselines: list[Subset], loose: list[str]) -> Subset | None:

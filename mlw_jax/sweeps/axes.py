@@ -42,7 +42,11 @@ class Axis(NamedTuple, Generic[Entry]):
 
         def codes(table: pa.Table) -> pd.MultiIndex:
             names = results.identity(self.columns.column_names)
-            found = (pc.index_in(table[name], self.columns[name].cast(rows[name].type)) for name in names)
+            kinds = {name: rows[name].type for name in names}  # a column of blanks has none of its own
+            found = (
+                pc.index_in(table[name].cast(kind), self.columns[name].cast(kind))
+                for name, kind in kinds.items()
+            )
             return pd.MultiIndex.from_arrays([column.fill_null(-1).to_numpy() for column in found])
 
         return codes(self.columns).get_indexer(codes(rows))

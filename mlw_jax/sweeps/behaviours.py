@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -17,13 +17,13 @@ import pyarrow as pa
 from mlw_jax import __version__
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.authorship import is_built_in, is_ours
-from mlw_jax._core.capabilities import offers
 from mlw_jax._core.freshness import methods_now
 from mlw_jax._core.nesting import inner_parts
 from mlw_jax._core.parts import NEEDS, name_of
 from mlw_jax._core.pytrees import by_shape
 from mlw_jax._core.sources import digest, source_of
 from mlw_jax._xla import platforms
+from mlw_jax.learners.expanded import unwrapped
 from mlw_jax.sweeps.axes import Axis
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.measures import Function
@@ -32,7 +32,7 @@ from mlw_jax.sweeps.store import Store
 
 MEASURE = "measure"
 
-_OF_A_TRIAL = ("step", "flips", "corrupted", "__call__", "schedule", "in_force")
+_OF_A_TRIAL = ("step", "respond", "flips", "corrupted", "__call__", "schedule", "in_force")
 _IN_NO_ROW = ("score", "rules_out", "quick_step")
 
 
@@ -130,11 +130,6 @@ def of_a_measure(name: str, function: Function) -> tuple[Record, bool]:
 def of_rows(records: Iterable[Record], rows: pa.Table) -> list[Record]:
     names = {role: rows[role].unique().to_pylist() for role in NEEDS}
     return [record for record in records if record.role == MEASURE or record.name in names[record.role]]
-
-
-def unwrapped(part: Any) -> object:
-    """A learner bears one name with and without `Expanded`."""
-    return part.learner if offers(part, "expansion") and is_ours(type(part)) else part
 
 
 def _kinds(role: str, axis: Axis[object], stored: set[Record]) -> Iterator[tuple[object, Integers]]:

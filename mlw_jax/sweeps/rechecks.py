@@ -13,12 +13,12 @@ import pyarrow as pa
 from mlw_jax import registry
 from mlw_jax._core.arrays import Flags, Integers
 from mlw_jax._core.capabilities import offers
-from mlw_jax._core.nesting import inner_parts
 from mlw_jax._core.parts import NEEDS, name_of
 from mlw_jax.engines.choice import ENGINES, behaviour_version
+from mlw_jax.learners.expanded import unwrapped
 from mlw_jax.sweeps import results
 from mlw_jax.sweeps.axes import Axis
-from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed, unwrapped
+from mlw_jax.sweeps.behaviours import MEASURE, Doubt, changed
 from mlw_jax.sweeps.grid import Grid
 from mlw_jax.sweeps.measures import USERS
 from mlw_jax.sweeps.parameters import Row, filled, from_row, of_part
@@ -160,20 +160,9 @@ def _in_doubt(doubt: Doubt, grid: Grid, rows: pa.Table) -> tuple[pa.Table, Integ
     else:
         is_other = ~np.isin(places[doubt.role], doubt.places)
         kept &= (rows[doubt.role].to_numpy() == doubt.name) & (doubt.in_every_setting | ~is_other)
-        kept &= _hold_the_same_parts(doubt, axes[doubt.role], rows)
     off_the_grid = np.sum([own < 0 for own in places.values()], axis=0)
     distances = off_the_grid + len(NEEDS) * is_other
     return rows.filter(kept), distances[kept]
-
-
-def _hold_the_same_parts(doubt: Doubt, axis: Axis[object], rows: pa.Table) -> Flags:
-    """Rows that name other inner parts are kept apart by those names."""
-    alike = np.ones(len(rows), bool)
-    for field in inner_parts(unwrapped(axis.members[doubt.places[0]])):
-        column = results.column_of(doubt.role, field)
-        if column in axis.columns.column_names:
-            alike &= rows[column].to_pandas().isin(axis.columns[column].take(doubt.places).to_pylist())
-    return alike
 
 
 def _of_present_version(rows: pa.Table, environments: Integers, grid: Grid) -> Flags:
@@ -210,12 +199,15 @@ def _parts(row: Row, grid: Grid) -> list[object]:
     parts = []
     unexplained = set(results.identity(row)) - {"seed", *_PROTOCOL}
     for role, axis in grid.of_parts.items():
-        for part in _candidates(role, row, axis):
-            cells = filled(of_part(role, part))
-            if all(row.get(name, cell) == cell for name, cell in cells.items()):  # it may have a new field
-                parts.append(part)
-                unexplained -= cells.keys()
-                break
+        described = [(part, filled(of_part(role, part))) for part in _candidates(role, row, axis)]
+        # A part may have a new field. Of a learner with and without `Expanded`, the first explains more.
+        fitting = [
+            one for one in described if all(row.get(key, cell) == cell for key, cell in one[1].items())
+        ]
+        if fitting:
+            part, cells = max(fitting, key=lambda one: len(one[1].keys() & row.keys()))
+            parts.append(part)
+            unexplained -= cells.keys()
     return parts if len(parts) == len(NEEDS) and not unexplained else []
 
 

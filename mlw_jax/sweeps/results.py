@@ -189,15 +189,19 @@ def numbered(table: pd.DataFrame, keys: Sequence[str]) -> Integers:
 def with_defaults(frame: pd.DataFrame) -> pd.DataFrame:
     """An `added` parameter is stored as a blank at its default. Where it has a column, show the value."""
     for role in set(NEEDS).intersection(frame):
-        present = set(frame[role].unique())
+        naming = sorted(column for column in map(str, frame) if names_a_part(role, column))
+        names = frame[role]  # of the innermost parts
+        for column in naming[1:]:
+            names = names.astype(object).mask(frame[column].notna(), frame[column].astype(object))
+        present = set(names.unique())
         kinds = [kind for kind in registry.kinds(role).values() if name_of(kind) in present]
         defaults = {name_of(kind): added_defaults(kind) for kind in kinds}
         for name, own in defaults.items():
             for column in frame.columns.intersection(list(own)):
-                setters = set(frame[role][frame[column].notna()].unique())
+                setters = set(names[frame[column].notna()].unique())
                 if setters and not any(column in defaults.get(setter, ()) for setter in setters):
                     continue  # it holds a user's parameter of the same name
-                blank = frame[role].isin([name]) & frame[column].isna()
+                blank = names.isin([name]) & frame[column].isna()
                 shown = frame[column].astype(object).mask(blank, own[column])
                 frame = frame.assign(**{column: shown.infer_objects().convert_dtypes()})
     return frame

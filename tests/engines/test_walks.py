@@ -160,8 +160,9 @@ def test_block_gives_the_plain_run_alone_and_in_lockstep(name):
 def test_lists_thresholds_juntas_and_their_shifts_are_followed_change_by_change():
     for target in (LONG, THRESHOLD, JUNTA, SHIFTING):
         job = Job.checked(mlw.Rivest(), mlw.HypercubeWalk(2000, 0.5, 250), target, Horizon(), 0)
-        assert increments.applies(job, ALONE)
-        assert not increments.applies(job, LOCKSTEP)
+        screen = Screen.blank(job, job.first_state())
+        assert increments.applies(job, ALONE, screen)
+        assert not increments.applies(job, LOCKSTEP, screen)
 
 
 def two_lines():
@@ -199,3 +200,28 @@ def test_no_vertex_is_judged_twice_between_two_mistakes():
     visited = np.unique(mlw.walks.walk(Torus(40), None, 39_999, seed=0))
     assert np.array_equal(np.flatnonzero(lane.verdicts.clean), visited)
     assert turns <= len(visited) // block_length(2000, ALONE) + 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [mlw.GraphWalk, mlw.HypercubeWalk])
+def test_no_short_cut_hides_noise_on_the_attributes(kind):
+    class Noisy(kind):
+        corrupts = True
+
+        def corrupted(self, state, x):
+            earlier = getattr(state, "instance", x)
+            return x ^ (state.clock.coins(jnp.arange(self.n), 0.02) & earlier)
+
+    walk = Noisy(Cycle(9), 8, 0.4) if kind is mlw.GraphWalk else Noisy(8, 0.4, 2)
+    setting = mlw.Perceptron(), walk, mlw.DecisionList.parse("x1:1")
+    block, scan = (mlw.simulate(*setting, trials=TRIALS, engine=engine) for engine in ("block", "scan"))
+    assert (block.mistakes, block.last_mistake) == (scan.mistakes, scan.last_mistake)
+    assert scan.mistakes > 20
+
+
+@pytest.mark.slow
+def test_an_undecided_vertex_counts_at_each_visit():
+    learner, walk = mlw.Winnow(), mlw.GraphWalk(Cycle(3), examples=np.ones((3, 256), bool))
+    state = learner.init(256)._replace(exponents=7 - jnp.arange(256))
+    with pytest.warns(RuntimeWarning, match="300 trials were undecided"):
+        mlw.simulate(learner, walk, mlw.DecisionList.parse("x1:0"), engine="block", trials=300, state=state)

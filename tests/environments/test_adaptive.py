@@ -91,6 +91,20 @@ def test_a_users_teacher_sees_the_present_state_and_the_target_in_force():
     assert run.trace.xs.argmax(axis=1).tolist() == [0, 1, *range(4, N), 2]
 
 
+@pytest.mark.slow
+def test_a_folder_refuses_an_environment_that_has_become_adaptive(tmp_path, monkeypatch):
+    class Dull(NamedTuple):
+        name, n, init = "dull", N, Teacher.init
+
+        def step(self, state):
+            return state, jnp.ones(N, bool)
+
+    mlw.sweep(mlw.Rivest(1), Dull(), TARGET, seeds=1, trials=20, out=tmp_path)
+    monkeypatch.setattr(Dull, "respond", Teacher.respond, raising=False)
+    with pytest.raises(ValueError, match="'dull' has changed"):
+        mlw.sweep(mlw.Rivest(1), Dull(), TARGET, seeds=2, trials=20, out=tmp_path)
+
+
 def test_the_check_catches_a_response_of_the_wrong_width():
     class Short(Teacher):
         def respond(self, state, predict, label):

@@ -112,8 +112,9 @@ def test_an_interrupt_says_what_was_kept(monkeypatch, tmp_path):
 
 
 @pytest.mark.filterwarnings("error:.*damaged")
-def test_a_folder_with_a_checkpoint_of_format_1_ends_with_the_unbroken_rows(tmp_path):
-    folder = shutil.copytree(FORMATS / "results-1-checkpoint", tmp_path / "results")
+@pytest.mark.parametrize("sample", ["results-1-checkpoint", "results-1-checkpoint-0.3"])
+def test_a_folder_with_a_checkpoint_of_format_1_ends_with_the_unbroken_rows(tmp_path, sample):
+    folder = shutil.copytree(FORMATS / sample, tmp_path / "results")
     assert list(folder.glob("_checkpoint*"))
     arguments = SETTING | {"environments": mlw.Bernoulli(8, 0.01, 1e-4), "trials": 20_000, "engine": "block"}
     assert_frame_equal(mlw.sweep(**arguments, out=folder), mlw.sweep(**arguments))

@@ -1,15 +1,24 @@
 """Parts that hold parts, in columns, folders, sweep files, `--set`, reports and saved models."""
 
 import io
-from typing import Any, NamedTuple
+import shutil
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from scipy import stats
 
 import mlw_jax as mlw
+from mlw_jax import registry
+from mlw_jax._core.nesting import is_part
 from mlw_jax.cli.learners import named_learner
+from mlw_jax.sweeps import results
 from mlw_jax.sweeps.parameters import from_row, of_part
+from mlw_jax.sweeps.store import Store
+from tests import FORMATS
 
 COINS, TARGET = mlw.Bernoulli(20, 0.1), mlw.DecisionList.parse("x1:1")
 REST = """
@@ -32,10 +41,13 @@ learner = { name = "mlw", alpha = [2, 4] }
 """
 
 
-class Follower:
-    """The methods of a learner that does what its `first` does."""
+@mlw.register
+class Pair(NamedTuple):
+    """It does what its `first` does."""
 
-    conservative = True
+    first: mlw.protocols.Learner
+    second: mlw.protocols.Learner | None = None
+    name, conservative = "pair", True
 
     def init(self, n, seed=0):
         return self.first.init(n, seed)
@@ -45,14 +57,6 @@ class Follower:
 
     def step(self, state, x, y):
         return self.first.step(state, x, y)
-
-
-@mlw.register
-class Pair(NamedTuple):
-    first: mlw.protocols.Learner
-    second: Any = None
-    name, conservative = "pair", True
-    init, predict, step = Follower.init, Follower.predict, Follower.step
 
     def mistake_bound(self, n, target):
         return self.first.mistake_bound(n, target)
@@ -86,6 +90,11 @@ def read(tmp_path, text):
             | {"depth": 1, "explore": 0.5, "alpha": 3},
         ),
         (
+            Pair(mlw.Expanded(mlw.Winnow(3), 2)),
+            {"first": "expanded", "second": None, "learner_learner": "winnow"}
+            | {"k": 2, "negations": True, "alpha": 3},
+        ),
+        (
             Pair(Pair(mlw.Winnow(3)), mlw.Rivest(2)),
             {"first": "pair", "second": "rivest", "first_first": "winnow", "first_second": None}
             | {"alpha": 3, "depth": 2},
@@ -107,6 +116,9 @@ def test_different_nests_never_share_a_row():
         Pair(plain, (floored, plain)),
         Pair(mlw.Rivest(2)),
         Pair(mlw.Rivest(3)),
+        Pair(mlw.Expanded(plain, 2), mlw.Rivest(1)),
+        Pair(plain, mlw.Expanded(mlw.Rivest(1), 2)),
+        mlw.Expanded(Pair(plain, mlw.Rivest(1)), 2),
         mlw.Expanded(mlw.AppleTaster(plain)),
         mlw.AppleTaster(mlw.Expanded(plain)),
     ]
@@ -202,6 +214,62 @@ def test_a_users_nest_keeps_its_groups_and_its_bound_through_csv():
     assert list(map(float, table.bound)) == [float(one.mistake_bound(20, TARGET)) for one in learners]
 
 
+@pytest.mark.slow
+def test_a_folder_takes_another_inner_part_and_refuses_an_edited_holder(tmp_path, monkeypatch):
+    def sweep(learner):
+        return mlw.sweep(learner, COINS, TARGET, seeds=3, trials=200, out=tmp_path)
+
+    sweep(Pair(mlw.Winnow(), mlw.Winnow()))
+    sweep(Pair(mlw.Rivest(1)))
+    assert len(mlw.read_results(tmp_path)) == 6
+    monkeypatch.setattr(Pair, "step", lambda self, state, x, y: (state, self.predict(state, x) != y))
+    with pytest.raises(ValueError, match="'pair' has changed"):
+        sweep(Pair(mlw.Hybrid(1)))
+
+
+def test_rows_that_show_an_inner_part_as_a_digest_are_not_computed_again(tmp_path):
+    [row] = pq.read_table(FORMATS / "results-1").slice(0, 1).to_pylist()
+    rows = pa.Table.from_pylist([row | {"learner": "pair", "first": "0123456789abcdef"}])
+    Store(tmp_path).add(results.concatenate([rows]), {"versions": {"mlw-jax": "0.2.0"}})
+    with pytest.raises(ValueError, match="did not record the parameters of the part within it"):
+        mlw.sweep(Pair(mlw.Winnow()), COINS, TARGET, seeds=3, trials=200, out=tmp_path)
+    assert mlw.read_results(tmp_path)["first"].tolist() == ["0123456789abcdef"]
+
+
+def test_reports_know_the_defaults_and_the_kinds_of_inner_parts():
+    learners = [mlw.AppleTaster(mlw.Winnow()), mlw.AppleTaster(mlw.Rivest(3))]
+    environments = [mlw.Hardest(mlw.Bernoulli(8, 0.3, attribute_noise=chance)) for chance in (0, 0.25)]
+    runs = pd.DataFrame(
+        of_part("learner", learner)
+        | of_part("environment", environment)
+        | {"seed": seed, "mistakes": 10 * place + seed**2 * (1 + place), "censored": False}
+        for place, learner in enumerate(learners)
+        for environment in environments
+        for seed in range(3)
+    )
+    table = mlw.contrast(runs, against={"learner_learner": "winnow"})
+    assert table.attribute_noise.tolist() == [0, 0.25]
+    assert table.difference.tolist() == pytest.approx([10 + 5 / 3] * 2)
+
+
+def test_a_text_or_a_callable_is_not_taken_for_a_part():
+    class Plain(NamedTuple):
+        loss: object = None
+
+    assert registry.build(Plain, loss="logistic") == Plain("logistic")
+    assert not is_part(stats.norm)
+
+
+def test_the_samples_of_this_release_open_and_resume(tmp_path):
+    folder = shutil.copytree(FORMATS / "results-1-nested", tmp_path / "results")
+    runs = mlw.sweep(**mlw.read_sweep(FORMATS / "sweep-1-nested.toml"), out=folder)
+    assert runs.mistakes.tolist() == [118, 159, 242, 248]
+    assert len(list(folder.iterdir())) == 2
+    model = mlw.data.Model.load(FORMATS / "model-3-nested.npz")
+    assert (model.learner, model.mistakes) == (mlw.AppleTaster(mlw.Winnow("3/2"), 0.5), 9)
+    assert model.learner.learner.weights(model.state.own).tolist() == [1.5, 1, 1.5]
+
+
 def test_set_reaches_the_learners_within(capsys):
     words = ["first=apple_taster", "learner=mlw", "explore=1/4", "second=winnow", "second.alpha=5"]
     learner = named_learner("pair", {"alpha": "3", "depth": 2, "beta": "1/2"}, words)
@@ -209,7 +277,7 @@ def test_set_reaches_the_learners_within(capsys):
     assert capsys.readouterr().err.splitlines() == ["mlw: warning: pair has no use for --beta"]
     with pytest.raises(ValueError, match="unknown key 'alpah'"):
         named_learner("apple_taster", {}, ["learner=mlw", "alpah=2"])
-    with pytest.raises(ValueError, match="apple_taster needs its learner: give it with --set learner="):
+    with pytest.raises(TypeError, match="AppleTaster needs a setting for its learner"):
         named_learner("apple_taster", {}, [])
 
 
