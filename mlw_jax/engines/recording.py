@@ -114,4 +114,4 @@ class LossSum(NamedTuple):
 
     def value(self) -> Any:
         """As float64, on the host."""
-        return np.float64(self.high) + np.float64(self.low)
+        return np.asarray(self.high, float) + np.asarray(self.low, float)

@@ -235,7 +235,7 @@ class Tally(NamedTuple):
 
     def total_loss(self) -> Floats | np.floating:
         """On the host. A learner without a probability loses 1 at each mistake."""
-        losses = self.loss.value() if self.loss else np.float64(self.mistakes.value())
+        losses = self.loss.value() if self.loss else np.asarray(self.mistakes.value(), float)
         if np.isnan(losses).any():
             raise ValueError("the learner's probability must lie between 0 and 1, but once it did not")
         return losses

@@ -59,7 +59,7 @@ class Hardest(Frozen):
             return state, fresh_buffer(x)
 
         def ease(x: Array) -> Array:
-            return jnp.where(predict(x) != label(x), (x != 0).sum(dtype=jnp.int32), self.n + 1)
+            return jnp.where(predict(x) != label(x), x.astype(bool).sum(dtype=jnp.int32), self.n + 1)
 
         def another(_: Array, search: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
             state, hardest, least = search

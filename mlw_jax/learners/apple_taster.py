@@ -83,7 +83,7 @@ class AppleTaster(Frozen):
     def _explores(self, state: Tasting, x: Array) -> Array:
         """The coin depends on x too, so that a state which stands still does not explore on all or none."""
         words = bits.words(_FIXED_KEY, jnp.arange(len(x), dtype=jnp.uint32))
-        fingerprint = jnp.where(x != 0, words, 0).sum(dtype=jnp.uint32)
+        fingerprint = jnp.where(x.astype(bool), words, 0).sum(dtype=jnp.uint32)
         return bits.coins(bits.fold(state.key, *state.trials), fingerprint, self.explore)
 
     # The rest is as its learner has it.

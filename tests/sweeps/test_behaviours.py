@@ -284,5 +284,5 @@ def test_rows_whose_rate_was_read_as_a_float32_do_not_pass_for_new_ones(tmp_path
 
 
 def test_a_part_that_holds_a_rate_keeps_the_identity_that_it_had_in_0_2_0():
-    holder = collections.namedtuple("Holder", "inner")(mlw.BalancedWinnow("3/2"))
-    assert of_part("learner", holder)["inner"] == "ee4ae5cebe4d4568"
+    holder = collections.namedtuple("Holder", "inner")({"one": mlw.BalancedWinnow("3/2")})
+    assert of_part("learner", holder)["inner"] == "1a1e03413c625b30"

@@ -32,20 +32,26 @@ NOISY = mlw.Bernoulli(8, 0.8, 0.3)  # at alpha = 3, thirds may sum to exactly n
 SHALLOW = mlw.DecisionList.parse("x3:0 x1:1 x8:1")
 
 
-@pytest.fixture
-def compiled():
-    """The names of all that JAX compiles from now on, in a process that has no program of ours."""
+@pytest.fixture(scope="session")
+def compilations():
+    """The oldest JAX cannot remove a listener, so there is one for all tests."""
     names = []
 
     def note(event, _, fun_name="", **__):
         if "backend_compile" in event:
             names.append(fun_name)
 
+    jax.monitoring.register_event_duration_secs_listener(note)
+    return names
+
+
+@pytest.fixture
+def compiled(compilations):
+    """The names of all that JAX compiles from now on, in a process that has no program of ours."""
     programs.program_for.cache_clear()
     borrowing._history.cache_clear()
-    jax.monitoring.register_event_duration_secs_listener(note)
-    yield names
-    jax.monitoring.unregister_event_duration_listener(note)
+    compilations.clear()
+    return compilations
 
 
 @pytest.mark.slow
