@@ -83,7 +83,7 @@ def rollout_counts(learner: Learner, n: int, device: jax.Device) -> tuple[float,
         return mlw.rollout(learner, mlw.Bernoulli(n, 0.05), TARGET, seed, ROLLOUT_TRIALS)
 
     def for_each_lane(leaf: jax.Array) -> jax.ShapeDtypeStruct:
-        return jax.ShapeDtypeStruct((SEEDS,), leaf.dtype, sharding=jax.sharding.SingleDeviceSharding(device))
+        return jax.ShapeDtypeStruct((SEEDS,), leaf.dtype, sharding=platforms.on_one_device(device))
 
     with as_if_on(device):
         lowered = jax.jit(jax.vmap(play)).lower(*jax.tree.map(for_each_lane, (learner, jnp.int32(0))))

@@ -13,7 +13,8 @@ from mlw_jax._core.arrays import AnyArray
 from mlw_jax._xla import host
 
 enable_x64 = vars(jax if hasattr(jax, "enable_x64") else jax.experimental)["enable_x64"]
-"""It has moved, and neither place serves all the releases of JAX that we support."""
+on_one_device = vars(jax.sharding).get("make_single_device_sharding") or jax.sharding.SingleDeviceSharding
+"""Both have moved, and neither place serves all the releases of JAX that we support."""
 
 
 def chosen() -> Any:

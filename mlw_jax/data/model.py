@@ -21,6 +21,7 @@ from mlw_jax.data import lanes, rules, saving, tables
 from mlw_jax.data.classes import Classes
 from mlw_jax.data.encoder import Encoder
 from mlw_jax.data.layouts import Layout
+from mlw_jax.data.rules import Rules
 from mlw_jax.data.settings import without_constant
 from mlw_jax.data.tables import Features, Labels
 from mlw_jax.engines import sparse
@@ -219,7 +220,7 @@ class Model:
             found = np.hstack([1 - found, found])
         return found / found.sum(axis=1, keepdims=True)
 
-    def rules(self, features: Features, max_rules: int = 20, *, label: Hashable = None) -> rules.Rules:
+    def rules(self, features: Features, max_rules: int = 20, *, label: Hashable = None) -> Rules:
         """The state as a short if/else list, pruned to agree with the learner on these rows.
 
         Args:

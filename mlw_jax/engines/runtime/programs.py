@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 from jax.stages import Compiled, Traced, Wrapped
 
 from mlw_jax._core.arrays import Integers
 from mlw_jax._core.pytrees import Shapes, Shared, Tree, split_shared
-from mlw_jax._xla import compiling
+from mlw_jax._xla import compiling, platforms
 from mlw_jax.engines.lanes import Lane, Rare, started
 from mlw_jax.engines.pace import Pace
 from mlw_jax.engines.runtime.chunk import Carry, Ledger, Pool, Queue, Results, attend, chunk, in_brief
@@ -152,7 +152,7 @@ class Program:
 
     def _sharding(self, spec: PartitionSpec) -> Sharding:
         devices = self.signature.devices
-        return NamedSharding(self._mesh(), spec) if len(devices) > 1 else SingleDeviceSharding(devices[0])
+        return NamedSharding(self._mesh(), spec) if len(devices) > 1 else platforms.on_one_device(devices[0])
 
 
 program_for = functools.lru_cache(maxsize=64)(Program)
