@@ -130,7 +130,7 @@ def _lists(weights: Floats) -> Iterator[_RuleList]:
     outputs = ((len(weights) - layers[order]) % 2 == 1) ^ (values[order] < 0)
 
     ranks = np.geomspace(1, len(sizes), _CUTS).astype(int) - 1 if len(sizes) else []
-    for cut in np.unique(np.append(-np.sort(-sizes)[ranks], np.inf)):
+    for cut in np.unique(np.append(-np.sort(-sizes)[ranks], [np.inf])):
         heavy = np.flatnonzero(sizes >= cut)
         heavy = heavy[np.sort(np.unique(attributes[heavy], return_index=True)[1])]
         constant = attributes[heavy] == weights.shape[1] - 1

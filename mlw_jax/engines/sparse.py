@@ -227,7 +227,7 @@ def _windows(lengths: Integers) -> tuple[int, ...]:
     windows = [_padded(int(lengths.max(initial=0)), 32)]
     while np.take(windows, np.searchsorted(windows, lengths)).sum() > _WASTE * (lengths + 8).sum():
         windows.insert(0, windows[0] // _WASTE)
-    used = np.unique(np.searchsorted(windows, np.append(lengths, windows[-1])))
+    used = np.unique(np.searchsorted(windows, np.append(lengths, windows[-1:])))
     return tuple(np.take(windows, used).tolist())
 
 

@@ -53,7 +53,7 @@ def _sweep(masses: Integers) -> tuple[Integers, Integers]:
     Prefix sums say who fills whom. They meet at the end of each row, so nothing crosses from row to row.
     """
     light, heavy = np.flatnonzero(masses < _UNIT), np.flatnonzero(masses > _UNIT)
-    lack = np.append(0, np.cumsum(_UNIT - masses[light]))
+    lack = np.append([0], np.cumsum(_UNIT - masses[light]))
     excess = np.cumsum(masses[heavy] - _UNIT)
     overdrawn = lack[np.searchsorted(lack, excess)] - excess
 

@@ -300,7 +300,7 @@ def with_constant(x: Array, constant: bool) -> Array:
 
 def _whole_powers(base: Fraction, exponents: Integers, work: Work) -> tuple[AnyArray, int]:
     """`base ** exponents` and 1, both times a common denominator."""
-    distinct, places = np.unique(np.append(exponents, 0), return_inverse=True)
+    distinct, places = np.unique(np.append(exponents, [0]), return_inverse=True)
     (a, b), low, high = base.as_integer_ratio(), int(distinct[0]), int(distinct[-1])
     work.weigh(bits=(high - low) * math.log2(max(a, b)))
     work.spend(exponents.size)

@@ -70,7 +70,7 @@ class Knapsack:
     def _cannot(self, free: Flags, need: int, costs: Exact, room: int, order: Integers) -> bool:
         """Whether even fractions of items fall short, under one budget."""
         order = order[free[order]]
-        spent = np.append(0, costs[order].cumsum())
+        spent = np.append([0], costs[order].cumsum())
         whole = np.count_nonzero(spent <= room) - 1
         lack = need - self.values[order[:whole]].sum()
         if lack <= 0 or whole == len(order):
