@@ -88,12 +88,17 @@ def build(make: Callable[..., Made], /, **settings: object) -> Made:
     An inner part is given by its name, or by a mapping with its `name` and settings. It also gets the
     settings that are left over, and those that have its field's name as a prefix.
     """
-    declaration = Declaration(make)
+    return build_declared(Declaration(make), **settings)
+
+
+def build_declared(declaration: Declaration[Made], /, **settings: object) -> Made:
+    """`build`, for many parts of one class, whose signature is then read once."""
+    holder = role_of(declaration.make)
     left_over = {plain(key): value for key, value in settings.items() if not declaration.takes(key)}
     own = {}
     for key, value in settings.items():
         if declaration.takes(key):
-            own[key] = _as_part(value, declaration.parameters[plain(key)], role_of(make), left_over)
+            own[key] = _as_part(value, declaration.parameters[plain(key)], holder, left_over)
     return declaration.build(**own)
 
 

@@ -39,10 +39,11 @@ def flat_parameters(part: object) -> dict[str, Any]:
 
 def _own(part: Any, is_inner: bool) -> dict[str, Any]:
     """The entries of a field that holds several parts are numbered from 1."""
-    own: dict[str, Any] = {"name": name_of(part)}
-    parameters = parameters_of(part)
+    own: dict[str, Any]
     if is_inner and isinstance(getattr(type(part), "name", None), property):  # `Expanded` borrows its name
         own, parameters = {"name": plain(name_of(type(part)))}, fields_of(part)
+    else:
+        own, parameters = {"name": name_of(part)}, parameters_of(part)
     for field, value in parameters.items():
         if are_parts(value) and not is_part(value):
             own |= {f"{field}_{number}": one for number, one in enumerate(value, 1)}

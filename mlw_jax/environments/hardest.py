@@ -32,7 +32,7 @@ class Hardest(Frozen):
     >>> import mlw_jax as mlw
     >>> coins, target = mlw.Bernoulli(n=20, p=0.2), mlw.DecisionList.parse("x1:1 x2:1")
     >>> run = mlw.simulate(mlw.Rivest(depth=1), Hardest(coins, tries=16), target, trials=100)
-    >>> run.mistakes  # of the 18 that its bound allows
+    >>> run.mistakes
     15
     """
 

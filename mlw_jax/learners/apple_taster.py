@@ -12,9 +12,9 @@ from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.counts import Count
 from mlw_jax._core.parts import NEEDS
 from mlw_jax._core.protocols import Learner, State
-from mlw_jax._core.pytrees import Frozen, select
+from mlw_jax._core.pytrees import select
 from mlw_jax.learners.base import MAX_COUNTER
-from mlw_jax.learners.depths import with_depth
+from mlw_jax.learners.depths import Holding
 
 _FIXED_KEY = bits.Key(np.uint32(0x452821E6), np.uint32(0x38D01377))
 
@@ -33,7 +33,7 @@ class Tasting(NamedTuple):
         return self.own.exhausted
 
 
-class AppleTaster(Frozen):
+class AppleTaster(Holding):
     """Any learner, where a label is seen only after the answer 1, as an apple is tasted only if it is taken.
 
     Where its learner says 0, it says 1 anyway with the chance `explore`. Its mistakes count whether or not it
@@ -76,9 +76,8 @@ class AppleTaster(Frozen):
         takes = (jnp.bool_(its_mistake) ^ label) | self._explores(state, x)
         doubts = getattr(taught, "undecided", 0) - getattr(state.own, "undecided", 0)
         undecided = jnp.minimum(state.undecided + doubts + jnp.int32(checks.strays(its_mistake)), MAX_COUNTER)
-        return Tasting(
-            select(takes, taught, state.own), state.key, state.trials.plus(1), undecided
-        ), takes != label
+        own = select(takes, taught, state.own)
+        return Tasting(own, state.key, state.trials.plus(1), undecided), takes != label
 
     def _explores(self, state: Tasting, x: Array) -> Array:
         """The coin depends on x too, so that a state which stands still does not explore on all or none."""
@@ -91,13 +90,6 @@ class AppleTaster(Frozen):
     @property
     def takes_reals(self) -> bool:
         return offers(self.learner, "takes_reals")
-
-    @property
-    def awaits_depth(self) -> bool:
-        return offers(self.learner, "awaits_depth")
-
-    def with_depth(self, depth: int) -> Self:
-        return self._with(learner=with_depth(self.learner, depth))
 
     def without_constant(self) -> Self:
         remove = member(self.learner, "without_constant")

@@ -38,6 +38,21 @@ class Layered(Frozen):
         return self.depth
 
 
+class Holding(Frozen):
+    """A learner that holds another, and takes a `Depth` if that one does."""
+
+    learner: Learner
+
+    @property
+    def awaits_depth(self) -> bool:
+        """Whether the learner's depth is "target"."""
+        return offers(self.learner, "awaits_depth")
+
+    def with_depth(self, depth: int) -> Self:
+        """Around the same learner with so many layers."""
+        return self._with(learner=with_depth(self.learner, depth))
+
+
 def check_depth(depth: int, name: str = "depth") -> int:
     return checks.whole(name, depth, 1, MAX_DEPTH)
 

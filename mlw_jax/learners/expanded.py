@@ -1,23 +1,24 @@
 """The reductions of Nevo and El-Yaniv's Lemmas 1 and 2, around any learner."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from mlw_jax._core import checks
 from mlw_jax._core.arrays import Values, Whole
+from mlw_jax._core.authorship import is_ours
 from mlw_jax._core.capabilities import member, offers
 from mlw_jax._core.nesting import flat_parameters
 from mlw_jax._core.protocols import Learner, State
-from mlw_jax._core.pytrees import Frozen, static
+from mlw_jax._core.pytrees import static
 from mlw_jax.learners.base import count_strays
-from mlw_jax.learners.depths import with_depth
+from mlw_jax.learners.depths import Holding
 from mlw_jax.targets import Expansion, check_literals
 
 
-class Expanded(Frozen):
+class Expanded(Holding):
     """Any learner, shown the conjunctions of the attributes in place of the attributes (Lemmas 1 and 2).
 
     A literal is an attribute or its negation, and a monomial is a conjunction of literals, such as
@@ -55,15 +56,6 @@ class Expanded(Frozen):
     def conservative(self) -> bool:
         return offers(self.learner, "conservative")
 
-    @property
-    def awaits_depth(self) -> bool:
-        """Whether the learner's depth is "target"."""
-        return offers(self.learner, "awaits_depth")
-
-    def with_depth(self, depth: int) -> Self:
-        """Around the same learner with so many layers."""
-        return self._with(learner=with_depth(self.learner, depth))
-
     def expansion(self, n: int) -> Expansion:
         """The `Expansion` through which the learner sees instances of n attributes."""
         return Expansion(n, self.k, self.negations)
@@ -97,9 +89,9 @@ class Expanded(Frozen):
         return self.expansion(len(x))(x)
 
 
-def unwrapped(part: object) -> object:
+def unwrapped(part: Any) -> object:
     """The part whose name it bears."""
-    return part.learner if type(part) is Expanded else part
+    return part.learner if offers(part, "expansion") and is_ours(type(part)) else part
 
 
 def seen_width(learner: Learner, n: int) -> int:

@@ -7,13 +7,11 @@ import pandas as pd
 from mlw_jax.reports.identity import REDUNDANT, SIZES, Columns, as_runs, columns_of, parameters
 from mlw_jax.reports.quantities import check_columns, is_numeric
 from mlw_jax.sweeps.planned import cells
-from mlw_jax.sweeps.results import numbered
+from mlw_jax.sweeps.results import PROTOCOL, numbered
 from mlw_jax.sweeps.unfinished import Unfinished
 
 STATISTICS = ("runs", "censored", "undecided", "max", "mean", "std", "low", "high")
 QUANTILES = {"median": 0.5, "q10": 0.1, "q90": 0.9}
-
-_PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 
 
 def grouping(runs: pd.DataFrame, by: Columns, axes: Sequence[str] = ()) -> list[str]:
@@ -71,7 +69,7 @@ def _repeating(runs: pd.DataFrame, keys: list[str]) -> list[str]:
     """A run that was played again, to another end or by another engine, is no further run of its group."""
     if "seed" not in runs:
         return []
-    pooled = [key for key in _PROTOCOL if key in runs and key not in keys and runs[key].nunique(False) > 1]
+    pooled = [key for key in PROTOCOL if key in runs and key not in keys and runs[key].nunique(False) > 1]
     run = list(dict.fromkeys(key for key in [*parameters(runs), *keys] if key not in pooled))
     found: list[str] = []
     for key in pooled:

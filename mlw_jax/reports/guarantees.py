@@ -18,7 +18,7 @@ from mlw_jax.learners.base import HasMistakeBound
 from mlw_jax.learners.bounds import Bound
 from mlw_jax.reports.identity import columns_of, is_of_target, parameters
 from mlw_jax.sweeps.parameters import Row, declared_columns, from_row
-from mlw_jax.sweeps.results import names_a_part
+from mlw_jax.sweeps.results import PROTOCOL, names_a_part
 from mlw_jax.targets import DecisionList, Expansion, KDecisionList, parse_target
 from mlw_jax.targets.decision_list import IsList
 
@@ -30,7 +30,7 @@ def guarantees(runs: pd.DataFrame) -> "pd.Series[Any]":
     for name in ("learner", "n", "target"):
         if name not in runs:
             raise ValueError(f"a bound needs the column {name}")
-    of_parts = set(parameters(runs)) - {"seed", "patience", "max_trials", "engine", "behaviour_version"}
+    of_parts = set(parameters(runs)) - {"seed", *PROTOCOL}
     of_problems = {"learner", *columns_of("learner"), *filter(is_of_target, of_parts)}
     of_instances = {"environment", *columns_of("environment")}
     others = of_parts - of_problems - of_instances  # an inner part's parameter may have any column

@@ -83,7 +83,7 @@ def _named(role: str, name: object, table: TomlTable, top_level: Sequence[str]) 
     wrapping = _WRAPPING if role == "learner" and "expand" not in keys else ()
     table.allow(["name", *keys, *wrapping], owner=registry.name_key(kind), top_level=top_level)
     form = _chosen(kind, table, [key for key in table.values if key in keys and key != "name"])
-    make: Callable[..., object] = functools.partial(registry.build, form.declaration.make)
+    make: Callable[..., object] = functools.partial(registry.build_declared, form.declaration)
     if any(key in table.values and key not in keys for key in wrapping):
         table.require(["expand"])
         make = functools.partial(_expanded, make)

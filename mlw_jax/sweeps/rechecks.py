@@ -36,7 +36,6 @@ _MOVED = (
 )
 _OTHER_DRAWS = "leap made them with another version of JAX or kind of device, and may draw others here"
 _COMPARED = ["mistakes", "last_mistake", "trials"]
-_PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
 
 
 def settle(doubts: Sequence[Doubt], grid: Grid, store: Store, machine: Json, sweep: Sweeping) -> None:
@@ -197,7 +196,7 @@ def _spread(settings: list[Setting]) -> list[Setting]:
 def _parts(row: Row, grid: Grid) -> list[object]:
     """The learner, environment and target that a row names, or nothing if they cannot all be made."""
     parts = []
-    unexplained = set(results.identity(row)) - {"seed", *_PROTOCOL}
+    unexplained = set(results.identity(row)) - {"seed", *results.PROTOCOL}
     for role, axis in grid.of_parts.items():
         described = [(part, filled(of_part(role, part))) for part in _candidates(role, row, axis)]
         # A part may have a new field. Of a learner with and without `Expanded`, the first explains more.

@@ -66,6 +66,9 @@ SCHEMA = pa.schema(
 _RESERVED = frozenset(SCHEMA.names)
 _OPTIONAL = [name for name, fixed in _FIXED.items() if fixed.is_optional]
 
+PROTOCOL = ("patience", "max_trials", "engine", "behaviour_version")
+"""The columns that say how a run was played, and not with which parts."""
+
 OF_TARGET = ["target_r", "target_depth"]
 SIZES = (*OF_TARGET, "target_threshold", "target_every", "target_stages")
 """The built-in targets give these beside their texts."""
